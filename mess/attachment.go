@@ -28,6 +28,11 @@ var mediaKinds = []string{"image", "audio", "video", "file"}
 
 func isMediaKind(kind string) bool { return slices.Contains(mediaKinds, kind) }
 
+// IsWebImage says whether browsers, models and the other MESS tools can all show an image of this type.
+func IsWebImage(mime string) bool {
+	return slices.Contains([]string{"image/jpeg", "image/png", "image/gif", "image/webp"}, mime)
+}
+
 // Kind is "image", "audio", "video" or "file".
 func (a Attachment) Kind() string {
 	if kind, _, _ := strings.Cut(a.MIME, "/"); isMediaKind(kind) {

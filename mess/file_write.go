@@ -222,7 +222,7 @@ func (w *fileWriter) inlineFiles(items []Item, room int) (map[string]string, err
 
 func (w *fileWriter) dataURI(file Attachment, room int) (string, error) {
 	fits := w.V1 || dataURILength(file.MIME, file.Size) <= room
-	viewable := file.Kind() != "image" || w.V1 || isWebImage(file.MIME)
+	viewable := file.Kind() != "image" || w.V1 || IsWebImage(file.MIME)
 	if maxBytes := (room - dataURILength("image/jpeg", 0)) / 4 * 3; (!fits || !viewable || w.described(file)) && file.Kind() == "image" && w.Scale != nil && maxBytes > 0 {
 		data, err := w.Scale(file, maxBytes)
 		if err != nil {
@@ -247,10 +247,6 @@ func (w *fileWriter) dataURI(file Attachment, room int) (string, error) {
 	return newDataURI(file.MIME, data), nil
 }
 
-func isWebImage(mime string) bool {
-	return slices.Contains([]string{"image/jpeg", "image/png", "image/gif", "image/webp"}, mime)
-}
-
 func newDataURI(mime string, data []byte) string {
 	return "data:" + bareType(mime) + ";base64," + base64.StdEncoding.EncodeToString(data)
 }
@@ -261,7 +257,7 @@ func dataURILength(mime string, size int64) int {
 
 func inlineEntry(file Attachment, uri string) Value {
 	mime := bareType(uri[len("data:"):])
-	if kind := (Attachment{MIME: mime}).Kind(); kind == "audio" || isWebImage(mime) {
+	if kind := (Attachment{MIME: mime}).Kind(); kind == "audio" || IsWebImage(mime) {
 		return Map(Field{kind, Text(uri)})
 	}
 	return Map(Field{"file", Map().WithText("name", file.Name).WithText("type", mime).With("size", Int(file.Size)).WithText("data", uri)})

@@ -16,10 +16,9 @@ import (
 )
 
 var (
-	// The types that are shown in a page. None of them can hold a script.
-	pictureTypes = []string{"image/jpeg", "image/png", "image/gif", "image/webp"}
-	soundTypes   = []string{"audio/mpeg", "audio/mp4", "audio/x-m4a", "audio/aac", "audio/ogg", "audio/wav", "audio/flac", "audio/webm"}
-	filmTypes    = []string{"video/mp4", "video/x-m4v", "video/quicktime", "video/webm", "video/ogg"}
+	// The types that are played in a page. None of them can hold a script.
+	soundTypes = []string{"audio/mpeg", "audio/mp4", "audio/x-m4a", "audio/aac", "audio/ogg", "audio/wav", "audio/flac", "audio/webm"}
+	filmTypes  = []string{"video/mp4", "video/x-m4v", "video/quicktime", "video/webm", "video/ogg"}
 
 	pictureBounds = media.Bounds{Side: 1400, Bytes: 600 << 10}
 	// fitting keeps a page of photos from being read into memory all at once.
@@ -53,7 +52,7 @@ func files(t mess.Thread, content []mess.Entry) []file {
 
 func shownAs(a mess.Attachment) string {
 	switch {
-	case a.Preview != "" || slices.Contains(pictureTypes, a.MIME):
+	case a.Preview != "" || mess.IsWebImage(a.MIME):
 		return "image"
 	case slices.Contains(soundTypes, a.MIME):
 		return "audio"

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"time"
 
@@ -116,14 +115,12 @@ func (r platformReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-var readableImages = []string{"image/jpeg", "image/png", "image/gif", "image/webp"}
-
 // withPreview keeps the platform's thumbnail of an image that models cannot read.
 func (d *desk) withPreview(file mess.Attachment, f remoteFile) mess.Attachment {
-	if file.Kind() != "image" || slices.Contains(readableImages, file.MIME) || f.Thumbnail == "" {
+	if file.Kind() != "image" || mess.IsWebImage(file.MIME) || f.Thumbnail == "" {
 		return file
 	}
-	if thumbnail, err := d.fetchFile(channels.File{Name: f.Name, Source: f.Thumbnail}); err == nil && slices.Contains(readableImages, thumbnail.MIME) {
+	if thumbnail, err := d.fetchFile(channels.File{Name: f.Name, Source: f.Thumbnail}); err == nil && mess.IsWebImage(thumbnail.MIME) {
 		file.Preview = thumbnail.SHA256
 	}
 	return file
