@@ -13,24 +13,25 @@ import (
 
 // Choices lists the buttons of a thread's card, in order.
 func Choices(t mess.Thread) []channels.Choice {
-	switch {
-	case t.Status.Final():
+	if t.Status.Final() {
 		return nil
-	case t.Status == mess.Pending:
-		finish := finishing(t)
-		claim := plain(channels.ActClaim)
-		if !hasFixedAnswers(t.Request()) {
-			claim, finish = nil, slices.Concat(claim, finish)
-		}
-		return slices.Concat(finish, claim, plain(channels.ActAsk, channels.ActDecline))
 	}
-	return slices.Concat(finishing(t), plain(channels.ActAsk, channels.ActRelease, channels.ActFail))
+	request := t.Request()
+	finish := finishing(request, t.Confirmed)
+	switch {
+	case t.Status != mess.Pending:
+		return slices.Concat(finish, plain(channels.ActAsk, channels.ActRelease, channels.ActFail))
+	case hasFixedAnswers(request):
+		// One click answers it, so few people will claim it first.
+		return slices.Concat(finish, plain(channels.ActClaim, channels.ActAsk, channels.ActDecline))
+	}
+	return slices.Concat(plain(channels.ActClaim), finish, plain(channels.ActAsk, channels.ActDecline))
 }
 
-func finishing(t mess.Thread) []channels.Choice {
-	request := t.Request()
+// finishing lists the ways to complete a request.
+func finishing(request mess.Request, confirmed bool) []channels.Choice {
 	switch {
-	case t.NeedsGoAhead():
+	case request.ConfirmBefore && !confirmed:
 		return plain(channels.ActGoAhead)
 	case len(request.Options) > 0:
 		var choices []channels.Choice

@@ -31,11 +31,17 @@ func (h handler) List(ctx context.Context, where channels.Origin, who channels.P
 		ref    mess.Ref
 	}
 	listed := map[key]bool{}
+	openOf := map[store.Tenant][]store.Record{}
 	for _, d := range desks {
-		open, err := d.openRecords(ctx)
-		if err != nil {
-			return channels.Listing{}, err
+		all, read := openOf[d.ledger.Name]
+		if !read {
+			var err error
+			if all, err = d.tenantsOpen(ctx); err != nil {
+				return channels.Listing{}, err
+			}
+			openOf[d.ledger.Name] = all
 		}
+		open := d.withCard(all)
 		if len(open) == 0 && !inside {
 			continue
 		}
@@ -86,9 +92,20 @@ func (d *desk) shows(ctx context.Context, who channels.Person, inside bool) bool
 
 // openRecords returns the open threads that have a card here, newest first.
 func (d *desk) openRecords(ctx context.Context) ([]store.Record, error) {
+	all, err := d.tenantsOpen(ctx)
+	return d.withCard(all), err
+}
+
+func (d *desk) tenantsOpen(ctx context.Context) ([]store.Record, error) {
 	open, _, err := d.ledger.Store.List(ctx, d.ledger.Name, store.Query{Set: store.Open})
-	return slices.DeleteFunc(open, func(r store.Record) bool {
-		_, here := ledger.DeliveryTo(r, d.at.Name)
-		return !here
-	}), err
+	return open, err
+}
+
+func (d *desk) withCard(records []store.Record) (here []store.Record) {
+	for _, r := range records {
+		if _, ok := ledger.DeliveryTo(r, d.at.Name); ok {
+			here = append(here, r)
+		}
+	}
+	return here
 }

@@ -7,42 +7,11 @@ import (
 
 	"messrelay/channels"
 	"messrelay/config"
-	"messrelay/internal/advice"
 	"messrelay/mess"
 	"messrelay/relay/internal/action"
 	"messrelay/store"
 	"messrelay/templates"
 )
-
-// Link is a connection to a platform, which tenants may share.
-type Link struct {
-	Duty
-	Name     string
-	Type     config.Platform
-	Platform channels.Platform
-
-	mu     sync.Mutex
-	status channels.Status
-}
-
-// Status is the last that the platform reported.
-func (l *Link) Status() channels.Status {
-	if l.Standby() {
-		return Shared[channels.Status](l.Duty, "", l.statusKey())
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.status
-}
-
-// SetStatus records a report, and says whether it is news.
-func (l *Link) SetStatus(s channels.Status) (changed bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	changed, l.status = l.status != s, s
-	Share(l.Duty, "", l.statusKey(), s)
-	return changed
-}
 
 // Destination is a channel, or one person's direct messages.
 type Destination struct {
@@ -56,9 +25,8 @@ type Destination struct {
 
 	checked     chan struct{}
 	markChecked sync.Once
-	mu          sync.Mutex
-	place       channels.Place
-	problem     string
+	place       finding[channels.Place]
+	problem     finding[string]
 }
 
 // Address is where the destination's cards go.
@@ -79,84 +47,26 @@ func (d *Destination) Sees(t mess.Thread) mess.Thread {
 	return t
 }
 
-// Place is what the last good check found.
-func (d *Destination) Place() channels.Place {
-	if t := d.tenant; t.Standby() {
-		return Shared[channels.Place](t.Duty, t.Name, d.placeKey())
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.place
-}
-
-// SetPlace records a good check.
-func (d *Destination) SetPlace(place channels.Place) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.OneWay() != nil && d.tenant.PublicURL == "" {
-		place.Warnings = append(place.Warnings, advice.NoPublicURL)
-	}
-	if d.place.Channel == "" {
-		for _, warning := range place.Warnings {
-			d.tenant.Log.Warn(warning, "destination", d.Name)
-		}
-	}
-	d.place = place
-	Share(d.tenant.Duty, d.tenant.Name, d.placeKey(), place)
-}
-
-// Problem says why cards cannot be posted, if they cannot.
-func (d *Destination) Problem() string {
-	if t := d.tenant; t.Standby() {
-		return Shared[string](t.Duty, t.Name, d.problemKey())
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.problem
-}
-
-// SetProblem records why cards cannot be posted, or with "" that they can.
-func (d *Destination) SetProblem(problem string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	switch problem {
-	case d.problem:
-	case "":
-		d.tenant.Log.Info("the destination works again", "destination", d.Name)
-	default:
-		d.tenant.Log.Error("cannot post; requests stay queued", "destination", d.Name, "problem", problem)
-	}
-	d.problem = problem
-	Share(d.tenant.Duty, d.tenant.Name, d.problemKey(), problem)
-	d.markChecked.Do(func() { close(d.checked) })
-}
-
-// AwaitCheck returns once it is known whether the destination works, or ctx ends.
-func (d *Destination) AwaitCheck(ctx context.Context) {
-	if d.tenant.Standby() {
-		return
-	}
-	select {
-	case <-d.checked:
-	case <-ctx.Done():
-	}
-}
-
 // Card renders a thread for this destination, and returns what did not fit.
 func (d *Destination) Card(r store.Record, key string) (card channels.Card, overflow string) {
-	t, subject := d.Sees(r.Thread), d.Subject(r.Thread)
-	formsOnly := d.Place().FormsOnly
-	card = d.Templates.Card(t, templates.CardOptions{
-		Choices:        action.Choices(t),
-		FormsOnly:      formsOnly,
-		ButtonsMayFail: d.tenant.OnDemand && !formsOnly && d.OneWay() == nil,
-		Link:           subject.PageURL,
-	})
+	subject := d.Subject(r.Thread)
 	if d.ForApprovals() || r.Held() {
 		card = ApprovalCard(d.Templates, r, subject.PageURL)
+	} else {
+		card = d.requestCard(d.Sees(r.Thread), subject.PageURL)
 	}
 	card.Key, card.Subject = key, subject
 	return d.Link.Platform.Limits().Fit(card)
+}
+
+func (d *Destination) requestCard(t mess.Thread, link string) channels.Card {
+	formsOnly := d.Place().FormsOnly
+	return d.Templates.Card(t, templates.CardOptions{
+		Choices:        action.Choices(t),
+		FormsOnly:      formsOnly,
+		ButtonsMayFail: d.tenant.OnDemand && !formsOnly && d.OneWay() == nil,
+		Link:           link,
+	})
 }
 
 // Locate returns where a card stands, given its message's ID or link.

@@ -51,20 +51,6 @@ func Shared[T any](d Duty, tenant store.Tenant, key string) (value T) {
 	return value
 }
 
-// The keys of what is shared. A link's are under no tenant.
-func (l *Link) statusKey() string         { return "link/" + l.Name }
-func (d *Destination) placeKey() string   { return "place/" + d.Name }
-func (d *Destination) problemKey() string { return "problem/" + d.Name }
-
-// Retire takes down what a link that has stopped has shared.
-func (l *Link) Retire() { Unshare(l.Duty, "", l.statusKey()) }
-
-// Retire takes down what a destination that is no longer served has shared.
-func (d *Destination) Retire() {
-	Unshare(d.tenant.Duty, d.tenant.Name, d.placeKey())
-	Unshare(d.tenant.Duty, d.tenant.Name, d.problemKey())
-}
-
 // StrayKey starts the key of each Stray.
 const StrayKey = "stray/"
 
