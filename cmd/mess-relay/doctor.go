@@ -9,6 +9,11 @@ import (
 	"messrelay/internal/terminal"
 )
 
+type doctorResult struct {
+	OK     bool             `json:"ok"`
+	Checks []doctor.Finding `json:"checks"`
+}
+
 func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
@@ -21,10 +26,7 @@ Exit codes: 0 nothing failed, though there may be warnings; 1 a check failed.`,
 		Example: "  mess-relay doctor\n  mess-relay doctor --tenant home --json",
 		Args:    takes(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			var report struct {
-				OK     bool             `json:"ok"`
-				Checks []doctor.Finding `json:"checks"`
-			}
+			var report doctorResult
 			out, count := terminal.NewScreen(cmd.OutOrStdout()), map[doctor.State]int{}
 			doctor.Run(cmd.Context(), environment(cmd), func(f doctor.Finding) {
 				report.Checks = append(report.Checks, f)

@@ -16,6 +16,10 @@ import (
 	"messrelay/templates"
 )
 
+type previewResult struct {
+	Cards []preview.Card `json:"cards"`
+}
+
 func previewCommand() *cobra.Command {
 	var opts preview.Options
 	var channel string
@@ -46,7 +50,7 @@ message, and may be "-" for stdin. --json prints the payloads.`,
 			if err != nil {
 				return err
 			}
-			return printResult(cmd, map[string][]preview.Card{"cards": cards}, func(out *terminal.Screen) {
+			return printResult(cmd, previewResult{cards}, func(out *terminal.Screen) {
 				for i, card := range cards {
 					if i > 0 {
 						out.Line()

@@ -12,6 +12,10 @@ import (
 	"messrelay/store"
 )
 
+type purgeResult struct {
+	Purged store.Tenant `json:"purged"`
+}
+
 func purgeCommand() *cobra.Command {
 	var sure bool
 	cmd := &cobra.Command{
@@ -31,7 +35,7 @@ repository stay as they are.`,
 			if err != nil {
 				return err
 			}
-			return printResult(cmd, map[string]store.Tenant{"purged": tenant}, func(out *terminal.Screen) { out.Linef("Purged %s.", tenant) })
+			return printResult(cmd, purgeResult{tenant}, func(out *terminal.Screen) { out.Linef("Purged %s.", tenant) })
 		},
 	}
 	cmd.Flags().BoolVar(&sure, "yes", false, "confirm that it cannot be undone")

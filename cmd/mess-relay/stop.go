@@ -7,6 +7,10 @@ import (
 	"messrelay/internal/terminal"
 )
 
+type stopResult struct {
+	Stopped bool `json:"stopped"`
+}
+
 func stopCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "stop",
@@ -21,7 +25,7 @@ until it runs again. The next call starts it, as does an agent that is waiting.`
 			if err != nil {
 				return err
 			}
-			return printResult(cmd, map[string]bool{"stopped": pid != 0}, func(out *terminal.Screen) {
+			return printResult(cmd, stopResult{pid != 0}, func(out *terminal.Screen) {
 				if pid == 0 {
 					out.Linef("No daemon is running.")
 				} else {

@@ -22,6 +22,7 @@ func TestNothingPromisedIsDropped(t *testing.T) {
 	for name, list := range map[string]func(*world) []string{
 		"tools": promisedTools, "commands": promisedCommands, "routes": promisedRoutes, "variables": promisedVariables,
 		"config": promisedConfigKeys, "templates": promisedTemplateNames, "go": promisedGoNames,
+		"results": promisedToolResults, "json": promisedJSONKeys,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -45,14 +46,16 @@ func without(all, some []string) []string {
 	return slices.DeleteFunc(slices.Clone(all), func(line string) bool { return slices.Contains(some, line) })
 }
 
-// captures returns each match's groups that took part, in the project's files that fit a glob, but not in tests.
-func (w *world) captures(glob, pattern string) (all []string) {
+// sources returns the project's files that fit a glob, but not tests.
+func (w *world) sources(glob string) []string {
 	paths, err := filepath.Glob(filepath.Join(moduleRoot, glob))
 	w.must(err)
-	for _, path := range paths {
-		if strings.HasSuffix(path, "_test.go") {
-			continue
-		}
+	return slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, "_test.go") })
+}
+
+// captures returns what a pattern's groups match in some sources.
+func (w *world) captures(glob, pattern string) (all []string) {
+	for _, path := range w.sources(glob) {
 		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(readFile(w.t, path), -1) {
 			all = append(all, strings.Join(match[1:], ""))
 		}
@@ -147,7 +150,20 @@ func promisedConfigKeys(w *world) (all []string) {
 	return all
 }
 
-// promisedTemplateNames takes the data from the manual, which a test of templates holds to the code.
 func promisedTemplateNames(w *world) []string {
-	return append(w.captures("templates/defaults/*.tmpl", `\{\{-? *define "([^"]+)"`), w.captures("docs/templates.md", "`(\\.[A-Z]\\w*)`")...)
+	return append(w.captures("templates/defaults/*.tmpl", `\{\{-? *define "([^"]+)"`), promisedTemplateData(w)...)
+}
+
+// promisedTemplateData spells each field that a template can reach, as in ".Answer.Text".
+func promisedTemplateData(w *world) []string {
+	structs := w.structsIn("templates")
+	var under func(prefix, name string) []string
+	under = func(prefix, name string) (all []string) {
+		for _, f := range structs[name] {
+			path := prefix + "." + f.name
+			all = append(append(all, path), under(path, f.element)...)
+		}
+		return all
+	}
+	return under("", "data")
 }
