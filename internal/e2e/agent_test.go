@@ -136,3 +136,10 @@ func (r result) field(name string) string {
 	}
 	return fields[name].Value
 }
+
+func (a *agent) offered() []*sdk.Tool {
+	a.w.t.Helper()
+	list, err := a.session.ListTools(a.w.ctx, nil)
+	a.w.must(err)
+	return list.Tools
+}

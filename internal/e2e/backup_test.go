@@ -13,25 +13,6 @@ import (
 	"messrelay/internal/pgtest"
 )
 
-// succeeds runs a command that must, and returns what it printed.
-func (w *world) succeeds(args ...string) string {
-	w.t.Helper()
-	r := w.run(args...)
-	if r.code != 0 {
-		w.t.Fatalf("%v ended with %d:\n%s", args, r.code, r.stderr)
-	}
-	return r.stdout
-}
-
-// failsWith runs a command that must fail and say something.
-func (w *world) failsWith(text string, args ...string) {
-	w.t.Helper()
-	r := w.run(args...)
-	if contains(w.t, r.stderr, text); r.code == 0 {
-		w.t.Fatalf("%v succeeded", args)
-	}
-}
-
 // exportedFiles returns all that export writes, by path.
 func (w *world) exportedFiles() map[string]string {
 	w.t.Helper()

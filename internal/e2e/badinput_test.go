@@ -1,10 +1,7 @@
 package e2e
 
 import (
-	"bufio"
-	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -50,17 +47,6 @@ func TestAnAgentCannotAnswerAsAPerson(t *testing.T) {
 		t.Errorf("it was ended by %v and is held by %v, want the agent's own name", outcome.From, thread.Executor)
 	}
 	contains(t, w.agent("MESS_AGENT_ID=ana silva").refused("mess_request", args{"intent": "Pay"}), "MESS_AGENT_ID")
-}
-
-// awaitProblem returns once a thread's status and the log both name a problem.
-func (r *room) awaitProblem(agent *agent, ref, pattern string) (status string) {
-	r.t.Helper()
-	problem := regexp.MustCompile("(?i)" + pattern)
-	r.eventually("the status and the log say "+pattern, func() bool {
-		status = agent.call("mess_status", args{"ref": ref}).text
-		return problem.MatchString(status) && problem.MatchString(r.log())
-	})
-	return status
 }
 
 func TestAWrongTokenIsSaidAndLosesNothing(t *testing.T) {
@@ -117,32 +103,4 @@ func TestAMissingIntentIsSaid(t *testing.T) {
 	r := newRoom(t, discordsim.New(t, discordsim.Options{NoMessageContent: true}))
 	agent := r.agent()
 	r.awaitProblem(agent, agent.ask("Check the boiler"), "message content")
-}
-
-func TestOnlyProtocolGoesToStdout(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	w.configure("lisen: mistyped")
-	cmd := w.command(nil, "mcp")
-	stdin, err := cmd.StdinPipe()
-	w.must(err)
-	stdout, err := cmd.StdoutPipe()
-	w.must(err)
-	w.must(cmd.Start())
-	fmt.Fprintln(stdin, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"e2e","version":"1"}}}`)
-	fmt.Fprintln(stdin, `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"mess_status","arguments":{}}}`)
-
-	answers := 0
-	for lines := bufio.NewScanner(stdout); lines.Scan(); {
-		var message struct{ JSONRPC string }
-		if err := json.Unmarshal(lines.Bytes(), &message); err != nil || message.JSONRPC != "2.0" {
-			t.Errorf("stdout has %q", lines.Text())
-		}
-		if answers++; answers == 2 {
-			stdin.Close()
-		}
-	}
-	if err := cmd.Wait(); err != nil || answers != 2 {
-		t.Errorf("got %d answers and %v, want 2 and a clean exit", answers, err)
-	}
 }

@@ -2,9 +2,11 @@ package e2e
 
 import (
 	"encoding/json"
+	"net/http"
+	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -12,92 +14,6 @@ import (
 	"messrelay/mess"
 	"messrelay/relay"
 )
-
-// is fails the test unless the command ended with a code.
-func (r ran) is(t *testing.T, code int) ran {
-	t.Helper()
-	if r.code != code {
-		t.Fatalf("the exit code is %d, not %d\nstdout: %s\nstderr: %s", r.code, code, r.stdout, r.stderr)
-	}
-	return r
-}
-
-func (r ran) printed(t *testing.T, stdout string) {
-	t.Helper()
-	if r.stdout != stdout {
-		t.Fatalf("stdout is %q, not %q", r.stdout, stdout)
-	}
-}
-
-// exits runs a command that must end with a code.
-func (w *world) exits(code int, args ...string) ran {
-	w.t.Helper()
-	return w.run(args...).is(w.t, code)
-}
-
-// piping runs a command with text on its stdin.
-func (w *world) piping(stdin string, args ...string) ran {
-	w.t.Helper()
-	var stdout, stderr strings.Builder
-	cmd := w.command(nil, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
-	w.must(cmd.Start())
-	_ = cmd.Wait() // The exit code tells.
-	return ran{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
-}
-
-// jsonOf decodes a stdout that must hold one value and nothing else.
-func jsonOf[T any](t *testing.T, r ran) (value T) {
-	t.Helper()
-	if err := json.Unmarshal([]byte(r.stdout), &value); err != nil {
-		t.Fatalf("stdout is not one JSON value: %v\n%s", err, r.stdout)
-	}
-	return value
-}
-
-func (w *world) request(ref string) terminal.Request {
-	w.t.Helper()
-	return jsonOf[terminal.Request](w.t, w.exits(0, "show", ref, "--json"))
-}
-
-// post asks without waiting, and returns the ref.
-func (w *world) post(args ...string) string {
-	w.t.Helper()
-	return strings.TrimSpace(w.exits(0, append([]string{"ask", "--no-wait"}, args...)...).stdout)
-}
-
-// atHome is the path of a file in the folder where commands run.
-func (w *world) atHome(name string) string { return filepath.Join(filepath.Dir(w.dir), name) }
-
-func (w *world) put(name, content string) string {
-	w.t.Helper()
-	w.must(os.MkdirAll(filepath.Dir(w.atHome(name)), 0o700))
-	w.must(os.WriteFile(w.atHome(name), []byte(content), 0o600))
-	return name
-}
-
-func (w *world) contents(name string) string {
-	w.t.Helper()
-	data, err := os.ReadFile(w.atHome(name))
-	w.must(err)
-	return string(data)
-}
-
-func (w *world) wantUntouched() {
-	w.t.Helper()
-	if _, err := os.Stat(w.dir); err == nil {
-		w.t.Fatal("MESS_DIR was made")
-	}
-}
-
-func omits(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Fatalf("%q must not be in:\n%q", part, text)
-		}
-	}
-}
 
 func TestAskDoesTheWholeJobOnAFreshMachine(t *testing.T) {
 	t.Parallel()
@@ -113,9 +29,9 @@ func TestAskDoesTheWholeJobOnAFreshMachine(t *testing.T) {
 		t.Errorf("the request is %+v", request)
 	}
 
-	w.exits(0, "claim", "last", "On my way", "--as", "ana")
+	w.succeeds("claim", "last", "On my way", "--as", "ana")
 	ask.says("ana claimed it: On my way")
-	w.exits(0, "reply", string(request.Ref), "It", "is", "closed", "--as", "ana")
+	w.succeeds("reply", string(request.Ref), "It", "is", "closed", "--as", "ana")
 	ask.wait().is(t, 0).printed(t, "It is closed\n")
 	w.exits(0, "wait").printed(t, "It is closed\n")
 }
@@ -149,13 +65,13 @@ func TestExitCodesTellTheEndingsApart(t *testing.T) {
 		t.Errorf("a wait that timed out gave %+v", timedOut)
 	}
 
-	w.exits(0, "reply", ref, "Which food?")
+	w.succeeds("reply", ref, "Which food?")
 	asked := w.exits(5, "wait", ref)
 	asked.printed(t, "")
 	contains(t, asked.stderr, "Which food?", "wait "+ref+" --answer")
 	w.exits(4, "wait", ref, "--answer", "The dry one", "--timeout", "0")
 
-	w.exits(0, "decline", ref, "Nobody is home")
+	w.succeeds("decline", ref, "Nobody is home")
 	w.exits(3, "wait", ref).printed(t, "")
 	if declined := jsonOf[terminal.Request](t, w.exits(3, "wait", ref, "--json")); declined.Reason != "Nobody is home" || declined.Answer != "" {
 		t.Errorf("a declined request gave %+v", declined)
@@ -163,7 +79,7 @@ func TestExitCodesTellTheEndingsApart(t *testing.T) {
 	w.exits(3, "ask", "Too late", "--needed-by", "1s")
 
 	ref = w.post("Has the parcel come?", "--yes-no")
-	w.exits(0, "reply", ref, "no")
+	w.succeeds("reply", ref, "no")
 	w.exits(0, "wait", ref).printed(t, "No\n")
 }
 
@@ -172,15 +88,15 @@ func TestGoAheadAndFollowUpFromTheCommandLine(t *testing.T) {
 	w := newWorld(t)
 	ref := w.post("Shut off the water", "--confirm-before")
 	w.exits(1, "done", ref)
-	w.exits(0, "reply", ref, "!goahead")
+	w.succeeds("reply", ref, "!goahead")
 	contains(t, w.exits(5, "wait", ref).stderr, "--go-ahead")
-	w.exits(0, "wait", ref, "--go-ahead", "--no-wait")
+	w.succeeds("wait", ref, "--go-ahead", "--no-wait")
 	w.piping("Off since noon\r\n", "done", ref, "-").is(t, 0)
 	w.exits(0, "wait", ref).printed(t, "Off since noon\n")
 
 	followUp := w.start("wait", ref, "--answer", "And the gas?")
 	followUp.says("Waiting")
-	w.exits(0, "reply", ref, "That too")
+	w.succeeds("reply", ref, "That too")
 	followUp.wait().is(t, 0).printed(t, "That too\n")
 }
 
@@ -190,11 +106,11 @@ func TestTheOwnerAnswersAndCancelsAnAgentsRequests(t *testing.T) {
 	agent := w.agent()
 	first, second := agent.ask("Check the door"), agent.ask("Check the stove")
 	w.put("door.png", string(smallPNG("door.png").Data))
-	w.exits(0, "done", first, "It is closed", "--file", "door.png")
+	w.succeeds("done", first, "It is closed", "--file", "door.png")
 	agent.call("mess_status", args{"ref": first}).has("completed", "It is closed", "door.png")
-	contains(t, w.exits(0, "open", "last").stdout, second)
+	contains(t, w.succeeds("open", "last"), second)
 	w.exits(1, "cancel", "")
-	w.exits(0, "cancel", second, "Wrong house")
+	w.succeeds("cancel", second, "Wrong house")
 	agent.call("mess_status", args{"ref": second}).has("cancelled", "Wrong house")
 }
 
@@ -216,7 +132,7 @@ func TestTheSameIDAsksNobodyTwice(t *testing.T) {
 	if first, again := w.post("Water the plants", "--id", "plants"), w.post("Water the plants", "--id", "plants"); first != again {
 		t.Errorf("%s was asked again as %s", first, again)
 	}
-	w.exits(0, "cancel", "plants")
+	w.succeeds("cancel", "plants")
 }
 
 func TestMistakesAreNamedAndAskNobody(t *testing.T) {
@@ -257,7 +173,7 @@ func TestMistakesAreNamedAndAskNobody(t *testing.T) {
 	for _, line := range []string{"help docter", "help token mint", "completion bsh", "completion bash now"} {
 		contains(t, w.exits(2, strings.Fields(line)...).stderr, "unknown command")
 	}
-	contains(t, w.exits(0, "help", "token", "create").stdout, "--role")
+	contains(t, w.succeeds("help", "token", "create"), "--role")
 	contains(t, w.exits(2, "docter").stderr, "did you mean doctor")
 	w.exits(0, "list", "--all", "--json").printed(t, `{"requests":[],"more":false}`+"\n")
 }
@@ -266,19 +182,19 @@ func TestListFiltersAndLimits(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	door, stove, cat := w.post("Check the door"), w.post("Check the stove"), w.post("Feed the cat")
-	w.exits(0, "done", door)
+	w.succeeds("done", door)
 	for line, want := range map[string]string{
 		"list":                    cat + " " + stove,
 		"list --all check":        stove + " " + door,
 		"list --status completed": door,
 		"list --limit 1":          cat,
 	} {
-		refs := regexp.MustCompile(`(?m)^\d\S+`).FindAllString(w.exits(0, strings.Fields(line)...).stdout, -1)
+		refs := regexp.MustCompile(`(?m)^\d\S+`).FindAllString(w.succeeds(strings.Fields(line)...), -1)
 		if got := strings.Join(refs, " "); got != want {
 			t.Errorf("%s gave %q, not %q", line, got, want)
 		}
 	}
-	contains(t, w.exits(0, "list", "--limit", "1", "--json").stdout, `"more":true`)
+	contains(t, w.succeeds("list", "--limit", "1", "--json"), `"more":true`)
 }
 
 func TestPeoplesTextCannotDriveTheTerminal(t *testing.T) {
@@ -286,9 +202,9 @@ func TestPeoplesTextCannotDriveTheTerminal(t *testing.T) {
 	const hostile = "a\x1b[2Jb\x1b]0;title\x07c\u009b31md\u202ee\rStatus     forged"
 	w := newWorld(t)
 	ref := w.post(hostile, "--context", hostile, "--option", hostile)
-	all := w.exits(0, "list").stdout + w.exits(0, "__complete", "done", "").stdout
-	w.exits(0, "claim", ref, hostile)
-	w.exits(0, "done", ref, hostile)
+	all := w.succeeds("list") + w.succeeds("__complete", "done", "")
+	w.succeeds("claim", ref, hostile)
+	w.succeeds("done", ref, hostile)
 	waited, shown, asJSON := w.exits(0, "wait", ref), w.exits(0, "show", ref), w.exits(0, "wait", ref, "--json")
 
 	omits(t, all+waited.stdout+waited.stderr+shown.stdout+asJSON.stdout, "\x1b", "\x07", "\u009b", "\u202e", "\r")
@@ -320,17 +236,46 @@ func TestSavingReplacesNothing(t *testing.T) {
 func TestCompletionOffersRefsAndStartsNoDaemon(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.exits(0, "__complete", "done", "")
-	contains(t, w.exits(0, "completion", "bash").stdout, "__complete")
+	w.succeeds("__complete", "done", "")
+	contains(t, w.succeeds("completion", "bash"), "__complete")
 	w.wantUntouched()
 
 	finished, open := w.post("Check the door"), w.post("Feed the cat")
-	w.exits(0, "done", finished)
-	offered := w.exits(0, "__complete", "done", "").stdout
+	w.succeeds("done", finished)
+	offered := w.succeeds("__complete", "done", "")
 	contains(t, offered, open+"\tFeed the cat")
 	omits(t, offered, finished)
-	contains(t, w.exits(0, "__complete", "show", open[:8]).stdout, open, finished)
+	contains(t, w.succeeds("__complete", "show", open[:8]), open, finished)
 
 	w.exits(0, "stop", "--json").printed(t, `{"stopped":true}`+"\n")
-	omits(t, w.exits(0, "__complete", "done", "").stdout, open)
+	omits(t, w.succeeds("__complete", "done", ""), open)
+}
+
+func TestAnInterruptedCallEndsQuietly(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows cannot send a process an interrupt")
+	}
+	called := make(chan struct{}, 1)
+	slow := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		called <- struct{}{}
+		<-r.Context().Done()
+	}))
+	t.Cleanup(slow.Close)
+	w := newWorld(t)
+	list := w.with("MESS_URL="+slow.URL, "MESS_TOKEN=any").start("list")
+	w.eventually("list calls", func() bool { return len(called) > 0 })
+	w.must(list.cmd.Process.Signal(os.Interrupt))
+	omits(t, list.wait().is(t, 130).stderr, "context canceled")
+}
+
+func TestVersionAndUsage(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	var about struct{ Version, Platform string }
+	w.must(json.Unmarshal([]byte(w.run("version", "--json").stdout), &about))
+	contains(t, w.run("version").stdout, "mess-relay "+about.Version, runtime.GOOS+"/")
+	if wrong := w.run("stop", "--now"); wrong.code != 2 || wrong.stdout != "" {
+		t.Errorf("a wrong flag gave %+v, want exit code 2 and nothing on stdout", wrong)
+	}
 }

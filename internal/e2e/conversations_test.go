@@ -4,27 +4,12 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
-	"image"
-	"image/png"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"messrelay/internal/sim"
-)
-
-func smallPNG(name string) sim.File {
-	var data bytes.Buffer
-	_ = png.Encode(&data, image.NewGray(image.Rect(0, 0, 8+len(name), 8)))
-	return sim.File{Name: name, Type: "image/png", Data: data.Bytes()}
-}
-
-var (
-	heicNamedPNG = sim.File{Name: "door.png", Type: "image/png", Data: append([]byte("\x00\x00\x00\x18ftypheic\x00\x00\x00\x00mif1heic"), make([]byte, 64)...)}
-	shortVideo   = sim.File{Name: "clip.mp4", Type: "video/mp4", Data: append([]byte("\x00\x00\x00\x18ftypmp42\x00\x00\x00\x00mp42isom"), make([]byte, 64)...)}
-	voiceNote    = sim.File{Name: "voice.wav", Type: "audio/wav", Data: append([]byte("RIFF\x24\x00\x00\x00WAVEfmt "), make([]byte, 64)...)}
-	shoppingList = sim.File{Name: "list.txt", Type: "text/plain", Data: []byte("eggs\nrice\n")}
 )
 
 func asking(hints ...string) args {
@@ -274,7 +259,7 @@ var conversations = []struct {
 	}},
 	{"a reply while the daemon is stopped is fetched", asking("text"), func(c *talk) {
 		card := c.shows("a reply in the thread works")
-		c.run("stop")
+		c.succeeds("stop")
 		c.chat.Reply(c.ana, card, "Closed all night")
 		c.agent.beginWait(c.ref)().has("completed", "Closed all night")
 	}},

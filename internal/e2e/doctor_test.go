@@ -70,7 +70,7 @@ func (d diagnosis) has(start string, parts ...string) diagnosis {
 func TestDoctorOnAFreshMachineMakesNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	contains(t, w.exits(0, "doctor").stdout, "web inbox", "Warnings: 0. Failed: 0.")
+	contains(t, w.succeeds("doctor"), "web inbox", "Warnings: 0. Failed: 0.")
 	w.wantUntouched()
 }
 
@@ -89,7 +89,7 @@ func TestDoctorChecksAChatWithAndWithoutADaemon(t *testing.T) {
 		r.diagnose(1).has("failed channel")
 
 		r.chat.SetBotAccess(r.chat.Channel(), true)
-		r.exits(0, "stop")
+		r.succeeds("stop")
 		r.diagnose(0).has("ok store").has("warning store", "buttons do nothing")
 		r.wantStarts(1)
 	})
@@ -193,7 +193,7 @@ tenants:
     executors:
       robot: {min_priority: urgent, webhooks: ["URL/hush-hush"]}
 `, "URL", receiver.URL))
-	w.describe("ana", "notifications: [{type: sms, phone: '1'}]")
+	w.describeExecutor("ana", "notifications: [{type: sms, phone: '1'}]")
 	d := w.diagnose(1).has("failed channel", "topic").has("ok channel", "format json").has("warning channel", "not signed").
 		has("warning channel", "public_url").has("warning routing", "gets no card").has("warning routing", `"ana"`, "does not send")
 	if omits(t, strings.Join(d.lines, ""), "hush-hush"); calls.Load() > 0 {

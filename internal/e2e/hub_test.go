@@ -166,10 +166,3 @@ func (h *hub) remote(token string) *agent {
 func (h *hub) elsewhere(token string) *world {
 	return h.with("MESS_DIR="+h.t.TempDir(), "MESS_URL="+h.url, "MESS_TOKEN="+token, "MESS_TOOLSETS="+everyToolset)
 }
-
-func (a *agent) offered() []*sdk.Tool {
-	a.w.t.Helper()
-	list, err := a.session.ListTools(a.w.ctx, nil)
-	a.w.must(err)
-	return list.Tools
-}

@@ -87,7 +87,7 @@ func TestAPhoneKeepsADraftThroughARefusalAndARestart(t *testing.T) {
 	w.must(err)
 
 	agent.leave()
-	w.run("stop")
+	w.succeeds("stop")
 	phone.tap("Send")
 	phone.sees("The relay did not answer")
 	agent = w.agent()
@@ -181,7 +181,7 @@ func TestOpenOnTheLAN(t *testing.T) {
 	contains(t, get("/health"), "404 Not Found")
 	contains(t, get("/api/v1/exchanges/default/threads"), "404 Not Found")
 
-	w.run("stop")
+	w.succeeds("stop")
 	w.agent().ask("Water the basil")
 	w.eventually("the phone is back", func() bool { return strings.Contains(get("/"), "Water the basil") })
 	if strings.Contains(w.log(), link.Fragment) {

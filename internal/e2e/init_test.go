@@ -50,19 +50,6 @@ func (w *world) written(env ...string) config.Config {
 	return c
 }
 
-// hides waits for a prompt at which the terminal has stopped echoing.
-func (s *session) hides(prompt string) {
-	s.w.t.Helper()
-	s.shows(prompt)
-	s.w.eventually("the echo is off", func() bool { return !s.isAsItWas() })
-}
-
-func (s *session) paste(prompt, token string) {
-	s.w.t.Helper()
-	s.hides(prompt)
-	s.press(token + "\r")
-}
-
 func TestInitWalksAPersonThroughEverything(t *testing.T) {
 	w := newServices(t)
 	chores := w.discord.AddChannel("chores")
@@ -244,7 +231,7 @@ func TestInitWithoutATerminalWritesAllOrNothing(t *testing.T) {
 	w.wantUntouched()
 
 	// No two tenants may share a channel.
-	discord.exits(0, "init", "--no-test")
+	discord.succeeds("init", "--no-test")
 	before := w.contents("mess/relay.yaml")
 	contains(t, discord.with(w.hub.Env()...).exits(1, "init", "--tenant", "lab", "--no-test").stderr, "nothing was changed", "already belongs")
 	if tokens, _ := filepath.Glob(filepath.Join(w.dir, "relay", "*.token")); len(tokens) != 1 || w.contents("mess/relay.yaml") != before {

@@ -239,15 +239,3 @@ func TestAButtonOfAnotherTenantDoesNothing(t *testing.T) {
 		house.call("mess_status", args{"ref": ref}).has("status: pending")
 	})
 }
-
-// sharedBot is the part of a config file that connects to the room's chat.
-func (r *room) sharedBot() string {
-	name, address := r.variable("_API_URL")
-	if strings.Contains(name, "DISCORD") {
-		_, token := r.variable("_TOKEN")
-		return fmt.Sprintf("connections: {bot: {type: discord, token: %q, api_url: %q}}\n", token, address)
-	}
-	_, bot := r.variable("_BOT_TOKEN")
-	_, app := r.variable("_APP_TOKEN")
-	return fmt.Sprintf("connections: {bot: {type: slack, bot_token: %q, app_token: %q, api_url: %q}}\n", bot, app, address)
-}

@@ -86,7 +86,7 @@ func opensFolder(w *world, kept string) {
 	w.unzip(filepath.Join(kept, keptFolder), w.dir)
 	shown := w.shown(kept)
 	w.serve()
-	w.eventually("the folder is read", func() bool { return len(w.allThreads()) >= len(shown.Threads) })
+	w.eventually("the folder is read", func() bool { return len(w.threads(relay.Query{})) >= len(shown.Threads) })
 	w.servesThreads(kept)
 }
 

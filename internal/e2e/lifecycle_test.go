@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -16,20 +18,8 @@ import (
 	"time"
 
 	"messrelay/internal/daemon/rundir"
-	"messrelay/internal/sim/discordsim"
-	"messrelay/internal/sim/slacksim"
 	"messrelay/relay"
 )
-
-// starts counts the daemons that clients have started.
-func (w *world) starts() int { return strings.Count(w.log(), "msg=listening") }
-
-func (w *world) wantStarts(want int) {
-	w.t.Helper()
-	if got := w.starts(); got != want {
-		w.t.Fatalf("the daemon started %d times, want %d", got, want)
-	}
-}
 
 func TestClientsShareOneDaemonThatOutlivesThem(t *testing.T) {
 	t.Parallel()
@@ -109,18 +99,6 @@ func TestARestartKeepsTheVariablesThatTheFileRefersTo(t *testing.T) {
 	r.card(r.bare.agent().ask("Feed the cat"))
 }
 
-func (r *room) discordConfig(token, channel string) string {
-	_, url := r.variable("_API_URL")
-	return fmt.Sprintf(`
-connections:
-  bot: {type: discord, token: %q, api_url: %q}
-tenants:
-  home:
-    channels:
-      chores: {connection: bot, id: %q}
-`, token, url, channel)
-}
-
 func TestANewChannelRestartsTheDaemonOnce(t *testing.T) {
 	t.Parallel()
 	r := discordRoom(t)
@@ -188,7 +166,7 @@ func TestServeTakesOverAndIsNeverRestarted(t *testing.T) {
 	r.agent("MESS_GITHUB_ONLY=false").call("mess_cancel", args{"ref": ref})
 	waited().has("status: cancelled")
 
-	r.run("stop")
+	r.succeeds("stop")
 	if ended := serve.wait(); ended.code != 0 {
 		t.Errorf("serve ended with %+v", ended)
 	}
@@ -254,64 +232,6 @@ func TestNoTokenGoesToWhoeverTakesADeadDaemonsPort(t *testing.T) {
 	}
 }
 
-func TestAReloadDropsNoWaitAndABadOneChangesNothing(t *testing.T) {
-	t.Parallel()
-	r := discordRoom(t)
-	_, token := r.variable("_TOKEN")
-	r.configure(r.discordConfig(token, r.chat.Channel()))
-	agent := r.bare.agent()
-	ref := agent.ask("Feed the cat")
-	r.card(ref)
-	r.await("the bot is connected", r.chat.Connected)
-	waited := agent.beginWait(ref)
-
-	r.configure("tenents: {}")
-	r.eventually("the bad reload is reported", func() bool {
-		return strings.Contains(agent.call("mess_status", args{}).text, "tenents")
-	})
-	contains(t, r.log(), "tenents")
-	r.card(agent.ask("Mow the lawn"))
-
-	garden := r.chat.AddChannel("garden")
-	r.configure(r.discordConfig(token, r.chat.Channel()) + fmt.Sprintf("      garden: {connection: bot, id: %q}\n", garden))
-	r.eventually("the config is reloaded", func() bool { return strings.Contains(r.log(), "reloaded the config") })
-	r.cardIn(garden, agent.ask("Water the roses"))
-	r.click(r.card(ref), "Done")
-	if text := waited().has("status: completed").text + agent.call("mess_status", args{}).text; strings.Contains(text, "tenents") {
-		t.Errorf("the mended mistake is still reported:\n%s", text)
-	}
-	if stats := r.chat.(*discordsim.Server).GatewayStats(); stats.Identifies != 1 || stats.Resumes != 0 {
-		t.Errorf("the bot connected again: %+v", stats)
-	}
-	r.wantStarts(1)
-}
-
-func TestAChangedTemplateIsTakenAndABadOneChangesNothing(t *testing.T) {
-	t.Parallel()
-	r := discordRoom(t)
-	r.put("mess/ours/words.tmpl", `{{define "button.claim"}}Mine{{end}}`)
-	r.put("mess/theirs/notes.txt", "not a template")
-	r.configure(`
-connections: {bot: {type: discord, token: "${MESS_DISCORD_TOKEN}"}}
-tenants: {home: {templates: ours, channels: {chores: {id: "${MESS_DISCORD_CHANNEL}", templates: theirs}}}}`)
-	agent := r.with("MESS_TENANT=home").agent()
-	agent.ask("Feed the cat")
-
-	r.put("mess/ours/words.tmpl", `{{define "button.clam"}}Dibs{{end}}`)
-	r.eventually("the mistake is reported", func() bool { return strings.Contains(agent.call("mess_status", args{}).text, "words.tmpl:1") })
-	r.click(r.card(agent.ask("Mow the lawn")), "Mine")
-
-	for i, change := range [][3]string{
-		{"ours/words.tmpl", `{{define "button.claim"}}Dibs{{end}}`, "Dibs"},
-		{"theirs/button.claim", "Me!", "Me!"},
-	} {
-		r.put("mess/"+change[0], change[1])
-		r.eventually("the change is taken", func() bool { return strings.Count(r.log(), "reloaded the config") > i })
-		r.click(r.card(agent.ask("Wash the "+change[0])), change[2])
-	}
-	r.wantStarts(1)
-}
-
 func TestADaemonElsewhereIsUsedAndNoneStarted(t *testing.T) {
 	t.Parallel()
 	server := newWorld(t)
@@ -329,50 +249,33 @@ func TestADaemonElsewhereIsUsedAndNoneStarted(t *testing.T) {
 	}
 }
 
-func TestAnInterruptedCallEndsQuietly(t *testing.T) {
-	t.Parallel()
-	if runtime.GOOS == "windows" {
-		t.Skip("Windows cannot send a process an interrupt")
-	}
-	called := make(chan struct{}, 1)
-	slow := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		called <- struct{}{}
-		<-r.Context().Done()
-	}))
-	t.Cleanup(slow.Close)
-	w := newWorld(t)
-	list := w.with("MESS_URL="+slow.URL, "MESS_TOKEN=any").start("list")
-	w.eventually("list calls", func() bool { return len(called) > 0 })
-	w.must(list.cmd.Process.Signal(os.Interrupt))
-	omits(t, list.wait().is(t, 130).stderr, "context canceled")
-}
-
-func TestSlackCanCallTheSignedHook(t *testing.T) {
-	t.Parallel()
-	slack := slacksim.New(t, slacksim.Options{})
-	r := newRoom(t, slack)
-	_, token := r.variable("_BOT_TOKEN")
-	_, url := r.variable("_API_URL")
-	r.configure(fmt.Sprintf(`
-connections:
-  office: {type: slack, bot_token: %q, signing_secret: %q, api_url: %q}
-tenants:
-  lab: {channels: {bench: {connection: office, id: %s}}}
-`, token, slack.SigningSecret(), url, slack.Channel()))
-	ref := r.bare.agent().ask("Feed the cat")
-	card := r.card(ref)
-	r.must(slack.DeliverTo(r.daemon().URL + "/hooks/office"))
-	r.click(card, "Done")
-	r.finalCard(ref)
-}
-
-func TestVersionAndUsage(t *testing.T) {
+func TestAShutdownFinishesACallInFlight(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	var about struct{ Version, Platform string }
-	w.must(json.Unmarshal([]byte(w.run("version", "--json").stdout), &about))
-	contains(t, w.run("version").stdout, "mess-relay "+about.Version, runtime.GOOS+"/")
-	if wrong := w.run("stop", "--now"); wrong.code != 2 || wrong.stdout != "" {
-		t.Errorf("a wrong flag gave %+v, want exit code 2 and nothing on stdout", wrong)
+	server := w.start("serve", "--log-format", "json", "--log-level", "debug")
+	w.eventually("serve listens", func() bool { return strings.Contains(server.stderr.String(), `"msg":"listening"`) })
+	record := w.daemon()
+	conn, err := net.Dial("tcp", strings.TrimPrefix(record.URL, "http://"))
+	w.must(err)
+	defer conn.Close()
+	const body = `{"intent": "Just in time"}`
+	fmt.Fprintf(conn, "POST %s-/requests HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", exchanges, record.AgentToken, len(body))
+	answer := bufio.NewReader(conn)
+	first, _ := answer.ReadString('\n')
+	contains(t, first, "100 Continue")
+
+	stop := w.start("stop")
+	w.eventually("it is stopping", func() bool { return strings.Contains(server.stderr.String(), `"msg":"stopping"`) })
+	fmt.Fprint(conn, body)
+	rest, _ := io.ReadAll(answer)
+	contains(t, string(rest), "201 Created")
+	stop.wait()
+	log := server.wait().stderr
+	contains(t, log, `"route":"POST /api/v1/exchanges/{tenant}/requests"`)
+	for line := range strings.Lines(log) {
+		if !json.Valid([]byte(line)) {
+			t.Errorf("not JSON: %s", line)
+		}
 	}
+	contains(t, w.run("list").stdout, "Just in time")
 }

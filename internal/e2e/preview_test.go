@@ -17,9 +17,9 @@ func (w *world) previews(args ...string) []preview.Card {
 func TestPreviewShowsSamplesOffline(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	contains(t, w.exits(0, "preview").stdout, "discord: pending", "slack: pending", "Is the garage door closed?", "[Claim] [Done] [Answer] [Ask] [Decline]")
-	contains(t, w.exits(0, "preview", "menu").stdout, "[Saturday]")
-	omits(t, w.exits(0, "preview", "completed", "--platform", "slack").stdout, "discord", "[Done]")
+	contains(t, w.succeeds("preview"), "discord: pending", "slack: pending", "Is the garage door closed?", "[Claim] [Done] [Answer] [Ask] [Decline]")
+	contains(t, w.succeeds("preview", "menu"), "[Saturday]")
+	omits(t, w.succeeds("preview", "completed", "--platform", "slack"), "discord", "[Done]")
 	contains(t, w.exits(2, "preview", "pendng").stderr, "pending")
 
 	portuguese, err := filepath.Abs(moduleRoot + "/examples/templates/pt")
@@ -58,8 +58,8 @@ func TestPreviewUsesTheConfigsTemplates(t *testing.T) {
 	r.configure(`
 connections: {bot: {type: discord, token: "${MESS_DISCORD_TOKEN}"}}
 tenants: {home: {templates: ours, channels: {chores: {id: "${MESS_DISCORD_CHANNEL}", templates: theirs}}}}`)
-	contains(t, r.exits(0, "preview").stdout, "[Mine]", "[Eh?]")
-	contains(t, r.exits(0, "preview", "--channel", "chores").stdout, "[Dibs]", "[Eh?]")
+	contains(t, r.succeeds("preview"), "[Mine]", "[Eh?]")
+	contains(t, r.succeeds("preview", "--channel", "chores"), "[Dibs]", "[Eh?]")
 	contains(t, r.exits(1, "preview", "--channel", "chaos").stderr, `no channel "chaos"`)
 
 	r.put("mess/ours/words.tmpl", "\n\n"+`{{define "card.title"}}{{.Intnet}}{{end}}`)

@@ -19,15 +19,6 @@ import (
 
 const readmeScript = "testdata/readme.txtar"
 
-func readFile(t *testing.T, path ...string) string {
-	t.Helper()
-	data, err := os.ReadFile(filepath.Join(path...))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n")
-}
-
 func codeBlocks(markdown, language string) (blocks []string) {
 	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)\n```").FindAllStringSubmatch(markdown, -1) {
 		blocks = append(blocks, match[1])

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -29,7 +28,7 @@ func TestATokenFromItsMakingToItsEnd(t *testing.T) {
 	contains(t, h.elsewhere(token).run("token", "list").stderr, "admin")
 	contains(t, h.run("token", "list", "--tenant", "home").stdout, "laptop", "agent")
 
-	h.run("claim", "--tenant", "home", ref)
+	h.succeeds("claim", "--tenant", "home", ref)
 	overHTTP.beginWait(ref)().has("status: claimed")
 	h.remote(token).call("mess_wait", args{"ref": ref, "timeout": 0}).has("timedOut: true")
 	overStdio.call("mess_status", args{"ref": ref})
@@ -51,30 +50,6 @@ func TestATokenFromItsMakingToItsEnd(t *testing.T) {
 	contains(t, journal, "token.create", "token.revoke", "request", "claim", "refused: forbidden", "refused: unauthenticated")
 	if strings.Contains(journal+h.server.stderr.String(), token) {
 		t.Error("the token is in the journal or the log")
-	}
-}
-
-func TestATenantGoesAndComesBackWithItsData(t *testing.T) {
-	h := newHub(t, twoTenants)
-	token, lab := h.token("home", relay.Grant{Name: "house"}), h.remote(h.token("lab", relay.Grant{Name: "robot"}))
-	ref := h.specimen(token, "door").ref
-	waited := lab.beginWait(lab.ask("Is the laser off?"))
-	for _, step := range []struct {
-		config string
-		status int
-	}{{"tenants: {lab: {}}", 401}, {twoTenants, 200}} {
-		h.configure(step.config)
-		h.eventually("the config is taken", func() bool { return h.rest(token, "GET", "/requests/"+ref, "").status == step.status })
-	}
-	h.run("done", "--tenant", "lab", "last")
-	waited().has("status: completed")
-
-	h.configure("tenants: {home: {}, lab: {timezone: " + private + "}}")
-	h.eventually("the owner hears of the mistake", func() bool {
-		return strings.Contains(h.rest(h.daemon().OwnerToken, "GET", "/threads", "").body, "lab.timezone")
-	})
-	if body := h.rest(token, "GET", "/threads", "").body; strings.Contains(body, "lab") {
-		t.Errorf("home hears of lab's config:\n%s", body)
 	}
 }
 
@@ -105,7 +80,7 @@ func TestAHeldRequestIsInNoFileUntilApproved(t *testing.T) {
 	h.eventually("it is in the folder", func() bool { return filed(ref) })
 
 	ref = intern.ask("Buy another")
-	h.run("refuse", ref, "One is plenty")
+	h.succeeds("refuse", ref, "One is plenty")
 	intern.beginWait(ref)().has("status: declined", "One is plenty")
 }
 
@@ -222,35 +197,4 @@ func TestMetricsShowATokenItsOwnTenant(t *testing.T) {
 	if strings.Contains(all.body, `mess_queue_age_seconds{destination="bench",tenant="lab"} 0`+"\n") {
 		t.Error("the stuck card has no age")
 	}
-}
-
-func TestAShutdownFinishesACallInFlight(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	server := w.start("serve", "--log-format", "json", "--log-level", "debug")
-	w.eventually("serve listens", func() bool { return strings.Contains(server.stderr.String(), `"msg":"listening"`) })
-	record := w.daemon()
-	conn, err := net.Dial("tcp", strings.TrimPrefix(record.URL, "http://"))
-	w.must(err)
-	defer conn.Close()
-	const body = `{"intent": "Just in time"}`
-	fmt.Fprintf(conn, "POST %s-/requests HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", exchanges, record.AgentToken, len(body))
-	answer := bufio.NewReader(conn)
-	first, _ := answer.ReadString('\n')
-	contains(t, first, "100 Continue")
-
-	stop := w.start("stop")
-	w.eventually("it is stopping", func() bool { return strings.Contains(server.stderr.String(), `"msg":"stopping"`) })
-	fmt.Fprint(conn, body)
-	rest, _ := io.ReadAll(answer)
-	contains(t, string(rest), "201 Created")
-	stop.wait()
-	log := server.wait().stderr
-	contains(t, log, `"route":"POST /api/v1/exchanges/{tenant}/requests"`)
-	for line := range strings.Lines(log) {
-		if !json.Valid([]byte(line)) {
-			t.Errorf("not JSON: %s", line)
-		}
-	}
-	contains(t, w.run("list").stdout, "Just in time")
 }

@@ -3,41 +3,14 @@ package e2e
 import (
 	"bytes"
 	"fmt"
-	"image"
-	"image/color"
-	"image/jpeg"
 	"io"
 	"regexp"
-	"slices"
-	"sync"
 	"testing"
 
 	"messrelay/internal/sim"
+	"messrelay/internal/sim/slacksim"
 	"messrelay/relay"
-	"messrelay/store"
 )
-
-// sidewaysPhoto has 12 megapixels. Its left half is white, and its EXIF data
-// says that this is the top.
-var sidewaysPhoto = sync.OnceValue(func() []byte {
-	const width, height = 4000, 3000
-	photo := image.NewYCbCr(image.Rect(0, 0, width, height), image.YCbCrSubsampleRatio420)
-	for i := range photo.Y {
-		photo.Y[i] = byte(i * i >> 7 % 32)
-		if i%width < width/2 {
-			photo.Y[i] += 220
-		}
-	}
-	for i := range photo.Cb {
-		photo.Cb[i], photo.Cr[i] = 128, 128
-	}
-	var encoded bytes.Buffer
-	if err := jpeg.Encode(&encoded, photo, nil); err != nil {
-		panic(err)
-	}
-	const turnClockwise = "\xff\xe1\x00\x22Exif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
-	return slices.Insert(encoded.Bytes(), 2, []byte(turnClockwise)...)
-})
 
 func TestAPhotoAnswersARequest(t *testing.T) {
 	onEachPlatform(t, func(t *testing.T, r *room) {
@@ -70,22 +43,6 @@ func TestAPhotoAnswersARequest(t *testing.T) {
 		}
 		contains(t, r.finalCard(ref).Text, "Ana")
 	})
-}
-
-func checkUpright(t *testing.T, data []byte) {
-	t.Helper()
-	photo, _, err := image.Decode(bytes.NewReader(data))
-	if err != nil {
-		t.Fatal(err)
-	}
-	size := photo.Bounds().Size()
-	if size.Y > 1568 || size.X >= size.Y || len(data) > 700<<10 {
-		t.Errorf("the image is %v and %d bytes, want portrait within 1568 px and 700 KB", size, len(data))
-	}
-	brightness := func(y int) uint8 { return color.GrayModel.Convert(photo.At(size.X/4, y)).(color.Gray).Y }
-	if top, bottom := brightness(size.Y/4), brightness(size.Y*3/4); top < 200 || bottom > 50 {
-		t.Errorf("the top has brightness %d and the bottom %d, want white over black", top, bottom)
-	}
 }
 
 func TestThreeAgentsAskAtOnce(t *testing.T) {
@@ -181,18 +138,21 @@ func TestAPostWithALostAnswerLeavesOneCard(t *testing.T) {
 	})
 }
 
-// threads lists up to 200 threads, as the owner sees them.
-func (w *world) threads(q relay.Query) []relay.View {
-	w.t.Helper()
-	owner := w.owner()
-	defer owner.Close()
-	q.Limit = 200
-	page, err := owner.List(w.ctx, q)
-	w.must(err)
-	return page.Threads
-}
-
-func (w *world) awaitDelivered() {
-	w.t.Helper()
-	w.eventually("all is delivered", func() bool { return len(w.threads(relay.Query{Set: store.Undelivered})) == 0 })
+func TestSlackCanCallTheSignedHook(t *testing.T) {
+	t.Parallel()
+	slack := slacksim.New(t, slacksim.Options{})
+	r := newRoom(t, slack)
+	_, token := r.variable("_BOT_TOKEN")
+	_, url := r.variable("_API_URL")
+	r.configure(fmt.Sprintf(`
+connections:
+  office: {type: slack, bot_token: %q, signing_secret: %q, api_url: %q}
+tenants:
+  lab: {channels: {bench: {connection: office, id: %s}}}
+`, token, slack.SigningSecret(), url, slack.Channel()))
+	ref := r.bare.agent().ask("Feed the cat")
+	card := r.card(ref)
+	r.must(slack.DeliverTo(r.daemon().URL + "/hooks/office"))
+	r.click(card, "Done")
+	r.finalCard(ref)
 }

@@ -51,15 +51,6 @@ tenants:
 	})
 }
 
-// describe writes a file of executors/.
-func (w *world) describe(id, yaml string) {
-	w.t.Helper()
-	dir := filepath.Join(w.dir, "executors")
-	w.must(os.MkdirAll(dir, 0o700))
-	w.must(os.WriteFile(filepath.Join(dir, "_draft"), []byte("executor_id: "+id+"\n"+yaml), 0o600))
-	w.must(os.Rename(filepath.Join(dir, "_draft"), filepath.Join(dir, id+".yaml")))
-}
-
 func TestTheAgentIsToldWhenNobodyHasWhatItRequires(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -68,7 +59,7 @@ func TestTheAgentIsToldWhenNobodyHasWhatItRequires(t *testing.T) {
 	ref := agent.call("mess_request", args{"intent": "Look at the roof", "requires": []string{"drone"}}).has(told).field("ref")
 	agent.call("mess_status", args{"ref": ref}).has(told)
 
-	w.describe("ben", "capabilities: [drone]\npreferences: {min_priority: urgent}")
+	w.describeExecutor("ben", "capabilities: [drone]\npreferences: {min_priority: urgent}")
 	w.eventually("Ben's file counts", func() bool { return !strings.Contains(agent.call("mess_status", args{"ref": ref}).text, told) })
 	agent.call("mess_status", args{"ref": ref}).has("state: waiting", "takes only priority urgent or above")
 }
@@ -93,7 +84,7 @@ tenants:
       - {match: {min_priority: urgent}, to: [ana], remind_after: off}
       - {to: [chores], escalate: [{after: 30m, to: [ana, ben]}], release_after: 4h}
 `)
-	w.describe("ana", "capabilities: [camera]\npreferences: {quiet_hours: {enabled: true, timezone: Europe/Lisbon}}")
+	w.describeExecutor("ana", "capabilities: [camera]\npreferences: {quiet_hours: {enabled: true, timezone: Europe/Lisbon}}")
 	const want = `From claude-agent, priority normal, requiring camera, on Sat 28 Mar 2026 21:45 WET.
 Route 1 wants priority urgent or above.
 Route 2 matches.

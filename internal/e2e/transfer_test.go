@@ -124,7 +124,7 @@ func TestImportNamesWhatIsBadAndTakesTheRest(t *testing.T) {
 		"__MACOSX/._bad.messe-af.yaml":       "\x00",
 	}))
 	contains(t, problems, "it is a link", "leads out of the folder", "bad.messe-af.yaml: not valid YAML (line 2", "climbs.messe-af.yaml: line 1")
-	if threads := w.allThreads(); did != "added 2020-01-01-001\n" || len(threads[0].Thread.Attachments) > 0 || strings.Contains(problems, "MACOSX") {
+	if threads := w.threads(relay.Query{}); did != "added 2020-01-01-001\n" || len(threads[0].Thread.Attachments) > 0 || strings.Contains(problems, "MACOSX") {
 		t.Errorf("the zip gave %q and %q, with %+v", did, problems, threads)
 	}
 
@@ -138,7 +138,7 @@ func TestImportNamesWhatIsBadAndTakesTheRest(t *testing.T) {
 	}
 	did, problems = w.imported(1, dir)
 	contains(t, did+problems, "added 2020-01-01-001-", "it is a link")
-	for _, v := range w.allThreads() {
+	for _, v := range w.threads(relay.Query{}) {
 		if len(v.Thread.Attachments) > 0 {
 			t.Errorf("%s took in %+v", v.Thread.Ref, v.Thread.Attachments)
 		}

@@ -80,7 +80,7 @@ func TestAnExecutorsFileIsNotifiedAcrossARestart(t *testing.T) {
 	url, pushes := listen(t, func(http.Header, []byte) bool { return true })
 	w := newWorld(t)
 	w.configure("tenants: {default: {allow_private_webhooks: [127.0.0.1]}}")
-	w.describe("ana", "capabilities: [camera]\nnotifications: [{type: ntfy, topic: ana-phone, server: '"+url+"'}]")
+	w.describeExecutor("ana", "capabilities: [camera]\nnotifications: [{type: ntfy, topic: ana-phone, server: '"+url+"'}]")
 	agent := w.agent()
 	for _, intent := range []string{"Read the meter", "Look at the roof"} {
 		ref := agent.call("mess_request", args{"intent": intent, "requires": []string{"camera"}}).field("ref")

@@ -1,15 +1,12 @@
 package e2e
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -17,6 +14,8 @@ import (
 	"messrelay/internal/daemon/rundir"
 	"messrelay/internal/e2e/program"
 	"messrelay/internal/secret"
+	"messrelay/relay"
+	"messrelay/store"
 )
 
 // patience bounds a whole test, on a machine that may be very busy.
@@ -63,59 +62,6 @@ func (w *world) with(env ...string) *world {
 	other := *w
 	other.env = slices.Concat(w.env, env)
 	return &other
-}
-
-func (w *world) command(env []string, args ...string) *exec.Cmd {
-	cmd := exec.Command(w.program, args...)
-	cmd.Dir, cmd.Env = filepath.Dir(w.dir), slices.Concat(w.env, env)
-	return cmd
-}
-
-// process is a command that was started.
-type process struct {
-	w              *world
-	cmd            *exec.Cmd
-	stdout, stderr output
-	exited         chan struct{}
-}
-
-// start runs a command in the background.
-func (w *world) start(args ...string) *process {
-	w.t.Helper()
-	p := &process{w: w, cmd: w.command(nil, args...), exited: make(chan struct{})}
-	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
-	w.must(p.cmd.Start())
-	go func() {
-		_ = p.cmd.Wait() // The exit code tells.
-		close(p.exited)
-	}()
-	w.t.Cleanup(func() {
-		_ = p.cmd.Process.Kill()
-		<-p.exited
-	})
-	return p
-}
-
-// ran is a command that has ended.
-type ran struct {
-	stdout, stderr string
-	code           int
-}
-
-func (p *process) wait() ran {
-	p.w.t.Helper()
-	select {
-	case <-p.exited:
-	case <-p.w.ctx.Done():
-		p.w.t.Fatalf("%v did not end:\n%s", p.cmd.Args, &p.stderr)
-	}
-	return ran{p.stdout.String(), p.stderr.String(), p.cmd.ProcessState.ExitCode()}
-}
-
-// run runs a command to its end.
-func (w *world) run(args ...string) ran {
-	w.t.Helper()
-	return w.start(args...).wait()
 }
 
 // serve starts the daemon as a person does, and returns once it listens.
@@ -222,20 +168,37 @@ func contains(t *testing.T, text string, parts ...string) {
 	}
 }
 
-// output can be read while a process writes to it.
-type output struct {
-	mu     sync.Mutex
-	buffer bytes.Buffer
+func omits(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Fatalf("%q must not be in:\n%q", part, text)
+		}
+	}
 }
 
-func (o *output) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.buffer.Write(p)
+// threads lists up to 200 threads, as the owner sees them.
+func (w *world) threads(q relay.Query) []relay.View {
+	w.t.Helper()
+	owner := w.owner()
+	defer owner.Close()
+	q.Limit = 200
+	page, err := owner.List(w.ctx, q)
+	w.must(err)
+	return page.Threads
 }
 
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.buffer.String()
+func (w *world) awaitDelivered() {
+	w.t.Helper()
+	w.eventually("all is delivered", func() bool { return len(w.threads(relay.Query{Set: store.Undelivered})) == 0 })
+}
+
+// starts counts the daemons that clients have started.
+func (w *world) starts() int { return strings.Count(w.log(), "msg=listening") }
+
+func (w *world) wantStarts(want int) {
+	w.t.Helper()
+	if got := w.starts(); got != want {
+		w.t.Fatalf("the daemon started %d times, want %d", got, want)
+	}
 }

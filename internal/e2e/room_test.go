@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -111,4 +113,39 @@ func (r *room) variable(suffix string) (name, value string) {
 	}
 	r.t.Fatalf("the chat has no variable that ends in %s", suffix)
 	return "", ""
+}
+
+func (r *room) discordConfig(token, channel string) string {
+	_, url := r.variable("_API_URL")
+	return fmt.Sprintf(`
+connections:
+  bot: {type: discord, token: %q, api_url: %q}
+tenants:
+  home:
+    channels:
+      chores: {connection: bot, id: %q}
+`, token, url, channel)
+}
+
+// sharedBot is the part of a config file that connects to the room's chat.
+func (r *room) sharedBot() string {
+	name, address := r.variable("_API_URL")
+	if strings.Contains(name, "DISCORD") {
+		_, token := r.variable("_TOKEN")
+		return fmt.Sprintf("connections: {bot: {type: discord, token: %q, api_url: %q}}\n", token, address)
+	}
+	_, bot := r.variable("_BOT_TOKEN")
+	_, app := r.variable("_APP_TOKEN")
+	return fmt.Sprintf("connections: {bot: {type: slack, bot_token: %q, app_token: %q, api_url: %q}}\n", bot, app, address)
+}
+
+// awaitProblem returns once a thread's status and the log both name a problem.
+func (r *room) awaitProblem(agent *agent, ref, pattern string) (status string) {
+	r.t.Helper()
+	problem := regexp.MustCompile("(?i)" + pattern)
+	r.eventually("the status and the log say "+pattern, func() bool {
+		status = agent.call("mess_status", args{"ref": ref}).text
+		return problem.MatchString(status) && problem.MatchString(r.log())
+	})
+	return status
 }

@@ -1,12 +1,8 @@
 package e2e
 
 import (
-	"crypto/sha256"
-	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,22 +15,7 @@ import (
 	"messrelay/relay"
 )
 
-func threadFile(shelf, ref string) string {
-	return fmt.Sprintf("state=%s/%s/000-%[2]s.messe-af.yaml", shelf, ref)
-}
-
-// onDisk waits until a file of MESS_DIR holds a text, and returns all of it.
-func (w *world) onDisk(name, text string) (whole string) {
-	w.t.Helper()
-	w.eventually(name+" says "+text, func() bool {
-		data, _ := os.ReadFile(filepath.Join(w.dir, name))
-		whole = string(data)
-		return strings.Contains(whole, text)
-	})
-	return whole
-}
-
-// onGitHub does the same for a file of the repository's exchange.
+// onGitHub waits until a file of the repository's exchange holds a text, and returns all of it.
 func (w *world) onGitHub(hub *githubsim.Server, name, text string) (whole string) {
 	w.t.Helper()
 	err := hub.Await(w.ctx, func() bool {
@@ -45,42 +26,6 @@ func (w *world) onGitHub(hub *githubsim.Server, name, text string) (whole string
 		w.t.Fatalf("%s never said %q; the repository holds %q", name, text, slices.Sorted(maps.Keys(hub.Files())))
 	}
 	return whole
-}
-
-// allThreads lists what the running daemon has.
-func (w *world) allThreads() []relay.View {
-	w.t.Helper()
-	owner := w.owner()
-	defer owner.Close()
-	page, err := owner.List(w.ctx, relay.Query{Limit: 200})
-	w.must(err)
-	return page.Threads
-}
-
-func TestLocalModeTakesUpAReplyTypedIntoTheFile(t *testing.T) {
-	onEachPlatform(t, func(_ *testing.T, r *room) {
-		a := r.agent()
-		ref := a.ask("Is the shed locked?")
-		r.card(ref)
-		waited := a.beginWait(ref)
-		file := threadFile("received", ref)
-		typed := r.onDisk(file, "pending") + "---\nfrom: bo\nMESS:\n  - response: Locked and bolted\n  - status: completed\n"
-		r.must(os.WriteFile(filepath.Join(r.dir, file), []byte(strings.ReplaceAll(typed, "\n", "\r\n")), 0o600))
-		waited().has("completed", "Locked and bolted")
-		contains(r.t, r.finalCard(ref).Text, "bo")
-		r.onDisk(threadFile("finished", ref), "executor: bo")
-	})
-}
-
-func TestCatalogResultsNameAFileThatDoesNotRead(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	w := newWorld(t, "MESS_CAPABILITIES_DIR="+dir)
-	w.must(os.WriteFile(filepath.Join(dir, "home.yaml"), []byte("id: water\ndescription: a: b\n"), 0o600))
-	a := w.agent()
-	a.call("mess_capabilities", args{}).has("home.yaml", "line 2")
-	a.call("mess", args{"message": "query: {type: capabilities, filter: {tags: Security}}"}).has("home.yaml", "check-door")
-	a.call("mess", args{"message": "query: {type: status, filter: {re: nothing}}"}).has("nothing not found")
 }
 
 func TestHybridModeKeepsToItsBudget(t *testing.T) {
@@ -194,76 +139,6 @@ func TestASignedPushWakesTheMirror(t *testing.T) {
 	w.onDisk(threadFile("canceled", ref), "declined")
 }
 
-func TestTheSamplesOpenAsExpected(t *testing.T) {
-	t.Parallel()
-	shared := os.Getenv("MESS_TEST_SHARED")
-	if shared == "" {
-		t.Skip("MESS_TEST_SHARED does not name the folder of samples")
-	}
-	type file struct {
-		SHA256 string
-		Size   int64
-	}
-	var samples []struct {
-		Ref, Status, Intent, Executor string
-		Messages                      int
-		Texts                         []string
-		Attachments                   []file
-	}
-	w := newWorld(t)
-	expected, err := os.ReadFile(filepath.Join(shared, "samples", "expected.json"))
-	w.must(err)
-	w.must(json.Unmarshal(expected, &samples))
-	original := filepath.Join(shared, "samples", "exchange")
-	w.must(os.CopyFS(w.dir, os.DirFS(original)))
-	daemon := w.serve()
-	w.eventually("all are read", func() bool { return len(w.allThreads()) == len(samples) })
-
-	for _, want := range samples {
-		v, err := w.owner().Get(w.ctx, relay.Lookup{Ref: want.Ref})
-		w.must(err)
-		got, said := v.Thread, ""
-		for _, m := range got.Messages {
-			said += mess.Words(m.Content())
-		}
-		contains(t, said, want.Texts...)
-		var files []file
-		for _, a := range got.Attachments {
-			content, err := w.owner().Open(w.ctx, relay.File{Ref: want.Ref, Name: a.Name})
-			w.must(err)
-			data, err := io.ReadAll(content)
-			w.must(err)
-			w.must(content.Close())
-			files = append(files, file{fmt.Sprintf("%x", sha256.Sum256(data)), int64(len(data))})
-		}
-		if string(got.Status) != want.Status || got.Intent != want.Intent || got.Executor.ID != want.Executor ||
-			len(got.Messages) != want.Messages || !slices.Equal(files, want.Attachments) || v.Unread || len(v.Problems) > 0 {
-			t.Errorf("got %+v with %d messages, %v and %q; want %+v", got.Envelope, len(got.Messages), files, v.Problems, want)
-		}
-	}
-	w.run("stop")
-	daemon.wait()
-	if !maps.Equal(w.threadFiles(w.dir), w.threadFiles(original)) {
-		t.Error("reading the samples changed their files")
-	}
-}
-
-// threadFiles returns the bytes of the files on a folder's shelves.
-func (w *world) threadFiles(dir string) map[string]string {
-	w.t.Helper()
-	files := map[string]string{}
-	for _, pattern := range []string{"state=*/*.yaml", "state=*/*/*"} {
-		names, err := filepath.Glob(filepath.Join(dir, pattern))
-		w.must(err)
-		for _, name := range names {
-			data, err := os.ReadFile(name)
-			w.must(err)
-			files[strings.TrimPrefix(name, dir)] = string(data)
-		}
-	}
-	return files
-}
-
 // outline is what every side must come to agree on.
 func outline(threads []relay.View) string {
 	var lines []string
@@ -322,8 +197,8 @@ func TestTwoDaemonsAndARivalEndWithTheSameThreads(t *testing.T) {
 	agreed := func(texts ...string) {
 		t.Helper()
 		left.eventually("both have the same threads", func() bool {
-			ours := outline(left.allThreads())
-			return ours == outline(right.allThreads()) && !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(ours, text) })
+			ours := outline(left.threads(relay.Query{}))
+			return ours == outline(right.threads(relay.Query{})) && !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(ours, text) })
 		})
 	}
 	everything := []string{"Left pending", "Rival pending", "Right is done", "From the left", "From the right", "From the rival"}
@@ -335,12 +210,12 @@ func TestTwoDaemonsAndARivalEndWithTheSameThreads(t *testing.T) {
 	agreed(everything...)
 	restored := newWorld(t, hub.Env()...).with("MESS_SYNC_INTERVAL=1000")
 	restored.serve()
-	restored.eventually("the repository alone says the same", func() bool { return outline(restored.allThreads()) == outline(left.allThreads()) })
+	restored.eventually("the repository alone says the same", func() bool { return outline(restored.threads(relay.Query{})) == outline(left.threads(relay.Query{})) })
 
 	// Nobody answers another's commit with one of their own.
 	hub.ResetCounts()
 	left.must(hub.Await(left.ctx, func() bool { return hub.Counts().NotModified >= 12 }))
-	if counts := hub.Counts(); counts.Commits > 0 || len(left.allThreads()) != 4 {
-		t.Errorf("at rest, the daemons cost %+v, and have:\n%s", counts, outline(left.allThreads()))
+	if counts := hub.Counts(); counts.Commits > 0 || len(left.threads(relay.Query{})) != 4 {
+		t.Errorf("at rest, the daemons cost %+v, and have:\n%s", counts, outline(left.threads(relay.Query{})))
 	}
 }

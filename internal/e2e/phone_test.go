@@ -1,14 +1,18 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"image"
+	"image/png"
 	"os"
 	"os/exec"
 	"strings"
 
 	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	"messrelay/internal/api"
@@ -142,4 +146,14 @@ func (b *tab) signIn(arguments ...string) {
 	b.do(chromedp.Navigate(b.w.signInLink(arguments...).URL))
 	b.tap("Sign in")
 	b.until(`document.querySelector(".inbox") && document.readyState === "complete"`)
+}
+
+func (b *tab) screenshot(scheme string) image.Image {
+	b.w.t.Helper()
+	command(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
+	data, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
+	b.w.must(err)
+	screen, err := png.Decode(bytes.NewReader(data))
+	b.w.must(err)
+	return screen
 }
