@@ -14,8 +14,8 @@ type Handler interface {
 	Connected()
 	// Status reports the state of the connection each time that it changes.
 	Status(Status)
-	// Act returns within two seconds. Its answer acknowledges the click, and on
-	// an error the person is told to try again.
+	// Act returns once the click is stored. Until then, however long that takes, and
+	// after an error, the person must not be shown that it went through.
 	Act(ctx context.Context, click Click) (Response, error)
 	// Hear returns once the reply is stored. After an error it must not be
 	// acknowledged to the platform.
@@ -35,7 +35,7 @@ type Mishap string
 const (
 	// TryAgain follows an error from the Handler.
 	TryAgain Mishap = "try_again"
-	// TooSlow is said when time runs out on a form, which must be opened or sent again.
+	// TooSlow is said when time runs out on a form, which stays open to be sent again.
 	TooSlow Mishap = "too_slow"
 	// UnknownControl answers a button that is not one of ours.
 	UnknownControl Mishap = "stale_card"
@@ -69,7 +69,8 @@ type Person struct {
 
 // Click is a pressed button, a picked menu entry or a submitted form.
 type Click struct {
-	// ID is the same when the platform delivers the event again.
+	// ID is the same when the platform delivers the event again, and when the
+	// person sends again a form that stayed open.
 	ID string
 	Origin
 	Card string

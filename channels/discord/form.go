@@ -1,6 +1,8 @@
 package discord
 
 import (
+	"strings"
+
 	"github.com/bwmarrin/discordgo"
 
 	"messrelay/channels"
@@ -33,7 +35,16 @@ type formInput struct {
 	MaxValues   int                      `json:"max_values,omitempty"`
 }
 
-func renderForm(card string, form channels.Form) modal {
+// formID adds the click that opened a form to its control's ID. Each try at sending
+// the form is a new interaction, and only this shows that it is the same form.
+func formID(control, opener string) string { return control + "#" + opener }
+
+func splitFormID(id string) (control, opener string) {
+	control, opener, _ = strings.Cut(id, "#")
+	return control, opener
+}
+
+func renderForm(card, opener string, form channels.Form) modal {
 	title := label(form.Title, maxFormLabel, "MESS")
 	fields := []formField{{labelComponent, label(form.Label, maxFormLabel, title), formInput{
 		Type:        discordgo.TextInputComponent,
@@ -46,7 +57,7 @@ func renderForm(card string, form channels.Form) modal {
 		fields = append(fields, formField{labelComponent, label(form.FilesLabel, maxFormLabel, "📎"),
 			formInput{Type: fileUploadComponent, CustomID: "files", MaxValues: maxFiles}})
 	}
-	return modal{CustomID: channels.ControlID(card, form.Choice), Title: title, Components: fields}
+	return modal{CustomID: formID(channels.ControlID(card, form.Choice), opener), Title: title, Components: fields}
 }
 
 // readForm returns what a person typed into a form and attached to it.

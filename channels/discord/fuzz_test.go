@@ -39,7 +39,7 @@ func FuzzEvents(f *testing.F) {
 		e := &events{Platform: p, handler: heard, ctx: ctx, queue: make(chan func() error, 1)}
 
 		data := []byte(payload[:min(len(payload), 2000)])
-		_ = with(data, func(i interaction) { _, _ = e.decide(i) })
+		_ = with(data, func(i interaction) { _, _ = e.act(i) })
 		for name := range strings.FieldsSeq("MESSAGE_CREATE MESSAGE_UPDATE MESSAGE_DELETE_BULK THREAD_DELETE CHANNEL_UPDATE GUILD_CREATE GUILD_ROLE_UPDATE") {
 			if e.receive(name, data); len(e.queue) > 0 {
 				_ = (<-e.queue)()

@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -10,12 +11,8 @@ import (
 	"messrelay/channels"
 )
 
-const (
-	// deferAfter leaves a second of Discord's three for the way there and back.
-	deferAfter = 2 * time.Second
-	// answerTimeout bounds an answer, with its retries.
-	answerTimeout = 10 * time.Second
-)
+// answerTimeout bounds an answer, with its retries.
+const answerTimeout = 10 * time.Second
 
 // interaction is a click, a submitted form or a command. discordgo's type
 // loses the whole event to a component that it does not know.
@@ -60,52 +57,37 @@ func notice(text string) answer {
 }
 
 func (e *events) interact(i interaction) {
-	isCommand := i.Type == discordgo.InteractionApplicationCommand
-	isControl := i.Type == discordgo.InteractionMessageComponent || i.Type == discordgo.InteractionModalSubmit
-	if !isControl && (!isCommand || i.Data.Name != commandName) {
-		return
-	}
-	slow := e.clock.NewTimer(deferAfter)
-	defer slow.Stop()
-	decided := make(chan answer, 1)
-	e.running.Go(func() {
-		a, err := e.decide(i)
-		if err != nil {
-			e.log.Warn("a Discord interaction failed", "cause", err)
-			// The form has closed, so hand back what was typed into it.
-			typed, _ := readForm(i.Data)
-			a = notice(e.word(i, channels.TryAgain) + "\n\n" + typed)
-		}
-		decided <- a
-	})
-
 	var err error
-	select {
-	case a := <-decided:
-		err = e.answerNow(i, a)
-	case <-slow.Chan():
-		err = e.answerLater(i, decided)
+	switch i.Type {
+	case discordgo.InteractionMessageComponent, discordgo.InteractionModalSubmit:
+		err = e.onControl(i)
+	case discordgo.InteractionApplicationCommand:
+		err = e.onCommand(i)
 	}
 	if err != nil {
-		e.log.Warn("a Discord interaction could not be answered", "cause", err)
+		e.log.Warn("a Discord interaction was not answered", "cause", err)
 	}
 }
 
-func (e *events) decide(i interaction) (answer, error) {
+// onControl never defers, since Discord shows a deferral as success. If storing
+// takes over three seconds, the person sees a failure and can try again.
+func (e *events) onControl(i interaction) error {
+	a, err := e.act(i)
+	switch {
+	case err == nil:
+		return e.answer(i, a)
+	case i.Type == discordgo.InteractionModalSubmit:
+		return err // Any answer would close the form, with all that is in it.
+	}
+	return e.answer(i, e.failed(i, err))
+}
+
+func (e *events) act(i interaction) (answer, error) {
 	where, err := e.originOf(i)
 	if err != nil {
 		return answer{}, err
 	}
-	who := personOf(i.User, nil)
-	if i.Member != nil {
-		who = personOf(i.Member.User, i.Member)
-	}
-	if i.Type == discordgo.InteractionApplicationCommand {
-		listing, err := e.handler.List(e.ctx, where, who)
-		return answer{message: new(renderListing(listing))}, err
-	}
-
-	control := i.Data.CustomID
+	control, opener := splitFormID(i.Data.CustomID)
 	if len(i.Data.Values) > 0 {
 		control = i.Data.Values[0]
 	}
@@ -113,15 +95,27 @@ func (e *events) decide(i interaction) (answer, error) {
 	if !ours {
 		return notice(e.word(i, channels.UnknownControl)), nil
 	}
-	click := channels.Click{ID: i.ID, Origin: where, Card: card, On: i.Message.ID, Choice: choice, Who: who}
+	click := channels.Click{ID: cmp.Or(opener, i.ID), Origin: where, Card: card, On: i.Message.ID, Choice: choice, Who: i.person()}
 	if click.Submitted = i.Type == discordgo.InteractionModalSubmit; click.Submitted {
 		click.Text, click.Files = readForm(i.Data)
 	}
 	response, err := e.handler.Act(e.ctx, click)
 	if response.Form != nil {
-		return answer{form: new(renderForm(card, *response.Form))}, err
+		return answer{form: new(renderForm(card, i.ID, *response.Form))}, err
 	}
 	return notice(response.Notice), err
+}
+
+func (i interaction) person() channels.Person {
+	if i.Member != nil {
+		return personOf(i.Member.User, i.Member)
+	}
+	return personOf(i.User, nil)
+}
+
+func (e *events) failed(i interaction, err error) answer {
+	e.log.Warn("a Discord interaction failed", "cause", err)
+	return notice(e.word(i, channels.TryAgain))
 }
 
 func (e *events) word(i interaction, m channels.Mishap) string {
@@ -150,7 +144,7 @@ type responseFlags struct {
 	Flags discordgo.MessageFlags `json:"flags"`
 }
 
-func (e *events) answerNow(i interaction, a answer) error {
+func (e *events) answer(i interaction, a answer) error {
 	switch {
 	case a.form != nil:
 		return e.callBack(i, callback[modal]{discordgo.InteractionResponseModal, a.form})
@@ -160,32 +154,6 @@ func (e *events) answerNow(i interaction, a answer) error {
 	default:
 		return e.callBack(i, callback[responseFlags]{Type: discordgo.InteractionResponseDeferredMessageUpdate})
 	}
-}
-
-// answerLater acknowledges at once, and follows up when the answer is decided.
-func (e *events) answerLater(i interaction, decided <-chan answer) error {
-	if i.Type == discordgo.InteractionApplicationCommand {
-		thinking := callback[responseFlags]{
-			discordgo.InteractionResponseDeferredChannelMessageWithSource, &responseFlags{discordgo.MessageFlagsEphemeral},
-		}
-		if err := e.callBack(i, thinking); err != nil {
-			return err
-		}
-		return e.respond(http.MethodPatch, discordgo.EndpointInteractionResponseActions(i.AppID, i.Token), (<-decided).message)
-	}
-
-	if err := e.answerNow(i, answer{}); err != nil {
-		return err
-	}
-	a := <-decided
-	if a.form != nil {
-		a = notice(e.word(i, channels.TooSlow)) // a form can only be the first answer
-	}
-	if a.message == nil {
-		return nil
-	}
-	a.message.Flags = discordgo.MessageFlagsEphemeral
-	return e.respond(http.MethodPost, discordgo.EndpointFollowupMessage(i.AppID, i.Token), a.message)
 }
 
 func (e *events) callBack(i interaction, payload any) error {

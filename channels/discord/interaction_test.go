@@ -13,37 +13,6 @@ import (
 	"messrelay/internal/sim/discordsim"
 )
 
-func TestASlowAnswerIsDeferred(t *testing.T) {
-	for want, response := range map[string]channels.Response{
-		"Yours":    {Notice: "Yours"},
-		"too slow": {Form: &channels.Form{Title: "Answer"}},
-	} {
-		t.Run(want, func(t *testing.T) {
-			f := start(t, discordsim.Options{})
-			decided := make(chan struct{})
-			f.relay.OnAct = func(ctx context.Context, _ channels.Click) (channels.Response, error) {
-				select {
-				case <-decided:
-				case <-ctx.Done():
-				}
-				return response, nil
-			}
-			f.connect()
-			_, shown := f.post("card1")
-			acknowledged := make(chan error, 1)
-			go func() {
-				_, err := f.server.Click(f.ctx, f.ana, shown, "Claim")
-				acknowledged <- err
-			}()
-			next(f, f.relay.Clicks)
-			f.clock.Advance(2 * time.Second)
-			f.must(next(f, acknowledged))
-			close(decided)
-			f.toldPrivately(want)
-		})
-	}
-}
-
 // slowList is a relay whose List waits to be released.
 type slowList struct {
 	channels.Handler
@@ -96,19 +65,38 @@ func TestAClickIsAnsweredThroughAnOutageAndOnlyOnce(t *testing.T) {
 	equal(f, callbacks.Load(), 3)
 }
 
-func TestAFormThatCannotBeStoredHandsItsTextBack(t *testing.T) {
+func TestAFormThatCannotBeStoredStaysOpen(t *testing.T) {
 	f := start(t, discordsim.Options{})
+	var callbacks atomic.Int32
+	f.tap(func(_ http.ResponseWriter, r *http.Request) bool {
+		if strings.HasSuffix(r.URL.Path, "/callback") {
+			callbacks.Add(1)
+		}
+		return false
+	})
 	f.relay.OnAct = func(_ context.Context, click channels.Click) (channels.Response, error) {
-		if click.Submitted {
+		switch {
+		case !click.Submitted:
+			return channels.Response{Form: &channels.Form{Choice: click.Choice}}, nil
+		case click.Text == "fails":
 			return channels.Response{}, errors.New("disk full")
 		}
-		return channels.Response{Form: &channels.Form{Choice: click.Choice}}, nil
+		return channels.Response{Notice: "Passed on"}, nil
 	}
 	f.connect()
 	_, shown := f.post("card1")
 	ack, err := f.server.Click(f.ctx, f.ana, shown, "Claim")
 	f.must(err)
-	_, err = f.server.Submit(f.ctx, f.ana, ack.Form, "A long answer")
+	next(f, f.relay.Clicks)
+
+	watching, giveUp := context.WithTimeout(f.ctx, 200*time.Millisecond)
+	defer giveUp()
+	_, err = f.server.Submit(watching, f.ana, ack.Form, "fails")
+	equal(f, errors.Is(err, context.DeadlineExceeded), true)
+	first := next(f, f.relay.Clicks)
+
+	_, err = f.server.Submit(f.ctx, f.ana, ack.Form, "works")
 	f.must(err)
-	f.toldPrivately("try again\n\nA long answer")
+	equal(f, next(f, f.relay.Clicks).ID, first.ID)
+	equal(f, callbacks.Load(), 2)
 }

@@ -74,8 +74,9 @@ func TestASignedButUnreadableRequestIsAcknowledgedOnce(t *testing.T) {
 		o.bot.ServeHTTP(answer, req)
 		return answer.Code
 	}
-	for _, body := range []string{"[1]", `{"event":7}`, "payload=%7B", `payload={"type":"block_actions","actions":[{}]}`, "ssl_check=1"} {
+	for _, body := range []string{"[1]", `{"event":7}`, `payload={"type":"block_actions","actions":[{}]}`, "ssl_check=1"} {
 		equal(t, body, send(body, "v0=%x"), http.StatusOK)
 		equal(t, body+" again, signed in capitals", send(body, "v0=%X"), http.StatusConflict)
 	}
+	equal(t, "what may have been a click", send("payload=%7B", "v0=%x"), http.StatusServiceUnavailable)
 }

@@ -14,7 +14,7 @@ import (
 const (
 	// ackDeadline leaves an ack time to reach Slack within its three seconds.
 	ackDeadline = 2400 * time.Millisecond
-	// lookupDeadline is how long a click waits for a name that is not yet known.
+	// lookupDeadline is how long a click waits for a name or a file that is not yet known.
 	lookupDeadline = 400 * time.Millisecond
 )
 
@@ -48,8 +48,9 @@ type interaction struct {
 	} `json:"view"`
 }
 
-// inTime returns the function that acknowledges a delivery. If that has not been
-// called by the deadline, late is sent instead. Later calls do nothing.
+// inTime returns the function that answers a delivery. If that has not been called
+// by the deadline, late is sent instead, which must say that it failed. Later
+// calls do nothing.
 func (s *session) inTime(d delivery, late any) func(body any) {
 	var once sync.Once
 	ack := func(body any) { once.Do(func() { d.ack(body) }) }
@@ -71,7 +72,8 @@ func (s *session) onInteraction(ctx context.Context, d delivery) {
 	var in interaction
 	switch err := decode(d.payload, &in); {
 	case err != nil:
-		s.unreadable(d, err)
+		s.opts.Log.Warn("Slack sent an unreadable click or form", "error", err)
+		d.refuse()
 	case in.Type == api.InteractionTypeBlockActions && len(in.Actions) > 0:
 		s.onClick(ctx, d, in)
 	case in.Type == api.InteractionTypeViewSubmission:
@@ -81,13 +83,14 @@ func (s *session) onInteraction(ctx context.Context, d delivery) {
 	}
 }
 
+// onClick has no answer for the deadline, since Slack shows any as success. If
+// storing takes over three seconds, the person sees a failure and can try again.
 func (s *session) onClick(ctx context.Context, d delivery, in interaction) {
-	ack := s.inTime(d, nil)
 	action := in.Actions[0]
 	control := cmp.Or(action.Option.Value, action.Value)
 	card, choice, ours := channels.ParseControlID(control)
 	if !ours {
-		ack(nil)
+		d.ack(nil)
 		return
 	}
 	at := spot{channel: in.Container.Channel}
@@ -103,10 +106,14 @@ func (s *session) onClick(ctx context.Context, d delivery, in interaction) {
 		Choice: choice,
 		Who:    s.promptly(ctx, in.User),
 	})
-	if err == nil && response.Form != nil {
-		err = s.openForm(ctx, in.Trigger, *response.Form, card, at)
+	if err != nil {
+		d.refuse()
+	} else {
+		if response.Form != nil {
+			err = s.openForm(ctx, in.Trigger, *response.Form, card, at)
+		}
+		d.ack(nil)
 	}
-	ack(nil)
 	if err != nil {
 		s.opts.Log.Warn("a click in Slack failed", "card", card, "error", err)
 		response.Notice = s.handler.Word(origin(at.channel), channels.TryAgain)
@@ -129,18 +136,20 @@ func (s *session) onSubmit(ctx context.Context, d delivery, in interaction) {
 	ack := s.inTime(d, complaint(s.handler.Word(origin(at.channel), channels.TooSlow)))
 	card, choice, ours := channels.ParseControlID(in.View.Control)
 	if !ours {
-		ack(nil)
+		ack(complaint(s.handler.Word(origin(at.channel), channels.UnknownControl)))
 		return
 	}
+	lookup, cancel := context.WithTimeout(ctx, lookupDeadline)
+	defer cancel()
 	response, err := s.handler.Act(ctx, channels.Click{
 		ID:        in.View.ID,
 		Origin:    origin(at.channel),
 		Card:      card,
 		Choice:    choice,
-		Who:       s.promptly(ctx, in.User),
+		Who:       s.promptly(lookup, in.User),
 		Submitted: true,
 		Text:      values[textInput][textInput].Value,
-		Files:     s.attachments(ctx, values[filesInput][filesInput].Files),
+		Files:     s.attachments(lookup, values[filesInput][filesInput].Files),
 	})
 	if err != nil {
 		s.opts.Log.Warn("a form from Slack was not stored", "card", card, "error", err)

@@ -26,21 +26,23 @@ func (o *office) slowly(action func() (sim.Ack, error)) sim.Ack {
 	return next(o, acks)
 }
 
-func TestASlowClickIsAcknowledgedInTime(t *testing.T) {
+func TestAClickThatCannotBeStoredIsNotAcknowledged(t *testing.T) {
 	inBothModes(t, func(o *office) {
-		release := make(chan struct{})
-		o.relay.OnAct = func(ctx context.Context, _ channels.Click) (channels.Response, error) {
-			select {
-			case <-release:
-			case <-ctx.Done():
-			}
-			return channels.Response{Notice: "It is yours"}, nil
+		o.relay.OnAct = func(context.Context, channels.Click) (channels.Response, error) {
+			return channels.Response{}, errors.New("disk full")
 		}
 		o.connect()
 		_, card := o.post()
-		o.slowly(func() (sim.Ack, error) { return o.chat.Click(o.ctx, o.ana, card, "Claim") })
-		close(release)
-		o.toldPrivately("It is yours")
+		watching, giveUp := context.WithCancel(o.ctx)
+		defer giveUp()
+		failure := make(chan error, 1)
+		go func() {
+			_, err := o.chat.Click(watching, o.ana, card, "Claim")
+			failure <- err
+		}()
+		o.toldPrivately("try again")
+		giveUp()
+		equal(o, "acknowledged", next(o, failure) == nil, false)
 	})
 }
 

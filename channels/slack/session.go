@@ -24,7 +24,7 @@ type delivery struct {
 	payload []byte
 	// ack tells Slack that it arrived, with a body to encode unless that is nil.
 	ack func(body any)
-	// refuse makes Slack send it again.
+	// refuse makes Slack send an event again, and show that a click failed.
 	refuse func()
 }
 

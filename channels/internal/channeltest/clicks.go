@@ -139,7 +139,7 @@ func failedClickIsExplained(f *fixture) {
 	}
 	f.connect()
 	_, card := f.post(sampleCard("card1"))
-	f.click(card, "Claim")
+	go f.chat.Click(f.ctx, f.ana, card, "Claim") //nolint:errcheck // A platform whose answer cannot say so gets none.
 	equal(f, "inner error shown", holding("/private/path")(f.toldPrivately("again")), false)
 }
 

@@ -187,6 +187,9 @@ func perform(t mess.Thread, in Input) Result {
 		if t.Confirmed && !t.Status.Final() && !in.hasContent() {
 			return refused(t, mess.Invalid, templates.StaleCard)
 		}
+		if t.Status == mess.NeedsConfirmation && t.Executor.ID == in.Who.ID && !in.hasContent() {
+			return Result{Thread: t, Notice: report.notice} // They have asked already.
+		}
 		what := cmp.Or(in.Text, t.Intent)
 		items[0].Body = items[0].Body.WithText("message", what).WithText("action", what)
 	case channels.ActETA:

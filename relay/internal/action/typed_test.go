@@ -1,12 +1,12 @@
 package action
 
 import (
-	"strings"
 	"testing"
 	"time"
 
 	"messrelay/channels"
 	"messrelay/mess"
+	"messrelay/templates"
 )
 
 // Whatever is typed reaches the agent or is refused, and leaves a thread that can be mirrored.
@@ -29,7 +29,7 @@ func FuzzTypedCommands(f *testing.F) {
 			switch added := len(result.Thread.Messages) - len(thread.Messages); {
 			case result.Notice == "" || added > 1:
 				t.Fatalf("%s is told %q, and added %d messages", who, result.Notice, added)
-			case added == 0 && result.Refused == "" && !strings.Contains(strings.ToLower(text), "claim"):
+			case added == 0 && result.Refused == "" && result.Notice != templates.AlreadyYours && result.Notice != templates.GoAheadAsked:
 				t.Fatalf("what %s typed has vanished", who)
 			case who == "bo" && thread.Executor.ID == "ana" && (result.Thread.Status != thread.Status || result.Thread.Executor != thread.Executor):
 				t.Fatalf("bo moved ana's request to %s", result.Thread.Status)

@@ -1,7 +1,10 @@
 package intake
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -61,7 +64,21 @@ func newEvent(id string, who channels.Person, text string, files []channels.File
 func fromClick(c channels.Click, ref mess.Ref, now time.Time) *event {
 	e := newEvent(c.ID, c.Who, c.Text, c.Files, now)
 	e.Ref, e.Action, e.Arg, e.Submitted = ref, c.Action, c.Arg, c.Submitted
+	if c.Submitted {
+		// A form that seemed to fail may be sent again. If it was changed first, it is news.
+		e.ID += "@" + digest(c)
+	}
 	return e
+}
+
+// digest leaves out where the files are, since each try may upload them anew.
+func digest(form channels.Click) string {
+	content := fmt.Appendf(nil, "%q", form.Text)
+	for _, f := range form.Files {
+		content = fmt.Appendf(content, "%q%d", f.Name, f.Size)
+	}
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:8])
 }
 
 func fromReply(r channels.Reply, ref mess.Ref, now time.Time) *event {

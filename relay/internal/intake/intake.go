@@ -1,17 +1,17 @@
 // Package intake turns what people do in chat into MESS messages: each event
 // once, in the order of its thread, and none lost.
 //
-// The Switchboard finds the desk of an event's destination. An event that can
-// be applied at once is (apply.go). Any other is stored first and joins its
-// thread's line (line.go), behind replies that were missed (catchup.go) and
-// files that are downloading (download.go).
+// The Switchboard finds the desk of an event's destination, which returns only once
+// the event is stored (accept.go, click.go). One that can be applied at once is
+// (apply.go). Any other joins its thread's line (line.go), behind replies that were
+// missed (catchup.go) and files that are downloading (download.go). One that
+// overtakes the answer to our own post waits for it (held.go).
 package intake
 
 import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -90,31 +90,41 @@ func (in *Intake) Start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, d := range in.desks {
-		in.working.Go(d.keepUp)
-		if d.room != nil {
-			if err := d.room.start(ctx); err != nil {
-				return err
-			}
-		}
-		// Stored events do not wait for the connection, and may follow missed ones.
-		if d.at.Link.Status().Online || slices.ContainsFunc(arrivals, func(a store.Arrival) bool { return a.Destination == d.at.Name }) {
-			d.fallBehind()
-		}
-	}
+	stored := map[string][]*event{}
 	for _, arrival := range arrivals {
 		e := &event{stored: true}
 		if err := json.Unmarshal(arrival.Event, e); err != nil {
 			return fmt.Errorf("reading the stored chat event %s: %w", arrival.ID, err)
 		}
-		// One for a destination that has gone stays stored, in case it comes back.
-		if d := in.desks[arrival.Destination]; d != nil {
-			d.resume(e)
+		stored[arrival.Destination] = append(stored[arrival.Destination], e)
+	}
+	// One for a destination that has gone stays stored, in case it comes back.
+	for name, d := range in.desks {
+		if err := d.start(ctx, stored[name]); err != nil {
+			return err
 		}
 	}
-	for name := range in.desks {
-		in.PostSettled(name)
+	return nil
+}
+
+func (d *desk) start(ctx context.Context, stored []*event) error {
+	// History's cursor has passed the stored replies, so they must be in line before it is read.
+	d.cursorMu.Lock()
+	defer d.cursorMu.Unlock()
+	d.working.Go(d.keepUp)
+	if d.room != nil {
+		if err := d.room.start(ctx); err != nil {
+			return err
+		}
 	}
+	// Stored events do not wait for the connection, and may follow missed ones.
+	if d.at.Link.Status().Online || len(stored) > 0 {
+		d.fallBehind()
+	}
+	for _, e := range stored {
+		d.resume(e)
+	}
+	d.releaseHeld()
 	return nil
 }
 

@@ -14,16 +14,19 @@ import (
 type line struct {
 	events  []*event
 	current *event
+	// stuckSince is when the line first failed to read what it has missed, if it still does.
+	stuckSince time.Time
 	// empty is closed once all have been applied.
 	empty chan struct{}
 }
 
 // isClear reports whether nothing has to come before a thread's next event.
+// Once the desk has stopped, its lines are in the store alone.
 func (d *desk) isClear(ref mess.Ref) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	_, behind := d.behind[ref]
-	return !behind && d.lines[ref] == nil
+	return !behind && d.lines[ref] == nil && d.ctx.Err() == nil
 }
 
 // join puts stored events of one thread in its line.
@@ -63,9 +66,9 @@ func (l *line) insert(e *event) {
 }
 
 const (
-	// A line tries historyTries times to read the replies that came before it,
-	// for historyPatience each.
-	historyTries    = 6
+	// orderPatience is how long a line waits for the replies that came before it.
+	orderPatience = time.Minute
+	// historyPatience bounds one try at reading them.
 	historyPatience = 5 * time.Second
 	historyPause    = time.Second
 	retryPause      = 2 * time.Second
@@ -85,20 +88,24 @@ func (d *desk) serve(ref mess.Ref, l *line) {
 // stays out of reach, keepUp brings them later: out of order, but not lost. Past
 // a deadline order matters more, since a late event would expire a request that
 // was answered in time. Then the line waits, at most until the timer gives up.
-func (d *desk) awaitMissed(ref mess.Ref) {
-	for try := 1; d.isBehind(ref); try++ {
+func (d *desk) awaitMissed(ref mess.Ref, l *line) {
+	// Another gap may open during a read, so one that succeeds does not end this.
+	for d.isBehind(ref) && d.ctx.Err() == nil {
 		ctx, cancel := context.WithTimeout(d.ctx, historyPatience)
 		err := d.fetch(ctx, ref)
 		cancel()
-		if err == nil || d.ctx.Err() != nil {
-			return
+		if err == nil {
+			continue
 		}
-		longWait := channels.Classify(err).RetryAfter > historyPatience
-		if (try >= historyTries || longWait) && !d.isOverdue(ref) {
+		if l.stuckSince.IsZero() {
+			l.stuckSince = d.ledger.Clock.Now()
+		}
+		if d.ledger.Clock.Since(l.stuckSince)+channels.Classify(err).RetryAfter >= orderPatience && !d.isOverdue(ref) {
 			return
 		}
 		d.sleep(historyPause)
 	}
+	l.stuckSince = time.Time{}
 }
 
 func (d *desk) isOverdue(ref mess.Ref) bool {
@@ -108,7 +115,7 @@ func (d *desk) isOverdue(ref mess.Ref) bool {
 
 // next returns the line's next event, or closes the line.
 func (d *desk) next(ref mess.Ref, l *line) *event {
-	d.awaitMissed(ref)
+	d.awaitMissed(ref, l)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(l.events) == 0 || d.ctx.Err() != nil {

@@ -1,0 +1,47 @@
+package discord
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/bwmarrin/discordgo"
+)
+
+// deferAfter leaves a second of Discord's three for the way there and back.
+const deferAfter = 2 * time.Second
+
+// onCommand lists what is open. That stores nothing, so a slow answer may be deferred.
+func (e *events) onCommand(i interaction) error {
+	if i.Data.Name != commandName {
+		return nil
+	}
+	slow := e.clock.NewTimer(deferAfter)
+	defer slow.Stop()
+	listed := make(chan answer, 1)
+	e.running.Go(func() { listed <- e.list(i) })
+	select {
+	case a := <-listed:
+		return e.answer(i, a)
+	case <-slow.Chan():
+	}
+
+	thinking := callback[responseFlags]{
+		discordgo.InteractionResponseDeferredChannelMessageWithSource, &responseFlags{discordgo.MessageFlagsEphemeral},
+	}
+	if err := e.callBack(i, thinking); err != nil {
+		return err
+	}
+	return e.respond(http.MethodPatch, discordgo.EndpointInteractionResponseActions(i.AppID, i.Token), (<-listed).message)
+}
+
+func (e *events) list(i interaction) answer {
+	where, err := e.originOf(i)
+	if err != nil {
+		return e.failed(i, err)
+	}
+	listing, err := e.handler.List(e.ctx, where, i.person())
+	if err != nil {
+		return e.failed(i, err)
+	}
+	return answer{message: new(renderListing(listing))}
+}

@@ -1,0 +1,51 @@
+package intake
+
+import (
+	"context"
+	"time"
+
+	"messrelay/channels"
+)
+
+// lookupPatience is how long an event that is not yet stored waits for the platform
+// to tell us something. It is real time, as the platform's three seconds are.
+const lookupPatience = 500 * time.Millisecond
+
+// allowsNow is allows for an event that cannot wait.
+func (d *desk) allowsNow(ctx context.Context, who channels.Person) (bool, error) {
+	if len(d.at.Config.Allow) == 0 {
+		return d.allows(ctx, who)
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupPatience)
+	defer cancel()
+	return d.allows(ctx, who)
+}
+
+// allows reports whether a person may act here.
+func (d *desk) allows(ctx context.Context, who channels.Person) (bool, error) {
+	allow := d.at.Config.Allow
+	for _, a := range allow {
+		if a.Kind == string(channels.MentionUser) && a.ID == who.ID {
+			return true, nil
+		}
+	}
+	if who.Outsider {
+		return false, nil
+	}
+	for _, a := range allow {
+		if a.Kind != string(channels.MentionRole) {
+			continue
+		}
+		member, err := d.at.Link.Platform.InGroup(ctx, d.at.Config.ID, who, a.ID)
+		switch {
+		case member:
+			return true, nil
+		case err == nil:
+		case channels.MayMend(err):
+			return false, err
+		default:
+			d.ledger.Log.Error("cannot tell who has a role", "destination", d.at.Name, "role", a.ID, "problem", err)
+		}
+	}
+	return len(allow) == 0, nil
+}

@@ -1,0 +1,78 @@
+package intake
+
+import (
+	"context"
+	"time"
+
+	"messrelay/channels"
+	"messrelay/mess"
+	"messrelay/relay/internal/action"
+	"messrelay/relay/internal/ledger"
+	"messrelay/store"
+	"messrelay/templates"
+)
+
+// clickPatience is how long after it came a stored click may wait for its turn,
+// before it is told that it has been noted. It is real time too.
+const clickPatience = 1200 * time.Millisecond
+
+func (d *desk) click(ctx context.Context, r store.Record, click channels.Click) (channels.Response, error) {
+	came := time.Now()
+	if err := d.place(ctx, r, click); err != nil {
+		d.ledger.Log.Warn("cannot tell where a clicked card stands", "ref", r.Thread.Ref, "destination", d.at.Name, "problem", err)
+	}
+	e := fromClick(click, r.Thread.Ref, d.ledger.Now())
+	if !e.Submitted && !d.at.ForApprovals() && action.OpensForm(r.Thread, click.Choice) {
+		return d.offerForm(ctx, r.Thread, e), nil
+	}
+
+	e.answer = make(chan string, 1)
+	if err := d.accept(ctx, e); err != nil {
+		return channels.Response{}, err
+	}
+	select {
+	case notice := <-e.answer:
+		return channels.Response{Notice: notice}, nil
+	case <-time.After(clickPatience - time.Since(came)):
+	}
+	if !e.claimed.CompareAndSwap(false, true) {
+		return channels.Response{Notice: <-e.answer}, nil
+	}
+	return channels.Response{Notice: d.noted(r.Thread, e)}, nil
+}
+
+// offerForm spares a person the typing if their form is sure to be refused. In
+// doubt it opens, since what they send is judged again.
+func (d *desk) offerForm(ctx context.Context, t mess.Thread, e *event) channels.Response {
+	in, words := d.input(e), d.at.Templates
+	notice, refused := action.Refusal(t, in)
+	if allowed, err := d.allowsNow(ctx, e.who()); err == nil && !allowed {
+		notice, refused = templates.NotAllowed, mess.Forbidden
+	}
+	if refused != "" {
+		d.ledger.Journal.Note(d.ledger.Name, d.entry(e, refused))
+		return channels.Response{Notice: words.Notice(notice, t, templates.Detail{})}
+	}
+	return channels.Response{Form: new(words.Form(t, in.Choice))}
+}
+
+// place takes a click on an unplaced card as proof of where that stands.
+func (d *desk) place(ctx context.Context, r store.Record, click channels.Click) error {
+	if delivery, _ := ledger.DeliveryTo(r, d.at.Name); !delivery.Unplaced() || click.On == "" {
+		return nil
+	}
+	lookup, cancel := context.WithTimeout(ctx, lookupPatience)
+	defer cancel()
+	post, err := d.at.Locate(lookup, click.On)
+	if err != nil {
+		return err
+	}
+	_, err = d.ledger.Update(ctx, r.Thread.Ref, func(r store.Record) (store.Record, error) {
+		delivery, _ := ledger.DeliveryTo(r, d.at.Name)
+		if !delivery.Unplaced() || delivery.Key != click.Card {
+			return r, ledger.ErrUnchanged
+		}
+		return ledger.Placed(r, delivery, post, d.ledger.Now()), nil
+	})
+	return err
+}
