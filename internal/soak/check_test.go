@@ -20,6 +20,8 @@ const (
 	doubledRequest breach = "doubled request"
 	lostReply      breach = "lost reply"
 	doubledReply   breach = "doubled reply"
+	lostClick      breach = "lost click"
+	doubledClick   breach = "doubled click"
 	lostPhoto      breach = "lost photo"
 	lostCard       breach = "lost card"
 	doubledCard    breach = "doubled card"
@@ -131,6 +133,15 @@ func (f findings) checkThread(a acknowledged, t mess.Thread, photos []string) {
 	words := wordsOf(t)
 	for _, m := range slices.Concat(a.said, a.answers) {
 		f.once(strings.Count(words, m.String()), lostReply, doubledReply, m)
+	}
+	for _, c := range a.clicks {
+		count := 0
+		for _, m := range t.Messages {
+			if m.Status() == c.status && strings.HasSuffix(m.From.ID, ":"+c.account) {
+				count++
+			}
+		}
+		f.once(count, lostClick, doubledClick, fmt.Sprint(a.mark, " ", c.status))
 	}
 	for _, hash := range a.photos {
 		if !slices.Contains(photos, hash) {

@@ -3,7 +3,6 @@
 package soak
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -17,47 +16,56 @@ import (
 	"messrelay/relay"
 )
 
-// clickPatience is how long a person watches a click that may have been lost. After
-// two seconds the relay may answer only to meet the platform's deadline, which
-// promises nothing.
-const clickPatience = 1900 * time.Millisecond
-
-// persist tries again as a person would after "This interaction failed".
-func (s *story) persist(try func(context.Context) bool) error {
+// persist tries again as a person would after "This interaction failed". Only the
+// platform says whether a try went through, however late and whatever follows.
+func (s *story) persist(try func() bool) error {
 	return until(s.ctx, func() bool {
-		ctx, cancel := context.WithTimeout(s.tenant.host.latest().life, clickPatience)
-		defer cancel()
-		return ctx.Err() == nil && s.tenant.chat.Connected() && try(ctx)
+		if !s.tenant.chat.Connected() {
+			return false
+		}
+		acknowledged := try()
+		if !acknowledged {
+			s.tenant.repeats.Add(1)
+		}
+		return acknowledged
 	})
 }
 
 func (s *story) press(who sim.Person, label string) error {
-	return s.persist(func(ctx context.Context) bool {
-		_, err := s.tenant.chat.Click(ctx, who, s.card, label)
+	return s.persist(func() bool {
+		_, err := s.tenant.chat.Click(s.ctx, who, s.card, label)
 		return err == nil
 	})
 }
 
-func (s *story) click(who sim.Person, label string) {
+// click presses a button that nobody competes for, and that must lead to a status.
+func (s *story) click(who sim.Person, label string, to mess.Status) {
 	s.step("clicking "+label, func() error { return s.press(who, label) })
+	if s.err == nil {
+		s.clicks = append(s.clicks, click{who.ID, to})
+	}
 }
 
-// fill stops without an acknowledgement if a form that seemed lost ended the request.
+// fill sends the same form until it closes.
 func (s *story) fill(who sim.Person, label string, files ...sim.File) {
-	s.step("filling in "+label, func() error {
-		return s.persist(func(ctx context.Context) bool {
-			ack, err := s.tenant.chat.Click(ctx, who, s.card, label)
-			if err != nil || ack.Form == nil {
-				return err == nil && s.hasEnded()
-			}
-			m := s.nextMark()
-			if ack, err = s.tenant.chat.Submit(ctx, who, ack.Form, "In a form, "+m.String(), files...); err != nil || len(ack.Errors) > 0 {
-				return false
-			}
-			s.note(m, files)
-			return true
+	var form *sim.Form
+	s.step("opening "+label, func() error {
+		return s.persist(func() bool {
+			ack, _ := s.tenant.chat.Click(s.ctx, who, s.card, label) // Without a form it has failed.
+			form = ack.Form
+			return form != nil
 		})
 	})
+	m := s.nextMark()
+	s.step("sending "+label, func() error {
+		return s.persist(func() bool {
+			ack, err := s.tenant.chat.Submit(s.ctx, who, form, "In a form, "+m.String(), files...)
+			return err == nil && len(ack.Errors) == 0
+		})
+	})
+	if s.err == nil {
+		s.note(m, files)
+	}
 }
 
 func (s *story) act(robot string, action relay.Action) error {

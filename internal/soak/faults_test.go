@@ -63,17 +63,18 @@ func (s *saboteur) anyCall() sim.Call {
 // strike does the nth piece of mischief. Each kind comes in turn, on each chat.
 func (s *saboteur) strike(n int) {
 	kind := mischief[n%len(mischief)]
-	kind.do(s, []chat{s.discord, s.slack}[n/len(mischief)%2])
+	kind.do(s, []chat{pick(s.random, s.discord...), s.slack}[n/len(mischief)%2])
 	s.counts[kind.name]++
 }
 
 // dropSockets cuts a chat's sockets, with or without a session to resume.
 func (s *saboteur) dropSockets() {
 	s.counts["dropped sockets"]++
+	discord := pick(s.random, s.discord...)
 	pick(s.random,
-		s.discord.CutSockets,
-		s.discord.RequestReconnect,
-		func() { s.discord.SetReachable(false); s.discord.SetReachable(true) },
+		discord.CutSockets,
+		discord.RequestReconnect,
+		func() { discord.SetReachable(false); discord.SetReachable(true) },
 		func() { s.slack.Disconnect("refresh_requested") },
 		func() { s.slack.SetReachable(false); s.slack.SetReachable(true) },
 	)()

@@ -159,8 +159,11 @@ func (r *run) awaitQuiet() {
 	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
 	defer cancel()
 	for last := -1; ; must(r.t, pause(ctx, time.Second/2)) {
-		reads := r.discord.Calls(sim.ReadBack) + r.slack.Calls(sim.ReadBack)
-		if reads == last && r.discord.Connected() && r.slack.Connected() {
+		reads, connected := 0, true
+		for _, c := range r.chats() {
+			reads, connected = reads+c.Calls(sim.ReadBack), connected && c.Connected()
+		}
+		if reads == last && connected {
 			return
 		}
 		last = reads

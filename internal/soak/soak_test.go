@@ -34,9 +34,13 @@ func BenchmarkSoak(b *testing.B) {
 			said, photos = said+len(a.said)+len(a.answers), photos+len(a.photos)
 		}
 	}
+	for _, t := range r.world.tenants {
+		r.counts["clicks and forms repeated"] += int(t.repeats.Load())
+	}
 	b.Logf("%d requests, %d replies and %d photos in %v, under %v", long.requests, said, photos, played.Round(time.Second), r.counts)
 	peak := peakMB(b, r.latest().cmd.Process)
 	worn, fresh, _ := r.judge()
+	b.Logf("checked in %v", (time.Since(began) - played).Round(time.Second))
 	b.Logf("the last daemon: %v, at most %d MB resident; a new one: %v", worn, peak, fresh)
 	for place, count := range worn.places {
 		if count > fresh.places[place] {
@@ -66,6 +70,8 @@ var spoilers = map[breach]func(s *sight, neighbour sight){
 	doubledRequest: func(s *sight, _ sight) { s.threads = append(s.threads, s.threads[0]) },
 	lostReply:      eachThread(func(t *mess.Thread) { t.Messages = t.Messages[:1] }),
 	doubledReply:   eachThread(func(t *mess.Thread) { t.Messages = slices.Concat(t.Messages, t.Messages[1:]) }),
+	lostClick:      eachThread(func(t *mess.Thread) { t.Messages = t.Messages[:1] }),
+	doubledClick:   eachThread(func(t *mess.Thread) { t.Messages = slices.Concat(t.Messages, t.Messages[1:]) }),
 	wrongHolder:    eachThread(func(t *mess.Thread) { t.Executor.ID = "somebody else" }),
 	wrongStatus:    eachThread(func(t *mess.Thread) { t.Status = mess.Pending }),
 	lostPhoto:      func(s *sight, _ sight) { s.photos = nil },

@@ -47,10 +47,17 @@ type acknowledged struct {
 	said, answers []mark
 	// photos holds hashes.
 	photos []string
+	clicks []click
 	// claimed is set if anybody's claim was answered, and granted holds those who
 	// were told by name that theirs had won.
 	claimed bool
 	granted []string
+	status  mess.Status
+}
+
+// click is one that must have led to a status, in the name of a chat account.
+type click struct {
+	account string
 	status  mess.Status
 }
 
@@ -106,11 +113,11 @@ var plots = []func(*story){
 	},
 	func(s *story) { // A claim, a word from somebody else, and a click on Done.
 		s.ask("")
-		s.click(s.tenant.ana, "Claim")
+		s.click(s.tenant.ana, "Claim", mess.Claimed)
 		s.claimed = true
 		s.await(mess.Claimed)
 		s.reply(s.tenant.bo, "The key is under the mat, %s")
-		s.click(s.tenant.ana, "Done")
+		s.click(s.tenant.ana, "Done", mess.Completed)
 		s.await(mess.Completed)
 	},
 	func(s *story) { // A refusal.
@@ -238,22 +245,13 @@ func (s *story) photo() sim.File {
 	return sim.File{Name: "door.png", Type: "image/png", Data: data.Bytes()}
 }
 
-func (s *story) view(ctx context.Context) (relay.View, error) {
-	return call(ctx, s.tenant.host, api.ClientOptions{Tenant: s.tenant.name}, func(c *api.Client) (relay.View, error) {
-		return c.Get(ctx, relay.Lookup{Ref: string(s.ref)})
-	})
-}
-
-func (s *story) hasEnded() bool {
-	view, err := s.view(s.ctx)
-	return err == nil && view.Thread.Status.Final()
-}
-
 // describe says where a story got stuck.
 func (s *story) describe() string {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), clickPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), 5*time.Second)
 	defer cancel()
-	view, _ := s.view(ctx)
+	view, _ := call(ctx, s.tenant.host, api.ClientOptions{Tenant: s.tenant.name}, func(c *api.Client) (relay.View, error) {
+		return c.Get(ctx, relay.Lookup{Ref: string(s.ref)})
+	})
 	text := fmt.Sprintf("%sdeliveries: %+v\ncard: %s\n", wordsOf(view.Thread), view.Deliveries, s.card.ID)
 	if s.card.ID == "" {
 		return text

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,7 +24,7 @@ import (
 // world is a daemon's host, its tenants and the services that they use.
 type world struct {
 	*host
-	discord *discordsim.Server
+	discord []*discordsim.Server
 	slack   *slacksim.Server
 	tenants []*tenant
 }
@@ -44,29 +45,43 @@ type tenant struct {
 	folder  string
 	github  *githubsim.Server
 
+	// repeats counts the clicks and forms that went unacknowledged.
+	repeats atomic.Int64
+
 	mu sync.Mutex
 	// cards holds the first card of each request as it was first seen.
 	cards    map[mark]sim.Message
 	lastSeen string
 }
 
-// repositoryEvery is odd, so that tenants of both chats get one.
-const repositoryEvery = 5
+const (
+	// repositoryEvery is odd, so that tenants of both chats get one.
+	repositoryEvery = 5
+	// tenantsPerBot is low because a Discord bot may make only 50 calls a second.
+	tenantsPerBot = 2
+	// discordDeadline is the real one. Slack's stays long, since its simulator takes
+	// a late answer for a fault, and it knows at once of a socket that has died.
+	discordDeadline = 3 * time.Second
+)
 
 func newWorld(t testing.TB, tenants int) *world {
-	w := &world{
-		discord: discordsim.New(t, discordsim.Options{MaxActiveThreads: 1 << 20, AckWithin: patience}),
-		slack:   slacksim.New(t, slacksim.Options{AckTimeout: patience, FormWait: 200 * time.Millisecond}),
-		host:    newHost(t),
-	}
+	// The relay opens a form before it acknowledges the click, so no wait is needed.
+	w := &world{slack: slacksim.New(t, slacksim.Options{AckTimeout: patience, FormWait: time.Nanosecond})}
 	var config strings.Builder
-	fmt.Fprintf(&config, "connections:\n  discord: {type: discord, token: %q, api_url: %q}\n", w.discord.Token(), w.discord.APIURL())
-	fmt.Fprintf(&config, "  slack: {type: slack, bot_token: %q, app_token: %q, api_url: %q}\ntenants:\n", w.slack.BotToken(), w.slack.AppToken(), w.slack.APIURL())
+	fmt.Fprintf(&config, "connections:\n  slack: {type: slack, bot_token: %q, app_token: %q, api_url: %q}\n", w.slack.BotToken(), w.slack.AppToken(), w.slack.APIURL())
+	botOf := func(tenant int) int { return tenant / 2 / tenantsPerBot }
+	for bot := range botOf(tenants-1) + 1 {
+		server := discordsim.New(t, discordsim.Options{MaxActiveThreads: 1 << 20, AckWithin: discordDeadline})
+		fmt.Fprintf(&config, "  discord%d: {type: discord, token: %q, api_url: %q}\n", bot, server.Token(), server.APIURL())
+		w.discord = append(w.discord, server)
+	}
+	w.host = newHost(t)
+	config.WriteString("tenants:\n")
 	for number := range tenants {
-		tn := &tenant{host: w.host, number: number, name: store.Tenant(fmt.Sprint("house", number)), chat: w.discord, cards: map[mark]sim.Message{}}
-		connection := "discord"
-		if number%2 == 1 {
-			tn.chat, connection = w.slack, "slack"
+		tn := &tenant{host: w.host, number: number, name: store.Tenant(fmt.Sprint("house", number)), chat: w.slack, cards: map[mark]sim.Message{}}
+		connection := "slack"
+		if number%2 == 0 {
+			tn.chat, connection = w.discord[botOf(number)], fmt.Sprint("discord", botOf(number))
 		}
 		tn.channel, tn.folder = tn.chat.AddChannel(string(tn.name)), filepath.Join(w.dir, string(tn.name))
 		tn.ana, tn.bo = tn.chat.AddPerson(fmt.Sprint("Ana", number)), tn.chat.AddPerson(fmt.Sprint("Bo", number))
@@ -80,6 +95,14 @@ func newWorld(t testing.TB, tenants int) *world {
 	}
 	w.configure(config.String())
 	return w
+}
+
+func (w *world) chats() []chat {
+	all := []chat{w.slack}
+	for _, server := range w.discord {
+		all = append(all, server)
+	}
+	return all
 }
 
 // card waits for a request's card to appear.
@@ -102,7 +125,11 @@ func (t *tenant) card(ctx context.Context, request mark) (card sim.Message, err 
 // call repeats a call until a daemon has answered it.
 func call[T any](ctx context.Context, h *host, as api.ClientOptions, do func(*api.Client) (T, error)) (result T, err error) {
 	gaveUp := until(ctx, func() bool {
-		client := h.latest().client(as)
+		d := h.latest()
+		if d.life.Err() != nil {
+			return false
+		}
+		client := d.client(as)
 		defer client.Close()
 		result, err = do(client)
 		return !errors.Is(err, api.ErrGone)

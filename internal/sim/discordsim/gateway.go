@@ -3,6 +3,7 @@ package discordsim
 import (
 	"crypto/rand"
 	"encoding/json"
+	"maps"
 	"strings"
 	"time"
 )
@@ -177,6 +178,8 @@ func invalidSession(resumable bool) frame {
 }
 
 func (s *Server) startSession(c *conn) {
+	// A bot that starts anew will not resume, and its old sessions would gather events for ever.
+	maps.DeleteFunc(s.gateway.sessions, func(_ string, old *session) bool { return old.conn == nil })
 	c.session = &session{id: strings.ToLower(rand.Text()), intents: c.login.intents, conn: c}
 	s.gateway.sessions[c.session.id] = c.session
 	guilds := []object{}

@@ -58,6 +58,7 @@ type Server struct {
 	// These never change after New.
 	token, guildID, botRole, home string
 	bot                           *user
+	worker                        uint64
 
 	mu      sync.Mutex
 	lastID  uint64
@@ -100,6 +101,7 @@ func New(t testing.TB, opts Options) *Server {
 	}
 	s := &Server{
 		opts:         opts,
+		worker:       nextWorker(),
 		clock:        opts.Clock,
 		spec:         description,
 		closing:      make(chan struct{}),

@@ -52,7 +52,7 @@ func (s *Server) setArchived(c *channel, archived bool) {
 }
 
 func (s *Server) checkRoomForThread() *refusal {
-	if len(s.channelsWhere((*channel).isActiveThread)) >= s.opts.MaxActiveThreads {
+	if most := s.opts.MaxActiveThreads; len(s.channels) >= most && len(s.channelsWhere((*channel).isActiveThread)) >= most {
 		return errTooManyThreads
 	}
 	return nil

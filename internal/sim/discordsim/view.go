@@ -1,7 +1,10 @@
 package discordsim
 
 import (
+	"iter"
+	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"messrelay/internal/sim"
@@ -18,19 +21,24 @@ func (s *Server) Messages(channelID string) []sim.Message {
 // that keeps looking.
 func (s *Server) MessagesAfter(channelID, id string) []sim.Message {
 	defer s.read()()
-	var views []sim.Message
-	for _, m := range mustFind("channel", s.channels, channelID).history {
-		if compareIDs(m.id, id) > 0 && m.isShown() && m.root() == "" {
-			views = append(views, s.view(m))
-		}
-	}
-	return views
+	history := mustFind("channel", s.channels, channelID).history
+	from := sort.Search(len(history), func(i int) bool { return compareIDs(history[i].id, id) > 0 })
+	return s.viewSome(slices.Values(history[from:]), func(m *message) bool { return m.root() == "" })
 }
 
 // Thread implements sim.Chat. It holds the messages in root's thread and the
 // replies to root beside it. Their Channel is root's; Wire names the thread.
 func (s *Server) Thread(root sim.Message) []sim.Message {
-	return s.viewAll(func(m *message) bool { return m.onlyFor == nil && m.root() == root.ID })
+	defer s.read()()
+	var near []*message
+	thread := s.channels[root.ID]
+	if thread != nil {
+		near = thread.history
+	}
+	if m := s.messages[root.ID]; m != nil && m.channel != thread {
+		near = slices.Concat(near, m.channel.history)
+	}
+	return s.viewSome(slices.Values(near), func(m *message) bool { return m.root() == root.ID })
 }
 
 // Private implements sim.Chat. It holds ephemeral messages; direct messages are
@@ -41,8 +49,12 @@ func (s *Server) Private(p sim.Person) []sim.Message {
 
 func (s *Server) viewAll(keep func(*message) bool) []sim.Message {
 	defer s.read()()
+	return s.viewSome(maps.Values(s.messages), keep)
+}
+
+func (s *Server) viewSome(among iter.Seq[*message], keep func(*message) bool) []sim.Message {
 	var views []sim.Message
-	for _, m := range s.messages {
+	for m := range among {
 		if m.isShown() && keep(m) {
 			views = append(views, s.view(m))
 		}

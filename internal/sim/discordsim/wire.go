@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"strconv"
+	"sync/atomic"
 	"time"
 )
 
@@ -30,10 +31,14 @@ func (o optional[T]) or(old T) T {
 
 const snowflakeEpoch = 1420070400000 // the first millisecond of 2015
 
+// servers counts those that were made. As in Discord, ten bits of an ID say which made it.
+var servers atomic.Uint64
+
+func nextWorker() uint64 { return (servers.Add(1)%1023 + 1) << 12 }
+
 func (s *Server) newID() string {
-	const worker = 1 << 17
 	millis := uint64(max(s.clock.Now().UnixMilli()-snowflakeEpoch, 0))
-	s.lastID = max(s.lastID+1, millis<<22|worker)
+	s.lastID = max(s.lastID+1, millis<<22|s.worker)
 	return strconv.FormatUint(s.lastID, 10)
 }
 

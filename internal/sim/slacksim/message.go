@@ -119,7 +119,7 @@ func (s *Server) post(m *message) {
 }
 
 func (m *message) replies() []*message {
-	return filter(m.channel.messages, func(r *message) bool { return r.isReply() && r.ThreadTS == m.TS })
+	return filter(m.channel.since(m.TS), func(r *message) bool { return r.isReply() && r.ThreadTS == m.TS })
 }
 
 func (m *message) countReplies() {
@@ -160,17 +160,17 @@ func (s *Server) showPrivately(userID string, m *message) {
 
 // Messages implements sim.Chat. A reply that was also sent to the channel is in Thread only.
 func (s *Server) Messages(channelID string) []sim.Message {
-	return s.list(channelID, func(m *message) bool { return !m.isReply() })
+	return s.MessagesAfter(channelID, "")
 }
 
 // MessagesAfter is Messages from after an ID on, for a reader that keeps looking.
 func (s *Server) MessagesAfter(channelID, id string) []sim.Message {
-	return s.list(channelID, func(m *message) bool { return !m.isReply() && m.TS > id })
+	return s.list(channelID, id, func(m *message) bool { return !m.isReply() && m.TS > id })
 }
 
 // Thread implements sim.Chat.
 func (s *Server) Thread(root sim.Message) []sim.Message {
-	return s.list(root.Channel, func(m *message) bool { return m.isReply() && m.ThreadTS == root.ID })
+	return s.list(root.Channel, root.ID, func(m *message) bool { return m.isReply() && m.ThreadTS == root.ID })
 }
 
 // Private implements sim.Chat.
@@ -180,14 +180,14 @@ func (s *Server) Private(p sim.Person) []sim.Message {
 	return s.seenAll(s.ephemerals[p.ID])
 }
 
-func (s *Server) list(channelID string, keep func(*message) bool) []sim.Message {
+func (s *Server) list(channelID, from string, keep func(*message) bool) []sim.Message {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c := s.channel(channelID)
 	if c == nil {
 		return nil
 	}
-	return s.seenAll(filter(c.messages, keep))
+	return s.seenAll(filter(c.since(from), keep))
 }
 
 func (s *Server) seenAll(messages []*message) []sim.Message {

@@ -70,7 +70,16 @@ func (c *channel) has(userID string) bool {
 }
 
 func (c *channel) message(ts string) *message {
-	return first(c.messages, func(m *message) bool { return m.TS == ts })
+	if rest := c.since(ts); len(rest) > 0 && rest[0].TS == ts {
+		return rest[0]
+	}
+	return nil
+}
+
+// since returns the messages from a timestamp on. Ours are of one length, and ascend.
+func (c *channel) since(ts string) []*message {
+	i, _ := slices.BinarySearchFunc(c.messages, ts, func(m *message, ts string) int { return strings.Compare(m.TS, ts) })
+	return c.messages[i:]
 }
 
 func (s *Server) user(id string) *user {
