@@ -1,6 +1,7 @@
 // Package channels is the contract between the relay and a chat platform: a
 // neutral card goes out, a neutral click or reply comes in. Adapters live in
-// its subpackages. They translate and escape; they decide nothing.
+// its subpackages. They translate and escape; they decide nothing. What they
+// have in common is in internal/adapter, and their test suite in internal/channeltest.
 //
 // The interfaces are for this module's adapters and may gain methods.
 package channels

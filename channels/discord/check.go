@@ -9,6 +9,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 )
 
 // permission is one that the bot asks for when it is invited.
@@ -40,7 +41,7 @@ func (p *Platform) Check(ctx context.Context, to channels.Address) (channels.Pla
 	}
 	channel, err := p.channel(ctx, to.Channel)
 	if hasCode(err, codeUnknownChannel, codeNoAccess) {
-		return channels.Place{}, fail(channels.Broken, "channel %s: %v", to.Channel, err)
+		return channels.Place{}, adapter.Fail(channels.Broken, "channel %s: %v", to.Channel, err)
 	}
 	if err != nil {
 		return channels.Place{}, err
@@ -51,9 +52,9 @@ func (p *Platform) Check(ctx context.Context, to channels.Address) (channels.Pla
 	case in.isDirect():
 		return place, nil
 	case !in.takesCards():
-		return channels.Place{}, fail(channels.Broken, "#%s is a kind of channel that cannot hold cards with threads: %s", in.name, fixKind)
+		return channels.Place{}, adapter.Fail(channels.Broken, "#%s is a kind of channel that cannot hold cards with threads: %s", in.name, fixKind)
 	case in.isForum() && channel.Flags&forumRequiresTag != 0:
-		return channels.Place{}, fail(channels.Broken, "the forum #%s requires a tag on every post: %s", in.name, fixTags)
+		return channels.Place{}, adapter.Fail(channels.Broken, "the forum #%s requires a tag on every post: %s", in.name, fixTags)
 	}
 
 	missing, err := p.missing(ctx, in)
@@ -62,7 +63,7 @@ func (p *Platform) Check(ctx context.Context, to channels.Address) (channels.Pla
 	}
 	for _, lacked := range missing {
 		if lacked.without == "" {
-			return channels.Place{}, fail(channels.Broken, "%s", lacks(in, missing...))
+			return channels.Place{}, adapter.Fail(channels.Broken, "%s", lacks(in, missing...))
 		}
 		place.Warnings = append(place.Warnings, lacked.without+", because "+lacks(in, lacked))
 	}
@@ -79,11 +80,11 @@ func (p *Platform) Check(ctx context.Context, to channels.Address) (channels.Pla
 // the bot shows only when one is sent.
 func (p *Platform) checkDirect(ctx context.Context, user string) (channels.Place, error) {
 	if !isSnowflake(user) {
-		return channels.Place{}, fail(channels.Broken, "%q is not the ID of a Discord user: %s", user, fixes[codeUnknownUser])
+		return channels.Place{}, adapter.Fail(channels.Broken, "%q is not the ID of a Discord user: %s", user, fixes[codeUnknownUser])
 	}
 	channel, err := call(ctx, p.api, func(s *discordgo.Session) (*discordgo.Channel, error) { return s.UserChannelCreate(user) })
 	if err != nil && !channels.MayMend(err) {
-		err = fail(channels.Broken, "no direct conversation with the user %s can be opened: %v", user, err)
+		err = adapter.Fail(channels.Broken, "no direct conversation with the user %s can be opened: %v", user, err)
 	}
 	if err != nil {
 		return channels.Place{}, err
@@ -129,7 +130,7 @@ func lacks(in room, missing ...permission) string {
 func (p *Platform) explain(ctx context.Context, in room, refused error) error {
 	if hasCode(refused, codeNoPermission) {
 		if missing, _ := p.missing(ctx, in); len(missing) > 0 {
-			return fail(channels.Broken, "%s", lacks(in, missing...))
+			return adapter.Fail(channels.Broken, "%s", lacks(in, missing...))
 		}
 	}
 	return refused
@@ -146,7 +147,7 @@ func (p *Platform) checkHistory(ctx context.Context, in room) error {
 }
 
 func errNoHistory(in room) error {
-	return fail(channels.NoHistory, "the bot cannot read #%s: %s", in.name, fixes[codeNoHistory])
+	return adapter.Fail(channels.NoHistory, "the bot cannot read #%s: %s", in.name, fixes[codeNoHistory])
 }
 
 // InGroup implements channels.Platform.

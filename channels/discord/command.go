@@ -1,11 +1,15 @@
 package discord
 
 import (
+	"context"
+	"encoding/json"
 	"net/http"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
 )
+
+const commandName = "mess"
 
 // deferAfter leaves a second of Discord's three for the way there and back.
 const deferAfter = 2 * time.Second
@@ -44,4 +48,22 @@ func (e *events) list(i interaction) answer {
 		return e.failed(i, err)
 	}
 	return answer{message: new(renderListing(listing))}
+}
+
+// registerCommand adds /mess, and keeps whatever other commands the bot has.
+func (p *Platform) registerCommand(ctx context.Context, app string) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second) // the first connection waits for this
+	defer cancel()
+	endpoint := discordgo.EndpointApplicationGlobalCommands(app)
+	commands, err := get[[]json.RawMessage](ctx, p.api, endpoint)
+	if err != nil {
+		return err
+	}
+	for _, raw := range commands {
+		if command, _ := decode[struct{ Name string }](raw, nil); command.Name == commandName {
+			return nil
+		}
+	}
+	ours := json.RawMessage(`{"type":1,"name":"` + commandName + `","description":"List the open requests"}`)
+	return p.api.send(ctx, http.MethodPut, endpoint, append(commands, ours))
 }

@@ -59,9 +59,11 @@ type Platform struct {
 }
 
 var (
-	_ channels.Platform  = (*Platform)(nil)
-	_ channels.Archiver  = (*Platform)(nil)
-	_ channels.Inspector = (*Platform)(nil)
+	_ channels.Platform      = (*Platform)(nil)
+	_ channels.Archiver      = (*Platform)(nil)
+	_ channels.Inspector     = (*Platform)(nil)
+	_ channels.Locator       = (*Platform)(nil)
+	_ channels.ChannelReader = (*Platform)(nil)
 )
 
 // New checks the options. It makes no network call.

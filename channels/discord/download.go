@@ -1,23 +1,19 @@
 package discord
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"io"
-	"mime"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/bwmarrin/discordgo"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 )
 
 var fileHosts = []string{"cdn.discordapp.com", "media.discordapp.net"}
@@ -55,12 +51,12 @@ func (p *Platform) Download(ctx context.Context, file channels.File) (io.ReadClo
 			}
 		}
 	}
-	return nil, fail(channels.Rejected, "%q has been deleted from Discord", file.Name)
+	return nil, adapter.Fail(channels.Rejected, "%q has been deleted from Discord", file.Name)
 }
 
 var (
-	errLinkDead    error = fail(channels.Rejected, "Discord no longer has the file: its link has expired or it was deleted")
-	errForeignHost error = fail(channels.Rejected, "the file's link leads away from Discord")
+	errLinkDead    error = adapter.Fail(channels.Rejected, "Discord no longer has the file: its link has expired or it was deleted")
+	errForeignHost error = adapter.Fail(channels.Rejected, "the file's link leads away from Discord")
 )
 
 func (p *Platform) hasExpired(link string) bool {
@@ -77,14 +73,13 @@ func (p *Platform) servesFiles(link *url.URL) bool {
 
 // fetch opens a link. It is signed, so the bot's token stays out of it.
 func (p *Platform) fetch(ctx context.Context, link string, file channels.File) (io.ReadCloser, error) {
-	const maxRedirects = 5
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, link, nil)
 	if err != nil || !p.servesFiles(req.URL) {
 		return nil, errForeignHost
 	}
 	req.Header.Set("User-Agent", userAgent)
 	cdn := http.Client{Transport: p.api.transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if len(via) > maxRedirects || !p.servesFiles(next.URL) {
+		if len(via) > adapter.MaxRedirects || !p.servesFiles(next.URL) {
 			return errForeignHost
 		}
 		return nil
@@ -94,46 +89,33 @@ func (p *Platform) fetch(ctx context.Context, link string, file channels.File) (
 		return nil, errForeignHost
 	} else if err != nil {
 		// Unwrapped, it does not quote the signed link.
-		return nil, fail(channels.Temporary, "downloading %q: %v", file.Name, errors.Unwrap(err))
+		return nil, adapter.Fail(channels.Temporary, "downloading %q: %v", file.Name, errors.Unwrap(err))
 	}
 
-	body := bufio.NewReader(resp.Body)
-	if err := judgeDownload(resp, body, file); err != nil {
+	if err := p.refusedDownload(resp, file); err != nil {
 		resp.Body.Close()
 		return nil, err
 	}
-	return struct {
-		io.Reader
-		io.Closer
-	}{body, resp.Body}, nil
+	body, err := adapter.OpenFile(resp, file.Name, file.Size)
+	switch {
+	case errors.Is(err, adapter.ErrWebPage):
+		return nil, adapter.Fail(channels.Temporary, "a web page came in place of %q: a proxy or a sign-in page is in the way", file.Name)
+	case err != nil:
+		return nil, adapter.Fail(channels.Temporary, "downloading %q: %v", file.Name, err)
+	}
+	return body, nil
 }
 
-func judgeDownload(resp *http.Response, body *bufio.Reader, file channels.File) error {
+func (p *Platform) refusedDownload(resp *http.Response, file channels.File) error {
 	switch resp.StatusCode {
 	case http.StatusOK:
+		return nil
 	case http.StatusForbidden, http.StatusNotFound, http.StatusGone:
 		return errLinkDead
 	case http.StatusTooManyRequests:
-		limited := fail(channels.RateLimited, "Discord limits the rate of downloads")
-		limited.RetryAfter = cmp.Or(headerDuration(resp.Header, "Retry-After"), 5*time.Second)
+		limited := adapter.Fail(channels.RateLimited, "Discord limits the rate of downloads")
+		limited.RetryAfter = adapter.RetryAfter(resp.Header, p.clock.Now())
 		return limited
-	default:
-		return fail(channels.Temporary, "downloading %q: HTTP %d", file.Name, resp.StatusCode)
 	}
-
-	// A short read is a short file, or an error that the next read repeats.
-	start, _ := body.Peek(512)
-	if isHTML(http.DetectContentType(start)) || isHTML(resp.Header.Get("Content-Type")) {
-		// A person may have sent a page. Its size tells, or failing that its name.
-		genuine := isHTML(mime.TypeByExtension(path.Ext(file.Name)))
-		if file.Size > 0 && resp.ContentLength >= 0 {
-			genuine = resp.ContentLength == file.Size
-		}
-		if !genuine {
-			return fail(channels.Temporary, "a web page came in place of %q: a proxy or a sign-in page is in the way", file.Name)
-		}
-	}
-	return nil
+	return adapter.Fail(channels.Temporary, "downloading %q: HTTP %d", file.Name, resp.StatusCode)
 }
-
-func isHTML(contentType string) bool { return strings.HasPrefix(contentType, "text/html") }

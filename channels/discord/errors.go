@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"time"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 )
 
 // The codes of Discord's errors that the adapter acts on.
@@ -82,12 +82,12 @@ func refusalOf(route route, resp *http.Response, body []byte) *refusal {
 	_ = json.Unmarshal(body, &said)
 
 	status, fix := resp.StatusCode, fixes[said.Code]
-	failure := fail(channels.Rejected, "Discord answered %q (HTTP %d, code %d)",
+	failure := adapter.Fail(channels.Rejected, "Discord answered %q (HTTP %d, code %d)",
 		cmp.Or(said.Message, http.StatusText(status)), status, said.Code)
 	switch {
 	case status == http.StatusTooManyRequests:
 		failure.Kind = channels.RateLimited
-		failure.RetryAfter = cmp.Or(duration(said.RetryAfter), headerDuration(resp.Header, "Retry-After"), 5*time.Second)
+		failure.RetryAfter = cmp.Or(adapter.Seconds(said.RetryAfter), adapter.RetryAfter(resp.Header, time.Now()), adapter.UsualRetryAfter)
 	case status == http.StatusUnauthorized:
 		failure.Kind, fix = channels.Broken, "the bot token is wrong; "+fixToken
 	case status >= http.StatusInternalServerError:
@@ -114,10 +114,6 @@ func refusalOf(route route, resp *http.Response, body []byte) *refusal {
 	}
 }
 
-func fail(kind channels.Failure, format string, args ...any) *channels.Error {
-	return &channels.Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
-}
-
 func inDoubt(mayHavePosted bool) channels.Failure {
 	if mayHavePosted {
 		return channels.Uncertain
@@ -138,4 +134,6 @@ func except(err error, codes ...int) error {
 	return err
 }
 
-func errCardLost() error { return fail(channels.CardLost, "the card has been deleted from Discord") }
+func errCardLost() error {
+	return adapter.Fail(channels.CardLost, "the card has been deleted from Discord")
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 )
 
 const (
@@ -77,7 +78,7 @@ func (e *events) persist(handle func() error) error {
 		if err == nil || !channels.MayMend(err) || attempt == maxAttempts {
 			return err
 		}
-		if !sleep(e.ctx, e.clock, max(pauses.NextBackOff(), min(channels.Classify(err).RetryAfter, longestPause))) {
+		if adapter.Sleep(e.ctx, e.clock, max(pauses.NextBackOff(), min(channels.Classify(err).RetryAfter, longestPause))) != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 )
 
 // The gateway client replaces discordgo's socket loop. That loop hangs when
@@ -89,7 +90,7 @@ func (p *Platform) Run(ctx context.Context, h channels.Handler) error {
 		}
 		pause := max(pauses.NextBackOff(), failure.RetryAfter)
 		p.log.Info("reconnecting to Discord", "in", pause.Round(time.Millisecond), "cause", failure.Message)
-		if !sleep(ctx, p.clock, pause) {
+		if adapter.Sleep(ctx, p.clock, pause) != nil {
 			return nil
 		}
 	}
@@ -115,7 +116,7 @@ func (g *gateway) connect(ctx context.Context) error {
 // prepareSession waits until Discord allows a new session, learns its intents
 // and address, and sees to it that /mess exists.
 func (g *gateway) prepareSession(ctx context.Context) (err error) {
-	if wait := identifyGap - g.clock.Since(g.identified); wait > 0 && !sleep(ctx, g.clock, wait+rand.N(identifyGap/10)) {
+	if wait := identifyGap - g.clock.Since(g.identified); wait > 0 && adapter.Sleep(ctx, g.clock, wait+rand.N(identifyGap/10)) != nil {
 		return ctx.Err()
 	}
 	if g.app, err = g.application(ctx); err != nil {
@@ -144,18 +145,18 @@ func (g *gateway) prepareSession(ctx context.Context) (err error) {
 // judge classifies the end of a connection, and drops a session that ended with it.
 func (g *gateway) judge(err error) error {
 	if refused, ok := errors.AsType[*refusal](err); ok && refused.code == 0 && refused.status != http.StatusUnauthorized && !channels.MayMend(err) {
-		return fail(channels.Temporary, "%v", err) // a proxy's refusal, which may end
+		return adapter.Fail(channels.Temporary, "%v", err) // a proxy's refusal, which may end
 	}
 	if _, classified := errors.AsType[*channels.Error](err); classified {
 		return err
 	}
 	if closed, ok := errors.AsType[*websocket.CloseError](err); ok && fatalCloses[closed.Code] != "" {
-		return fail(channels.Broken, "Discord closed the connection with code %d: %s", closed.Code, fatalCloses[closed.Code])
+		return adapter.Fail(channels.Broken, "Discord closed the connection with code %d: %s", closed.Code, fatalCloses[closed.Code])
 	}
 	if websocket.IsCloseError(err, sessionEndingCloses...) {
 		g.session = session{}
 	}
-	return fail(channels.Temporary, "the connection to Discord is down, and will be tried again: %s", g.api.redact(err.Error()))
+	return adapter.Fail(channels.Temporary, "the connection to Discord is down, and will be tried again: %s", g.api.redact(err.Error()))
 }
 
 func (g *gateway) report(status channels.Status) {

@@ -3,11 +3,8 @@ package discord
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"slices"
-	"time"
 
 	"github.com/bwmarrin/discordgo"
 
@@ -174,24 +171,4 @@ func (p *Platform) Mentionable(ctx context.Context, channel string) ([]channels.
 		}
 	}
 	return named, except(err, codeUnknownMember)
-}
-
-const commandName = "mess"
-
-// registerCommand adds /mess, and keeps whatever other commands the bot has.
-func (p *Platform) registerCommand(ctx context.Context, app string) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second) // the first connection waits for this
-	defer cancel()
-	endpoint := discordgo.EndpointApplicationGlobalCommands(app)
-	commands, err := get[[]json.RawMessage](ctx, p.api, endpoint)
-	if err != nil {
-		return err
-	}
-	for _, raw := range commands {
-		if command, _ := decode[struct{ Name string }](raw, nil); command.Name == commandName {
-			return nil
-		}
-	}
-	ours := json.RawMessage(`{"type":1,"name":"` + commandName + `","description":"List the open requests"}`)
-	return p.api.send(ctx, http.MethodPut, endpoint, append(commands, ours))
 }

@@ -5,9 +5,8 @@ import (
 	"regexp"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 )
-
-var _ channels.Locator = (*Platform)(nil)
 
 // messageLink holds the channel and the message.
 var messageLink = regexp.MustCompile(`^https://[^/]+/channels/[^/]+/(\d+)/(\d+)/?$`)
@@ -22,7 +21,7 @@ func (p *Platform) Locate(ctx context.Context, channel, message string) (channel
 		message = link[2]
 	}
 	if !isSnowflake(message) {
-		return channels.Post{}, fail(channels.Rejected, "that is no link to a message in Discord channel %s; use Copy Message Link on the card", channel)
+		return channels.Post{}, adapter.Fail(channels.Rejected, "that is no link to a message in Discord channel %s; use Copy Message Link on the card", channel)
 	}
 	return in.post(message), nil
 }

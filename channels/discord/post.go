@@ -14,6 +14,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 )
 
 // PostCard implements channels.Platform.
@@ -77,7 +78,7 @@ type attachmentSlot struct {
 // attach reads the uploads, and lists them in the message.
 func (m *outgoing) attach(uploads []channels.Upload) ([]*discordgo.File, error) {
 	if len(uploads) > maxFiles {
-		return nil, fail(channels.Rejected, "Discord takes %d files in a message, not %d", maxFiles, len(uploads))
+		return nil, adapter.Fail(channels.Rejected, "Discord takes %d files in a message, not %d", maxFiles, len(uploads))
 	}
 	m.Attachments = nil
 	var files []*discordgo.File
@@ -85,10 +86,10 @@ func (m *outgoing) attach(uploads []channels.Upload) ([]*discordgo.File, error) 
 	for i, upload := range uploads {
 		data, err := readUpload(upload, room+1)
 		if err != nil {
-			return nil, fail(channels.Temporary, "reading %q for upload: %v", upload.Name, err)
+			return nil, adapter.Fail(channels.Temporary, "reading %q for upload: %v", upload.Name, err)
 		}
 		if room -= int64(len(data)); room < 0 {
-			return nil, fail(channels.Rejected, "Discord takes %d MiB of files in a message", Limits().Upload>>20)
+			return nil, adapter.Fail(channels.Rejected, "Discord takes %d MiB of files in a message", Limits().Upload>>20)
 		}
 		name := label(upload.Name, 255, "file")
 		m.Attachments = append(m.Attachments, attachmentSlot{fmt.Sprint(i), name})
@@ -150,7 +151,7 @@ func (p *Platform) React(ctx context.Context, _ channels.Post, reply channels.Sp
 	})
 	if hasCode(err, codeNoPermission, codeNoHistory, codeLocked, codeTooManyThreads) {
 		// Waiting for the operator would hold up the conversation behind a mere mark.
-		return fail(channels.Rejected, "the bot may not react there: %v", err)
+		return adapter.Fail(channels.Rejected, "the bot may not react there: %v", err)
 	}
 	return except(err, codeUnknownMessage, codeUnknownChannel)
 }

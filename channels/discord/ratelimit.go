@@ -12,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 )
 
 const (
@@ -78,12 +79,12 @@ func (l *limiter) wait(ctx context.Context, r route) error {
 		if l.clock.Now().Add(pause).After(deadline) {
 			return &channels.Error{Kind: channels.RateLimited, Message: "Discord's rate limit is used up", RetryAfter: pause}
 		}
-		if !sleep(ctx, l.clock, pause) {
+		if adapter.Sleep(ctx, l.clock, pause) != nil {
 			break
 		}
 	}
 	if err := l.pace.Wait(ctx); err != nil {
-		return fail(channels.Temporary, "the call ended before its turn came: %v", err)
+		return adapter.Fail(channels.Temporary, "the call ended before its turn came: %v", err)
 	}
 	return nil
 }
@@ -119,7 +120,8 @@ func (l *limiter) learn(r route, header http.Header, refused *refusal) {
 	}
 	if remaining, err := strconv.Atoi(header.Get("X-RateLimit-Remaining")); err == nil {
 		b, _ := l.buckets.getOrPut(l.key(r), &bucket{remaining: remaining})
-		after := headerDuration(header, "X-RateLimit-Reset-After")
+		seconds, _ := strconv.ParseFloat(header.Get("X-RateLimit-Reset-After"), 64)
+		after := adapter.Seconds(seconds)
 		b.limit, _ = strconv.Atoi(header.Get("X-RateLimit-Limit"))
 		// Requests still under way are counted here but not yet in the header.
 		b.remaining = max(min(b.remaining, remaining), 0)
@@ -145,25 +147,4 @@ func (l *limiter) key(r route) string {
 		return name + " " + r.major
 	}
 	return r.pattern + " " + r.major
-}
-
-func headerDuration(header http.Header, name string) time.Duration {
-	seconds, _ := strconv.ParseFloat(header.Get(name), 64)
-	return duration(seconds)
-}
-
-func duration(seconds float64) time.Duration {
-	return max(time.Duration(seconds*float64(time.Second)), 0)
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, clock clockwork.Clock, d time.Duration) bool {
-	timer := clock.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.Chan():
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 	"messrelay/internal/secret"
 )
 
@@ -68,9 +69,9 @@ func call[T any](ctx context.Context, c *client, do func(*discordgo.Session) (T,
 		if last.failure != nil {
 			return result, last.failure
 		}
-		return result, fail(channels.Rejected, "the request to Discord is malformed: %v", wrapped.Err)
+		return result, adapter.Fail(channels.Rejected, "the request to Discord is malformed: %v", wrapped.Err)
 	}
-	return result, fail(inDoubt(last.creates), "Discord's answer could not be read: %v", err)
+	return result, adapter.Fail(inDoubt(last.creates), "Discord's answer could not be read: %v", err)
 }
 
 // get decodes a resource that discordgo's own types cannot hold.
@@ -94,7 +95,7 @@ func (c *client) create(ctx context.Context, endpoint string, payload any, files
 		contentType, body, err = discordgo.MultipartBodyWithJSON(payload, files)
 	}
 	if err != nil {
-		return "", fail(channels.Rejected, "the message could not be encoded: %v", err)
+		return "", adapter.Fail(channels.Rejected, "the message could not be encoded: %v", err)
 	}
 	return call(ctx, c, func(s *discordgo.Session) (string, error) {
 		bucket := s.Ratelimiter.LockBucket(endpoint)
@@ -140,7 +141,7 @@ func (e *exchange) do(req *http.Request) ([]byte, error) {
 	req = req.Clone(httptrace.WithClientTrace(e.ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }}))
 	target, err := url.Parse(e.base.String() + "/" + path)
 	if err != nil {
-		return nil, fail(channels.Rejected, "the request to Discord has a malformed address")
+		return nil, adapter.Fail(channels.Rejected, "the request to Discord has a malformed address")
 	}
 	req.URL, req.Host = target, ""
 	if !e.token.IsZero() {
@@ -154,12 +155,12 @@ func (e *exchange) do(req *http.Request) ([]byte, error) {
 
 	resp, err := e.transport.RoundTrip(req)
 	if err != nil {
-		return nil, fail(inDoubt(e.creates && sent.Load()), "Discord did not answer: %s", e.redact(err.Error()))
+		return nil, adapter.Fail(inDoubt(e.creates && sent.Load()), "Discord did not answer: %s", e.redact(err.Error()))
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
 	if err != nil {
-		return nil, fail(inDoubt(e.creates), "Discord's answer broke off: %v", err)
+		return nil, adapter.Fail(inDoubt(e.creates), "Discord's answer broke off: %v", err)
 	}
 
 	var refused *refusal

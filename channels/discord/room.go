@@ -7,6 +7,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 )
 
 // room is a channel, a thread or a direct conversation.
@@ -69,7 +70,7 @@ func (p *Platform) room(ctx context.Context, id string) (room, error) {
 
 func (p *Platform) channel(ctx context.Context, id string) (*discordgo.Channel, error) {
 	if !isSnowflake(id) {
-		return nil, fail(channels.Broken, "%q is not the ID of a Discord channel: %s", id, fixChannel)
+		return nil, adapter.Fail(channels.Broken, "%q is not the ID of a Discord channel: %s", id, fixChannel)
 	}
 	return call(ctx, p.api, func(s *discordgo.Session) (*discordgo.Channel, error) { return s.Channel(id) })
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 )
 
 // The gateway's opcodes.
@@ -170,7 +171,7 @@ func (s *socket) handle(f frame) error {
 		hello, err := decode[struct {
 			Interval float64 `json:"heartbeat_interval"`
 		}](f.Data, nil)
-		if s.interval = duration(hello.Interval / 1000); err != nil || s.interval == 0 {
+		if s.interval = adapter.Seconds(hello.Interval / 1000); err != nil || s.interval == 0 {
 			return errors.New("its greeting named no heartbeat")
 		}
 		s.beat.Reset(rand.N(s.interval))

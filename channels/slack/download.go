@@ -1,7 +1,6 @@
 package slack
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -9,18 +8,11 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 
 	api "github.com/slack-go/slack"
 
 	"messrelay/channels"
-)
-
-const (
-	sniffLength = 512
-	// maxSignInPage is more than a sign-in page weighs.
-	maxSignInPage = 2 << 20
-	maxRedirects  = 5
+	"messrelay/channels/internal/adapter"
 )
 
 var (
@@ -113,22 +105,22 @@ func (p *Platform) fetch(ctx context.Context, f file) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	head, err := vet(resp, f.Size)
-	if err != nil {
+	if err := statusError(resp); err != nil {
 		resp.Body.Close()
 		return nil, err
 	}
-	return struct {
-		io.Reader
-		io.Closer
-	}{io.MultiReader(bytes.NewReader(head), resp.Body), resp.Body}, nil
+	body, err := adapter.OpenFile(resp, f.Name, f.Size)
+	if errors.Is(err, adapter.ErrWebPage) {
+		return nil, errSignIn
+	}
+	return body, err
 }
 
 func (p *Platform) followFile(next *http.Request, via []*http.Request) error {
 	switch {
 	case next.URL.Query().Has("redir"):
 		return errSignIn
-	case len(via) > maxRedirects:
+	case len(via) > adapter.MaxRedirects:
 		return errors.New("too many redirects")
 	case p.mayHaveToken(next.URL):
 		return nil
@@ -138,27 +130,3 @@ func (p *Platform) followFile(next *http.Request, via []*http.Request) error {
 	}
 	return errElsewhere
 }
-
-// vet reads enough of an answer to tell that it is the file. People may send
-// HTML too, so a page passes if it has the size that the file should have.
-func vet(resp *http.Response, size int64) (head []byte, err error) {
-	if err := statusError(resp); err != nil {
-		return nil, err
-	}
-	if head, err = io.ReadAll(io.LimitReader(resp.Body, sniffLength)); err != nil {
-		return nil, err
-	}
-	if !isHTML(http.DetectContentType(head)) && !isHTML(resp.Header.Get("Content-Type")) {
-		return head, nil
-	}
-	rest, err := io.ReadAll(io.LimitReader(resp.Body, maxSignInPage))
-	if err != nil {
-		return nil, err
-	}
-	if head = append(head, rest...); len(rest) < maxSignInPage && int64(len(head)) != size {
-		return nil, errSignIn
-	}
-	return head, nil
-}
-
-func isHTML(contentType string) bool { return strings.HasPrefix(contentType, "text/html") }

@@ -7,21 +7,19 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	api "github.com/slack-go/slack"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 	"messrelay/internal/secret"
 )
 
 const (
 	findBotToken = "copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page"
 	makeAppToken = "make an app-level token (xapp-…) with the scope connections:write on the app's Basic Information page"
-
-	defaultRetryAfter = 5 * time.Second
 )
 
 func addScope(scope string) string {
@@ -98,7 +96,7 @@ func (p *Platform) classify(doing string, err error) *channels.Error {
 	}
 	failure := explain(err)
 	if failure.Kind == channels.RateLimited {
-		failure.RetryAfter = cmp.Or(failure.RetryAfter, defaultRetryAfter)
+		failure.RetryAfter = cmp.Or(failure.RetryAfter, adapter.UsualRetryAfter)
 	}
 	failure.Message = secret.Redact("cannot "+doing+": "+failure.Message, p.opts.BotToken, p.opts.AppToken, p.opts.SigningSecret)
 	return &failure
@@ -147,8 +145,7 @@ func statusError(resp *http.Response) error {
 	case http.StatusOK:
 		return nil
 	case http.StatusTooManyRequests:
-		seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
-		return &api.RateLimitedError{RetryAfter: time.Duration(seconds) * time.Second}
+		return &api.RateLimitedError{RetryAfter: adapter.RetryAfter(resp.Header, time.Now())}
 	}
 	return api.StatusCodeError{Code: resp.StatusCode, Status: resp.Status}
 }

@@ -22,11 +22,3 @@ func (p *Platform) ChannelHistory(ctx context.Context, channel string, since tim
 	}
 	return written, err
 }
-
-// root is the message that m stands under, if any.
-func (m message) root() string {
-	if m.topLevel() {
-		return ""
-	}
-	return m.ThreadTS
-}

@@ -15,6 +15,7 @@ import (
 	"github.com/slack-go/slack/slackevents"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 )
 
 const (
@@ -32,7 +33,7 @@ func (s *session) runHook(ctx context.Context) error {
 	s.report(channels.Status{Online: true})
 	for {
 		s.handler.Connected()
-		if err := s.pause(ctx, catchUpEvery); err != nil {
+		if err := adapter.Sleep(ctx, s.opts.Clock, catchUpEvery); err != nil {
 			return err
 		}
 	}

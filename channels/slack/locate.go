@@ -8,8 +8,6 @@ import (
 	"messrelay/channels"
 )
 
-var _ channels.Locator = (*Platform)(nil)
-
 var (
 	// permalinkPath holds the channel, and the two halves of the timestamp.
 	permalinkPath = regexp.MustCompile(`^/archives/(\w+)/p(\d+)(\d{6})$`)

@@ -50,6 +50,14 @@ const slackbot = "USLACKBOT"
 
 func (m message) topLevel() bool { return m.ThreadTS == "" || m.ThreadTS == m.TS }
 
+// root is the message that m stands under, if any.
+func (m message) root() string {
+	if m.topLevel() {
+		return ""
+	}
+	return m.ThreadTS
+}
+
 // fromPerson reports whether someone wrote the message, and it is no bot's and no
 // notice of joining or leaving.
 func (m message) fromPerson(self *identity) bool {

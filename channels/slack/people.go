@@ -108,8 +108,6 @@ func (p *Platform) InGroup(ctx context.Context, _ string, who channels.Person, g
 	return slices.Contains(members, who.ID), p.failed("read Slack user group "+group, err)
 }
 
-var _ channels.Roster = (*Platform)(nil)
-
 // IsMember reports whether a person is in a channel, as of a minute ago at most.
 func (p *Platform) IsMember(ctx context.Context, channel, user string) (bool, error) {
 	members, err := p.members.load(channel, func() (all []string, err error) {

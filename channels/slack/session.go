@@ -9,6 +9,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 )
 
 // The kinds of delivery, by their names in Socket Mode.
@@ -160,20 +161,8 @@ func (s *session) insist(ctx context.Context, pace *pacer, attempt func() error)
 			return failure
 		}
 		s.report(channels.Status{Problem: failure.Message})
-		if err := s.pause(ctx, max(pace.next(), failure.RetryAfter)); err != nil {
+		if err := adapter.Sleep(ctx, s.opts.Clock, max(pace.next(), failure.RetryAfter)); err != nil {
 			return err
 		}
 	}
-}
-
-func (s *session) pause(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		timer := s.opts.Clock.NewTimer(d)
-		defer timer.Stop()
-		select {
-		case <-timer.Chan():
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 )
 
 // This loop replaces slack-go's socketmode package, which closes a socket before
@@ -70,7 +71,7 @@ func (s *session) runSockets(ctx context.Context) error {
 		if s.opts.Clock.Since(opened) > steadyAfter {
 			pace = newPacer()
 		}
-		if err := s.pause(ctx, max(wait, pace.next())); err != nil {
+		if err := adapter.Sleep(ctx, s.opts.Clock, max(wait, pace.next())); err != nil {
 			return err
 		}
 	}

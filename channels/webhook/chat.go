@@ -9,6 +9,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/channels/discord"
+	"messrelay/channels/internal/adapter"
 	"messrelay/channels/slack"
 )
 
@@ -60,9 +61,9 @@ func (h *discordHook) send(ctx context.Context, method string, to *url.URL, card
 	_ = json.Unmarshal(a.body, &said) // Without JSON, the status says it all.
 	switch {
 	case said.Code == discordUnknownMessage:
-		return "", fail(channels.CardLost, "the card has been deleted from Discord")
+		return "", adapter.Fail(channels.CardLost, "the card has been deleted from Discord")
 	case a.status == http.StatusNotFound, a.status == http.StatusUnauthorized:
-		h.gone.Store(fail(channels.Broken, "Discord does not know this webhook (HTTP %d); make a new one, and give its URL", a.status))
+		h.gone.Store(adapter.Fail(channels.Broken, "Discord does not know this webhook (HTTP %d); make a new one, and give its URL", a.status))
 		return "", h.gone.Load()
 	}
 	return said.ID, err

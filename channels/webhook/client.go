@@ -14,11 +14,11 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"regexp"
-	"strconv"
 	"sync/atomic"
 	"time"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 )
 
 const (
@@ -81,7 +81,7 @@ func (c *client) do(ctx context.Context, call call) (answer, error) {
 	}})
 	request, err := http.NewRequestWithContext(ctx, call.method, call.url.String(), bytes.NewReader(call.body))
 	if err != nil {
-		return answer{}, fail(channels.Broken, "the webhook's URL or method is not valid; mend it")
+		return answer{}, adapter.Fail(channels.Broken, "the webhook's URL or method is not valid; mend it")
 	}
 	request.Header.Set("User-Agent", "mess-relay")
 	for name, value := range c.Headers {
@@ -103,24 +103,20 @@ func (c *client) do(ctx context.Context, call call) (answer, error) {
 	return a, c.refusal(a, response.Header)
 }
 
-func fail(kind channels.Failure, format string, args ...any) *channels.Error {
-	return &channels.Error{Kind: kind, Message: fmt.Sprintf(format, args...)}
-}
-
 func unanswered(err error, connected bool) *channels.Error {
 	_, badName := errors.AsType[*net.DNSError](err)
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case connected:
-		return fail(channels.Uncertain, "the webhook gave no answer")
+		return adapter.Fail(channels.Uncertain, "the webhook gave no answer")
 	case errors.Is(err, errPrivate):
-		return fail(channels.Broken, "%v", errPrivate)
+		return adapter.Fail(channels.Broken, "%v", errPrivate)
 	case badName:
-		return fail(channels.Temporary, "the webhook's host name cannot be found; check its URL and the network")
+		return adapter.Fail(channels.Temporary, "the webhook's host name cannot be found; check its URL and the network")
 	case badCertificate:
-		return fail(channels.Broken, "the webhook's TLS certificate is not trusted; renew it, or add its authority to this machine's")
+		return adapter.Fail(channels.Broken, "the webhook's TLS certificate is not trusted; renew it, or add its authority to this machine's")
 	}
-	return fail(channels.Temporary, "cannot connect to the webhook; check that its server is up")
+	return adapter.Fail(channels.Temporary, "cannot connect to the webhook; check that its server is up")
 }
 
 // errorCode is how Slack names a failure. It is too plain to hold a URL.
@@ -135,30 +131,26 @@ func (c *client) refusal(a answer, header http.Header) *channels.Error {
 	case status == http.StatusTooManyRequests:
 		return &channels.Error{Kind: channels.RateLimited, Message: said, RetryAfter: c.retryAfter(a, header)}
 	case status == http.StatusServiceUnavailable, status == http.StatusRequestTimeout:
-		return fail(channels.Temporary, "%s", said)
+		return adapter.Fail(channels.Temporary, "%s", said)
 	case status >= http.StatusInternalServerError:
-		return fail(channels.Uncertain, "%s", said)
+		return adapter.Fail(channels.Uncertain, "%s", said)
 	case status < http.StatusBadRequest:
-		return fail(channels.Broken, "%s, and redirects are not followed; give its final URL", said)
+		return adapter.Fail(channels.Broken, "%s, and redirects are not followed; give its final URL", said)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return fail(channels.Broken, "%s; check its URL, secret and headers", said)
+		return adapter.Fail(channels.Broken, "%s; check its URL, secret and headers", said)
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status == http.StatusGone:
-		return fail(channels.Broken, "%s; check that it still exists, and its URL", said)
+		return adapter.Fail(channels.Broken, "%s; check that it still exists, and its URL", said)
 	}
-	return fail(channels.Rejected, "%s", said)
+	return adapter.Fail(channels.Rejected, "%s", said)
 }
 
 func (c *client) retryAfter(a answer, header http.Header) time.Duration {
 	var discord struct {
 		Seconds float64 `json:"retry_after"`
 	}
-	seconds, given := 5.0, header.Get("Retry-After")
+	wait := adapter.RetryAfter(header, c.Clock.Now())
 	if json.Unmarshal(a.body, &discord) == nil && discord.Seconds > 0 {
-		seconds = discord.Seconds
-	} else if count, err := strconv.Atoi(given); err == nil {
-		seconds = float64(count)
-	} else if at, err := http.ParseTime(given); err == nil {
-		seconds = c.Clock.Until(at).Seconds()
+		wait = adapter.Seconds(discord.Seconds)
 	}
-	return time.Duration(min(max(seconds, leastWait.Seconds()), longestWait.Seconds()) * float64(time.Second))
+	return min(max(wait, leastWait), longestWait)
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 	"messrelay/internal/secret"
 	"messrelay/mess"
 )
@@ -66,7 +67,7 @@ func (r *robot) say(ctx context.Context, note channels.Note) error {
 func (r *robot) send(ctx context.Context, e event, s channels.Subject) error {
 	body, err := json.Marshal(e)
 	if err != nil {
-		return fail(channels.Rejected, "the request cannot be written as JSON: %v", err)
+		return adapter.Fail(channels.Rejected, "the request cannot be written as JSON: %v", err)
 	}
 	timestamp := strconv.FormatInt(r.Clock.Now().Unix(), 10)
 	header := http.Header{"Webhook-Id": {e.ID}, "Webhook-Timestamp": {timestamp}}

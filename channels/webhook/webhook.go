@@ -1,6 +1,9 @@
 // Package webhook sends cards to a URL: as signed JSON for robots and home
 // automation, or to a Discord webhook, a Slack webhook or an ntfy topic.
 // Nothing comes back this way: people answer in the web inbox, robots over REST.
+//
+// robot.go, chat.go and ntfy.go each hold a format, client.go makes the call, and
+// guard.go says where a URL that the operator did not write may lead.
 package webhook
 
 import (
