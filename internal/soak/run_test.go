@@ -133,10 +133,12 @@ func (r *run) settle(wanted func(findings) bool) (findings, []sight) {
 			must(r.t, err)
 			f := findings{}
 			if f.check(r.promises[i], sights[i]); wanted(f) || pause(ctx, time.Second/2) != nil {
+				for b, cases := range f {
+					all[b] = append(all[b], cases...)
+				}
 				break
 			}
 		}
-		all.check(r.promises[i], sights[i])
 	}
 	return all, sights
 }

@@ -1,6 +1,9 @@
 // Package action says what a person's click or reply means. It is pure, and it
 // is the only place that says so: chat, the web inbox and the command line all
 // come here.
+//
+// choices.go lists a card's buttons, typed.go reads a reply's words, decide.go applies
+// either to a thread, and verdict.go reads an admin's on a held request.
 package action
 
 import (

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"messrelay/mess"
 	"messrelay/relay/internal/ledger"
 	"messrelay/store"
 )
@@ -57,35 +56,4 @@ func (d *desk) releaseHeld() {
 		}
 		return d.commit(d.ctx, store.Change{Settle: []string{d.arrivalID(e)}}) == nil
 	})
-}
-
-// replaceDeleted acts on the deletions that were of our cards. One may overtake
-// the answer to its post, so the others are kept until every post is settled.
-func (d *desk) replaceDeleted(ctx context.Context) {
-	d.heldMu.Lock()
-	defer d.heldMu.Unlock()
-	if len(d.deleted) == 0 {
-		return
-	}
-	unsettled := d.outbox.Unsettled(d.at.Name)
-	d.deleted = slices.DeleteFunc(d.deleted, func(id string) bool {
-		r, err := d.ledger.Store.Find(ctx, d.ledger.Name, ledger.PostAlias(d.at.Name, id))
-		if errors.Is(err, store.ErrNotFound) {
-			return !unsettled
-		}
-		if err == nil {
-			err = d.cardLost(ctx, r.Thread.Ref, id)
-		}
-		if err != nil {
-			d.ledger.Log.Error("cannot replace a deleted card", "destination", d.at.Name, "error", err)
-		}
-		return true
-	})
-}
-
-func (d *desk) cardLost(ctx context.Context, ref mess.Ref, postID string) error {
-	_, err := d.ledger.Update(ctx, ref, func(r store.Record) (store.Record, error) {
-		return ledger.CardLost(r, d.at.Name, postID, d.ledger.Now())
-	})
-	return err
 }

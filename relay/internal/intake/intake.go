@@ -5,7 +5,8 @@
 // the event is stored (accept.go, click.go). One that can be applied at once is
 // (apply.go). Any other joins its thread's line (line.go), behind replies that were
 // missed (catchup.go) and files that are downloading (download.go). One that
-// overtakes the answer to our own post waits for it (held.go).
+// overtakes the answer to our own post waits for it (held.go). lostcards.go
+// replaces deleted cards, listing.go says what is open, and room.go serves a room.
 package intake
 
 import (

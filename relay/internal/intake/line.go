@@ -14,7 +14,7 @@ import (
 type line struct {
 	events  []*event
 	current *event
-	// stuckSince is when the line first failed to read what it has missed, if it still does.
+	// stuckSince is when reading what it has missed began to fail, if that still does.
 	stuckSince time.Time
 	// empty is closed once all have been applied.
 	empty chan struct{}

@@ -1,5 +1,6 @@
 // Package tenant holds one tenant's settings in the form that the relay works
-// with: its destinations, their health, and who its people are.
+// with: its destinations, their health, and who its people are. duty.go says which
+// replica does its work, and finding.go how the others learn what that one finds.
 package tenant
 
 import (
