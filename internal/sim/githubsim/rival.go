@@ -76,10 +76,10 @@ func (s *Server) Head() string {
 }
 
 // Files returns the bytes of every file at Head, by path.
-func (s *Server) Files() map[string]string { return s.FilesAt(s.Head()) }
+func (s *Server) Files() map[string]string { return s.filesAt(s.Head()) }
 
-// FilesAt is Files for any commit.
-func (s *Server) FilesAt(sha string) map[string]string {
+// filesAt is Files for any commit.
+func (s *Server) filesAt(sha string) map[string]string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	files := map[string]string{}
