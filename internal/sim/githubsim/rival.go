@@ -76,10 +76,8 @@ func (s *Server) Head() string {
 }
 
 // Files returns the bytes of every file at Head, by path.
-func (s *Server) Files() map[string]string { return s.filesAt(s.Head()) }
-
-// filesAt is Files for any commit.
-func (s *Server) filesAt(sha string) map[string]string {
+func (s *Server) Files() map[string]string {
+	sha := s.Head()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	files := map[string]string{}
