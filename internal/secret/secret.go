@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"strings"
 )
 
@@ -51,7 +52,9 @@ func (Text) MarshalText() ([]byte, error) { return []byte(mask), nil }
 
 // Redact masks the given secrets in text that came from elsewhere.
 func Redact(text string, secrets ...Text) string {
-	for _, s := range secrets {
+	// The longest go first, so that one that holds another is masked whole.
+	longestFirst := func(a, b Text) int { return len(b.Reveal()) - len(a.Reveal()) }
+	for _, s := range slices.SortedFunc(slices.Values(secrets), longestFirst) {
 		if !s.IsZero() {
 			text = strings.ReplaceAll(text, s.Reveal(), mask)
 		}

@@ -29,3 +29,10 @@ func TestNoWayOfPrintingShowsTheSecret(t *testing.T) {
 		t.Errorf("Reveal() = %q", token.Reveal())
 	}
 }
+
+func TestASecretThatHoldsAnotherIsMaskedWhole(t *testing.T) {
+	cutShort, whole := secret.New("xoxb-12"), secret.New("xoxb-1234-abcd")
+	if got := secret.Redact("xoxb-1234-abcd was refused", cutShort, whole); got != "[secret] was refused" {
+		t.Errorf("got %q", got)
+	}
+}
