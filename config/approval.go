@@ -10,13 +10,7 @@ type Approval struct {
 	Channel string
 }
 
-// TLS names the PEM files that the daemon serves HTTPS with, or is zero.
-type TLS struct{ CertFile, KeyFile string }
-
-var (
-	approvalKeys = []string{"hold", "channel"}
-	tlsKeys      = []string{"cert_file", "key_file"}
-)
+var approvalKeys = []string{"hold", "channel"}
 
 func approval(s setting, t Tenant) Approval {
 	if !s.given() {
@@ -37,15 +31,4 @@ func approval(s setting, t Tenant) Approval {
 		}
 	}
 	return a
-}
-
-func readTLS(s setting) TLS {
-	if !s.given() {
-		return TLS{}
-	}
-	keys := s.section(tlsKeys)
-	return TLS{
-		CertFile: keys.get("cert_file").required("a PEM file with the certificate and its chain").path(),
-		KeyFile:  keys.get("key_file").required("a PEM file with the private key").path(),
-	}
 }

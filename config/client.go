@@ -55,3 +55,25 @@ func parseAgentID(text string) (string, error) {
 	}
 	return text, nil
 }
+
+// Notify is how one client words and sends its notes. Each part is optional.
+type Notify struct {
+	// File and URL hold instructions.
+	File string
+	URL  secret.Text
+	// Webhook gets the notes in place of the tenant's channels.
+	Webhook secret.Text
+	// Repo, Model and Machine fill in a template where a note does not.
+	Repo, Model, Machine string
+}
+
+func (l *loader) notify() Notify {
+	return Notify{
+		File:    l.variable("NOTIFY_HUMAN_INSTRUCTIONS_FILE").path(),
+		URL:     secret.New(l.variable("NOTIFY_HUMAN_INSTRUCTIONS_URL").text()),
+		Webhook: secret.New(l.variable("NOTIFY_HUMAN_WEBHOOK_URL").text()),
+		Repo:    l.variable("NOTIFY_HUMAN_REPO").text(),
+		Model:   l.variable("NOTIFY_HUMAN_MODEL").text(),
+		Machine: l.variable("NOTIFY_HUMAN_MACHINE").text(),
+	}
+}

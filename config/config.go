@@ -1,8 +1,9 @@
 // Package config turns the config file and the environment into one validated
 // value.
 //
-// Each section's keys are listed and checked in its own file, such as tenant.go.
-// A new key also goes in docs/config.md and docs/config.schema.json.
+// Each section's keys are listed and checked in its own file, such as channel.go.
+// They are read through a setting (setting.go), which records mistakes with their
+// line. A new key also goes in docs/config.md and docs/config.schema.json.
 package config
 
 import (
@@ -142,7 +143,7 @@ type Account struct{ Connection, User string }
 
 // QuietHours hold back all but urgent cards. Equal Start and End mean none.
 type QuietHours struct {
-	// Start and End are times of day, counted on the clock's face from midnight.
+	// Start and End are times of day as a wall clock shows them: 22:00 is 22 hours.
 	Start, End time.Duration
 	Zone       *time.Location
 }
@@ -165,7 +166,7 @@ type Match struct {
 	Agents       []string
 }
 
-// Step widens a request that is still unclaimed so long After it was announced.
+// Step sends a request To more places if it is still unclaimed After its announcement.
 type Step struct {
 	After time.Duration
 	To    []string

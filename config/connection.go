@@ -2,20 +2,13 @@ package config
 
 import (
 	"cmp"
-	"errors"
-	"regexp"
 	"strings"
-
-	"messrelay/internal/secret"
 )
 
-var (
-	topKeys        = []string{"listen", "public_url", "tls", "store", "store_file", "connections", "tenants"}
-	connectionKeys = []string{
-		"type", "token", "token_file", "bot_token", "bot_token_file", "app_token", "app_token_file",
-		"signing_secret", "signing_secret_file", "api_url",
-	}
-)
+var connectionKeys = []string{
+	"type", "token", "token_file", "bot_token", "bot_token_file", "app_token", "app_token_file",
+	"signing_secret", "signing_secret_file", "api_url",
+}
 
 func (l *loader) connection(s setting) Connection {
 	keys := s.section(connectionKeys)
@@ -54,67 +47,8 @@ func (l *loader) newConnection(p Platform, token, app setting) Connection {
 	return c
 }
 
-// secret returns whichever is given of the keys and their _file forms.
-func (s section) secret(keys ...string) setting {
-	chosen := s.get(keys[0])
-	var given []string
-	for _, key := range keys {
-		for _, form := range []string{key, key + "_file"} {
-			if s.get(form).given() {
-				chosen, given = s.get(form), append(given, form)
-			}
-		}
-	}
-	if len(given) > 1 {
-		chosen.fail("give only one of %s", strings.Join(given, " and "))
-	}
-	return chosen
-}
-
-func (s setting) token() secret.Text {
-	token, err := parseToken(s.password().Reveal())
-	if err != nil {
-		s.fail("%v", err)
-	}
-	return secret.New(token)
-}
-
-// password reads a secret from the setting, or from the file that it names.
-func (s setting) password() secret.Text {
-	if !strings.HasSuffix(s.name, "_file") {
-		return secret.New(s.text())
-	}
-	path := s.path()
-	if path == "" {
-		return secret.Text{}
-	}
-	data, err := s.l.readFile(path)
-	text := clean(decodeText(data))
-	if err != nil {
-		s.fail("the file cannot be read: %v", err)
-	} else if text == "" {
-		s.fail("the file is empty")
-	}
-	return secret.New(text)
-}
-
-func (s setting) database() secret.Text {
-	url := s.password()
-	if scheme, _, _ := strings.Cut(url.Reveal(), "://"); !url.IsZero() && scheme != "postgres" && scheme != "postgresql" {
-		s.fail("must be an address that starts with postgres://; leave it out to keep the store in MESS_DIR")
-	}
-	return url
-}
-
-var (
-	tokenScheme = regexp.MustCompile(`^(?i:bot|bearer|token)\s+`)
-	notInToken  = regexp.MustCompile(`[^!-~]|\$\{`)
-)
-
-func parseToken(text string) (string, error) {
-	text = clean(tokenScheme.ReplaceAllString(text, ""))
-	if notInToken.MatchString(text) {
-		return "", errors.New("holds a space, a line break or other text that no token has; copy the token alone")
-	}
-	return text, nil
+// Equal reports whether two connections have the same settings, so that a reload need not reconnect.
+func (c Connection) Equal(other Connection) bool {
+	return c.Type == other.Type && c.APIURL == other.APIURL && c.Token.Equal(other.Token) &&
+		c.AppToken.Equal(other.AppToken) && c.SigningSecret.Equal(other.SigningSecret)
 }

@@ -11,24 +11,16 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"messrelay/internal/plaintext"
+	"messrelay/internal/configtext"
 )
 
 var (
-	// A reference is swapped for a marked name before parsing, because its
-	// braces would break an unquoted value inside {…} or […].
-	reference       = regexp.MustCompile(`\$\{([A-Za-z_][A-Za-z0-9_]*)\}`)
+	// A ${NAME} is swapped for a marked name before parsing, because its braces
+	// would break an unquoted value inside {…} or […].
 	markedReference = regexp.MustCompile("\uE000([A-Za-z0-9_]+)\uE001")
 
-	pastedText  = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\uFEFF", "", "\u200B", "", "\u00A0", " ", "\x1A", "")
-	codeFence   = regexp.MustCompile("(?m)^```\\w* *$")
 	syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?([^']*)`)
 )
-
-// decodeText undoes what editors and web pages do to text.
-func decodeText(data []byte) string {
-	return pastedText.Replace(plaintext.Decode(data))
-}
 
 // parseFile returns the config file's one document. A missing file is an empty one.
 func (l *loader) parseFile() (root setting, readable bool) {
@@ -38,8 +30,7 @@ func (l *loader) parseFile() (root setting, readable bool) {
 		root.fail("cannot be read: %v", err)
 		return root, false
 	}
-	text := codeFence.ReplaceAllString(decodeText(data), "")
-	text = reference.ReplaceAllString(text, "\uE000${1}\uE001")
+	text := configtext.Reference.ReplaceAllString(configtext.YAML(data), "\uE000${1}\uE001")
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
 		var document yaml.Node

@@ -13,7 +13,6 @@ var (
 	userLink    = regexp.MustCompile(`^(?:https?://)?[\w.-]+/(?:users|team)/(\w+)/?$|^<@!?(\w+)(?:\|.*)?>$`)
 	roleMention = regexp.MustCompile(`^<(?:@&|!subteam\^)(\w+)(?:\|.*)?>$`)
 	slackID     = regexp.MustCompile(`^[A-Z][A-Z0-9]{1,20}$`)
-	repository  = regexp.MustCompile(`^(?:(?:https?|ssh|git)://[^/]+/|git@[^:]+:|(?:www\.)?github\.com/)?([\w-]+/[\w.-]+?)(?:\.git)?(?:/|/(?:tree|blob)/.*)?$`)
 )
 
 func (s setting) channelID(p Platform) string { return s.id(p, channelLink) }
@@ -37,14 +36,6 @@ func parseID(p Platform, link *regexp.Regexp, text string) (string, error) {
 	return text, nil
 }
 
-func parseRepo(text string) (string, error) {
-	found := repository.FindStringSubmatch(text)
-	if found == nil || strings.HasSuffix(found[1], ".") {
-		return "", errors.New("must be owner/name, or the repository's address")
-	}
-	return found[1], nil
-}
-
 // who reads user:ID, role:ID, a user's ID alone, here or everyone.
 func (s setting) who(p Platform) Who {
 	var text string
@@ -54,11 +45,12 @@ func (s setting) who(p Platform) Who {
 	} else {
 		text = s.text()
 	}
+	if text == "" {
+		return Who{} // s.text has said what is wrong.
+	}
 	kind, id, _ := strings.Cut(text, ":")
 	who, link := Who{Kind: "user"}, userLink
 	switch strings.ToLower(strings.Trim(kind, "@<!> ")) {
-	case "":
-		return Who{}
 	case "here":
 		return Who{Kind: "here"}
 	case "everyone", "channel":

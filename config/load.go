@@ -13,6 +13,16 @@ import (
 // Env looks up a variable, as os.Getenv does. An empty one counts as unset.
 type Env func(name string) string
 
+// With returns the same variables, but for one.
+func (env Env) With(name, value string) Env {
+	return func(asked string) string {
+		if asked == name {
+			return value
+		}
+		return env(asked)
+	}
+}
+
 // Load reads the variables and the config file. Its error lists every mistake,
 // one a line, and holds no secret.
 func Load(env Env) (Config, error) { return newLoader(env).load() }
@@ -26,12 +36,6 @@ func Dir(env Env) (string, error) {
 
 // RelayDir returns the folder of the relay's own files inside MESS_DIR.
 func RelayDir(dir string) string { return filepath.Join(dir, "relay") }
-
-// Equal reports whether a connection to c can go on serving as other.
-func (c Connection) Equal(other Connection) bool {
-	return c.Type == other.Type && c.APIURL == other.APIURL && c.Token.Equal(other.Token) &&
-		c.AppToken.Equal(other.AppToken) && c.SigningSecret.Equal(other.SigningSecret)
-}
 
 // A loader reads on past mistakes, so that all of them are reported at once.
 type loader struct {
@@ -60,6 +64,8 @@ func newLoader(env Env) *loader {
 		files:    map[string]string{},
 	}
 }
+
+var topKeys = []string{"listen", "public_url", "tls", "store", "store_file", "connections", "tenants"}
 
 func (l *loader) load() (Config, error) {
 	c := &l.config
@@ -101,13 +107,13 @@ func (l *loader) readFile(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
 	l.files[path] = string(data)
 	// The path is left out: it may be a token, typed under the wrong key.
-	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	return data, err
 }
 
-// own refuses the second setting that names the same thing.
+// own gives a channel, folder or the like to one setting, and refuses any other that names it.
 func (l *loader) own(s setting, kind, thing string) {
 	if thing == "" {
 		return

@@ -1,9 +1,7 @@
 package config
 
 import (
-	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -12,61 +10,6 @@ import (
 	"messrelay/internal/secret"
 	"messrelay/mess"
 )
-
-type vars map[string]string
-
-func (v vars) get(name string) string { return v[name] }
-
-// home makes a home folder with a config file, unless that is empty.
-func home(t *testing.T, file string, more vars) vars {
-	t.Helper()
-	env := vars{"HOME": t.TempDir(), "DISCORD_TOKEN": "d-token", "SLACK_BOT": "xoxb-1", "SLACK_APP": "xapp-1", "GITHUB_TOKEN": "ghp_1"}
-	for name, value := range more {
-		env[name] = value
-	}
-	if file != "" {
-		save(t, env, "relay.yaml", file)
-	}
-	return env
-}
-
-func inDir(env vars, name string) string { return filepath.Join(env["HOME"], ".mess", name) }
-
-func save(t *testing.T, env vars, name, text string) {
-	t.Helper()
-	path := inDir(env, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-}
-
-func mustLoad(t *testing.T, env vars) Config {
-	t.Helper()
-	c, err := Load(env.get)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return c
-}
-
-func readText(t *testing.T, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n")
-}
-
-func same(t *testing.T, got, want any) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got  %+v\nwant %+v", got, want)
-	}
-}
 
 func TestAFullFile(t *testing.T) {
 	env := home(t, readText(t, "testdata/full.yaml"), nil)
@@ -222,6 +165,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		{file: tenant("channels: {c: {id: 1, user: 2}}"), want: "either id"},
 		{file: tenant("channels: {c: {id: 1, allow: []}}"), want: "allow: is empty"},
 		{file: tenant("channels: {c: {id: 1, allow: [here]}}"), want: "takes user:ID"},
+		{file: tenant(`channels: {c: {id: 1, allow: [":2"]}}`), want: "write user:ID or role:ID"},
+		{file: tenant(`channels: {c: {id: 1, mention: {urgent: ["@"]}}}`), want: "write user:ID or role:ID"},
 		{file: tenant("channels: {c: {id: 1}}, executors: {c: }"), want: "rename one"},
 		{file: tenant("channels: {c: {id: 1}}, routes: [{to: [d]}]"), want: `no channel or executor "d"; use one of c`},
 		{file: tenant("routes: [{to: [], escalate: {after: 5, to: []}}]"), want: "with its unit"},

@@ -19,21 +19,27 @@ func DirectName(executor string, platform Platform) string {
 	return executor + "@" + string(platform)
 }
 
-var patienceKeys = []string{"remind_after", "nudge_after", "release_after"}
+var (
+	routeKeys    = append([]string{"match", "to", "escalate"}, patienceKeys...)
+	patienceKeys = []string{"remind_after", "nudge_after", "release_after"}
+	matchKeys    = []string{"min_priority", "capability", "agent"}
+	stepKeys     = []string{"after", "to"}
+	quietKeys    = []string{"start", "end", "timezone"}
+)
 
 // patience reads the keys that a tenant and a route share, on top of p.
 func (s section) patience(p Patience) Patience {
 	if remind := s.get("remind_after"); remind.node != nil {
 		p.Remind = nil
 		for _, item := range remind.list() {
-			if after := read(item, 0, parsePoll); after > 0 {
+			if after := read(item, 0, parseDurationOrOff); after > 0 {
 				p.Remind = append(p.Remind, after)
 			}
 		}
 		slices.Sort(p.Remind)
 	}
 	nudge, release := s.get("nudge_after"), s.get("release_after")
-	p.Nudge, p.Release = read(nudge, p.Nudge, parsePoll), read(release, p.Release, parsePoll)
+	p.Nudge, p.Release = read(nudge, p.Nudge, parseDurationOrOff), read(release, p.Release, parseDurationOrOff)
 	if (nudge.given() || release.given()) && p.Release > 0 && p.Release <= p.Nudge {
 		release.fail("must be longer than nudge_after, so that the nudge comes first")
 	}

@@ -2,13 +2,12 @@ package config
 
 import (
 	"fmt"
-	"iter"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"gopkg.in/yaml.v3"
+
+	"messrelay/internal/configtext"
 )
 
 // A setting is one variable, or one place in the file. Reading a bad one
@@ -87,7 +86,7 @@ func (s setting) text() string {
 
 // clean drops the spaces and quotes that come along with a pasted value.
 func clean(text string) string {
-	text = strings.TrimSpace(pastedText.Replace(text))
+	text = strings.TrimSpace(configtext.Tidy(text))
 	for _, pair := range [][2]string{{`"`, `"`}, {"'", "'"}, {"“", "”"}, {"‘", "’"}, {"`", "`"}} {
 		if inner, ok := strings.CutPrefix(text, pair[0]); ok && strings.HasSuffix(inner, pair[1]) {
 			return clean(strings.TrimSuffix(inner, pair[1]))
@@ -120,115 +119,6 @@ func (s setting) texts() []string {
 		texts = append(texts, item.text())
 	}
 	return texts
-}
-
-// entries yields a map's keys and values, then those of maps merged in with <<.
-func (s setting) entries() iter.Seq2[setting, *yaml.Node] {
-	return func(yield func(setting, *yaml.Node) bool) {
-		var visited []*yaml.Node
-		var earlier []string
-		for queue := []setting{s}; len(queue) > 0; queue = queue[1:] {
-			m := queue[0]
-			if !m.given() || slices.Contains(visited, m.node) {
-				continue
-			}
-			visited = append(visited, m.node)
-			if !m.is(yaml.MappingNode) {
-				m.fail("must hold lines of the form key: value")
-				continue
-			}
-			overridden := slices.Clone(earlier)
-			for pair := range slices.Chunk(m.node.Content, 2) {
-				if pair[0].Tag == "!!merge" {
-					queue = append(queue, s.child("", pair[1]).list()...)
-				} else if !slices.Contains(overridden, pair[0].Value) && !yield(s.child("", pair[0]), pair[1]) {
-					return
-				}
-				earlier = append(earlier, pair[0].Value)
-			}
-		}
-	}
-}
-
-var safeName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
-
-const nameRule = "a name is up to 64 letters, digits, - and _, and starts with a letter or digit"
-
-// named yields the entries of a map whose keys are names, in lower case.
-func (s setting) named() iter.Seq2[string, setting] {
-	return func(yield func(string, setting) bool) {
-		lines := map[string]int{}
-		for key, node := range s.entries() {
-			name := strings.ToLower(key.text())
-			if !safeName.MatchString(name) {
-				key.fail(nameRule)
-				continue
-			}
-			if line, seen := lines[name]; seen {
-				key.fail("%s is already defined on line %d", name, line)
-				continue
-			}
-			lines[name] = key.line
-			entry := s.child(name, node)
-			entry.line = key.line
-			if !yield(name, entry) {
-				return
-			}
-		}
-	}
-}
-
-// A section is a map with known keys.
-type section struct {
-	setting
-	values map[string]setting
-}
-
-var keyBreaks = strings.NewReplacer("_", "", "-", "", " ", "")
-
-// fold makes public_url, Public-URL and publicUrl the same.
-func fold(key string) string { return keyBreaks.Replace(strings.ToLower(key)) }
-
-func (s setting) section(known []string) section {
-	values := map[string]setting{}
-	for key, node := range s.entries() {
-		typed := key.text()
-		i := slices.IndexFunc(known, func(k string) bool { return fold(k) == fold(typed) })
-		if i < 0 {
-			key.fail("unknown key %s; the nearest known key is %q", showWord(typed), nearest(typed, known))
-		} else if first, seen := values[known[i]]; seen {
-			key.fail("%s is already set on line %d", known[i], first.line)
-		} else {
-			values[known[i]] = s.child(known[i], node)
-		}
-	}
-	return section{s, values}
-}
-
-func (s section) get(key string) setting {
-	if value, ok := s.values[key]; ok {
-		return value
-	}
-	return s.child(key, nil)
-}
-
-var leadingWord = regexp.MustCompile(`^[\pL_-]{0,20}`)
-
-// showWord quotes a key or a name only as far as it reads like a word: a
-// missing space or a stray comma can make a token part of one.
-func showWord(text string) string {
-	word := leadingWord.FindString(text)
-	if rest := text[len(word):]; len(rest) > 2 {
-		return fmt.Sprintf("%q", word+"…")
-	}
-	return fmt.Sprintf("%q", text)
-}
-
-func nearest(typed string, known []string) string {
-	typed = fold(leadingWord.FindString(typed))
-	return slices.MinFunc(known, func(a, b string) int {
-		return levenshtein.ComputeDistance(typed, fold(a)) - levenshtein.ComputeDistance(typed, fold(b))
-	})
 }
 
 // choose returns which of the names s gives.

@@ -114,8 +114,8 @@ func parseDuration(text string) (time.Duration, error) {
 	return d, nil
 }
 
-// parsePoll gives zero for polling that is turned off.
-func parsePoll(text string) (time.Duration, error) {
+// parseDurationOrOff gives zero for "off".
+func parseDurationOrOff(text string) (time.Duration, error) {
 	switch strings.ToLower(text) {
 	case "0", "0s", "off", "never", "false", "no":
 		return 0, nil
@@ -123,21 +123,13 @@ func parsePoll(text string) (time.Duration, error) {
 	return parseDuration(text)
 }
 
-// parseRetention takes no less than a day, for which a repeated call finds its thread.
+// parseRetention takes no less than a day, because a call that is repeated within a day must still find its thread.
 func parseRetention(text string) (time.Duration, error) {
-	age, err := parsePoll(text)
+	age, err := parseDurationOrOff(text)
 	if err != nil || age > 0 && age < 24*time.Hour {
 		return 0, errors.New("must be a day or more, like 90d, or off")
 	}
 	return age, nil
-}
-
-// parseSyncInterval counts a bare number in milliseconds, as other MESS servers do.
-func parseSyncInterval(text string) (time.Duration, error) {
-	if digits.MatchString(text) && text != "0" {
-		text += "ms"
-	}
-	return parsePoll(text)
 }
 
 var (

@@ -41,12 +41,8 @@ func Variables() []Variable {
 // Normalize gives the value that a variable is read as, so that two spellings
 // of it compare equal. One that Load would refuse comes back trimmed.
 func Normalize(name, value string) string {
-	l := newLoader(func(asked string) string {
-		if asked == name {
-			return value
-		}
-		return ""
-	})
+	none := Env(func(string) string { return "" })
+	l := newLoader(none.With(name, value))
 	s := l.variable(name)
 	normal := s.text()
 	switch {
@@ -100,8 +96,8 @@ func (l *loader) tenantFromVariables() (t Tenant, described bool) {
 	return t, len(t.Channels) > 0 || t.GitHub.Repo != "" || t.Capabilities != ""
 }
 
-// group returns variables that only work together, and whether they are in
-// use. Those that are set for the file to refer to are not.
+// group returns variables that only work together, and whether any of them is set.
+// One that the file refers to as ${NAME} does not count, as it was set for that.
 func (l *loader) group(names ...string) (group []setting, inUse bool) {
 	for _, name := range names {
 		group = append(group, l.variable(name))

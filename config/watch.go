@@ -21,7 +21,8 @@ const (
 // config file or of a token file change. It returns once it is watching, and
 // makes its calls one at a time from another goroutine until ctx ends.
 //
-// Each of also sums up other files that a config names. A change in that counts too.
+// Each func in also returns a fingerprint of other files that the config names, such
+// as templates. A change in a fingerprint counts too.
 func Watch(ctx context.Context, env Env, changed func(Config, error), also ...func(Config) string) {
 	w := &watcher{env: env, changed: changed, also: also}
 	// Should the system have no watches to spare, rescans do the job alone.
@@ -35,7 +36,7 @@ type watcher struct {
 	changed func(Config, error)
 	also    []func(Config) string
 	events  *fsnotify.Watcher
-	// reported is the files as the caller knows them, and seen as at the last look.
+	// The files' contents by path: as last reported to the caller, and as last read.
 	reported, seen map[string]string
 }
 

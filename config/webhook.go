@@ -75,21 +75,6 @@ func ParseWebhook(address string) (Webhook, error) {
 	return w, nil
 }
 
-// webhookPlace reads a channel's webhook, and returns the platform of its mentions.
-func webhookPlace(keys section, c *Channel) Platform {
-	c.Webhook = keys.get("webhook").webhook()
-	unfit := []string{"connection", "id", "user", "room", "allow", "complete_on_reply"}
-	if c.Webhook.Format == FormatJSON || c.Webhook.Format == FormatNtfy {
-		unfit = append(unfit, "mention")
-	}
-	for _, key := range unfit {
-		if keys.get(key).given() {
-			keys.get(key).fail("this webhook has no use for it; remove one of the two")
-		}
-	}
-	return Platform(c.Webhook.Format)
-}
-
 // webhook reads a URL alone, or a map.
 func (s setting) webhook() Webhook {
 	if !s.is(yaml.MappingNode) {
