@@ -210,6 +210,21 @@ tenants: {default: {channels: {discord: {id: 1, complete_on_reply: always, menti
 	}
 }
 
+func TestInitLeavesAloneABotThatReachesAnotherTenantsPeople(t *testing.T) {
+	w := newServices(t)
+	w.configure(`
+connections: {bot: {type: discord, token: theirs}}
+tenants:
+  default: {channels: {discord: {id: 1}}}
+  lab: {executors: {ana: {discord: {connection: bot, user: 2}}}}`)
+	w.with(w.discord.Env()...).succeeds("init", "--no-test")
+	c := w.written()
+	ours := c.Tenants["default"].Channels["discord"].Connection
+	if c.Connections["bot"].Token.Reveal() != "theirs" || c.Connections[ours].Token.Reveal() != w.discord.Token() {
+		t.Errorf("the config is:\n%s", w.contents("mess/relay.yaml"))
+	}
+}
+
 func TestInitCarriesOverWhatVariablesSetUp(t *testing.T) {
 	w := newServices(t)
 	w.with(w.hub.Env()...).with("MESS_SYNC_INTERVAL=5000", "MESS_DISCORD_TOKEN="+w.discord.Token()).

@@ -113,13 +113,13 @@ func (w *wizard) askChannel(ctx context.Context, s Service, visible []channels.N
 		enter = "keeps " + usual
 	}
 	line, err := w.ask(ctx, "Channel for the cards, by number, name or link (Enter "+enter+"):")
-	if n, notNumber := strconv.Atoi(line); notNumber == nil && n >= 1 && n <= len(visible) {
+	if n, numberErr := strconv.Atoi(line); numberErr == nil && n >= 1 && n <= len(visible) {
 		return visible[n-1].ID, err
 	}
 	return cmp.Or(config.Normalize(s.Place.Variable, line), usual), err
 }
 
-// channelID takes what is no channel's name for an ID.
+// channelID finds a channel by its name, or else takes wanted to be an ID.
 func channelID(wanted string, visible []channels.Named) (string, error) {
 	var ids []string
 	for _, c := range visible {

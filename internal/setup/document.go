@@ -9,6 +9,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"messrelay/internal/configtext"
 	"messrelay/internal/plaintext"
 )
 
@@ -25,25 +26,20 @@ type document struct {
 const blankMark = "#mess-relay:blank"
 
 var (
-	reference       = regexp.MustCompile(`\$\{(\w+)\}`)
 	markedReference = regexp.MustCompile(`mess-relay-variable-(\w+)-end`)
 	blankLine       = regexp.MustCompile(`(?m)^[ \t]*\n`)
 	markedBlank     = regexp.MustCompile(`(?m)\n*^ *` + blankMark + `\n+`)
 	commentLine     = regexp.MustCompile(`(?m)^[ \t]*(#.*?)[ \t]*$`)
 	blockScalar     = regexp.MustCompile(`(?m)[:-] +[|>][+\d-]* *(#.*)?$`)
-	codeFence       = regexp.MustCompile("(?m)^```\\w* *$")
-	pastedText      = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00A0", " ", "\u200B", "")
-	keyBreaks       = strings.NewReplacer("_", "", "-", "")
 )
 
 func parseDocument(data []byte) (*document, error) {
-	text := plaintext.Decode(data)
-	d := &document{crlf: strings.Contains(text, "\r\n")}
-	text = codeFence.ReplaceAllString(pastedText.Replace(text), "")
+	d := &document{crlf: strings.Contains(plaintext.Decode(data), "\r\n")}
+	text := configtext.YAML(data)
 	for _, found := range commentLine.FindAllStringSubmatch(text, -1) {
 		d.comments = append(d.comments, found[1])
 	}
-	text = reference.ReplaceAllString(text, "mess-relay-variable-${1}-end")
+	text = configtext.Reference.ReplaceAllString(text, "mess-relay-variable-${1}-end")
 	// In a block scalar, a mark would become part of the value.
 	if !blockScalar.MatchString(text) {
 		text = blankLine.ReplaceAllString(text, blankMark+"\n")
@@ -99,7 +95,7 @@ type mapping struct{ node *yaml.Node }
 // index finds a key in any of the spellings that the config takes, or returns -1.
 func (m mapping) index(key string) int {
 	for i := 0; i < len(m.node.Content); i += 2 {
-		if strings.EqualFold(keyBreaks.Replace(m.node.Content[i].Value), keyBreaks.Replace(key)) {
+		if configtext.FoldKey(m.node.Content[i].Value) == configtext.FoldKey(key) {
 			return i
 		}
 	}

@@ -16,6 +16,11 @@ func TestAnEditKeepsTheRestOfTheFile(t *testing.T) {
 			"Connections:\n  Bot:\n    # secret\n    Token: old # rotate\n",
 			"Connections:\n  Bot:\n    # secret\n    token_file: new # rotate\n",
 		},
+		"spaces in a key": {
+			"connections:\n  bot:\n    token file: old\n",
+			"connections:\n  bot:\n    token file: new\n",
+		},
+		"a DOS end of file": {"listen: 80\n\x1A", "listen: 80\n" + set},
 		"braces and variables": {
 			"connections: {bot: {token: ${OLD}, api_url: \"${URL}/api\"}}\n",
 			"connections: {bot: {token_file: new, api_url: \"${URL}/api\"}}\n",

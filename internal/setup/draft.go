@@ -24,8 +24,8 @@ type draft struct {
 	replacesVariables bool
 	// tokens holds the token files to write, by path.
 	tokens map[string]secret.Text
-	// posts names the channels that were set up.
-	posts []string
+	// channels names those that were set up.
+	channels []string
 }
 
 func newDraft(env config.Env, tenant string) (*draft, error) {
@@ -59,18 +59,18 @@ func newDraft(env config.Env, tenant string) (*draft, error) {
 	return d, nil
 }
 
-// load falls back on the config without the services' variables, which may be
-// set only to give init a token. It also returns the variables that it used.
+// load reads the config. If that fails it tries without the services' variables, as a
+// token may be set without its channel, just for init. It returns the variables that it used.
 func load(env config.Env) (config.Config, config.Env, error) {
 	c, err := config.Load(env)
 	if err == nil {
 		return c, env, nil
 	}
-	without := func(name string) string {
-		if name == "MESS_GITHUB_ONLY" || slices.ContainsFunc(Services(), func(s Service) bool { return slices.Contains(s.variables(), name) }) {
-			return ""
+	without := env.With("MESS_GITHUB_ONLY", "")
+	for _, s := range Services() {
+		for _, name := range s.variables() {
+			without = without.With(name, "")
 		}
-		return env(name)
 	}
 	c, err = config.Load(without)
 	return c, without, err
@@ -123,7 +123,7 @@ func (d *draft) addChat(c chat) {
 			entry.child("mention").setList(string(priority), c.ping)
 		}
 	}
-	d.posts = append(d.posts, name)
+	d.channels = append(d.channels, name)
 }
 
 // addConnection gives the connection in use new tokens, unless another tenant has it too.
@@ -136,7 +136,7 @@ func (d *draft) addConnection(c config.Connection, inUse string) (name string) {
 			return name
 		}
 	}
-	if name = inUse; name == "" || d.shared(name) {
+	if name = inUse; name == "" || d.servesAnotherTenant(name) {
 		name = freeName(string(c.Type), func(name string) bool { return d.doc.has("connections", name) })
 		d.spellOutConnections()
 	}
@@ -152,12 +152,10 @@ func (d *draft) addConnection(c config.Connection, inUse string) (name string) {
 	return name
 }
 
-func (d *draft) shared(connection string) bool {
+func (d *draft) servesAnotherTenant(connection string) bool {
 	for name, tenant := range d.before.Tenants {
-		for _, c := range tenant.Channels {
-			if name != d.tenant && c.Connection == connection {
-				return true
-			}
+		if name != d.tenant && slices.Contains(tenant.ConnectionNames(), connection) {
+			return true
 		}
 	}
 	return false

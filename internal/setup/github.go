@@ -28,7 +28,7 @@ func (w *wizard) setUpGitHub(ctx context.Context, s Service) error {
 		if given = ""; g.Repo == "" {
 			return missing(s.Place)
 		}
-		branch, warnings, err := doctor.Repository(ctx, g, len(w.draft.posts)+len(w.draft.current().Channels) > 0)
+		branch, warnings, err := doctor.Repository(ctx, g, len(w.draft.channels)+len(w.draft.current().Channels) > 0)
 		if err != nil {
 			return err
 		}

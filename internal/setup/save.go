@@ -29,12 +29,12 @@ func (d *draft) save() (err error) {
 		return err
 	}
 	for path, token := range d.tokens {
-		old, missing := os.ReadFile(path)
+		old, readErr := os.ReadFile(path)
 		if err := writeFile(path, []byte(token.Reveal()+"\n"), 0o600); err != nil {
 			return err
 		}
-		defer func() {
-			if err != nil && missing != nil {
+		defer func() { // A failure puts the token back as it was.
+			if err != nil && readErr != nil {
 				err = errors.Join(err, os.Remove(path))
 			} else if err != nil {
 				err = errors.Join(err, writeFile(path, old, 0o600))
@@ -63,12 +63,7 @@ func (d *draft) try(text []byte) error {
 		return err
 	}
 	defer os.Remove(trial)
-	_, _, err := load(func(name string) string {
-		if name == "MESS_CONFIG" {
-			return trial
-		}
-		return d.env(name)
-	})
+	_, _, err := load(d.env.With("MESS_CONFIG", trial))
 	if err != nil {
 		return fmt.Errorf("nothing was changed, as the config would then be wrong:\n%w", err)
 	}

@@ -1,5 +1,8 @@
 // Package setup is the init command: it checks each service's tokens, writes the
 // config, and proves the result with a test card.
+//
+// The wizard asks and checks (chat.go, github.go), and puts what it learns in a draft.
+// The draft edits the file as a document, which keeps its comments and layout.
 package setup
 
 import (
@@ -101,7 +104,7 @@ func (w *wizard) run(ctx context.Context) error {
 		w.Screen.Line()
 		w.good("Wrote %s. Its tokens are in files that only you can read.", w.result.Config)
 	}
-	if err != nil || len(w.draft.posts) == 0 || w.TestFor == 0 {
+	if err != nil || len(w.draft.channels) == 0 || w.TestFor == 0 {
 		return err
 	}
 	return w.test(ctx)
@@ -146,7 +149,8 @@ func (w *wizard) isNamed(s Service) bool {
 		slices.ContainsFunc(s.variables(), func(name string) bool { return w.Given[name] != "" })
 }
 
-// mustCarry reports whether writing the file now would turn a service off.
+// mustCarry reports whether only variables set a service up. The file's tenant will
+// replace theirs, so the service must be carried over to it or be turned off.
 func (w *wizard) mustCarry(s Service) bool {
 	return w.draft.replacesVariables && !slices.Contains(w.result.Services, s.Name) &&
 		!slices.ContainsFunc(s.variables(), func(name string) bool { return w.draft.variable(name) == "" })

@@ -43,21 +43,15 @@ func (w *wizard) test(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A new daemon is sure to have the new config. One that a person started refuses, and reloads it.
+	// A daemon that was started on demand is stopped, so that the next has the new config.
+	// One that a person started stays, and needs a moment to reload it.
 	if release, err := launch.MakeWay(ctx, env); err == nil {
 		release()
 	} else {
 		time.Sleep(reloadPause)
 	}
-	exchange, err := launch.New(launch.Options{Log: slog.New(slog.DiscardHandler), Env: func(name string) string {
-		switch name {
-		case "MESS_AGENT_ID":
-			return "mess-relay-init"
-		case "MESS_TENANT":
-			return w.draft.tenant
-		}
-		return env(name)
-	}})
+	env = env.With("MESS_AGENT_ID", "mess-relay-init").With("MESS_TENANT", w.draft.tenant)
+	exchange, err := launch.New(launch.Options{Log: slog.New(slog.DiscardHandler), Env: env})
 	if err != nil {
 		return err
 	}
@@ -79,7 +73,7 @@ func (w *wizard) awaitChannels(ctx context.Context, exchange relay.Exchange) err
 		if err != nil && mess.CodeOf(err) != mess.NotFound {
 			return err
 		}
-		for _, name := range w.draft.posts {
+		for _, name := range w.draft.channels {
 			switch i := slices.IndexFunc(health.Destinations, func(p relay.Part) bool { return p.Name == name }); {
 			case i < 0:
 				err = errors.New("the daemon has not taken the new config; `mess-relay doctor` says why")
@@ -99,7 +93,7 @@ func (w *wizard) awaitChannels(ctx context.Context, exchange relay.Exchange) err
 }
 
 func (w *wizard) awaitClick(ctx context.Context, exchange relay.Exchange, view relay.View) error {
-	for _, name := range w.draft.posts {
+	for _, name := range w.draft.channels {
 		if !slices.ContainsFunc(view.Deliveries, func(d relay.Delivery) bool { return d.Destination == name }) {
 			w.warn("the test card does not go to " + name + ", as the tenant's routes send it elsewhere: add that name to a route")
 		}
@@ -123,10 +117,10 @@ func (w *wizard) awaitClick(ctx context.Context, exchange relay.Exchange, view r
 	// The card must not stay open, even after Ctrl-C.
 	ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), reloadPatience)
 	defer cancel()
-	_, withdrawal := exchange.Send(ctx, relay.Sending{Text: "cancel: {re: last, reason: The test is over.}"})
-	if mess.CodeOf(withdrawal) == mess.AlreadyFinal {
-		withdrawal = nil
+	_, cancelErr := exchange.Send(ctx, relay.Sending{Text: "cancel: {re: last, reason: The test is over.}"})
+	if mess.CodeOf(cancelErr) == mess.AlreadyFinal {
+		cancelErr = nil
 	}
-	_, reading := exchange.Get(ctx, relay.Lookup{Ref: string(t.Ref), MarkRead: true})
-	return errors.Join(err, withdrawal, reading)
+	_, readErr := exchange.Get(ctx, relay.Lookup{Ref: string(t.Ref), MarkRead: true})
+	return errors.Join(err, cancelErr, readErr)
 }
