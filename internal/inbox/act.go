@@ -8,10 +8,8 @@ import (
 	"io"
 	"mime/multipart"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"messrelay/channels"
 	"messrelay/mess"
@@ -24,7 +22,6 @@ const (
 	// maxDrained is how much of a refused upload is read and dropped. A browser
 	// that is still sending shows an error of its own instead of the refusal.
 	maxDrained = 1 << 30
-	maxNotice  = 1000
 )
 
 var errUnreadable = mess.Refuse(mess.Invalid, "The form did not arrive whole, so nothing was sent. Try again.")
@@ -36,7 +33,7 @@ func (v visit) act() error {
 	if err != nil {
 		return errUnreadable
 	}
-	if !v.session.made(firstField(parts, "token")) {
+	if !v.session.acceptsForm(firstField(parts, "token")) {
 		return errForged
 	}
 	a := relay.Action{Ref: v.PathValue("ref"), Action: channels.Action(v.PathValue("action"))}
@@ -163,12 +160,4 @@ func (v visit) upload(part *multipart.Part, a *relay.Action) error {
 	}
 	a.Files = append(a.Files, stored)
 	return nil
-}
-
-// leaveNotice carries a notice across the redirect that follows an action.
-func (v visit) leaveNotice(notice string) {
-	if len(notice) > maxNotice {
-		notice = strings.ToValidUTF8(notice[:maxNotice], "") + "…"
-	}
-	v.door.setCookie(v.w, v.Request, "notice", url.QueryEscape(notice), time.Minute)
 }

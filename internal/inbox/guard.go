@@ -45,7 +45,8 @@ func (d door) knowsHost(host string) bool {
 	return public != nil && name == public.Hostname()
 }
 
-// isOwnPage leaves a request with neither header to the form's token.
+// isOwnPage reports whether a form came from our own origin. If the browser does not say,
+// it passes, and the form's token decides.
 func (d door) isOwnPage(r *http.Request) bool {
 	if site := r.Header.Get("Sec-Fetch-Site"); site != "" && site != "same-origin" && site != "none" {
 		return false

@@ -1,5 +1,8 @@
 // Package inbox is the web inbox: pages on which a person reads and answers
 // requests, and the sign-in that guards them. Every page works without its script.
+//
+// A door is the inbox on one listener, and a visit is one signed-in request to it.
+// The routes are in inbox.go, the HTML in pages, and the styles and scripts in static.
 package inbox
 
 import (

@@ -39,7 +39,7 @@ func (in *Inbox) Run(ctx context.Context) {
 	}
 }
 
-// OnLAN reports whether a phone may come by, which cannot start the daemon.
+// OnLAN reports whether the inbox listens for phones. The daemon must then stay, as a phone cannot start it.
 func (in *Inbox) OnLAN() bool {
 	in.lan.mu.Lock()
 	defer in.lan.mu.Unlock()

@@ -2,7 +2,6 @@ package inbox
 
 import (
 	"context"
-	"net/url"
 	"strings"
 	"time"
 
@@ -70,14 +69,4 @@ func (in *Inbox) Link(ctx context.Context, caller relay.Caller, wanted api.SignI
 		URL:     base + "/signin/" + digest(token.Reveal())[:linkIDLength] + target + "#" + token.Reveal(),
 		Expires: p.Expires, Reach: reach, As: p.Actor, Days: sessionDays(p.Door),
 	}, nil
-}
-
-func segment(name string) string { return url.PathEscape(name) }
-
-// requestPath is the page of a request, or with no ref the list.
-func requestPath(ref string) string {
-	if ref == "" {
-		return "/"
-	}
-	return "/requests/" + segment(ref)
 }

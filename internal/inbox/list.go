@@ -3,8 +3,6 @@ package inbox
 import (
 	"cmp"
 	"net/http"
-	"net/url"
-	"strings"
 	"time"
 
 	"messrelay/channels"
@@ -23,32 +21,6 @@ type inboxPage struct {
 	Request     *request
 	// Notice says what an action did.
 	Notice string
-}
-
-// place is where in the lists a person is. Every link carries it along.
-type place struct {
-	Finished bool
-	Search   string
-	Cursor   string
-}
-
-func (v visit) place() place {
-	query := v.URL.Query()
-	return place{Finished: query.Get("show") == "finished", Search: strings.TrimSpace(query.Get("q")), Cursor: query.Get("after")}
-}
-
-// at returns the address of a path in this place, with more names and values.
-func (p place) at(path string, more ...string) string {
-	query := url.Values{}
-	if p.Finished {
-		query.Set("show", "finished")
-	}
-	for more = append(more, "q", p.Search, "after", p.Cursor); len(more) > 0; more = more[2:] {
-		if more[1] != "" {
-			query.Set(more[0], more[1])
-		}
-	}
-	return (&url.URL{Opaque: path, RawQuery: query.Encode()}).String()
 }
 
 type list struct {

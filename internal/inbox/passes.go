@@ -62,8 +62,8 @@ func (ps passes) read(ctx context.Context, tenant store.Tenant, prefix string) (
 	return live, expired, err
 }
 
-// issue stores p under a new secret. It takes away the passes that have expired
-// and, in the same commit, the link that pays for it, if any.
+// issue stores p under a new secret, and removes the passes that have expired. link,
+// if set, is the key of the link that is spent for p, in the same commit so that it works once.
 func (ps passes) issue(ctx context.Context, kind string, p pass, link string) (secret.Text, error) {
 	_, expired, err := ps.read(ctx, p.Tenant, anyPass)
 	if err != nil {

@@ -3,7 +3,6 @@ package inbox
 import (
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,7 +22,7 @@ type request struct {
 	Fields       []field
 	Created      moment
 	Files        []file
-	// Withheld goes on with Until, if that is set.
+	// Withheld is a sentence that Until completes, if that is set.
 	Withheld   string
 	Until      moment
 	Problems   []string
@@ -119,22 +118,11 @@ func (v visit) message(t mess.Thread, i int, headline string) message {
 		Words: mess.Words(content), Files: files(t, content),
 	}
 	for _, e := range content {
-		lat, badLat := strconv.ParseFloat(e.Value.Get("lat").Scalar(), 64)
-		lng, badLng := strconv.ParseFloat(e.Value.Get("lng").Scalar(), 64)
-		if e.Kind == "location" && badLat == nil && badLng == nil {
+		lat, latErr := strconv.ParseFloat(e.Value.Get("lat").Scalar(), 64)
+		lng, lngErr := strconv.ParseFloat(e.Value.Get("lng").Scalar(), 64)
+		if e.Kind == "location" && latErr == nil && lngErr == nil {
 			shown.Maps = append(shown.Maps, fmt.Sprintf("https://www.openstreetmap.org/?mlat=%f&mlon=%f&zoom=17", lat, lng))
 		}
 	}
 	return shown
-}
-
-// takeNotice returns, once, what leaveNotice left for this page.
-func (v visit) takeNotice() string {
-	cookie, err := v.Cookie(v.door.cookie("notice"))
-	if err != nil {
-		return ""
-	}
-	v.door.setCookie(v.w, v.Request, "notice", "", 0)
-	notice, _ := url.QueryUnescape(cookie.Value) // One that is damaged is dropped.
-	return notice
 }

@@ -30,11 +30,11 @@ type session struct {
 // formToken proves that a form came from a page of this session.
 func (s session) formToken() string { return digest("form " + s.secret.Reveal()) }
 
-func (s session) made(token string) bool {
+func (s session) acceptsForm(token string) bool {
 	return subtle.ConstantTimeCompare([]byte(token), []byte(s.formToken())) == 1
 }
 
-// cookie names a cookie for this store: browsers share them between a host's ports.
+// cookie puts the store's ID in a cookie's name, since daemons on one host share a browser's cookies.
 func (d door) cookie(purpose string) string { return "mess_" + purpose + "_" + d.opts.Store.ID() }
 
 // setCookie removes the cookie if value is empty.
@@ -50,7 +50,7 @@ func (d door) setCookie(w http.ResponseWriter, r *http.Request, purpose, value s
 
 func (d door) isEncrypted(r *http.Request) bool {
 	public := d.publicURL()
-	return strings.HasPrefix(r.Header.Get("Origin"), "https://") || public != nil && public.Scheme == "https" && r.Host == public.Host
+	return r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://") || public != nil && public.Scheme == "https" && r.Host == public.Host
 }
 
 func (d door) session(r *http.Request) (session, error) {
@@ -97,9 +97,9 @@ type signInPage struct {
 // offerSignIn changes nothing, so that a preview of the link does not spend it.
 func (d door) offerSignIn(w http.ResponseWriter, r *http.Request) error {
 	link, err := d.findLink(r, r.PathValue("id"))
-	s, noSession := d.session(r)
+	s, sessionErr := d.session(r)
 	addsNothing := errors.Is(err, errStaleLink) || s.Tenant == link.Tenant && s.Actor.ID == link.Actor.ID && s.Token == link.Token && s.Approves == link.Approves
-	if noSession == nil && addsNothing {
+	if sessionErr == nil && addsNothing {
 		// Without a fragment of its own, the next address would inherit the secret.
 		w.Header().Set("Location", requestPath(r.PathValue("ref"))+"#")
 		w.WriteHeader(http.StatusSeeOther)
@@ -139,7 +139,7 @@ func (d door) signIn(w http.ResponseWriter, r *http.Request) error {
 // signOut ends this session or, "everywhere", all of this person's sessions and links.
 func (v visit) signOut() error {
 	v.Body = http.MaxBytesReader(v.w, v.Body, maxPlainForm)
-	if !v.session.made(v.PostFormValue("token")) {
+	if !v.session.acceptsForm(v.PostFormValue("token")) {
 		return errForged
 	}
 	gone := []pass{v.session.pass}

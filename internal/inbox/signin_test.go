@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -201,6 +202,17 @@ func TestBehindAProxy(t *testing.T) {
 		if c.status == http.StatusSeeOther && !strings.HasSuffix(cookie, "HttpOnly; Secure; SameSite=Lax") {
 			t.Errorf("the cookie is %s", cookie)
 		}
+	}
+}
+
+func TestACookieSetOverTLSIsSecure(t *testing.T) {
+	s := newSite(t)
+	server := httptest.NewTLSServer(s.inbox.Load())
+	defer server.Close()
+	p := &person{s, server.URL, server.Client()}
+	p.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	if cookie := p.use(s.link("home", "ana", api.SignIn{})).is(http.StatusSeeOther).header.Get("Set-Cookie"); !strings.Contains(cookie, "; Secure") {
+		t.Errorf("the cookie is %s", cookie)
 	}
 }
 
