@@ -105,7 +105,10 @@ func completeRefs(set store.Set) cobra.CompletionFunc {
 	}
 }
 
-func completeFlag(cmd *cobra.Command, name string, values ...string) {
-	// It fails only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+// firstOr returns an optional argument.
+func firstOr(args []string, fallback string) string {
+	if len(args) == 0 {
+		return fallback
+	}
+	return args[0]
 }

@@ -45,7 +45,7 @@ answer, and what happens meanwhile, go to stderr. TEXT may be "-" for stdin.
 			// Cut short, this could leave a request open whose ref nobody was told.
 			sent, err := sendItem(context.WithoutCancel(cmd.Context()), w.agent, request)
 			if err != nil {
-				return typedWrong(cmd, err)
+				return usageIfInvalid(cmd, err)
 			}
 			screen, ref := progress(cmd), string(sent.Thread.Ref)
 			if sent.Effect == relay.Existing {
@@ -89,11 +89,10 @@ func (q *question) addFlags(cmd *cobra.Command) {
 	flags.StringArrayVarP(&q.context, "context", "c", nil, "add a `fact` that helps; may be repeated")
 	flags.StringArrayVarP(&q.files, "file", "f", nil, "show the file at this `path` with the request; may be repeated")
 	flags.StringSliceVar(&q.requires, "requires", nil, "a `capability` that the person must have")
-	flags.StringVarP(&q.priority, "priority", "p", string(mess.Normal), "the `level`: background, normal, elevated or urgent")
+	addPriorityFlag(cmd, &q.priority)
 	flags.StringVar(&q.neededBy, "needed-by", "", "expire if unclaimed by this `time`, or after a duration such as 2h")
 	flags.BoolVar(&q.confirmBefore, "confirm-before", false, "the person must get your go-ahead before acting")
 	flags.StringVar(&q.id, "id", "", "your `name` for the request; asking the same again while it is open asks nobody twice")
-	completeFlag(cmd, "priority", "background", "normal", "elevated", "urgent")
 	completeFlag(cmd, "want", answerKinds...)
 }
 

@@ -21,13 +21,8 @@ type asker struct {
 
 func askerEnvironment(cmd *cobra.Command) config.Env {
 	env := environment(cmd)
-	return func(name string) string {
-		if name == "MESS_AGENT_ID" {
-			// Under an MCP client's default name, its waits would pick up these requests.
-			return cmp.Or(env(name), "cli")
-		}
-		return env(name)
-	}
+	// With the default name of MCP clients, their waits would pick up these requests.
+	return env.With("MESS_AGENT_ID", cmp.Or(env("MESS_AGENT_ID"), "cli"))
 }
 
 func openAsker(cmd *cobra.Command) (*asker, error) {
@@ -44,7 +39,8 @@ func (a *asker) close() {
 	a.owner.Close()
 }
 
-// steer speaks for the asker of a request. For another agent's, it takes the owner.
+// steer sends an answer, a go-ahead or a cancel for a request. It sends as the agent, or
+// as the owner if the request is another agent's.
 func (a *asker) steer(ctx context.Context, ref string, item mess.Item) (relay.View, error) {
 	// Without a target the relay would pick a thread itself.
 	view, err := a.agent.Get(ctx, relay.Lookup{Ref: ref})

@@ -25,8 +25,8 @@ give its --link too, so that it is kept up to date and replies to it are heard.`
   mess-relay deliveries 2026-01-31-001 --missing`,
 		Args:              takes(cobra.MaximumNArgs(1)),
 		ValidArgsFunction: completeRefs(""),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			how.Ref = append(args, "")[0]
+		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, args []string) error {
+			how.Ref = firstOr(args, "")
 			for _, remedy := range []relay.Remedy{relay.Retry, relay.Arrived, relay.Missing} {
 				if cmd.Flag(string(remedy)).Value.String() != "true" {
 					continue
@@ -39,17 +39,12 @@ give its --link too, so that it is kept up to date and replies to it are heard.`
 			if how.Link != "" && how.As != relay.Arrived {
 				return usageError(cmd, errors.New("--link goes with a ref and --arrived"))
 			}
-			exchange, err := openExchange(cmd, launch.Options{Owner: true})
-			if err != nil {
-				return err
-			}
-			defer exchange.Close()
 			report, err := reportDeliveries(cmd, exchange, how)
 			if err != nil {
 				return err
 			}
 			return printResult(cmd, report, func(out *terminal.Screen) { out.Outbox(report) })
-		},
+		}),
 	}
 	cmd.Flags().Bool(string(relay.Retry), false, "send a failed card again")
 	cmd.Flags().Bool(string(relay.Arrived), false, "an uncertain card is there: send no other")

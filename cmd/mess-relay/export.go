@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"messrelay/internal/launch"
+	"messrelay/internal/plaintext"
 	"messrelay/internal/terminal"
 	"messrelay/mess"
 	"messrelay/relay"
@@ -41,7 +42,7 @@ else for a folder. Without --output, one thread is printed.`,
   mess-relay export -o all-threads.zip --json`,
 		Args:              takes(cobra.MaximumNArgs(1)),
 		ValidArgsFunction: completeRefs(""),
-		RunE:              e.run,
+		RunE:              asOwner(e.run),
 	}
 	cmd.Flags().StringVarP(&e.Path, "output", "o", "", "the file, zip or folder to write, by its `path`")
 	cmd.Flags().BoolVar(&e.force, "force", false, "replace files that are there")
@@ -49,7 +50,7 @@ else for a folder. Without --output, one thread is printed.`,
 	return cmd
 }
 
-func (e *exporting) run(cmd *cobra.Command, args []string) (err error) {
+func (e *exporting) run(cmd *cobra.Command, exchange *launch.Exchange, args []string) (err error) {
 	ending := strings.ToLower(filepath.Ext(e.Path))
 	wanted := relay.Export{OneFile: e.Path == "" || ending == ".yaml" || ending == ".yml" || ending == ".messe-af"}
 	switch {
@@ -58,11 +59,6 @@ func (e *exporting) run(cmd *cobra.Command, args []string) (err error) {
 	case e.Path == "" && wantsJSON(cmd):
 		return usageError(cmd, errors.New("--json says what was written, so it needs --output"))
 	}
-	exchange, err := openExchange(cmd, launch.Options{Owner: true})
-	if err != nil {
-		return err
-	}
-	defer exchange.Close()
 	if len(args) > 0 {
 		if wanted.Ref, err = orNewest(cmd.Context(), exchange, args[0]); err != nil {
 			return err
@@ -89,11 +85,7 @@ func (e *exporting) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	return printResult(cmd, e, func(out *terminal.Screen) {
-		if e.Threads == 1 {
-			out.Linef("Wrote 1 thread to %s.", e.Path)
-		} else {
-			out.Linef("Wrote %d threads to %s.", e.Threads, e.Path)
-		}
+		out.Linef("Wrote %s to %s.", plaintext.Count(e.Threads, "thread"), e.Path)
 	})
 }
 
@@ -133,7 +125,7 @@ func (e *exporting) saveZip(content io.Reader, unpack bool) error {
 	return nil
 }
 
-// saveMember passes over a file that is there already, as it is.
+// saveMember skips a file that is there already with the same bytes.
 func (e *exporting) saveMember(root *os.Root, f *zip.File) error {
 	content, err := f.Open()
 	if err != nil {

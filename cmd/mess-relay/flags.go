@@ -58,7 +58,7 @@ func (s *saveFlag) check() error {
 	return nil
 }
 
-// files saves a request's files. Its error is for after the result is printed.
+// files saves a request's files. Print the result before returning its error.
 func (s *saveFlag) files(ctx context.Context, from relay.Exchange, request terminal.Request) error {
 	if s.dir == "" {
 		return nil
@@ -91,3 +91,13 @@ func (n *personName) Set(text string) error {
 func (n *personName) String() string { return string(*n) }
 
 func (*personName) Type() string { return "name" }
+
+func addPriorityFlag(cmd *cobra.Command, priority *string) {
+	cmd.Flags().StringVarP(priority, "priority", "p", string(mess.Normal), "the `level`: background, normal, elevated or urgent")
+	completeFlag(cmd, "priority", "background", "normal", "elevated", "urgent")
+}
+
+func completeFlag(cmd *cobra.Command, name string, values ...string) {
+	// It fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}

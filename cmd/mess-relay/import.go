@@ -33,12 +33,7 @@ on, and the exit code is 1.`,
   mess-relay import ~/old-exchange
   mess-relay import threads.zip --json`,
 		Args: takes(cobra.MinimumNArgs(1)),
-		RunE: func(cmd *cobra.Command, paths []string) error {
-			exchange, err := openExchange(cmd, launch.Options{Owner: true})
-			if err != nil {
-				return err
-			}
-			defer exchange.Close()
+		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, paths []string) error {
 			all := relay.Imported{Threads: []relay.ImportedThread{}, Problems: []string{}}
 			for _, from := range paths {
 				imported, err := importPath(cmd.Context(), exchange, from)
@@ -60,7 +55,7 @@ on, and the exit code is 1.`,
 				return reported{exitFailure}
 			}
 			return nil
-		},
+		}),
 	}
 	addJSONFlag(cmd)
 	return cmd
@@ -153,7 +148,7 @@ func packThreads(to io.Writer, dir string, choose func(name string) bool) (unrea
 	return unreadable, archive.Close()
 }
 
-// packFile leaves a link unopened and empty, for the daemon to name.
+// packFile does not follow a link. It packs it empty, so that the daemon reports it.
 func packFile(archive *zip.Writer, root *os.Root, name string, kind fs.FileMode) error {
 	header := &zip.FileHeader{Name: name, Method: zip.Store}
 	if !kind.IsRegular() {

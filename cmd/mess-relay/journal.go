@@ -30,7 +30,7 @@ first. With a whole REF, or a token's ID, only those about it.`,
 			if limit < 1 {
 				return usageError(cmd, errors.New("--limit must be 1 or more"))
 			}
-			if q.Target = strings.Join(args, ""); since > 0 {
+			if q.Target = firstOr(args, ""); since > 0 {
 				q.Since = time.Now().Add(-time.Duration(since))
 			}
 			found := relay.JournalPage{Entries: []relay.JournalEntry{}}

@@ -27,7 +27,7 @@ func listCommand() *cobra.Command {
   mess-relay list --all garage
   mess-relay list --status declined,failed --json`,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, words []string) error {
+		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, words []string) error {
 			if limit < 1 {
 				return usageError(cmd, errors.New("--limit must be 1 or more"))
 			}
@@ -42,17 +42,12 @@ func listCommand() *cobra.Command {
 			if !all && len(statuses) == 0 {
 				q.Set = store.Open
 			}
-			exchange, err := openExchange(cmd, launch.Options{Owner: true})
-			if err != nil {
-				return err
-			}
-			defer exchange.Close()
 			found, err := listUpTo(cmd.Context(), exchange, q, limit)
 			if err != nil {
 				return err
 			}
 			return printResult(cmd, found, func(out *terminal.Screen) { found.print(out, progress(cmd), q) })
-		},
+		}),
 	}
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "include finished requests")
 	cmd.Flags().StringSliceVar(&statuses, "status", nil, "only those with this `status`, finished or not")

@@ -39,9 +39,6 @@ With --lan, or a public_url in the config, a QR code is printed for a phone.`,
 		Args:              takes(cobra.MaximumNArgs(1)),
 		ValidArgsFunction: completeRefs(store.Open),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				wanted.Ref = args[0]
-			}
 			wanted.LAN = wanted.LAN || wanted.LANAddress != ""
 			wanted.Approves = wanted.Approves || name == ""
 			exchange, err := openExchange(cmd, launch.Options{Owner: true, Name: name})
@@ -49,7 +46,7 @@ With --lan, or a public_url in the config, a QR code is printed for a phone.`,
 				return err
 			}
 			defer exchange.Close()
-			if wanted.Ref, err = orNewest(cmd.Context(), exchange, wanted.Ref); err != nil {
+			if wanted.Ref, err = orNewest(cmd.Context(), exchange, firstOr(args, "")); err != nil {
 				return err
 			}
 			link, err := exchange.SignIn(cmd.Context(), wanted)
@@ -113,7 +110,7 @@ func printSignIn(stdout, stderr io.Writer, link api.SignInLink) error {
 	return nil
 }
 
-// drawQR draws the light modules. Colour makes them light whatever the terminal's theme.
+// drawQR prints the code's light squares as blocks. Colour keeps them light in any theme.
 func drawQR(code *qrcode.QRCode, colour bool) string {
 	var drawn strings.Builder
 	for line := range strings.Lines(code.ToSmallString(false)) {

@@ -3,6 +3,8 @@ package main
 import (
 	"cmp"
 	"errors"
+	"io"
+	"log/slog"
 	"os"
 	"slices"
 
@@ -61,3 +63,5 @@ func printError(err error) {
 	}
 	_ = terminal.WriteJSON(os.Stdout, mess.Refusal{Code: code, Message: err.Error()}) // stderr has it too.
 }
+
+func newLog(w io.Writer) *slog.Logger { return slog.New(slog.NewTextHandler(w, nil)) }

@@ -40,7 +40,7 @@ message, and may be "-" for stdin. --json prints the payloads.`,
 			if !slices.Contains([]config.Platform{"", config.Discord, config.Slack}, opts.Platform) {
 				return usageError(cmd, errors.New("--platform must be discord or slack"))
 			}
-			if err := previewSubject(cmd, append(args, string(mess.Pending))[0], &opts); err != nil {
+			if err := previewSubject(cmd, firstOr(args, string(mess.Pending)), &opts); err != nil {
 				return err
 			}
 			if err := previewWording(environment(cmd), channel, &opts); err != nil {
@@ -100,7 +100,7 @@ func previewSubject(cmd *cobra.Command, name string, opts *preview.Options) (err
 	return err
 }
 
-// previewWording leaves the config unread where a folder alone was given.
+// previewWording picks the templates. With --templates and no --channel it reads no config.
 func previewWording(env config.Env, channel string, opts *preview.Options) error {
 	client, err := config.LoadClient(env)
 	if opts.Agent = client.AgentID; err != nil || len(opts.Templates.Dirs) > 0 && channel == "" {

@@ -57,11 +57,10 @@ and the executors in the tenant's folder. Times are in the tenant's time zone.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&priority, "priority", "p", string(mess.Normal), "the `level`: background, normal, elevated or urgent")
+	addPriorityFlag(cmd, &priority)
 	flags.StringSliceVar(&trial.Requires, "requires", nil, "a `capability` that the request requires")
 	flags.StringVar(&trial.Agent, "agent", "", "the `name` of the agent that asks (default MESS_AGENT_ID)")
 	flags.StringVar(&at, "at", "", "ask at this `time` of day, or date and time, in place of now")
-	completeFlag(cmd, "priority", "background", "normal", "elevated", "urgent")
 	addJSONFlag(cmd)
 	return cmd
 }
@@ -97,8 +96,8 @@ func zoneOf(e relay.Explanation) *time.Location {
 
 // trialTime reads a time of day as today's.
 func trialTime(text string, now time.Time) (time.Time, error) {
-	if face, err := mess.ParseTimeOfDay(text); err == nil {
-		return time.Date(now.Year(), now.Month(), now.Day(), 0, int(face.Minutes()), 0, 0, now.Location()), nil
+	if clock, err := mess.ParseTimeOfDay(text); err == nil {
+		return time.Date(now.Year(), now.Month(), now.Day(), 0, int(clock.Minutes()), 0, 0, now.Location()), nil
 	}
 	at, err := mess.ParseTime(text, now.Location())
 	if err != nil {
@@ -145,7 +144,10 @@ func printPlannedCards(out *terminal.Screen, e relay.Explanation) {
 		}
 		return at.Format("Mon 15:04")
 	}
-	var rows [][3]string
+	var rows [][]terminal.Span
+	add := func(at, destination, why string) {
+		rows = append(rows, []terminal.Span{terminal.Dim.Of(at), terminal.Plain.Of(destination), terminal.Plain.Of(why)})
+	}
 	for _, card := range e.Cards {
 		why := card.Why
 		if card.Quiet {
@@ -157,19 +159,13 @@ func printPlannedCards(out *terminal.Screen, e relay.Explanation) {
 			}
 			why += when(at)
 		}
-		rows = append(rows, [3]string{when(card.At), card.Destination, why})
+		add(when(card.At), card.Destination, why)
 	}
 	for _, skip := range e.Skipped {
-		rows = append(rows, [3]string{"never", skip.Name, skip.Why})
-	}
-	var widths [2]int
-	for _, row := range rows {
-		widths = [2]int{max(widths[0], len(row[0])), max(widths[1], len(row[1]))}
+		add("never", skip.Name, skip.Why)
 	}
 	out.Line()
-	for _, row := range rows {
-		out.Line(terminal.Dim.Of(terminal.Pad(row[0], widths[0]+2)), terminal.Plain.Of(terminal.Pad(row[1], widths[1]+2)+row[2]))
-	}
+	out.Rows(rows)
 	if len(e.Cards) == 0 {
 		out.Linef("No chat gets a card: the request waits in the web inbox.")
 	}

@@ -19,12 +19,7 @@ func showCommand() *cobra.Command {
 		Example:           "  mess-relay show last\n  mess-relay show 2026-01-31-001 --save photos",
 		Args:              cobra.MatchAll(refFirst, takes(cobra.MaximumNArgs(1))),
 		ValidArgsFunction: completeRefs(""),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			exchange, err := openExchange(cmd, launch.Options{Owner: true})
-			if err != nil {
-				return err
-			}
-			defer exchange.Close()
+		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, args []string) error {
 			ref, err := orNewest(cmd.Context(), exchange, args[0])
 			if err != nil {
 				return err
@@ -39,7 +34,7 @@ func showCommand() *cobra.Command {
 			request := terminal.Detail(view)
 			unsaved := save.files(cmd.Context(), exchange, request)
 			return cmp.Or(printResult(cmd, request, func(out *terminal.Screen) { out.Show(request) }), unsaved)
-		},
+		}),
 	}
 	save.add(cmd)
 	addJSONFlag(cmd)

@@ -28,18 +28,6 @@ Managing them takes the daemon's own machine, or an admin's token.`,
 	return cmd
 }
 
-// asOwner is the RunE of a command that is one visit to the relay.
-func asOwner(run func(cmd *cobra.Command, exchange *launch.Exchange, args []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		exchange, err := openExchange(cmd, launch.Options{Owner: true})
-		if err != nil {
-			return err
-		}
-		defer exchange.Close()
-		return run(cmd, exchange, args)
-	}
-}
-
 func tokenCreateCommand() *cobra.Command {
 	var grant relay.Grant
 	cmd := &cobra.Command{
@@ -59,7 +47,7 @@ An admin does both, approves requests, and manages tokens.`,
 			}
 			issued, err := exchange.CreateToken(cmd.Context(), grant)
 			if err != nil {
-				return typedWrong(cmd, err)
+				return usageIfInvalid(cmd, err)
 			}
 			if wantsJSON(cmd) {
 				return terminal.WriteJSON(cmd.OutOrStdout(), issued)

@@ -22,9 +22,9 @@ func takes(check cobra.PositionalArgs) cobra.PositionalArgs {
 	}
 }
 
-// typedWrong is for a call that is made of flags and arguments alone: what the
-// relay finds invalid in it is a usage error.
-func typedWrong(cmd *cobra.Command, err error) error {
+// usageIfInvalid makes the relay's refusal of an invalid call a usage error. It is for calls
+// that are made of flags and arguments alone.
+func usageIfInvalid(cmd *cobra.Command, err error) error {
 	if mess.CodeOf(err) == mess.Invalid {
 		return usageError(cmd, err)
 	}

@@ -41,7 +41,7 @@ request with no open question, even a finished one, --answer is a follow-up.
 			}
 			defer w.close()
 			var view relay.View
-			switch ref := append(args, "last")[0]; {
+			switch ref := firstOr(args, "last"); {
 			case goAhead:
 				view, err = w.steer(cmd.Context(), ref, terminal.GoAhead(true, answer))
 			case cmd.Flags().Changed("answer"):

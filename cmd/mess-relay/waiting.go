@@ -115,7 +115,7 @@ func (w *waiting) finish(cmd *cobra.Command, view relay.View) error {
 	if err != nil {
 		return err
 	}
-	// At worst it stays among the unread.
+	// If this fails, the request only stays unread.
 	_, _ = w.agent.Get(cmd.Context(), relay.Lookup{Ref: string(request.Ref), MarkRead: true})
 	if unsaved == nil && !view.Thread.Status.Succeeded() {
 		return exitRefused

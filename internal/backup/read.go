@@ -14,6 +14,7 @@ import (
 	"io"
 	"time"
 
+	"messrelay/internal/plaintext"
 	"messrelay/store"
 )
 
@@ -26,13 +27,7 @@ type Contents struct {
 }
 
 func (c Contents) String() string {
-	count := func(n int, thing string) string {
-		if n != 1 {
-			thing += "s"
-		}
-		return fmt.Sprint(n, " ", thing)
-	}
-	return count(c.Threads, "thread") + " and " + count(c.Files, "attachment") + " of " + count(c.Tenants, "tenant")
+	return plaintext.Count(c.Threads, "thread") + " and " + plaintext.Count(c.Files, "attachment") + " of " + plaintext.Count(c.Tenants, "tenant")
 }
 
 // Check reads a whole backup, and says what is wrong with it if anything is.
@@ -115,7 +110,7 @@ func (in *reader) next() (_ store.Item, more bool, _ error) {
 	}
 	var l line
 	decoder := json.NewDecoder(bytes.NewReader(text))
-	// What this version does not know would be lost without a word.
+	// A field that a newer version wrote would otherwise be dropped in silence.
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&l); err != nil {
 		return store.Item{}, false, err

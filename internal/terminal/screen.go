@@ -1,4 +1,4 @@
-// Package terminal is the command line's face: it shows requests, follows one
+// Package terminal is the command line's input and output: it shows requests, follows one
 // to its end and asks the user things. Nothing that it prints can steer a terminal.
 package terminal
 
@@ -67,8 +67,8 @@ type Span struct {
 // Of returns text in the style.
 func (s Style) Of(text string) Span { return Span{s, text} }
 
-// Line writes one line. Further lines within a span stand under its first, so
-// that nobody's words can pass for ours.
+// Line writes one line. Further lines within a span are indented to its start, so
+// that a person's words cannot pass for the program's.
 func (s *Screen) Line(spans ...Span) { s.write(s.compose(spans) + "\n") }
 
 // Linef writes one plain line.
@@ -97,23 +97,3 @@ func (s *Screen) write(text string) {
 
 // Err returns the first failure to write.
 func (s *Screen) Err() error { return s.err }
-
-// Pad fills text with spaces up to a width on the screen.
-func Pad(text string, width int) string {
-	return text + strings.Repeat(" ", max(0, width-uniseg.StringWidth(text)))
-}
-
-// cut shortens a line to a width on the screen.
-func cut(text string, width int) string {
-	if uniseg.StringWidth(text) <= width {
-		return text
-	}
-	end := 0
-	for letters := uniseg.NewGraphemes(text); letters.Next(); {
-		if width -= letters.Width(); width < 1 {
-			break
-		}
-		_, end = letters.Positions()
-	}
-	return text[:end] + "…"
-}

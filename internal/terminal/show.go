@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rivo/uniseg"
-
 	"messrelay/internal/plaintext"
 	"messrelay/mess"
 	"messrelay/relay"
@@ -82,41 +80,6 @@ func (f File) String() string {
 	return fmt.Sprintf("%s (%s, %d KiB)", plaintext.Line(cmp.Or(f.Path, f.Name)), f.MIME, (f.Size+1023)/1024)
 }
 
-// Table prints one line for each request.
-func (s *Screen) Table(requests []Request, now time.Time) {
-	rows := [][]Span{{Dim.Of("REF"), Dim.Of("STATUS"), Dim.Of("AGE"), Dim.Of("FROM"), Dim.Of("WITH"), Dim.Of("REQUEST")}}
-	for _, r := range requests {
-		intent := Plain.Of(r.Intent)
-		if r.Priority == mess.Urgent {
-			intent = Bold.Of("(urgent) " + r.Intent)
-		}
-		rows = append(rows, []Span{
-			Plain.Of(string(r.Ref)), styleOf(r.Status).Of(string(r.Status)), Plain.Of(age(now.Sub(r.Created))),
-			Plain.Of(r.Requestor), Plain.Of(cmp.Or(r.Executor.String(), "-")), intent,
-		})
-	}
-	last := len(rows[0]) - 1
-	widths := make([]int, len(rows[0]))
-	for _, row := range rows {
-		for i := range row {
-			row[i].text = plaintext.Line(row[i].text)
-			widths[i] = max(widths[i], uniseg.StringWidth(row[i].text)+len("  "))
-		}
-	}
-	const leastRoom = 20
-	for _, row := range rows {
-		room := s.width
-		for i := range last {
-			row[i].text = Pad(row[i].text, widths[i])
-			room -= widths[i]
-		}
-		if s.width > 0 {
-			row[last].text = cut(row[last].text, max(room, leastRoom))
-		}
-		s.Line(row...)
-	}
-}
-
 // Warnings prints what stands in the way, each with its fix.
 func (s *Screen) Warnings(problems ...string) {
 	for _, problem := range problems {
@@ -138,15 +101,10 @@ func styleOf(status mess.Status) Style {
 
 func moment(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
 
-func age(d time.Duration) string {
-	const day = 24 * time.Hour
-	switch {
-	case d < time.Minute:
-		return "now"
-	case d < time.Hour:
-		return fmt.Sprintf("%dm", d/time.Minute)
-	case d < 2*day:
-		return fmt.Sprintf("%dh", d/time.Hour)
+// MomentOr shows a time to the minute, or other words for a zero one.
+func MomentOr(t time.Time, other string) string {
+	if t.IsZero() {
+		return other
 	}
-	return fmt.Sprintf("%dd", d/day)
+	return moment(t)
 }

@@ -19,7 +19,7 @@ type Watcher struct {
 	Screen   *Screen
 	// Keyboard is nil where nobody could answer a question.
 	Keyboard *Keyboard
-	// Send sends the asker's word on the request.
+	// Send sends the asker's answer or go-ahead. It is needed only with a Keyboard.
 	Send func(context.Context, mess.Item) (relay.View, error)
 
 	// View is the request as last seen.
@@ -43,7 +43,7 @@ func Settled(t mess.Thread) bool {
 }
 
 // Watch returns once the request is settled, a question needs an answer that it
-// cannot get, or ctx ends. It says waiting if it has to wait.
+// cannot get, or ctx ends. If it has to wait, it prints the line waiting.
 func (w *Watcher) Watch(ctx context.Context, waiting string) error {
 	if err := w.AwaitCards(ctx); err != nil {
 		return err
@@ -90,13 +90,14 @@ func (w *Watcher) cardIs(states ...store.DeliveryState) bool {
 func (w *Watcher) await(ctx context.Context, patience time.Duration) error {
 	ref := w.View.Thread.Ref
 	waited, err := w.Exchange.Wait(ctx, relay.Wait{Ref: string(ref), Seen: map[mess.Ref]int{ref: w.View.Revision}, Timeout: patience})
-	for _, w.View = range waited.Threads {
+	if len(waited.Threads) > 0 {
+		w.View = waited.Threads[0]
 		w.tell()
 	}
 	return err
 }
 
-// tell prints what it has not printed before, but for the answer's own words.
+// tell prints what it has not printed before. It leaves out the final answer, which the command prints.
 func (w *Watcher) tell() {
 	t := w.View.Thread
 	for _, d := range w.View.Deliveries {
@@ -138,8 +139,9 @@ func (w *Watcher) isNew(news string) bool {
 	if w.told == nil {
 		w.told = map[string]bool{}
 	}
-	defer func() { w.told[news] = true }()
-	return !w.told[news]
+	isNew := !w.told[news]
+	w.told[news] = true
+	return isNew
 }
 
 // answerQuestion returns once the user has typed a line, or the thread has moved on.

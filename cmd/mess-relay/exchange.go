@@ -1,0 +1,62 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"messrelay/config"
+	"messrelay/internal/launch"
+)
+
+// environment is the process's, with the flags that stand for variables on top.
+func environment(cmd *cobra.Command) config.Env {
+	env := config.Env(os.Getenv)
+	return env.With("MESS_TENANT", cmp.Or(cmd.Flag("tenant").Value.String(), env("MESS_TENANT")))
+}
+
+// openExchange gives a command the relay, as the caller that who describes. The
+// daemon starts with the first call. Close the Exchange when done.
+func openExchange(cmd *cobra.Command, who launch.Options) (*launch.Exchange, error) {
+	who.Env, who.Log = environment(cmd), newLog(cmd.ErrOrStderr())
+	return launch.New(who)
+}
+
+// asOwner makes the RunE of a command that calls the relay as the person at this machine.
+func asOwner(run func(cmd *cobra.Command, exchange *launch.Exchange, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		exchange, err := openExchange(cmd, launch.Options{Owner: true})
+		if err != nil {
+			return err
+		}
+		defer exchange.Close()
+		return run(cmd, exchange, args)
+	}
+}
+
+// configuredTenant reads a client's tenant from the config, for a command that
+// needs no daemon.
+func configuredTenant(env config.Env, client config.Client) (config.Tenant, error) {
+	env, err := launch.DaemonEnv(env)
+	if err != nil {
+		return config.Tenant{}, err
+	}
+	cfg, err := config.Load(env)
+	if err != nil {
+		return config.Tenant{}, err
+	}
+	names := slices.Sorted(maps.Keys(cfg.Tenants))
+	if client.Tenant == "" && len(names) == 1 {
+		client.Tenant = names[0]
+	}
+	tenant, found := cfg.Tenants[cmp.Or(client.Tenant, config.DefaultTenant)]
+	if !found {
+		return tenant, fmt.Errorf("set --tenant to one of %s", strings.Join(names, ", "))
+	}
+	return tenant, nil
+}
