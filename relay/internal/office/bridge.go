@@ -21,9 +21,9 @@ type Bridge struct {
 	At     *tenant.Destination
 }
 
-// crossing says how far a bridge has listened. Its JSON is stored.
-type crossing struct {
-	// Opened keeps out what was written before there was a bridge.
+// progress says how far a bridge has listened. Its JSON is stored.
+type progress struct {
+	// Opened is when the bridge first ran. What was written before is left out.
 	Opened time.Time `json:"opened"`
 	// Heard is a time up to which nothing was missed.
 	Heard time.Time `json:"heard"`
@@ -40,7 +40,7 @@ func (b Bridge) alias(id string) string { return "said:" + b.At.Name + ":" + id 
 func (b Bridge) Since(ctx context.Context) (time.Time, error) {
 	// Events can be dropped a while before the gap is noticed, and clocks differ.
 	const overlap = 5 * time.Minute
-	c, err := load[crossing](ctx, b.Ledger, b.key())
+	c, err := load[progress](ctx, b.Ledger, b.key())
 	if err == nil && c.Opened.IsZero() {
 		c.Opened = b.Ledger.Now()
 		err = b.CaughtUp(ctx, c.Opened)
@@ -58,7 +58,7 @@ func (b Bridge) CaughtUp(ctx context.Context, until time.Time) error {
 }
 
 func (b Bridge) advance(d *draft, until time.Time) {
-	c := get[crossing](d, b.key())
+	c := get[progress](d, b.key())
 	if c.Opened.IsZero() {
 		c.Opened = until
 	}
@@ -69,8 +69,8 @@ func (b Bridge) advance(d *draft, until time.Time) {
 }
 
 // Hear makes a post of a person's message, once however often it is heard. An
-// edit is a new post that replies to the first. Unless behind is set, nothing
-// before the message was missed.
+// edit is a new post that replies to the first. behind is set while earlier messages
+// may still be missing, and keeps the bridge's progress where it is.
 func (b Bridge) Hear(ctx context.Context, m channels.Reply, behind bool) error {
 	note := mess.Note{Room: b.At.Config.Room, Text: wordsOf(m)}
 	if note.Text == "" {

@@ -26,13 +26,14 @@ type agent struct {
 
 func (a agent) exists() bool { return a.ID != "" }
 
-// session is the agent that a connection has registered as. It outlasts that agent.
+// session is the agent that a connection has registered as. It stays when that agent is
+// removed, so that the connection can be told.
 type session struct {
 	Name string `json:"name"`
 	ID   string `json:"id"`
 }
 
-func (o *Office) holds(a agent) bool { return slices.Contains(a.Actors, o.Actor.ID) }
+func (o *Office) mayActAs(a agent) bool { return slices.Contains(a.Actors, o.Actor.ID) }
 
 // hashKey is slow, because keys are made up by models. The ID salts it.
 func hashKey(key, agentID string) ([]byte, error) {
@@ -67,14 +68,14 @@ func (o *Office) self(ctx context.Context) (agent, error) {
 	}
 	if s.ID != "" {
 		a, err := o.lookUp(ctx, s.Name)
-		if err == nil && (a.ID != s.ID || !o.holds(a)) {
+		if err == nil && (a.ID != s.ID || !o.mayActAs(a)) {
 			err = unregistered(s.Name)
 		}
 		return a, err
 	}
 	a, err := o.lookUp(ctx, o.Actor.ID)
 	switch {
-	case err != nil || o.holds(a):
+	case err != nil || o.mayActAs(a):
 		return a, err
 	case o.ReadOnly:
 		// An agent that nobody can write to, with nothing to read but the rooms.
@@ -133,8 +134,8 @@ func checkProfile(what, text string) error {
 	return nil
 }
 
-// register makes an agent or takes one over. Unless bind is set, the connection
-// is left to go by the caller's name.
+// register makes an agent or takes one over. With bind, the connection acts as that agent
+// from now on; without, it goes on acting under the caller's own name.
 func (o *Office) register(ctx context.Context, r mail.Registration, bind bool) (agent, error) {
 	known, err := o.lookUp(ctx, r.Name)
 	if err != nil {
@@ -173,17 +174,18 @@ func (o *Office) register(ctx context.Context, r mail.Registration, bind bool) (
 			set(d, o.sessionKey(), session{a.Name, a.ID})
 		}
 		a.KeyHash = nil
-		return answer(d, a)
+		return setResult(d, a)
 	}))
 }
 
-// admit is the one rule for who may become an agent that exists.
+// admit is the one rule for who may become an agent that exists. hash is of the key that the
+// caller gave, and isAlready is set if its connection already acts as the agent.
 func (o *Office) admit(a *agent, hash []byte, isAlready bool) error {
 	isNamesake := func(actor string) bool { return fold(actor) == fold(a.Name) }
 	switch own := isNamesake(o.Actor.ID); {
-	case o.holds(*a) && (!a.HasKey || own || isAlready):
+	case o.mayActAs(*a) && (!a.HasKey || own || isAlready):
 	case a.opensWith(hash):
-		if !o.holds(*a) {
+		if !o.mayActAs(*a) {
 			a.Actors = append(a.Actors, o.Actor.ID)
 		}
 	case own && !a.HasKey && !slices.ContainsFunc(a.Actors, isNamesake):
@@ -237,8 +239,8 @@ func (o *Office) UnregisterAgent(ctx context.Context, r mail.Registration) (mail
 			return err
 		}
 		bound := get[session](d, o.sessionKey())
-		isSelf := o.holds(a) && (bound.ID == a.ID || bound.ID == "" && fold(a.Name) == fold(o.Actor.ID))
-		if allowed := isSelf || o.Role == mess.AdminRole || a.opensWith(hash) || o.holds(a) && !a.HasKey; !allowed {
+		isSelf := o.mayActAs(a) && (bound.ID == a.ID || bound.ID == "" && fold(a.Name) == fold(o.Actor.ID))
+		if allowed := isSelf || o.Role == mess.AdminRole || a.opensWith(hash) || o.mayActAs(a) && !a.HasKey; !allowed {
 			return mess.Refuse(mess.Forbidden, "%s is not yours to remove; give its key, or ask the relay's owner", a.Name)
 		}
 		for _, key := range belongings {
@@ -248,7 +250,7 @@ func (o *Office) UnregisterAgent(ctx context.Context, r mail.Registration) (mail
 			// Otherwise the next call would register the caller's name again.
 			set(d, o.sessionKey(), session{a.Name, a.ID})
 		}
-		return answer(d, a.Agent)
+		return setResult(d, a.Agent)
 	}))
 }
 
@@ -275,6 +277,6 @@ func (o *Office) SetStatus(ctx context.Context, text string) (mail.Agent, error)
 		}
 		a.Status = text
 		set(d, agentKey(a.Name), a)
-		return answer(d, a.Agent)
+		return setResult(d, a.Agent)
 	}))
 }

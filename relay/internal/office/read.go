@@ -1,12 +1,9 @@
 package office
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"strings"
-	"time"
 
 	"messrelay/mess"
 	"messrelay/relay/mail"
@@ -19,7 +16,7 @@ func (a agent) mayRead(r store.Record) bool {
 	return r.Kind == store.Mail && (mark.To == "" || mark.To == a.ID || mark.From == a.ID)
 }
 
-func (a agent) sees(r store.Record) mail.Message {
+func (a agent) viewOf(r store.Record) mail.Message {
 	note, _ := r.Thread.Note()
 	return mail.Message{
 		ID: r.Thread.Ref, From: r.Thread.Messages[0].From, To: note.To, Room: note.Room, Body: note.Text, Sent: r.Thread.Created,
@@ -137,14 +134,6 @@ func (o *Office) newest(ctx context.Context, me agent, in box, p mail.Paging) (p
 	return o.fetch(ctx, me, in, span(count, p, func(i int) int { return count - i }))
 }
 
-// span is a page of a list of positions that is too long to write out.
-func span(length int, p mail.Paging, position func(index int) int) (page mail.Page[int]) {
-	for i := p.Offset; i < length && len(page.Rows) < p.Limit; i++ {
-		page.Rows, page.More = append(page.Rows, position(i)), i+1 < length
-	}
-	return page
-}
-
 func (o *Office) fetch(ctx context.Context, me agent, in box, positions mail.Page[int]) (mail.Page[mail.Message], error) {
 	page := mail.Page[mail.Message]{Rows: []mail.Message{}, More: positions.More, Unread: positions.Unread}
 	for _, position := range positions.Rows {
@@ -157,7 +146,7 @@ func (o *Office) fetch(ctx context.Context, me agent, in box, positions mail.Pag
 			page.More = page.Unread
 			break
 		}
-		page.Rows = append(page.Rows, me.sees(r))
+		page.Rows = append(page.Rows, me.viewOf(r))
 	}
 	return page, nil
 }
@@ -182,7 +171,7 @@ func (o *Office) track(ctx context.Context, me agent, ids []mess.Ref) (page mail
 		return page, err
 	}
 	for _, r := range records {
-		m := me.sees(r)
+		m := me.viewOf(r)
 		if m.State, m.Reply, err = o.stateOf(ctx, r, m.To); err != nil {
 			return page, err
 		}
@@ -220,7 +209,7 @@ func (o *Office) MarkRead(ctx context.Context, ids []mess.Ref) error {
 	slices.SortFunc(records, func(a, b store.Record) int { return a.Postmark.Position - b.Postmark.Position })
 	var keys []string
 	for _, r := range records {
-		keys = append(keys, seatKey(me.ID, me.sees(r).Room))
+		keys = append(keys, seatKey(me.ID, me.viewOf(r).Room))
 	}
 	_, err = o.Store.Commit(ctx, o.Name, writing(keys, func(d *draft) error {
 		for i, r := range records {
@@ -235,52 +224,4 @@ func (o *Office) MarkRead(ctx context.Context, ids []mess.Ref) error {
 		return nil
 	}))
 	return err
-}
-
-func (o *Office) search(ctx context.Context, me agent, s mail.Search, p mail.Paging) (page mail.Page[mail.Message], err error) {
-	since, sinceErr := o.moment("since", s.Since)
-	until, untilErr := o.moment("until", s.Until)
-	if s.Room != "" {
-		s.Room, err = o.roomNamed(ctx, s.Room, false)
-	}
-	if err := cmp.Or(sinceErr, untilErr, err); err != nil {
-		return page, err
-	}
-	words, from := strings.Fields(strings.ToLower(s.Text)), fold(strings.TrimPrefix(s.From, "@"))
-	matches := func(m mail.Message) bool {
-		body := strings.ToLower(m.Body)
-		return (s.Room == "" || m.Room == s.Room) && (from == "" || fold(m.From.ID) == from || fold(m.From.Name) == from) &&
-			(until.IsZero() || m.Sent.Before(until)) && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(body, word) })
-	}
-
-	const step = 200
-	var found []mail.Message
-	for q := (store.Query{Kind: store.Mail, Since: since, Limit: step}); ; {
-		records, next, err := o.Store.List(ctx, o.Name, q)
-		if err != nil {
-			return page, err
-		}
-		for _, r := range records {
-			if m := me.sees(r); me.mayRead(r) && matches(m) {
-				found = append(found, m)
-			}
-		}
-		if q.Cursor = next; next == "" || len(found)-p.Limit > p.Offset {
-			return pageOf(found, p), nil
-		}
-	}
-}
-
-func (o *Office) moment(name, text string) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
-	}
-	if ago, err := mess.ParseDuration(text); err == nil {
-		return o.Now().Add(-ago), nil
-	}
-	at, err := mess.ParseTime(text, o.Config.Zone)
-	if err != nil {
-		return at, mess.Refuse(mess.Invalid, "%s is %.80q; write a time like 2026-01-31T08:00:00Z, a date, or a duration such as 2h", name, text)
-	}
-	return at, nil
 }

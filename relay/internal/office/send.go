@@ -3,12 +3,9 @@ package office
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"messrelay/mess"
 	"messrelay/relay/internal/ledger"
@@ -74,7 +71,7 @@ func (o *Office) send(ctx context.Context, me, to agent, l mail.Letter) (mail.Po
 	keys := []string{agentKey(me.Name), agentKey(to.Name), between.key(), inbox(to.ID).key(), paceKey(between, "")}
 	write := writing(keys, func(d *draft) error {
 		if first, sent := d.Aliased[twin]; sent && (l.InReplyTo != "" || l.Question && first.Thread.Ref != spent) {
-			return answer(d, mail.Posted{Message: me.sees(first), Repeated: true})
+			return setResult(d, mail.Posted{Message: me.viewOf(first), Repeated: true})
 		}
 		if _, err := d.current(me); err != nil {
 			return err
@@ -83,7 +80,7 @@ func (o *Office) send(ctx context.Context, me, to agent, l mail.Letter) (mail.Po
 			return mess.Refuse(mess.NotFound, "%s has just unregistered; list_agents shows who is left", to.Name)
 		}
 		now := o.Now()
-		if err := d.keepPace(paceKey(between, ""), now, me.Name+" and "+to.Name+" may exchange %d messages"); err != nil {
+		if err := d.keepPace(paceKey(between, ""), now, fmt.Sprintf("%s and %s may exchange %d messages", me.Name, to.Name, mail.PaceCount)); err != nil {
 			return err
 		}
 		r := ledger.NewNote(store.Mail, mess.Actor{ID: me.Name}, o.Door, now, mess.Note{Text: l.Body, To: to.Name, InReplyTo: l.InReplyTo})
@@ -95,10 +92,10 @@ func (o *Office) send(ctx context.Context, me, to agent, l mail.Letter) (mail.Po
 			r.Aliases = append(r.Aliases, answerAlias(l.InReplyTo))
 			d.remove(unreadKey(me.ID, l.InReplyTo))
 		}
-		d.file(&r, between)
+		d.putIn(&r, between)
 		d.deliver(&r, to, "")
 		d.change.Put = []store.Record{r}
-		return answer(d, mail.Posted{Message: me.sees(r)})
+		return setResult(d, mail.Posted{Message: me.viewOf(r)})
 	})
 	write.Aliases = []string{twin, answerAlias(l.InReplyTo)}
 	return commit[mail.Posted](ctx, o, "mail", l.Key, write)
@@ -139,20 +136,13 @@ func (o *Office) spentQuestion(ctx context.Context, me agent, twin string, l mai
 	return question.Thread.Ref, nil
 }
 
-func find(ctx context.Context, l *ledger.Ledger, alias string) (r store.Record, found bool, err error) {
-	if r, err = l.Store.Find(ctx, l.Name, alias); errors.Is(err, store.ErrNotFound) {
-		return r, false, nil
-	}
-	return r, err == nil, err
-}
-
 func (o *Office) isUnread(ctx context.Context, agentID string, id mess.Ref) (bool, error) {
 	entry, err := load[unread](ctx, o.Ledger, unreadKey(agentID, id))
 	return entry.Position > 0, err
 }
 
-// file gives a message the next place in a box.
-func (d *draft) file(r *store.Record, in box) (position int) {
+// putIn gives a message the next place in a box.
+func (d *draft) putIn(r *store.Record, in box) (position int) {
 	position = get[int](d, in.key()) + 1
 	set(d, in.key(), position)
 	r.Aliases = append(slices.Clip(r.Aliases), in.alias(position))
@@ -163,31 +153,5 @@ func (d *draft) file(r *store.Record, in box) (position int) {
 func (d *draft) deliver(r *store.Record, to agent, room string) {
 	key := unreadKey(to.ID, r.Thread.Ref)
 	r.Postmark.Unread = append(r.Postmark.Unread, key)
-	set(d, key, unread{Position: d.file(r, inbox(to.ID)), From: r.Thread.Requestor, Room: room})
-}
-
-// pace counts the messages of the present window. Its JSON is stored.
-type pace struct {
-	Since time.Time `json:"since"`
-	Count int       `json:"count"`
-}
-
-func paceKey(in box, agentID string) string { return "mail/pace/" + string(in) + agentID }
-
-// keepPace is what stops two agents that thank each other for ever. The rule is a
-// sentence with a place for the count.
-func (d *draft) keepPace(key string, now time.Time, rule string) error {
-	p := get[pace](d, key)
-	left := p.Since.Add(mail.PaceWindow).Sub(now)
-	if left <= 0 {
-		p = pace{Since: now}
-	}
-	if p.Count++; p.Count > mail.PaceCount {
-		seconds := int(math.Ceil(left.Seconds()))
-		return &mess.Refusal{Code: mess.TooFast, RetryAfter: seconds, Message: fmt.Sprintf(
-			rule+" in %.0f minutes, so this one was not sent; stop if you are only acknowledging each other, or try again in %d s",
-			mail.PaceCount, mail.PaceWindow.Minutes(), seconds)}
-	}
-	set(d, key, p)
-	return nil
+	set(d, key, unread{Position: d.putIn(r, inbox(to.ID)), From: r.Thread.Requestor, Room: room})
 }

@@ -2,10 +2,10 @@ package office
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
+	"messrelay/internal/plaintext"
 	"messrelay/mess"
 	"messrelay/relay/mail"
 	"messrelay/store"
@@ -32,7 +32,7 @@ func (o *Office) waitsAs(ctx context.Context, name string) (agent, error) {
 		return o.self(ctx)
 	}
 	a, err := o.named(ctx, name)
-	if err == nil && o.Role != mess.AdminRole && !o.holds(a) {
+	if err == nil && o.Role != mess.AdminRole && !o.mayActAs(a) {
 		err = mess.Refuse(mess.NotFound, "this token has never acted as the agent %s, so it cannot wait as it", a.Name)
 	}
 	return a, err
@@ -48,8 +48,8 @@ func (w Watch) Look(ctx context.Context) (waited mail.Waited, err error) {
 		return waited, err
 	}
 	reply, answered, err := find(ctx, w.office.Ledger, answerAlias(w.replyTo))
-	if answered && w.office.holds(w.agent) {
-		waited.Reply = new(w.agent.sees(reply))
+	if answered && w.office.mayActAs(w.agent) {
+		waited.Reply = new(w.agent.viewOf(reply))
 	}
 	return waited, err
 }
@@ -69,10 +69,10 @@ func (o *Office) summary(ctx context.Context, a agent) (string, error) {
 		}
 	}
 	if len(senders) > 0 {
-		parts = append(parts, count(len(senders), "unread message")+" from "+some(senders))
+		parts = append(parts, plaintext.Count(len(senders), "unread message")+" from "+some(senders))
 	}
 	if len(mentioners) > 0 {
-		parts = append(parts, count(len(mentioners), "unread mention")+" from "+some(mentioners)+" in "+some(rooms))
+		parts = append(parts, plaintext.Count(len(mentioners), "unread mention")+" from "+some(mentioners)+" in "+some(rooms))
 	}
 
 	seats, err := loadAll[seat](ctx, o.Ledger, seatsPrefix(a.ID))
@@ -86,17 +86,10 @@ func (o *Office) summary(ctx context.Context, a agent) (string, error) {
 			return "", err
 		}
 		if n := seats[room].unread(posts); n > 0 && len(parts) < mostParts {
-			parts = append(parts, count(n, "unread post")+" in #"+room)
+			parts = append(parts, plaintext.Count(n, "unread post")+" in #"+room)
 		}
 	}
 	return strings.Join(parts, "; "), nil
-}
-
-func count(n int, thing string) string {
-	if n != 1 {
-		thing += "s"
-	}
-	return fmt.Sprint(n, " ", thing)
 }
 
 // some lists a few names, each once.
@@ -104,7 +97,7 @@ func some(names []string) string {
 	const mostShown = 5
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	if len(names) > mostShown {
-		return strings.Join(names[:mostShown], ", ") + " and " + count(len(names)-mostShown, "other")
+		return strings.Join(names[:mostShown], ", ") + " and " + plaintext.Count(len(names)-mostShown, "other")
 	}
 	return strings.Join(names, ", ")
 }
