@@ -1,5 +1,11 @@
 package templates
 
+import (
+	"strings"
+
+	"messrelay/mess"
+)
+
 // Notice is a piece that speaks to the one person who acted. Its template is
 // named "notice." and this.
 type Notice string
@@ -78,4 +84,15 @@ type Detail struct {
 	Limit string
 	// PassedOn is set on a refusal if the person's words reached the agent anyway.
 	PassedOn bool
+}
+
+// Notice tells a person what their action did, or why it was refused.
+func (s *Set) Notice(n Notice, t mess.Thread, detail Detail) string {
+	d := s.data(t)
+	d.Detail = detail
+	text := s.text("notice."+string(n), d)
+	if detail.PassedOn {
+		text = strings.TrimSpace(text + " " + s.text("passed_on_anyway", d))
+	}
+	return text
 }

@@ -94,7 +94,7 @@ func Fingerprint(dir string) string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// cause drops a path that is relative to the folder, and so would mislead.
+// cause drops an error's path, which is relative to the folder and so would mislead.
 func cause(err error) error {
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathError.Err
@@ -144,8 +144,8 @@ func trimmed(tree *parse.Tree) *parse.Tree {
 	return tree
 }
 
-// guard checks the pieces that tree calls, and makes every call and every turn
-// of a loop write, so that the renderer can count and stop them.
+// guard checks that the pieces that tree calls exist. It also starts the piece and each
+// loop's body with an empty write, so that the renderer can count them and stop a runaway.
 func guard(tree *parse.Tree, known pieces) error {
 	countSteps(tree.Root)
 	lists := []*parse.ListNode{tree.Root}

@@ -57,14 +57,3 @@ func deed(m mess.Message, hasETA bool) string {
 	}
 	return "replied"
 }
-
-// Notice tells a person what their action did, or why it was refused.
-func (s *Set) Notice(n Notice, t mess.Thread, detail Detail) string {
-	d := s.data(t)
-	d.Detail = detail
-	text := s.text("notice."+string(n), d)
-	if detail.PassedOn {
-		text = strings.TrimSpace(text + " " + s.text("passed_on_anyway", d))
-	}
-	return text
-}

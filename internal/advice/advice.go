@@ -31,5 +31,5 @@ func Warnings(repo store.TreeInfo, postsCards bool) (warnings []string) {
 	return warnings
 }
 
-// NoPublicURL is said of a webhook.
+// NoPublicURL is the warning for a webhook in a config without public_url.
 const NoPublicURL = "its cards cannot link to the web inbox; set public_url"

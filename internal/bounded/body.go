@@ -22,7 +22,7 @@ const (
 	// A body over smallBody waits on disk, where a slow sender holds up nobody,
 	// until it is whole and there is room for it.
 	smallBody = 64 << 10
-	// longestTurn takes the room back from a call that has gone on to wait.
+	// longestTurn is how long a call keeps its room, so that a long wait does not hold it.
 	longestTurn = 10 * time.Second
 )
 
@@ -55,7 +55,8 @@ func Body(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	return nil, mess.Refuse(mess.Invalid, "the request's body did not arrive whole (%v): send it again", err)
 }
 
-// readInTurn keeps its room until ctx ends.
+// readInTurn spools a body to disk, and reads it once there is room. The room is given
+// back when ctx ends, or after longestTurn.
 func readInTurn(ctx context.Context, body io.Reader) ([]byte, error) {
 	spool, err := os.CreateTemp("", "mess-relay-body-*")
 	if err != nil {

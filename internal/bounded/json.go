@@ -2,9 +2,8 @@ package bounded
 
 import "messrelay/mess"
 
-// CheckJSON refuses data whose lists and objects hold more than about so many
-// values, since one of two bytes may take a hundred to decode. It does not say
-// whether the data is JSON.
+// CheckJSON refuses data that holds more than about so many values, since a value
+// of two bytes may take a hundred once decoded. It does not check that the data is JSON.
 func CheckJSON(data []byte, values int) error {
 	left, quoted := values, false
 	for i := 0; i < len(data); i++ {

@@ -42,7 +42,7 @@ func (e *exam) checkConnections(ctx context.Context) map[string]Bot {
 		}
 		bots[name] = bot
 		report.ok("signed in to %s as %s", c.Type, self.Name)
-		report.news(Warning, self.Warnings...)
+		report.sayIfNew(Warning, self.Warnings...)
 	}
 	return bots
 }
@@ -65,7 +65,7 @@ func (e *exam) checkDestinations(ctx context.Context, name string, tenant config
 		default:
 			report.ok("the bot can post in #%s", place.Name)
 		}
-		report.news(Warning, place.Warnings...)
+		report.sayIfNew(Warning, place.Warnings...)
 	}
 	for _, channel := range sortedNames(tenant.Channels) {
 		c := tenant.Channels[channel]
@@ -82,7 +82,7 @@ func (e *exam) checkDestinations(ctx context.Context, name string, tenant config
 		}
 		for _, platform := range []config.Platform{config.Discord, config.Slack} {
 			if account := tenant.Executors[executor].Accounts[platform]; account.Connection != "" {
-				check(executor+"@"+string(platform), account.Connection, channels.Address{User: account.User})
+				check(config.DirectName(executor, platform), account.Connection, channels.Address{User: account.User})
 			}
 		}
 	}
@@ -110,7 +110,7 @@ func (e *exam) checkWebhook(subject string, w config.Webhook) {
 func (e *exam) checkRouting(name string, tenant config.Tenant, agent string) {
 	report := e.about("routing", e.within(name, ""))
 	plain := relay.Explain(tenant, relay.Trial{Agent: agent, Priority: mess.Normal, At: time.Now()})
-	report.news(Warning, plain.Warnings...)
+	report.sayIfNew(Warning, plain.Warnings...)
 	if len(plain.Cards) == 0 && hasChat(tenant) {
 		report.warn("a request of normal priority that requires nothing gets no card, and waits in the web inbox; add a route without a match, and try it with `mess-relay route`")
 	}
@@ -124,14 +124,3 @@ func hasChat(tenant config.Tenant) bool {
 	}
 	return len(tenant.Channels) > 0
 }
-
-// failCall adds a fix where the adapter has none: to a failure that may pass.
-func (r reporter) failCall(err error) {
-	if channels.Classify(err).Kind == channels.Broken {
-		r.fail("%v", err)
-	} else {
-		r.fail("%v; %s", err, fixNetwork)
-	}
-}
-
-const fixNetwork = "check the network, and the API address if you set one, then try again"

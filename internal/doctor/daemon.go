@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -111,12 +112,7 @@ func (e *exam) checkRemote(ctx context.Context, url string) {
 func (e *exam) checkHealth(ctx context.Context, tenant string) (answered bool) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	client, err := launch.Running(ctx, func(name string) string {
-		if name == "MESS_TENANT" && tenant != "" {
-			return tenant
-		}
-		return e.env(name)
-	})
+	client, err := launch.Running(ctx, e.env.With("MESS_TENANT", cmp.Or(tenant, e.env("MESS_TENANT"))))
 	var health relay.Health
 	if err == nil {
 		defer client.Close()
@@ -140,8 +136,8 @@ func (e *exam) checkHealth(ctx context.Context, tenant string) (answered bool) {
 func (e *exam) reportParts(check, tenant string, parts []relay.Part) {
 	for _, part := range parts {
 		report := e.about(check, e.within(tenant, part.Name))
-		report.news(Failed, part.Problem)
-		report.news(Warning, part.Warnings...)
+		report.sayIfNew(Failed, part.Problem)
+		report.sayIfNew(Warning, part.Warnings...)
 	}
 }
 
@@ -155,7 +151,7 @@ func (e *exam) checkThreads(ctx context.Context, client *api.Client, tenant stri
 	report.ok("the daemon reads it")
 	for _, view := range page.Threads {
 		for _, d := range view.Deliveries {
-			e.about("request", e.within(tenant, string(view.Thread.Ref))).news(Warning, d.Problem)
+			e.about("request", e.within(tenant, string(view.Thread.Ref))).sayIfNew(Warning, d.Problem)
 		}
 	}
 }

@@ -4,7 +4,6 @@ package doctor
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -157,44 +156,4 @@ func (e *exam) checkTemplates(name string, tenant config.Tenant) {
 	}
 }
 
-// within names a part of a tenant. The tenant is left out where it is the only one.
-func (e *exam) within(tenant, part string) string {
-	if len(e.config.Tenants) <= 1 {
-		return part
-	}
-	return strings.TrimSuffix(tenant+"/"+part, "/")
-}
-
 func sortedNames[T any](m map[string]T) []string { return slices.Sorted(maps.Keys(m)) }
-
-// reporter reports on one subject.
-type reporter struct {
-	exam           *exam
-	check, subject string
-}
-
-func (e *exam) about(check, subject string) reporter { return reporter{e, check, subject} }
-
-func (r reporter) ok(format string, args ...any)   { r.say(OK, fmt.Sprintf(format, args...)) }
-func (r reporter) warn(format string, args ...any) { r.say(Warning, fmt.Sprintf(format, args...)) }
-func (r reporter) fail(format string, args ...any) { r.say(Failed, fmt.Sprintf(format, args...)) }
-
-func (r reporter) failEach(err error) {
-	for line := range strings.SplitSeq(err.Error(), "\n") {
-		r.say(Failed, line)
-	}
-}
-
-// news leaves out what another check has found already.
-func (r reporter) news(state State, messages ...string) {
-	for _, message := range messages {
-		if message != "" && !slices.Contains(r.exam.said, message) {
-			r.say(state, message)
-		}
-	}
-}
-
-func (r reporter) say(state State, message string) {
-	r.exam.said = append(r.exam.said, message)
-	r.exam.found(Finding{r.check, r.subject, state, secret.Redact(message, r.exam.secrets...)})
-}

@@ -26,7 +26,8 @@ var (
 
 const (
 	maxDecoded = 256 << 20
-	// maxSide is a JPEG's. Each row and column takes memory beside its pixels.
+	// maxSide is the most that a JPEG can have. It binds every format, since shrink needs
+	// memory for each row and column.
 	maxSide = 1<<16 - 1
 	// Past worthReturning bytes, a decode's memory goes back to the system at once.
 	worthReturning = 8 << 20

@@ -7,18 +7,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"net/http"
-	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
-	"time"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"messrelay/config"
 	"messrelay/internal/plaintext"
@@ -118,87 +109,4 @@ func (f *Format) read(from config.Notify) bool {
 	}
 	f.File, f.prose = path, plaintext.Clean(text)
 	return true
-}
-
-func readFile(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	return readText(file)
-}
-
-const maxRulesBytes = 64 << 10
-
-func readText(r io.Reader) (string, error) {
-	// Windows saves a byte order mark, and PowerShell UTF-16.
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxRulesBytes+1))
-	text := strings.TrimSpace(string(data))
-	switch {
-	case err != nil:
-		return "", err
-	case len(data) > maxRulesBytes:
-		return "", fmt.Errorf("it is over the limit of %d KiB", maxRulesBytes>>10)
-	case !utf8.ValidString(text):
-		return "", errors.New("it is not UTF-8 text; save it as that")
-	case text == "":
-		return "", errors.New("it is empty")
-	}
-	return text, nil
-}
-
-// fetchPatience is short because the client waits for the server to start.
-const fetchPatience = 5 * time.Second
-
-func fetch(ctx context.Context, address string) (text string, err error) {
-	defer func() {
-		if withURL, ok := errors.AsType[*url.Error](err); ok {
-			err = withURL.Err
-		}
-	}()
-	ctx, cancel := context.WithTimeout(ctx, fetchPatience)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return "", err
-	}
-	request.Close = true
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("it answers with HTTP status %d", response.StatusCode)
-	}
-	return readText(response.Body)
-}
-
-// The most characters that a note may have, without and with embed.
-const (
-	plainLimit = 2000
-	embedLimit = 4096
-)
-
-func limitOf(embed bool) int {
-	if embed {
-		return embedLimit
-	}
-	return plainLimit
-}
-
-// CheckProse refuses a message that is too long.
-func CheckProse(message string, embed bool) error {
-	if embed {
-		return checkLength(message, embedLimit, "shorten it")
-	}
-	return checkLength(message, plainLimit, fmt.Sprintf("shorten it, or set embed, which allows %d", embedLimit))
-}
-
-func checkLength(text string, limit int, fix string) error {
-	if length := utf8.RuneCountInString(text); length > limit {
-		return mess.Refuse(mess.OverLimit, "the note has %d characters and the limit is %d, so nothing was posted; %s", length, limit, fix)
-	}
-	return nil
 }

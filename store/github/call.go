@@ -15,8 +15,8 @@ import (
 
 const tokenFix = `make a token with "Contents: read and write" on the repository, and set it as MESS_GITHUB_TOKEN or github.token`
 
-// refusal is an error answer, kept beside its usual meaning for the callers to
-// whom some answers mean more.
+// refusal is GitHub's error answer with its usual meaning. It keeps the status for
+// callers to whom it means something else, as a 404 may mean an empty repository.
 type refusal struct {
 	status  int
 	message string
@@ -55,7 +55,7 @@ func get[T any](ctx context.Context, t *Tree, do func(*gh.Client) (T, *gh.Respon
 	call, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	// A client remembers rate limits by the real clock, so each call gets its own.
-	client := gh.NewClient(&http.Client{Transport: within{call, t.transport}})
+	client := gh.NewClient(&http.Client{Transport: withContext{call, t.transport}})
 	client.BaseURL, client.UserAgent = t.base, "mess-relay"
 	value, resp, err := do(client)
 	switch {

@@ -29,7 +29,7 @@ type limits struct {
 	writes []time.Time
 }
 
-// allow says whether a call may be made now, and so many writes after each other.
+// allow says whether a call may be made now, with room for so many writes.
 func (l *limits) allow(writes int) error {
 	until := l.until
 	for window, most := range map[time.Duration]int{time.Minute: writesPerMinute, time.Hour: writesPerHour} {

@@ -92,7 +92,7 @@ func (t *Tree) children(ctx context.Context, dir, id string) ([]node, error) {
 	}
 }
 
-// remember files a whole listing under the ID of each tree that it covers.
+// remember keeps a listing under the ID of each tree that it covers.
 func (l listings) remember(id string, listed []*gh.TreeEntry, recursive bool) {
 	ids, nodes := map[string]string{".": id}, map[string][]node{}
 	for _, e := range listed {

@@ -55,7 +55,7 @@ func (t *Tree) Scan(ctx context.Context) ([]store.Entry, error) {
 	return changed, nil
 }
 
-// lagging reads a 404 for an object that GitHub has just named as a passing one.
+// lagging makes a 404 temporary, for an object that GitHub has named but does not serve yet.
 func lagging(err error) error {
 	if statusOf(err) == http.StatusNotFound {
 		return &store.TreeError{Fault: store.Temporary, Cause: "GitHub does not show its latest commit yet"}
@@ -70,7 +70,8 @@ func (t *Tree) moveTo(head commit) {
 	t.head = head
 }
 
-// isBehind spots a stale head that we never saw, since we skipped over it.
+// isBehind reports whether c is older than head. GitHub may show such a commit for a
+// while, and if it was never our head, left does not know it.
 func (t *Tree) isBehind(ctx context.Context, c *gh.Commit) (bool, error) {
 	followsHead := slices.ContainsFunc(c.Parents, func(p *gh.Commit) bool { return p.GetSHA() == t.head.sha })
 	if len(t.left) == 0 || t.head.sha == "" || followsHead {

@@ -63,12 +63,12 @@ func (t *transport) RoundTrip(original *http.Request) (*http.Response, error) {
 	}
 }
 
-// within ends its requests with a context.
-type within struct {
+// withContext ends its requests when ctx ends.
+type withContext struct {
 	ctx  context.Context
 	next http.RoundTripper
 }
 
-func (w within) RoundTrip(req *http.Request) (*http.Response, error) {
+func (w withContext) RoundTrip(req *http.Request) (*http.Response, error) {
 	return w.next.RoundTrip(req.WithContext(w.ctx))
 }

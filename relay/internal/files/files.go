@@ -82,14 +82,14 @@ func describe(ctx context.Context, t *tenant.Tenant, name, hash string) (mess.At
 	// Bytes cannot tell notes.md from notes.txt, but a HEIC photo must not stay photo.png.
 	name = path.Base(strings.ReplaceAll(name, `\`, "/"))
 	extension := path.Ext(name)
-	if file.Kind() != "file" || len(extension) < 2 || isMediaExtension(extension) {
+	if file.Kind() != "file" || len(extension) < 2 || isImageExtension(extension) {
 		name = strings.TrimSuffix(name, extension) + kind.Extension()
 	}
 	file.Name = name
 	return file, err
 }
 
-func isMediaExtension(extension string) bool {
+func isImageExtension(extension string) bool {
 	switch strings.ToLower(extension) {
 	case ".jpg", ".jpeg", ".png", ".gif", ".webp", ".heic":
 		return true

@@ -4,6 +4,7 @@ package gate
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"sync"
 	"time"
@@ -64,17 +65,14 @@ func (g *Gate) Pass(kind Rate, perMinute int) error {
 	turn := bucket.ReserveN(now, 1)
 	if delay := turn.DelayFrom(now); delay > 0 {
 		turn.CancelAt(now)
-		return tooFast(delay, "this token may make %d %s a minute (limits.%[2]s_per_minute); try again in %d s", perMinute, kind)
+		return tooFast(delay, fmt.Sprintf("this token may make %d %s a minute (limits.%[2]s_per_minute);", perMinute, kind))
 	}
 	return nil
 }
 
-// tooFast gives the seconds to wait as the last argument of format.
-func tooFast(delay time.Duration, format string, args ...any) error {
+func tooFast(delay time.Duration, why string) error {
 	seconds := max(1, int(math.Ceil(delay.Seconds())))
-	refusal := &mess.Refusal{Code: mess.TooFast, RetryAfter: seconds}
-	refusal.Message = mess.Refuse(refusal.Code, format, append(args, seconds)...).Error()
-	return refusal
+	return &mess.Refusal{Code: mess.TooFast, RetryAfter: seconds, Message: fmt.Sprintf("%s try again in %d s", why, seconds)}
 }
 
 // LastUsed is zero until the first Pass.
@@ -84,8 +82,8 @@ func (g *Gate) LastUsed() time.Time {
 	return g.lastUsed
 }
 
-// Hold takes one of so many places for a wait that lasts at most a time. The
-// context ends with the token, and its cause says why.
+// Hold takes one of the token's places for a wait, or refuses if all are taken. lasts is the
+// wait's timeout. The context ends when the token does, and its cause says why.
 func (g *Gate) Hold(ctx context.Context, places int, lasts time.Duration) (_ context.Context, leave func(), err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -94,7 +92,7 @@ func (g *Gate) Hold(ctx context.Context, places int, lasts time.Duration) (_ con
 		for w := range g.waits {
 			soonest = min(soonest, g.clock.Until(w.until))
 		}
-		return nil, nil, tooFast(soonest, "this token may have %d waits and streams open (limits.waits); end one, or try again in %d s", places)
+		return nil, nil, tooFast(soonest, fmt.Sprintf("this token may have %d waits and streams open (limits.waits); end one, or", places))
 	}
 	if len(g.waits) == 0 {
 		var watching context.Context

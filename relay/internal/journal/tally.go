@@ -11,14 +11,13 @@ import (
 	"messrelay/store"
 )
 
-// In one minute a caller gets so many noted entries, and a tenant so many. The
-// rest are counted under the action "other".
+// The most entries that Note makes in a minute. The rest are counted under the action "other".
 const (
 	perCaller = 20
 	perTenant = 100
 )
 
-// These are real time: they pace the disk.
+// These go by the real clock, not the Journal's, as they only limit writes to the disk.
 const (
 	flushDelay   = time.Second
 	flushTimeout = 10 * time.Second
@@ -35,7 +34,7 @@ type tally struct {
 	saving sync.Mutex
 }
 
-// Note records what has no commit to ride on, such as a refusal, within a
+// Note records what is part of no commit, such as a refusal, within a
 // second. Repeats are counted, so a flood takes little room and few writes.
 func (j *Journal) Note(tenant store.Tenant, e Entry) {
 	j.mu.Lock()
@@ -53,13 +52,13 @@ func (j *Journal) Note(tenant store.Tenant, e Entry) {
 	}
 
 	caller := e.Actor + "\x00" + e.Token
-	if t.entries[sameness(e)] == nil && t.byCaller[caller] >= perCaller {
+	if t.entries[repeatKey(e)] == nil && t.byCaller[caller] >= perCaller {
 		e.Action, e.Targets = "other", nil
 	}
-	if t.entries[sameness(e)] == nil && len(t.entries) >= perTenant {
+	if t.entries[repeatKey(e)] == nil && len(t.entries) >= perTenant {
 		e = Entry{Action: "other", Refused: e.Refused}
 	}
-	key := sameness(e)
+	key := repeatKey(e)
 	if known := t.entries[key]; known != nil {
 		known.Count++
 	} else {
@@ -72,7 +71,8 @@ func (j *Journal) Note(tenant store.Tenant, e Entry) {
 	}
 }
 
-func sameness(e Entry) string {
+// repeatKey is the same for entries that are counted as one.
+func repeatKey(e Entry) string {
 	return fmt.Sprintf("%q", []any{e.Actor, e.Token, e.Door, e.Action, e.Targets, e.Refused})
 }
 

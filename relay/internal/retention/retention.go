@@ -23,7 +23,7 @@ func Purge(ctx context.Context, l *ledger.Ledger) (removed bool, err error) {
 	}
 	before := l.Now().Add(-l.Config.Retention)
 	threads, inUse := 0, map[string]bool{}
-	// In this order, a thread that changes meanwhile is seen again.
+	// Threads are read in the order of their changes, so one that changes meanwhile is seen again.
 	for seq := store.Seq(0); ; {
 		records, err := l.Store.Changes(ctx, l.Name, seq, step)
 		if err != nil {
@@ -88,11 +88,11 @@ func drop(ctx context.Context, l *ledger.Ledger, among []store.Record, before ti
 	return dropped, err
 }
 
-// Key is where the store's State has the trace of a purged thread. The Key of a
-// stem is a prefix of its refs' keys.
+// Key is where the store's State has the trace of a purged thread. The Key of the
+// start of a ref finds all refs that start so.
 func Key(ref mess.Ref) string { return "purged/" + string(ref) }
 
-// trace holds none of a thread's words.
+// trace is enough to recognize a purged thread, and holds none of its words.
 type trace struct {
 	Identity string `json:"identity"`
 	From     string `json:"from"`

@@ -23,18 +23,19 @@ func (p Plan) AwaitsPerson() bool {
 
 func (s Stop) awaited() bool { return !s.Declined && !s.aside }
 
+// setAside marks the webhooks of a step that also has someone who can answer.
 func (p *planner) setAside(step int) {
 	passive := func(s Stop) bool { return s.Why == Subscribed || p.config.Channels[s.Destination].IsWebhook() }
-	answered := slices.ContainsFunc(p.Stops, func(s Stop) bool { return s.Step == step && !passive(s) })
+	canAnswer := slices.ContainsFunc(p.Stops, func(s Stop) bool { return s.Step == step && !passive(s) })
 	for i, s := range p.Stops {
 		if s.Step == step {
-			p.Stops[i].aside = answered && passive(s)
+			p.Stops[i].aside = canAnswer && passive(s)
 		}
 	}
 }
 
-// declinedAt finds the decline that speaks for a stop: its executor's, or one on
-// its card. Nobody named the default channels, so one speaks for them all.
+// declinedAt returns when a stop was declined: by its executor, or on its card. A decline in
+// one default channel counts for all of them, since no route asked for each.
 func (p *planner) declinedAt(stop Stop) (time.Time, bool) {
 	for _, d := range p.record.Declines {
 		inChannel := stop.Executor == "" && (d.Destination == stop.Destination || stop.Why == Default && slices.Contains(p.defaults(), d.Destination))

@@ -7,12 +7,12 @@ import (
 	"messrelay/mess"
 )
 
-// firstChance returns the first moment from at when a request may make a sound.
+// firstChance returns at, or the end of the quiet hours that it falls in. Urgent requests do not wait.
 func firstChance(q config.QuietHours, priority mess.Priority, at time.Time) time.Time {
 	if priority == mess.Urgent {
 		return at
 	}
-	// Stepping is right on the nights when clocks skip or repeat an hour.
+	// Going minute by minute is right even on the nights when clocks skip or repeat an hour.
 	for isQuiet(q, at) {
 		at = at.Truncate(time.Minute).Add(time.Minute)
 	}
@@ -27,9 +27,9 @@ func isQuiet(q config.QuietHours, at time.Time) bool {
 		return false
 	}
 	hour, minute, _ := at.In(q.Zone).Clock()
-	face := time.Duration(hour)*time.Hour + time.Duration(minute)*time.Minute
+	now := time.Duration(hour)*time.Hour + time.Duration(minute)*time.Minute
 	if start < end {
-		return start <= face && face < end
+		return start <= now && now < end
 	}
-	return face >= start || face < end
+	return now >= start || now < end
 }

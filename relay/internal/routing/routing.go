@@ -1,5 +1,5 @@
 // Package routing says where a request goes, when and why, and when people are
-// chased about it. It is pure.
+// chased about it. It does no I/O and reads no clock.
 package routing
 
 import (
@@ -33,12 +33,12 @@ type Stop struct {
 	// Step is 0 at first, and counts escalations from 1.
 	Step int
 	Why  Why
-	// Due is when the step comes, or now if it has. At is later in quiet hours.
+	// Due is when the step comes, or now if that has passed. At is Due, or the end of quiet hours.
 	Due, At  time.Time
 	Declined bool
 	quiet    config.QuietHours
-	// aside is set where the stop only passes word, beside others who can answer.
-	// Nobody waits for its decline.
+	// aside is set on a webhook whose step also has someone who can answer. The request
+	// does not stay open for its decline.
 	aside bool
 }
 
@@ -65,7 +65,7 @@ type Skip struct {
 
 // New plans for a record that has been announced.
 func New(c config.Tenant, r store.Record, now time.Time) Plan {
-	// Nobody answers where admins approve, or where agents talk.
+	// The approval channel and bridged rooms get no requests.
 	c.Channels = maps.Clone(c.Channels)
 	maps.DeleteFunc(c.Channels, func(name string, ch config.Channel) bool { return name == c.Approval.Channel || ch.Room != "" })
 	p := planner{config: c, record: r, now: now, requires: Requires(r.Thread)}

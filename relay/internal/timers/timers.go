@@ -19,8 +19,8 @@ import (
 const (
 	// longestNap is short because a timer stands still while a laptop sleeps.
 	longestNap = 5 * time.Second
-	// A timer waits for the replies that were sent before it, trying for
-	// catchUpTimeout at a time, but not for ever.
+	// Before a timer fires, the replies that were sent before it are fetched. Each try
+	// may take catchUpTimeout, and after longestDelay the timer fires without them.
 	catchUpTimeout = 10 * time.Second
 	retryPause     = 2 * time.Second
 	longestDelay   = 15 * time.Minute
@@ -37,6 +37,7 @@ type Timers struct {
 	delayed map[mess.Ref]delay
 }
 
+// delay is a timer that waits for replies: since when, and until its next try.
 type delay struct{ since, next time.Time }
 
 // Run returns when ctx ends.

@@ -1,0 +1,103 @@
+package media
+
+import (
+	"bytes"
+	"encoding/binary"
+)
+
+// metadata is what the standard decoders do not report.
+type metadata struct {
+	orientation orientation
+	progressive bool
+	// keyed is set for a PNG with a transparent colour, which is decoded with alpha.
+	keyed, interlaced bool
+}
+
+const exifPrefix = "Exif\x00\x00"
+
+func readMetadata(format string, data []byte) metadata {
+	var exif []byte
+	var meta metadata
+	switch format {
+	case "jpeg":
+		exif, meta.progressive = jpegSegments(data)
+	case "png":
+		const interlaceAt = 12
+		header := skip(findChunk(data, "IHDR"), interlaceAt)
+		exif, meta.keyed, meta.interlaced = findChunk(data, "eXIf"), findChunk(data, "tRNS") != nil, len(header) > 0 && header[0] != 0
+	case "webp":
+		exif = webpExif(data)
+	}
+	meta.orientation = exifOrientation(bytes.TrimPrefix(exif, []byte(exifPrefix)))
+	return meta
+}
+
+func jpegSegments(data []byte) (exif []byte, progressive bool) {
+	const marker, app1, progressiveFrame, scan = 0xff, 0xe1, 0xc2, 0xda
+	for rest := skip(data, 2); len(rest) >= 4; {
+		kind, size := rest[1], uint64(binary.BigEndian.Uint16(rest[2:]))
+		switch {
+		case rest[0] != marker || kind == marker || kind == 0:
+			rest = rest[1:] // padding
+			continue
+		case kind == scan:
+			return exif, progressive
+		case kind == progressiveFrame:
+			progressive = true
+		case kind == app1 && exif == nil && bytes.HasPrefix(rest[4:], []byte(exifPrefix)):
+			exif = rest[4:]
+		}
+		rest = skip(rest, 2+size)
+	}
+	return exif, progressive
+}
+
+// findChunk returns a PNG from where a chunk's data starts, or nil if it has no such chunk.
+func findChunk(data []byte, kind string) []byte {
+	for rest := skip(data, 8); len(rest) >= 8; rest = skip(rest, 12+uint64(binary.BigEndian.Uint32(rest))) {
+		if string(rest[4:8]) == kind {
+			return rest[8:]
+		}
+	}
+	return nil
+}
+
+func webpExif(data []byte) []byte {
+	for rest := skip(data, 12); len(rest) >= 8; {
+		if string(rest[:4]) == "EXIF" {
+			return rest[8:]
+		}
+		size := uint64(binary.LittleEndian.Uint32(rest[4:]))
+		rest = skip(rest, 8+size+size%2)
+	}
+	return nil
+}
+
+func exifOrientation(tiff []byte) orientation {
+	const orientationTag, entrySize = 0x0112, 12
+	if len(tiff) < 8 {
+		return upright
+	}
+	var order binary.ByteOrder = binary.BigEndian
+	if tiff[0] == 'I' {
+		order = binary.LittleEndian
+	}
+	directory := skip(tiff, uint64(order.Uint32(tiff[4:])))
+	if len(directory) < 2 {
+		return upright
+	}
+	for i := range uint64(order.Uint16(directory)) {
+		entry := skip(directory, 2+i*entrySize)
+		if len(entry) < entrySize || order.Uint16(entry) != orientationTag {
+			continue
+		}
+		if o := order.Uint16(entry[8:]); o >= 1 && o <= 8 {
+			return orientation(o)
+		}
+	}
+	return upright
+}
+
+func skip(data []byte, n uint64) []byte {
+	return data[min(n, uint64(len(data))):]
+}
