@@ -17,35 +17,6 @@ import (
 	"messrelay/store"
 )
 
-// limited gives the rig's tokens their rates and one wait each, and starts it.
-func (r *rig) limited(writes, reads int) *rig {
-	r.tenant.Limits.WritesPerMinute, r.tenant.Limits.ReadsPerMinute, r.tenant.Limits.Waits = writes, reads, 1
-	return r.start()
-}
-
-func (r *rig) owner() *relay.Session { return r.as("sam", mess.AdminRole, "") }
-
-func (r *rig) issue(g relay.Grant) (*relay.Session, relay.Issued) {
-	r.t.Helper()
-	issued, err := r.owner().CreateToken(r.ctx, g)
-	r.must(err)
-	caller, err := r.relay.Authenticate(r.ctx, relay.Bearer{Token: secret.New(issued.Secret), Door: "api"})
-	r.must(err)
-	return r.relay.As(caller), issued
-}
-
-func (r *rig) askAs(s *relay.Session, fields string) string {
-	r.t.Helper()
-	receipt, err := s.Send(r.ctx, relay.Sending{Text: "- request: {" + fields + "}"})
-	r.must(err)
-	return string(receipt.Threads[0].Thread.Ref)
-}
-
-func (r *rig) sendAs(s *relay.Session, format string, args ...any) error {
-	_, err := s.Send(r.ctx, relay.Sending{Text: fmt.Sprintf(format, args...)})
-	return err
-}
-
 // waitBehind starts a wait, and returns once it holds its token's only place.
 func (r *rig) waitBehind(s *relay.Session, ref string) <-chan error {
 	ended := make(chan error, 1)

@@ -1,7 +1,6 @@
 package relay_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -85,33 +84,6 @@ func TestADirectMessageIsADestination(t *testing.T) {
 	})
 }
 
-func TestAFileOverTheLimitIsSaidToBothSidesAndItsTextKept(t *testing.T) {
-	inEachChat(t, func(r *rig) {
-		r.tenant.Limits.Attachment = 100
-		ref := r.start().ask("intent: Closed?, response_hint: file")
-		card := r.delivered(ref)
-		r.chat.Reply(r.ana, card, "Here you are", sim.File{Name: "big.txt", Data: []byte(strings.Repeat("x", 101))})
-		r.told(r.ana, card, "big.txt is too big (the limit is 100 bytes)")
-		same(r, "what the agent has", strings.TrimSpace(r.said(ref)), "Here you are\nerror: big.txt was not received: it is over the limit of 100 bytes.")
-		same(r, "status", r.status(ref), mess.Claimed)
-	})
-}
-
-func TestAnAcknowledgedPhotoSurvivesARestartBeforeItsDownload(t *testing.T) {
-	r, server := discordRig(t, discordsim.Options{})
-	ref := r.start().ask("intent: Closed?, response_hint: file")
-	card := r.delivered(ref)
-	r.chat.Inject(sim.Fault{Call: sim.Download, Effect: sim.Unavailable})
-	reply := r.chat.Reply(r.ana, card, "", sim.File{Name: "list.txt", Data: []byte("eggs")})
-	r.await("the first try has failed", func() bool { return r.chat.Calls(sim.Download) == 1 })
-	r.stop()
-	server.ExpireLinks()
-	r.start().pass("it is done", func() bool { return r.status(ref) == mess.Completed })
-	r.delivered(ref)
-	same(r, "attachments", len(r.view(ref).Thread.Attachments), 1)
-	same(r, "reactions", slices.ContainsFunc(r.chat.Thread(card), func(m sim.Message) bool { return m.ID == reply.ID && len(m.Reactions) == 1 }), true)
-}
-
 func TestWithoutTheContentIntentFormsAreEnough(t *testing.T) {
 	r, _ := discordRig(t, discordsim.Options{NoMessageContent: true})
 	ref := r.start().ask("intent: Closed?, response_hint: text")
@@ -152,4 +124,28 @@ func TestAppHomeShowsOnlyChannelsThatThePersonIsIn(t *testing.T) {
 		})
 		same(r, who.Name+" sees it", strings.Contains(home.Text, "Private matter"), sees)
 	}
+}
+
+func TestDoneFromSomeoneElseIsPassedOn(t *testing.T) {
+	r, _ := slackRig(t)
+	ref := r.start().ask("intent: Closed?")
+	card := r.delivered(ref)
+	r.act("bo", ref, channels.ActClaim, "")
+	r.chat.Reply(r.ana, card, "done")
+	r.told(r.ana, card, "bo has this one")
+	same(r, "the agent has it", strings.HasSuffix(r.said(ref), "done"), true)
+	same(r, "status", r.status(ref), mess.Claimed)
+}
+
+func TestAStaleGoAheadButtonChangesNothing(t *testing.T) {
+	t.Parallel()
+	r, _ := discordRig(t, discordsim.Options{})
+	ref := r.start().ask("intent: Cut the power, confirm_before: true")
+	stale := r.delivered(ref)
+	r.click(r.ana, stale, "Request go-ahead")
+	r.settle("it is asked", func() bool { return r.status(ref) == mess.NeedsConfirmation })
+	r.send("- reply: {re: " + ref + ", confirm: true}")
+	r.click(r.ana, stale, "Request go-ahead")
+	r.told(r.ana, stale, "out of date")
+	same(r, "status", r.status(ref), mess.Claimed)
 }

@@ -1,112 +1,16 @@
 package relay_test
 
 import (
-	"bytes"
 	"fmt"
-	"image"
-	"image/png"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"messrelay/channels"
-	"messrelay/config"
 	"messrelay/mess"
-	"messrelay/relay"
-	"messrelay/store/folder"
 )
-
-// mirrored is a rig whose threads are mirrored.
-type mirrored struct {
-	*rig
-	trees relay.Trees
-	// open makes the trees anew, as each start of a daemon does.
-	open func() relay.Trees
-}
-
-func onDisk(r *rig) *mirrored {
-	r.tenant.Folder, r.tenant.AnnounceImported = r.t.TempDir(), true
-	return &mirrored{rig: r, open: func() relay.Trees {
-		tree, err := folder.New(folder.Options{Dir: r.tenant.Folder})
-		r.must(err)
-		r.t.Cleanup(func() { _ = tree.Close() })
-		return relay.Trees{Folder: tree}
-	}}
-}
-
-func (m *mirrored) start() *mirrored {
-	m.t.Helper()
-	m.trees = m.open()
-	m.rig.start()
-	m.reload()
-	m.settle("the files are read", func() bool { return !strings.Contains(m.problems(), "still reading") })
-	return m
-}
-
-func (m *mirrored) reload() {
-	m.t.Helper()
-	setup := relay.Setup{Tenants: map[string]config.Tenant{"home": m.tenant}, Trees: map[string]relay.Trees{"home": m.trees}}
-	if m.chat != nil {
-		setup.Connections = map[string]relay.Connection{"bot": m.bot}
-	}
-	m.must(m.relay.Configure(setup))
-}
-
-func (m *mirrored) problems() string {
-	page, err := m.agent().List(m.ctx, relay.Query{})
-	m.must(err)
-	return strings.Join(page.Problems, "\n")
-}
-
-func (m *mirrored) refs() (refs []string) {
-	page, err := m.agent().List(m.ctx, relay.Query{Limit: 200})
-	m.must(err)
-	for _, v := range page.Threads {
-		refs = append(refs, string(v.Thread.Ref))
-	}
-	slices.Sort(refs)
-	return refs
-}
-
-func (m *mirrored) today(rest string) string { return mess.Day(m.clock.Now()) + "-" + rest }
-
-func partIn(shelf, ref string) string {
-	return fmt.Sprintf("state=%s/%s/000-%[2]s.messe-af.yaml", shelf, ref)
-}
-
-func (m *mirrored) text(name string) string {
-	data, _ := os.ReadFile(filepath.Join(m.tenant.Folder, name))
-	return string(data)
-}
-
-// written waits until a file holds a text, and returns all of it.
-func (m *mirrored) written(name, text string) string {
-	m.t.Helper()
-	m.pass(name+" says "+text, func() bool { return strings.Contains(m.text(name), text) })
-	return m.text(name)
-}
-
-func (m *mirrored) save(name, text string) {
-	m.t.Helper()
-	path, draft := filepath.Join(m.tenant.Folder, name), filepath.Join(m.tenant.Folder, ".draft")
-	m.must(os.MkdirAll(filepath.Dir(path), 0o700))
-	m.must(os.WriteFile(draft, []byte(text), 0o600))
-	m.must(os.Rename(draft, path))
-}
-
-// request is a thread file as another tool writes it.
-func request(ref, intent string, at time.Time) string {
-	return fmt.Sprintf("ref: %s\nrequestor: claude\nstatus: pending\ncreated: %s\nintent: %s\n", ref, at.Format(time.RFC3339Nano), intent) +
-		message("claude", at, "request: {intent: "+intent+"}")
-}
-
-func message(from string, at time.Time, item string) string {
-	return fmt.Sprintf("---\nfrom: %s\nreceived: %s\nMESS:\n  - %s\n", from, at.Format(time.RFC3339Nano), item)
-}
 
 func TestWhatIsTypedIntoAFileIsTakenUp(t *testing.T) {
 	t.Parallel()
@@ -146,40 +50,6 @@ func TestAnEditorThatSavesToTheOldPlaceLosesNothing(t *testing.T) {
 	same(m.rig, "status", m.status(ref), mess.Claimed)
 }
 
-func TestTheLoserOfTwoClaimsIsTold(t *testing.T) {
-	inEachChat(t, func(r *rig) {
-		m := onDisk(r).start()
-		ref := m.ask("intent: Feed the cat")
-		card, asked := m.delivered(ref), m.view(ref).Thread.Created
-		before := m.written(partIn("received", ref), "pending")
-		m.clock.Advance(time.Minute)
-		m.click(m.ana, card, "Claim")
-		m.written(partIn("executing", ref), "claimed")
-
-		m.save(partIn("executing", ref), strings.Replace(before, "status: pending", "status: claimed", 1)+
-			message("bo-tablet", asked.Add(time.Millisecond), "status: {code: claimed}"))
-		m.told(m.ana, card, "bo-tablet claimed this before you")
-		same(r, "executor", m.view(ref).Thread.Executor.ID, "bo-tablet")
-		m.written(partIn("executing", ref), "executor: bo-tablet")
-	})
-}
-
-func TestALostClaimShowsOnTheThreadWhileTheWinnerHasIt(t *testing.T) {
-	t.Parallel()
-	m := onDisk(newRig(t)).start()
-	ref := m.ask("intent: Feed the cat")
-	before, asked := m.written(partIn("received", ref), "pending"), m.view(ref).Thread.Created
-	m.clock.Advance(time.Minute)
-	m.act("ana", ref, channels.ActClaim, "")
-	m.written(partIn("executing", ref), "claimed")
-	m.save(partIn("executing", ref), strings.Replace(before, "status: pending", "status: claimed", 1)+
-		message("bo", asked.Add(time.Millisecond), "status: {code: claimed}"))
-	m.written(partIn("executing", ref), "executor: bo")
-	same(m.rig, "problems", strings.Join(m.view(ref).Problems, ""), "bo claimed this before ana, in another app, so ana can leave it")
-	m.act("bo", ref, channels.ActRelease, "")
-	same(m.rig, "problems once it is free", len(m.view(ref).Problems), 0)
-}
-
 func TestARequestFromAFileWaitsForWhatItDependsOn(t *testing.T) {
 	inEachChat(t, func(r *rig) {
 		m := onDisk(r)
@@ -203,68 +73,6 @@ func TestARequestFromAFileWaitsForWhatItDependsOn(t *testing.T) {
 		m.written(partIn("canceled", dry), "It depends on "+paint)
 		m.written(partIn("canceled", file("006", "admire", "dry")), "It depends on "+dry)
 	})
-}
-
-func TestACorrectedOutcomeIsUnreadAndSaysSo(t *testing.T) {
-	t.Parallel()
-	m := onDisk(newRig(t)).start()
-	ref := m.ask("intent: Feed the cat")
-	before, asked := m.written(partIn("received", ref), "pending"), m.view(ref).Thread.Created
-	m.clock.Advance(time.Minute)
-	m.send("- cancel: {re: " + ref + "}")
-	m.written(partIn("canceled", ref), "cancelled")
-	same(m.rig, "unread", m.view(ref).Unread, false)
-
-	m.save(partIn("finished", ref), strings.Replace(before, "status: pending", "status: completed", 1)+
-		message("bo", asked.Add(time.Millisecond), "status: {code: completed}"))
-	m.settle("it is corrected", func() bool { return m.status(ref) == mess.Completed })
-	v := m.view(ref)
-	if !v.Unread || !strings.Contains(strings.Join(v.Problems, ""), "corrected: it had ended here as cancelled") {
-		t.Fatalf("unread: %v, problems: %q", v.Unread, v.Problems)
-	}
-}
-
-func TestAClaimThatWasHeardOfLateUndoesTheExpiry(t *testing.T) {
-	inEachChat(t, func(r *rig) {
-		m := onDisk(r).start()
-		ref := m.ask("intent: Feed the cat, needed_by: " + m.clock.Now().Add(time.Hour).Format(time.RFC3339))
-		m.delivered(ref)
-		before, asked := m.written(partIn("received", ref), "pending"), m.view(ref).Thread.Created
-		m.clock.Advance(time.Hour)
-		m.written(partIn("canceled", ref), "expired")
-
-		m.save(partIn("executing", ref), strings.Replace(before, "status: pending", "status: claimed", 1)+
-			message("bo", asked.Add(time.Minute), "status: {code: claimed}"))
-		m.pass("the expired copy is gone", func() bool { return m.text(partIn("canceled", ref)) == "" })
-		same(r, "status", m.status(ref), mess.Claimed)
-		same(r, "the card has buttons again", len(m.delivered(ref).Buttons) > 0, true)
-		m.save(partIn("executing", ref), m.text(partIn("executing", ref))+"---\nMESS: [status: completed]\n")
-		m.written(partIn("finished", ref), "status: completed")
-	})
-}
-
-func TestTwoThreadsWithOneRefStayApart(t *testing.T) {
-	t.Parallel()
-	m := onDisk(newRig(t)).start()
-	ref := m.ask("intent: Ours")
-	m.written(partIn("received", ref), "Ours")
-	theirs := request(ref, "Theirs", m.clock.Now().Add(time.Second))
-	m.save(partIn("received", ref), theirs)
-
-	ours := partIn("received", ref+"-"+m.view(ref).Thread.Identity()[:4])
-	m.written(ours, "Ours")
-	refs := m.refs()
-	same(m.rig, "our ref names", m.view(ref).Thread.Intent, "Ours")
-	same(m.rig, "the suffixed ref names", m.view(refs[1]).Thread.Intent, "Theirs")
-	same(m.rig, "their file", m.text(partIn("received", ref)), theirs)
-
-	m.act("ana", refs[1], channels.ActDone, "Theirs is done")
-	m.written(partIn("finished", ref), "Theirs is done")
-	m.stop()
-	m.save(ours, m.text(ours)+"---\nMESS: [status: declined]\n")
-	m.start()
-	m.settle("the edit reaches ours", func() bool { return m.status(ref) == mess.Declined })
-	same(m.rig, "threads", len(m.refs()), 2)
 }
 
 func TestADamagedFileIsLeftAloneAndADeletedOneComesBack(t *testing.T) {
@@ -340,22 +148,6 @@ func TestAnOlderFolderIsCarriedOn(t *testing.T) {
 	m.act("ana", ref, channels.ActDone, "At last")
 	m.written(partIn("finished", ref), "At last")
 	m.pass("the old file is gone", func() bool { return m.text(old) == "" })
-}
-
-func noisyPhoto(side int) []byte {
-	picture := image.NewRGBA(image.Rect(0, 0, side, side))
-	_, _ = rand.NewChaCha8([32]byte{}).Read(picture.Pix)
-	var data bytes.Buffer
-	_ = png.Encode(&data, picture)
-	return data.Bytes()
-}
-
-func (m *mirrored) answerWith(ref, name string, data []byte) {
-	m.t.Helper()
-	file, err := m.person("ana").Upload(m.ctx, name, bytes.NewReader(data))
-	m.must(err)
-	_, err = m.person("ana").Act(m.ctx, relay.Action{Ref: ref, Action: channels.ActDone, Files: []mess.Attachment{file}})
-	m.must(err)
 }
 
 func TestABigPhotoGetsACopyAndReadsBackAsOne(t *testing.T) {

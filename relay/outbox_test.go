@@ -7,11 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jonboulle/clockwork"
+
 	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/internal/sim"
 	"messrelay/internal/sim/discordsim"
-	"messrelay/mess"
 	"messrelay/store"
 )
 
@@ -70,41 +71,6 @@ func TestQuickChangesCostOneEdit(t *testing.T) {
 		close(answer)
 		same(r, "buttons", len(r.delivered(ref).Buttons), 0)
 		same(r, "edits", r.chat.Calls(sim.EditCard), 1)
-	})
-}
-
-func TestAReplyThatOvertakesItsPostIsKept(t *testing.T) {
-	inEachChat(t, func(r *rig) {
-		answer := make(chan struct{})
-		r.chat.Inject(sim.Fault{Call: sim.PostCard, Effect: sim.Stall, Until: answer})
-		ref := r.start().ask("intent: Closed?, response_hint: text")
-		r.await("the card stands", func() bool { return len(r.cards()) == 1 })
-		r.chat.Reply(r.ana, r.cards()[0], "Yes")
-		r.settle("the reply is stored", func() bool {
-			arrivals, err := r.store.Arrivals(r.ctx, "home")
-			return err == nil && len(arrivals) == 1
-		})
-		close(answer)
-		r.settle("it is applied", func() bool { return r.status(ref) == mess.Completed })
-	})
-}
-
-func TestAReplyMissedWhileItsCardIsBeingPostedIsFetched(t *testing.T) {
-	inEachChat(t, func(r *rig) {
-		earlier := r.start().ask("intent: Locked?, response_hint: text")
-		r.delivered(earlier)
-		answer := make(chan struct{})
-		r.chat.Inject(sim.Fault{Call: sim.PostCard, Effect: sim.Stall, Until: answer})
-		ref := r.ask("intent: Closed?, response_hint: text")
-		r.await("the card stands", func() bool { return len(r.cards()) == 2 })
-		r.chat.SetReachable(false)
-		for _, card := range r.cards() {
-			r.chat.Reply(r.ana, card, "Yes")
-		}
-		r.chat.SetReachable(true)
-		r.pass("the relay has caught up", func() bool { return r.status(earlier) == mess.Completed })
-		close(answer)
-		r.pass("the reply is applied", func() bool { return r.status(ref) == mess.Completed })
 	})
 }
 
@@ -196,4 +162,90 @@ func TestDiscordThreadsLoseNothing(t *testing.T) {
 		r.delivered(ref)
 	}
 	same(r, "a finished thread is archived", server.ThreadInfo(cards[0]).Archived, true)
+}
+
+func TestCardsInDoubtShareTheirLooksThroughARateLimit(t *testing.T) {
+	r, _ := slackRig(t)
+	r.start()
+	r.chat.Inject(sim.Fault{Call: sim.PostCard, Effect: sim.LostAnswer, Times: 4})
+	var refs []string
+	for _, sent := range r.send("[{request: a}, {request: b}, {request: c}, {request: d}]") {
+		refs = append(refs, string(sent.Thread.Ref))
+	}
+	all := func(state store.DeliveryState) func() bool {
+		return func() bool {
+			return !slices.ContainsFunc(refs, func(ref string) bool { return r.view(ref).Deliveries[0].State != state })
+		}
+	}
+	r.settle("all have been tried", all(store.Retry))
+	r.stop()
+
+	const look = "conversations.history"
+	r.chat.Inject(sim.Fault{Call: sim.ReadBack, Effect: sim.RateLimited, RetryAfter: time.Minute})
+	r.chat.SetReachable(false) // Connecting would read history too.
+	before := r.chat.Calls(look)
+	r.launch().settle("all say that they wait", all(store.Waiting))
+	r.pass("all are found", all(store.Delivered))
+	same(r, "looks", r.chat.Calls(look)-before, 2)
+	same(r, "cards", len(r.cards()), 4)
+}
+
+func TestALongAnswerIsNotRepeatedLongAfterACrash(t *testing.T) {
+	t.Parallel()
+	discordClock := clockwork.NewFakeClockAt(time.Now())
+	r, _ := discordRig(t, discordsim.Options{Clock: discordClock})
+	ref := r.start().ask("intent: Closed?")
+	card := r.delivered(ref)
+	atOnce := make(chan struct{})
+	close(atOnce)
+	r.chat.Inject(sim.Fault{Call: sim.PostReply, Effect: sim.Stall, Until: atOnce, Times: 2})
+	r.chat.Inject(sim.Fault{Call: sim.PostReply, Effect: sim.Unavailable})
+	r.send("- answer: {re: " + ref + ", value: " + strings.Repeat("one ", 400) + strings.Repeat("two ", 400) + strings.Repeat("three ", 200) + "}")
+	r.settle("the third note has failed", func() bool { return r.view(ref).Deliveries[0].State == store.Retry })
+	r.stop()
+
+	discordClock.Advance(time.Hour) // Discord forgets the nonces.
+	r.start().pass("it is delivered", func() bool { return r.isDelivered(ref) })
+	same(r, "notes", len(r.chat.Thread(card)), 3)
+}
+
+func TestAGrantedPermissionIsNoticedWithoutARestart(t *testing.T) {
+	t.Parallel()
+	r, server := discordRig(t, discordsim.Options{})
+	server.SetPermission(r.chat.Channel(), discordsim.AddReactions, false)
+	r.start().delivered(r.ask("intent: Closed?"))
+	warned := func() bool {
+		health, err := r.agent().Health(r.ctx)
+		r.must(err)
+		return strings.Contains(strings.Join(health.Destinations[0].Warnings, ""), "Add Reactions")
+	}
+	same(r, "it warns", warned(), true)
+	server.SetPermission(r.chat.Channel(), discordsim.AddReactions, true)
+	r.pass("the warning has gone", func() bool { return !warned() })
+}
+
+func TestARefusalDoesNotWaitForAnEditThatIsRateLimited(t *testing.T) {
+	r, _ := slackRig(t)
+	ref := r.start().ask("intent: Closed?")
+	card := r.delivered(ref)
+	r.chat.Inject(sim.Fault{Call: sim.EditCard, Effect: sim.RateLimited, RetryAfter: time.Hour})
+	r.act("bo", ref, channels.ActClaim, "")
+	r.settle("the edit waits", func() bool { return r.view(ref).Deliveries[0].State == store.Waiting })
+	r.chat.Reply(r.ana, card, "!release")
+	r.told(r.ana, card, "bo has this one")
+}
+
+func TestACardThatIsDeletedBeforeItsPostIsAnsweredComesBack(t *testing.T) {
+	r, _ := slackRig(t)
+	marker := r.start().ask("intent: Marker")
+	other := r.delivered(marker)
+	answer := make(chan struct{})
+	r.chat.Inject(sim.Fault{Call: sim.PostCard, Effect: sim.Stall, Until: answer})
+	r.ask("intent: Closed?")
+	r.await("the card stands", func() bool { return len(r.cards()) == 2 })
+	r.chat.Delete(r.cards()[1])
+	r.chat.Reply(r.ana, other, "Tidied up")
+	r.settle("the deletion is heard", func() bool { return strings.Contains(r.said(marker), "Tidied up") })
+	close(answer)
+	r.await("there is a card again", func() bool { return len(r.cards()) == 2 })
 }

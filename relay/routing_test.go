@@ -43,17 +43,6 @@ func (r *rig) notes(card sim.Message, text string) []sim.Message {
 	return slices.DeleteFunc(r.chat.Thread(card), func(m sim.Message) bool { return !m.FromBot || !strings.Contains(m.Text, text) })
 }
 
-// skip moves the clock, and waits until the timers and cards have caught up.
-func (r *rig) skip(ref string, d time.Duration) {
-	r.t.Helper()
-	r.clock.Advance(d)
-	r.pass("nothing is due", func() bool {
-		record, err := r.store.Get(r.ctx, "home", mess.Ref(ref))
-		r.must(err)
-		return (record.WakeAt.IsZero() || record.WakeAt.After(r.clock.Now())) && !record.Undelivered()
-	})
-}
-
 func (r *rig) decline(who sim.Person, card sim.Message, why string) {
 	r.t.Helper()
 	_, err := r.chat.Submit(r.ctx, who, r.click(who, card, "Decline").Form, why)
@@ -219,7 +208,7 @@ func TestQuietHoursFromAFileHoldAcrossARestart(t *testing.T) {
 	m := onDisk(r)
 	m.save("executors/ana.yaml", "executor_id: ana\ncapabilities: [camera]\npreferences: {quiet_hours: {enabled: true}}")
 	// An executor in the store is known before those of the files are.
-	_, err := m.start().as("owner", mess.AdminRole, "").Send(r.ctx, relay.Sending{Text: "- config: {executor: {id: robot}}"})
+	_, err := m.start().owner().Send(r.ctx, relay.Sending{Text: "- config: {executor: {id: robot}}"})
 	r.must(err)
 	ref := r.ask("intent: Photograph the meter, requires: [camera]")
 

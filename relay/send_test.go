@@ -145,7 +145,7 @@ func TestQueriesAndConfig(t *testing.T) {
 	r := newRig(t).start()
 	open, done := r.ask("intent: One"), r.ask("intent: Two")
 	r.act("ana", done, channels.ActDone, "")
-	_, err := r.as("owner", mess.AdminRole, "").Send(r.ctx, relay.Sending{Text: "- config: {executor: {id: rover, name: Rover, capabilities: [camera]}}"})
+	_, err := r.owner().Send(r.ctx, relay.Sending{Text: "- config: {executor: {id: rover, name: Rover, capabilities: [camera]}}"})
 	r.must(err)
 
 	receipt, err := r.agent().Send(r.ctx, relay.Sending{Text: `

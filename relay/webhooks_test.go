@@ -13,16 +13,11 @@ import (
 	"time"
 
 	"messrelay/channels"
-	"messrelay/channels/webhook"
 	"messrelay/config"
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/store"
 )
-
-func openWebhook(w config.Webhook) (channels.OneWay, error) {
-	return webhook.New(webhook.Options{URL: w.URL, Format: string(w.Format), NewOnly: w.NewOnly, Foreign: w.Foreign, Allowed: w.Allowed})
-}
 
 type event struct{ ID, Event, Status, Body, Message string }
 
@@ -174,7 +169,7 @@ func TestAPushThatWasRefusedIsSentAfterARestart(t *testing.T) {
 func TestAnExecutorsOwnWebhookNeedsLeaveToBePrivate(t *testing.T) {
 	t.Parallel()
 	r, h := newRig(t), newHook(t)
-	_, err := r.start().as("owner", mess.AdminRole, "").Send(r.ctx, relay.Sending{
+	_, err := r.start().owner().Send(r.ctx, relay.Sending{
 		Text: "- config: {executor: {id: robot, capabilities: [vacuum], notifications: [{type: webhook, url: '" + h.URL + "'}]}}",
 	})
 	r.must(err)

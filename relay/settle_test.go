@@ -1,0 +1,120 @@
+package relay_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"messrelay/channels"
+	"messrelay/internal/sim"
+	"messrelay/internal/sim/discordsim"
+	"messrelay/mess"
+	"messrelay/relay"
+	"messrelay/store"
+)
+
+// uncertain leaves a request whose card may or may not stand.
+func uncertain(t *testing.T, effect sim.Effect) (*rig, string) {
+	r, server := discordRig(t, discordsim.Options{})
+	r.start()
+	r.delivered(r.ask("intent: First"))
+	server.SetPermission(server.Channel(), discordsim.ReadMessageHistory, false)
+	r.chat.Inject(sim.Fault{Call: sim.PostCard, Effect: effect})
+	ref := r.ask("intent: Look")
+	r.pass("it is given up", func() bool { return r.view(ref).Deliveries[0].State == store.Uncertain })
+	return r, ref
+}
+
+func TestOnlyAPersonSettlesAnUncertainCard(t *testing.T) {
+	t.Parallel()
+	r, ref := uncertain(t, sim.LostRequest)
+	report, err := r.agent().Dispatches(r.ctx, "")
+	r.must(err)
+	same(r, "the one that is listed", len(report.Threads) == 1 && string(report.Threads[0].Ref) == ref, true)
+	_, err = r.agent().Settle(r.ctx, relay.Settlement{Ref: ref, As: relay.Retry})
+	r.refused(err, mess.Invalid, "a person must look")
+	_, err = r.agent().Settle(r.ctx, relay.Settlement{Ref: ref, As: relay.Missing})
+	r.refused(err, mess.Forbidden, "admin")
+
+	_, err = r.owner().Settle(r.ctx, relay.Settlement{Ref: ref, As: relay.Missing})
+	r.must(err)
+	r.delivered(ref)
+	_, err = r.agent().Settle(r.ctx, relay.Settlement{Ref: ref, As: relay.Retry})
+	r.refused(err, mess.Invalid, "would make a double")
+}
+
+func TestACardThatIsVouchedForIsNeverSentAgain(t *testing.T) {
+	t.Parallel()
+	r, ref := uncertain(t, sim.LostAnswer)
+	_, err := r.owner().Settle(r.ctx, relay.Settlement{Ref: ref, As: relay.Arrived})
+	r.must(err)
+	r.act("ben", ref, channels.ActClaim, "")
+	same(r, "it stays delivered", r.isDelivered(ref), true)
+	same(r, "what is lacking is said", strings.Contains(r.dispatch(ref).Deliveries[0].Problem, "--link"), true)
+	same(r, "posts", r.chat.Calls(sim.PostCard), 2)
+}
+
+// keepsUp checks that a card which was uncertain, and is claimed, is like any other.
+func (r *rig) keepsUp(ref string) {
+	r.t.Helper()
+	card := r.delivered(ref)
+	same(r, "it still offers Claim", slices.Contains(card.Buttons, "Claim"), false)
+	r.chat.Reply(r.ana, card, "On my way")
+	r.settle("the reply is heard", func() bool { return strings.Contains(r.said(ref), "On my way") })
+	same(r, "posts", r.chat.Calls(sim.PostCard), 2)
+}
+
+func TestAClickShowsWhereAnUncertainCardStands(t *testing.T) {
+	t.Parallel()
+	for _, vouched := range []bool{false, true} {
+		r, ref := uncertain(t, sim.LostAnswer)
+		if vouched {
+			_, err := r.owner().Settle(r.ctx, relay.Settlement{Ref: ref, As: relay.Arrived})
+			r.must(err)
+		}
+		r.click(r.ana, r.cards()[1], "Claim")
+		r.keepsUp(ref)
+	}
+}
+
+func TestALinkShowsWhereAnUncertainCardStands(t *testing.T) {
+	t.Parallel()
+	r, ref := uncertain(t, sim.LostAnswer)
+	r.act("ben", ref, channels.ActClaim, "")
+	arrived := func(channel, id string) error {
+		_, err := r.owner().Settle(r.ctx, relay.Settlement{Ref: ref, As: relay.Arrived, Link: "https://discord.com/channels/1/" + channel + "/" + id})
+		return err
+	}
+	first, card := r.cards()[0], r.cards()[1]
+	r.refused(arrived("123456789012345678", card.ID), mess.Invalid, "Copy Message Link")
+	r.refused(arrived(first.Channel, first.ID), mess.Invalid, "leads to the card of")
+	r.must(arrived(card.Channel, card.ID))
+	r.keepsUp(ref)
+}
+
+func TestAFailedCardCanBeRetried(t *testing.T) {
+	t.Parallel()
+	r, _ := slackRig(t)
+	r.start()
+	r.chat.SetBotAccess(r.chat.Channel(), false)
+	ref := mess.Ref(r.tell("Deployed"))
+	r.stop()
+	// No simulator refuses a card that fits the limits.
+	_, err := r.store.Commit(r.ctx, "home", store.Write{Refs: []mess.Ref{ref}, Decide: func(s store.Snapshot) (store.Change, error) {
+		record := s.Records[ref]
+		d := record.Deliveries[0]
+		d.State, d.Problem = store.Failed, "refused"
+		record.Deliveries = []store.Delivery{d}
+		return store.Change{Put: []store.Record{record}}, nil
+	}})
+	r.must(err)
+	r.chat.SetBotAccess(r.chat.Channel(), true)
+	r.start()
+
+	retry := relay.Settlement{Ref: string(ref), As: relay.Retry}
+	_, err = r.as("other", mess.AgentRole, "").Settle(r.ctx, retry)
+	r.refused(err, mess.Forbidden, "someone else's")
+	_, err = r.agent().Settle(r.ctx, retry)
+	r.must(err)
+	r.delivered(string(ref))
+}
