@@ -180,7 +180,9 @@ func TestASlowFormIsNotAcknowledgedAndCountsOnce(t *testing.T) {
 				ref := r.ask("intent: Shut the door")
 				card := r.delivered(ref)
 				form := r.openForm(card, "Answer")
-				r.tooSlowly(func(ctx context.Context) (sim.Ack, error) { return r.chat.Submit(ctx, r.ana, form, "It is shut", files...) })
+				r.tooSlowly(func(ctx context.Context) (sim.Ack, error) {
+					return r.chat.Submit(ctx, r.ana, form, "It is shut", files...)
+				})
 				r.submit(form, "It is shut", files...)
 				r.drain(ref, card)
 				same(r.rig, "status", r.status(ref), mess.Completed)

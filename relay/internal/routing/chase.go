@@ -33,7 +33,7 @@ func Silence(c config.Tenant, r store.Record, now time.Time) (nudge, release tim
 	if !slices.Contains([]mess.Status{mess.Claimed, mess.InProgress, mess.Retrying}, t.Status) {
 		return nudge, release
 	}
-	_, route := RouteOf(c, t)
+	_, route := routeOf(c, t)
 	p := route.Patience
 	if p.Nudge == 0 && p.Release == 0 {
 		return nudge, release

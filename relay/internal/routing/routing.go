@@ -70,7 +70,7 @@ func New(c config.Tenant, r store.Record, now time.Time) Plan {
 	maps.DeleteFunc(c.Channels, func(name string, ch config.Channel) bool { return name == c.Approval.Channel || ch.Room != "" })
 	p := planner{config: c, record: r, now: now, requires: Requires(r.Thread)}
 	var route config.Route
-	p.Route, route = RouteOf(c, r.Thread)
+	p.Route, route = routeOf(c, r.Thread)
 	p.Patience = *route.Patience
 	p.Unmatched = len(p.capable()) == 0 && len(lacking(route.Match.Capabilities, p.requires)) > 0
 
@@ -95,9 +95,9 @@ func New(c config.Tenant, r store.Record, now time.Time) Plan {
 	return p.Plan
 }
 
-// RouteOf returns the first route that matches and its index, or an empty one
+// routeOf returns the first route that matches and its index, or an empty one
 // and -1. Its Patience is never nil.
-func RouteOf(c config.Tenant, t mess.Thread) (int, config.Route) {
+func routeOf(c config.Tenant, t mess.Thread) (int, config.Route) {
 	var route config.Route
 	i := slices.IndexFunc(c.Routes, func(r config.Route) bool { return Matches(r.Match, t) })
 	if i >= 0 {
