@@ -43,12 +43,12 @@ tenants:
 	crashWithWorkUndone(r)
 
 	out := t.TempDir()
+	r.writeZip(filepath.Join(out, keptBolt), boltFiles(r.world))
 	r.succeeds("backup", filepath.Join(out, keptBackup))
 	cluster := pgtest.Start(t)
 	url := cluster.NewDatabase(t)
 	newWorld(t, "MESS_STORE="+url).succeeds("restore", filepath.Join(out, keptBackup))
 
-	r.writeZip(filepath.Join(out, keptBolt), boltFiles(r.world))
 	r.writeZip(filepath.Join(out, keptFolder), folder)
 	r.writeZip(filepath.Join(out, keptPostgres), map[string]string{keptSQL: cluster.Dump(t, url)})
 	r.writeLines(filepath.Join(out, keptStoreGolden), r.describeStore(""))
@@ -122,7 +122,9 @@ func boltFiles(w *world) map[string]string {
 	dir, files := config.RelayDir(w.dir), map[string]string{}
 	blobs, err := filepath.Glob(filepath.Join(dir, "blobs", "*", "*"))
 	w.must(err)
-	for _, path := range append(blobs, filepath.Join(dir, "relay.db")) {
+	database, err := filepath.Glob(filepath.Join(dir, "relay.*"))
+	w.must(err)
+	for _, path := range append(blobs, database...) {
 		data, err := os.ReadFile(path)
 		w.must(err)
 		files[strings.TrimPrefix(path, dir)] = string(data)

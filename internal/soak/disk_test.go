@@ -105,7 +105,7 @@ func newDamagedHost(t *testing.T) damagedHost {
 		must(t, err)
 		h.intents[receipt.Threads[0].Thread.Ref] = receipt.Threads[0].Thread.Intent
 	}
-	d.end(syscall.SIGKILL)
+	d.end(syscall.SIGTERM) // That leaves everything in relay.db.
 	h.path = filepath.Join(config.RelayDir(h.dir), "relay.db")
 	var err error
 	h.sound, err = os.ReadFile(h.path)
@@ -118,7 +118,7 @@ func newDamagedHost(t *testing.T) damagedHost {
 func (h damagedHost) try(what string, file []byte) (kept int) {
 	must(h.t, os.WriteFile(h.path, file, 0o600))
 	d, started := h.tryStart()
-	defer d.end(syscall.SIGKILL)
+	defer d.end(syscall.SIGTERM)
 	complaint := h.path + " is damaged"
 	if !started {
 		if after, _ := os.ReadFile(h.path); !strings.Contains(d.log(), complaint) || !bytes.Equal(after, file) {

@@ -81,7 +81,7 @@ func indexedReads(ctx context.Context, s *Store, count int) map[string]func() er
 	}
 }
 
-// BenchmarkBareUpdate is the floor for a lone commit: bbolt storing one value.
+// BenchmarkBareUpdate is the least that a commit would take without the write-ahead log.
 func BenchmarkBareUpdate(b *testing.B) {
 	s := open(b, b.TempDir())
 	for i := 0; b.Loop(); i++ {

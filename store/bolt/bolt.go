@@ -1,6 +1,11 @@
 // Package bolt is the store for one machine: a bbolt file, relay.db, and beside
 // it a folder of attachments named by their hashes. One process has it open at
 // a time.
+//
+// A commit is made durable in a write-ahead log (wal.go), and is read from memory
+// (recent.go) until a checkpoint has copied it to relay.db (checkpoint.go). The
+// rest of the package sees the two as one set of tables (space.go, layout.go).
+// Closing the store leaves everything in relay.db.
 package bolt
 
 import (
@@ -12,6 +17,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 
 	"go.etcd.io/bbolt"
 
@@ -45,12 +51,20 @@ type Store struct {
 	// removing keeps a Dump from missing a blob. placing is held to give a blob its name.
 	removing sync.RWMutex
 	placing  sync.Mutex
-	// Compact holds writing while it copies db, and swapping too while it replaces it.
-	writing  sync.Mutex
+	// swapping is held by Compact while it replaces db.
 	swapping sync.RWMutex
+
+	// writing guards these, though recent may be read without it.
+	writing    sync.Mutex
+	recent     atomic.Pointer[recent]
+	wal        *wal
+	checkpoint *checkpoint
+	// mustFlush is set after a crash or a failed write, until relay.db has caught up.
+	mustFlush bool
 
 	jobs    chan *job
 	closing chan struct{}
+	working sync.WaitGroup
 	close   func() error
 }
 
@@ -80,14 +94,16 @@ func Open(o Options) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("cannot prepare the store's folder: %w", err), s.db.Close())
 	}
 
-	var writer sync.WaitGroup
-	writer.Go(s.writeLoop)
+	s.working.Go(s.writeLoop)
 	s.close = sync.OnceValue(func() error {
 		close(s.closing)
-		writer.Wait()
+		s.working.Wait()
 		s.removing.Lock()
 		defer s.removing.Unlock()
-		return s.db.Close()
+		s.writing.Lock()
+		defer s.writing.Unlock()
+		// After a failure the log stays, for the next Open.
+		return errors.Join(s.flush(), s.wal.close(), s.db.Close())
 	})
 	return s, nil
 }
@@ -112,8 +128,30 @@ func (s *Store) view(ctx context.Context, tenant store.Tenant, read func(space) 
 	s.swapping.RLock()
 	defer s.swapping.RUnlock()
 	return s.guarded(func() error {
-		return s.db.View(func(tx *bbolt.Tx) error { return read((&txn{Tx: tx, store: s}).space(tenant)) })
+		tx, err := s.begin()
+		if err != nil {
+			return err
+		}
+		defer tx.file.Rollback() //nolint:errcheck // It only ends a read.
+		return read(tx.space(tenant))
 	})
+}
+
+func (s *Store) begin() (*txn, error) {
+	for {
+		copied := s.recent.Load().copied
+		file, err := s.db.Begin(false)
+		if err != nil {
+			return nil, err
+		}
+		// If a checkpoint has just ended, file may lack what recent has dropped.
+		if r := s.recent.Load(); r.copied == copied {
+			return s.newTxn(file, r), nil
+		}
+		if err := file.Rollback(); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // guarded makes an error of the panic or memory fault by which bbolt reports a

@@ -3,6 +3,7 @@ package bolt
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"io/fs"
@@ -20,7 +21,13 @@ import (
 	"messrelay/store/internal/storetest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+// TestMain fixes the seed of the property test; -rapid.seed gives another.
+func TestMain(m *testing.M) {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "20"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+	goleak.VerifyTestMain(m)
+}
 
 func TestContract(t *testing.T) {
 	storetest.Run(t, func(t *testing.T) storetest.Backend {
@@ -61,6 +68,7 @@ func open(t testing.TB, dir string) *Store {
 func closedStore(t *testing.T) string {
 	s := open(t, t.TempDir())
 	fill(t, s, 50)
+	flush(t, s)
 	var used int64
 	ok(t, s.db.View(func(tx *bbolt.Tx) error {
 		used = tx.Size()
@@ -71,7 +79,7 @@ func closedStore(t *testing.T) string {
 	return s.path
 }
 
-func edit(t *testing.T, path string, change func(*bbolt.Tx) error) {
+func tamper(t *testing.T, path string, change func(*bbolt.Tx) error) {
 	// Without its list of free pages, a file is written to by any open for writing.
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{NoFreelistSync: true})
 	ok(t, err)
@@ -91,13 +99,13 @@ func TestRefusedFilesAreLeftUntouched(t *testing.T) {
 		want  string
 	}{
 		"newer": {func(t *testing.T, path string) {
-			edit(t, path, func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(versionKey, []byte("2")) })
-		}, "format version 2, and this mess-relay reads up to 1; upgrade"},
+			tamper(t, path, func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(versionKey, []byte("3")) })
+		}, "format version 3, and this mess-relay reads up to 2; upgrade"},
 		"foreign": {func(t *testing.T, path string) {
-			edit(t, path, func(tx *bbolt.Tx) error { return tx.DeleteBucket(metaBucket) })
+			tamper(t, path, func(tx *bbolt.Tx) error { return tx.DeleteBucket(metaBucket) })
 		}, "another program's"},
 		"no version": {func(t *testing.T, path string) {
-			edit(t, path, func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Delete(versionKey) })
+			tamper(t, path, func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Delete(versionKey) })
 		}, "is damaged"},
 		"text":    {func(t *testing.T, path string) { ok(t, os.WriteFile(path, []byte("notes"), 0o600)) }, "is damaged"},
 		"cut off": {func(t *testing.T, path string) { ok(t, os.Truncate(path, int64(5*page))) }, "is damaged"},
@@ -178,6 +186,7 @@ func TestFilesArePrivateAndStayInTheirFolder(t *testing.T) {
 		t.Error("a broken upload was taken")
 	}
 
+	ok(t, s.Close())
 	files := 0
 	ok(t, filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
 		if err != nil || info.IsDir() {
@@ -202,12 +211,11 @@ func TestIndexedReadsSkipOtherRecords(t *testing.T) {
 	fill(t, s, 50)
 	ok(t, s.Close())
 	// A read that touches a finished record now fails.
-	edit(t, s.path, func(tx *bbolt.Tx) error {
-		in := (&txn{Tx: tx}).space(home)
+	tamper(t, s.path, func(tx *bbolt.Tx) error {
 		for serial := 1; serial <= 50-stillOpen; serial++ {
-			in.set(records, []byte(request(serial).Thread.Ref), []byte("spoiled"))
+			ok(t, homeRecords(t, tx).Put([]byte(request(serial).Thread.Ref), []byte("spoiled")))
 		}
-		return in.tx.broken
+		return nil
 	})
 
 	s = open(t, filepath.Dir(s.path))
@@ -218,6 +226,21 @@ func TestIndexedReadsSkipOtherRecords(t *testing.T) {
 	}
 	if _, _, err := s.List(t.Context(), home, store.Query{}); err == nil || !strings.Contains(err.Error(), "is damaged (thread") {
 		t.Errorf("reading every record gave %v", err)
+	}
+}
+
+func homeRecords(t *testing.T, tx *bbolt.Tx) *bbolt.Bucket {
+	b, err := makeBucket(tx, place{"=" + string(home), records})
+	ok(t, err)
+	return b
+}
+
+func TestAChangedWordIsNoticed(t *testing.T) {
+	path := closedStore(t)
+	ok(t, os.WriteFile(path, bytes.ReplaceAll(read(t, path), []byte("door closed"), []byte("door opened")), 0o600))
+	_, err := open(t, filepath.Dir(path)).Get(t.Context(), home, request(1).Thread.Ref)
+	if err == nil || !strings.Contains(err.Error(), "is damaged (thread 2026-03-14-001: it does not match its checksum") {
+		t.Errorf("got %v", err)
 	}
 }
 

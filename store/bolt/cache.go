@@ -6,14 +6,13 @@ import (
 
 	"messrelay/mess"
 	"messrelay/store"
-	"messrelay/store/internal/backend"
 )
 
 // cacheBytes bounds the JSON in the cache. Its records take a few times that.
 const cacheBytes = 4 << 20
 
-// cache saves decoding a record that was lately read or written. An entry is used only if its JSON is
-// what the caller's transaction holds, so none is ever stale.
+// cache saves decoding a record that was lately read or written. An entry is used
+// only if its bytes are what the caller's transaction holds, so none is ever stale.
 type cache struct {
 	mu      sync.Mutex
 	entries map[cacheKey]*cached
@@ -26,7 +25,7 @@ type cacheKey struct {
 }
 
 type cached struct {
-	json   []byte
+	sealed []byte
 	record store.Record
 }
 
@@ -34,10 +33,10 @@ func (c *cache) decode(key cacheKey, data []byte) (store.Record, error) {
 	c.mu.Lock()
 	entry := c.entries[key]
 	c.mu.Unlock()
-	if entry != nil && bytes.Equal(entry.json, data) {
+	if entry != nil && bytes.Equal(entry.sealed, data) {
 		return entry.record, nil
 	}
-	r, err := backend.DecodeRecord(data)
+	r, err := decodeSealed(data)
 	if err != nil {
 		return r, err
 	}
@@ -46,7 +45,7 @@ func (c *cache) decode(key cacheKey, data []byte) (store.Record, error) {
 }
 
 func (c *cache) keep(key cacheKey, entry *cached) {
-	if len(entry.json) > cacheBytes/4 {
+	if len(entry.sealed) > cacheBytes/4 {
 		return
 	}
 	c.mu.Lock()
@@ -55,7 +54,7 @@ func (c *cache) keep(key cacheKey, entry *cached) {
 		c.entries = map[cacheKey]*cached{}
 	}
 	c.drop(key)
-	c.bytes += len(entry.json)
+	c.bytes += len(entry.sealed)
 	// A map's order is random, which is a good enough choice of what to evict.
 	for other := range c.entries {
 		if c.bytes <= cacheBytes {
@@ -68,7 +67,7 @@ func (c *cache) keep(key cacheKey, entry *cached) {
 
 func (c *cache) drop(key cacheKey) {
 	if entry := c.entries[key]; entry != nil {
-		c.bytes -= len(entry.json)
+		c.bytes -= len(entry.sealed)
 		delete(c.entries, key)
 	}
 }

@@ -85,8 +85,9 @@ func collect[Name comparable](found map[Name]store.Record, names []Name, find fu
 
 func (s space) apply(e backend.Decided) {
 	for i, r := range e.Put {
-		s.set(records, []byte(r.Thread.Ref), e.PutJSON[i])
-		s.tx.store.cache.keep(cacheKey{s.tenant, r.Thread.Ref}, &cached{e.PutJSON[i], r})
+		sealed := seal(e.PutJSON[i])
+		s.set(records, []byte(r.Thread.Ref), sealed)
+		s.tx.store.cache.keep(cacheKey{s.tenant, r.Thread.Ref}, &cached{sealed, r})
 		s.index(e.Read[r.Thread.Ref], r)
 		s.takeNames(e.Read[r.Thread.Ref], r)
 		e.Read[r.Thread.Ref] = r
@@ -102,7 +103,7 @@ func (s space) apply(e backend.Decided) {
 		s.set(arrivals, backend.NameKey(id), nil)
 	}
 	for key, value := range e.State {
-		s.set(state, []byte(key), value)
+		s.set(state, []byte(key), bytes.Clone(value))
 	}
 }
 
@@ -111,23 +112,28 @@ func (s space) apply(e backend.Decided) {
 func (s space) index(old, r store.Record) {
 	existed, exists := old.Seq != 0, r.Seq != 0
 	oldOrder, order := backend.OrderKey(old), backend.OrderKey(r)
-	file := func(index table, member bool) {
-		if existed && (!member || !bytes.Equal(oldOrder, order)) {
+	file := func(index table, was, is bool) {
+		if was && is && bytes.Equal(oldOrder, order) {
+			return
+		}
+		if was {
 			s.set(index, oldOrder, nil)
 		}
-		if member {
+		if is {
 			s.set(index, order, nothing)
 		}
 	}
 	for set, index := range setIndexes {
-		file(index, exists && set.Has(r))
+		file(index, existed && set.Has(old), exists && set.Has(r))
 	}
 	for kind, index := range kindIndexes {
-		file(index, exists && kind == r.Kind)
+		file(index, existed && kind == old.Kind, exists && kind == r.Kind)
 	}
 	s.add(openCount, int64(backend.Opened(old, r)))
 
-	s.set(changes, numberKey(old.Seq), nil)
+	if existed {
+		s.set(changes, numberKey(old.Seq), nil)
+	}
 	if exists {
 		s.set(changes, numberKey(r.Seq), []byte(r.Thread.Ref))
 	}

@@ -44,13 +44,16 @@ func (s *Store) Dump(ctx context.Context, each func(store.Item) error) error {
 // viewAll reads each tenant's data, in one transaction.
 func (s *Store) viewAll(read func(space) error) error {
 	return s.view(context.Background(), "", func(in space) error {
-		return in.tx.Bucket(tenantsBucket).ForEachBucket(func(name []byte) error {
-			plain, ok := backend.NameOf(name)
+		for _, name := range in.tx.tenants() {
+			plain, ok := backend.NameOf([]byte(name))
 			if !ok {
 				return errors.New("a tenant's name is too long to be read back")
 			}
-			return read(in.tx.space(store.Tenant(plain)))
-		})
+			if err := read(in.tx.space(store.Tenant(plain))); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
@@ -60,7 +63,7 @@ var readers = []struct {
 	read func(in space, key, value []byte) (store.Item, error)
 }{
 	{records, func(_ space, _, data []byte) (store.Item, error) {
-		r, err := backend.DecodeRecord(data)
+		r, err := decodeSealed(data)
 		return store.Item{Record: &r}, err
 	}},
 	{aliases, func(_ space, key, ref []byte) (store.Item, error) {
@@ -117,7 +120,7 @@ func (s *Store) dumpBlob(item store.Item, each func(store.Item) error) error {
 
 // Load implements store.Keeper.
 func (s *Store) Load(ctx context.Context, l store.Loading) error {
-	err := s.guarded(func() error {
+	err := s.exclusively(func() error {
 		return s.db.Update(func(bolt *bbolt.Tx) error {
 			if first, _ := bolt.Bucket(tenantsBucket).Cursor().First(); first != nil && !l.Replace {
 				return store.ErrNotEmpty
@@ -128,7 +131,7 @@ func (s *Store) Load(ctx context.Context, l store.Loading) error {
 			if _, err := bolt.CreateBucket(tenantsBucket); err != nil {
 				return err
 			}
-			tx := &txn{Tx: bolt, store: s}
+			tx := s.newTxn(bolt, newRecent(0))
 			for item, err := range l.Items {
 				if err == nil {
 					err = tx.space(item.Tenant).load(item)
@@ -137,7 +140,7 @@ func (s *Store) Load(ctx context.Context, l store.Loading) error {
 					return err
 				}
 			}
-			return bolt.Bucket(metaBucket).Put(idKey, []byte(l.ID))
+			return errors.Join(tx.recent.writeTo(bolt), bolt.Bucket(metaBucket).Put(idKey, []byte(l.ID)))
 		})
 	})
 	if errors.Is(err, store.ErrNotEmpty) {
@@ -152,7 +155,7 @@ func (s space) load(item store.Item) (err error) {
 	switch {
 	case item.Record != nil:
 		data, err = json.Marshal(item.Record)
-		s.set(records, []byte(item.Record.Thread.Ref), data)
+		s.set(records, []byte(item.Record.Thread.Ref), seal(data))
 		s.index(store.Record{}, *item.Record)
 	case item.Alias != nil:
 		s.set(aliases, item.Alias.Key, []byte(item.Alias.Ref))

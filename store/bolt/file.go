@@ -1,23 +1,29 @@
 package bolt
 
 import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"syscall"
 	"time"
 
-	"messrelay/store/internal/backend"
-
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"messrelay/store/internal/backend"
 )
 
 const (
-	formatVersion = 1
+	// formatVersion 2 added the write-ahead log and the checksums of records.
+	formatVersion = 2
 	// lockWait lets a process that is closing the store finish.
 	lockWait = time.Second
 )
@@ -27,6 +33,9 @@ var (
 	tenantsBucket = []byte("tenants")
 	versionKey    = []byte("version")
 	idKey         = []byte("id")
+	saltKey       = []byte("salt")
+	// copiedKey has the number of the log's last frame that the file holds.
+	copiedKey = []byte("copied")
 )
 
 func (s *Store) openFile() error {
@@ -42,13 +51,33 @@ func (s *Store) openFile() error {
 	if err := s.connect(); err != nil {
 		return err
 	}
-	err := s.db.View(s.readMeta)
-	if err == nil && s.id == "" {
-		err = s.db.Update(s.writeMeta)
-	}
-	if err != nil {
+	if err := s.guarded(s.resume); err != nil {
 		return errors.Join(err, s.db.Close())
 	}
+	return nil
+}
+
+// resume takes up a store where its last run ended, by a crash or not.
+func (s *Store) resume() error {
+	var m meta
+	err := s.db.View(func(tx *bbolt.Tx) (err error) {
+		m, err = s.readMeta(tx)
+		return err
+	})
+	if err == nil && m.version < formatVersion {
+		m.id, m.salt = cmp.Or(m.id, backend.NewID()), salt(rand.Text())
+		err = s.db.Update(m.write)
+	}
+	if err != nil {
+		return err
+	}
+	s.id, s.wal = m.id, newWAL(filepath.Dir(s.path), m.salt)
+	left, err := s.wal.replay(m.copied)
+	if err != nil {
+		return err
+	}
+	s.recent.Store(left)
+	s.mustFlush = left.last > left.copied
 	return nil
 }
 
@@ -89,7 +118,8 @@ func (s *Store) inspect() error {
 		if !s.hasBothHeaders(db.Info().PageSize) && s.log != nil {
 			s.log.Error(s.path + " is damaged: one of its two headers cannot be read. The other is used, so the last write before this start may be missing")
 		}
-		return s.readMeta(tx)
+		_, err = s.readMeta(tx)
+		return err
 	})
 }
 
@@ -105,32 +135,42 @@ func (s *Store) explain(err error) error {
 	return s.damaged(err)
 }
 
-// readMeta checks the format, and learns the ID unless the file is still empty.
-func (s *Store) readMeta(tx *bbolt.Tx) error {
-	meta := tx.Bucket(metaBucket)
-	if meta == nil {
-		if first, _ := tx.Cursor().First(); first != nil {
-			return fmt.Errorf("%s is another program's database; move it away, or use another MESS_DIR", s.path)
-		}
-		return nil
-	}
-	version, err := strconv.Atoi(string(meta.Get(versionKey)))
-	if err == nil && version > formatVersion {
-		return fmt.Errorf("%s has format version %d, and this mess-relay reads up to %d; upgrade mess-relay", s.path, version, formatVersion)
-	}
-	s.id = string(meta.Get(idKey))
-	if version != formatVersion || s.id == "" || tx.Bucket(tenantsBucket) == nil {
-		return s.damaged(errors.New("its header is incomplete"))
-	}
-	return nil
+// meta is what the file says of itself. It is zero while the file is empty.
+type meta struct {
+	version int
+	id      string
+	salt    salt
+	copied  uint64
 }
 
-func (s *Store) writeMeta(tx *bbolt.Tx) error {
-	meta, err := tx.CreateBucket(metaBucket)
+func (s *Store) readMeta(tx *bbolt.Tx) (meta, error) {
+	b := tx.Bucket(metaBucket)
+	if b == nil {
+		if first, _ := tx.Cursor().First(); first != nil {
+			return meta{}, fmt.Errorf("%s is another program's database; move it away, or use another MESS_DIR", s.path)
+		}
+		return meta{}, nil
+	}
+	m := meta{id: string(b.Get(idKey)), salt: bytes.Clone(b.Get(saltKey))}
+	m.version, _ = strconv.Atoi(string(b.Get(versionKey))) // What is no number is refused as 0.
+	if copied := b.Get(copiedKey); copied != nil {
+		m.copied = binary.BigEndian.Uint64(copied)
+	}
+	switch {
+	case m.version > formatVersion:
+		return m, fmt.Errorf("%s has format version %d, and this mess-relay reads up to %d; upgrade mess-relay", s.path, m.version, formatVersion)
+	case m.version < 1 || m.id == "" || m.version > 1 && m.salt == nil || tx.Bucket(tenantsBucket) == nil:
+		return m, s.damaged(errors.New("its header is incomplete"))
+	}
+	return m, nil
+}
+
+// write makes an empty file, or an older one, a store of the present format.
+func (m meta) write(tx *bbolt.Tx) error {
+	b, err := tx.CreateBucketIfNotExists(metaBucket)
 	if err != nil {
 		return err
 	}
-	s.id = backend.NewID()
-	_, err = tx.CreateBucket(tenantsBucket)
-	return errors.Join(err, meta.Put(versionKey, []byte(strconv.Itoa(formatVersion))), meta.Put(idKey, []byte(s.id)))
+	_, err = tx.CreateBucketIfNotExists(tenantsBucket)
+	return errors.Join(err, b.Put(versionKey, []byte(strconv.Itoa(formatVersion))), b.Put(idKey, []byte(m.id)), b.Put(saltKey, m.salt))
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestAFloodTakesAWholeTransactionOnlyWhileItsTenantIsAlone(t *testing.T) {
-	arriving, closing := make(chan *job, 100), make(chan struct{})
+	arriving := make(chan *job, 100)
 	q := queue{arriving: arriving}
 	flood := func() {
 		for range 10 {
@@ -18,10 +18,8 @@ func TestAFloodTakesAWholeTransactionOnlyWhileItsTenantIsAlone(t *testing.T) {
 	expect := func(want ...store.Tenant) {
 		t.Helper()
 		var got []store.Tenant
-		if q.await(closing) {
-			for _, j := range q.admit(nil) {
-				got = append(got, j.tenant)
-			}
+		for j := range q.newBatch().each() {
+			got = append(got, j.tenant)
 		}
 		if !slices.Equal(got, want) {
 			t.Fatalf("a transaction took %v, not %v", got, want)
@@ -34,10 +32,6 @@ func TestAFloodTakesAWholeTransactionOnlyWhileItsTenantIsAlone(t *testing.T) {
 	flood()
 	arriving <- &job{tenant: "quiet"}
 	expect("busy", "busy", "busy", "busy", "quiet")
-
-	// What has been taken in is still written after a Close, and nothing else.
-	close(closing)
-	flood()
 	expect(busy[:4]...)
 	expect(busy[:2]...)
 	expect()

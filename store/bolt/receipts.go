@@ -34,14 +34,14 @@ const sweepStep = 1000
 
 // Sweep implements store.Store.
 func (s *Store) Sweep(ctx context.Context, now time.Time) error {
-	var tenants [][]byte
+	var tenants []string
 	err := s.view(ctx, "", func(in space) error {
-		return in.tx.Bucket(tenantsBucket).ForEachBucket(func(name []byte) error {
-			if in.name = name; len(in.expired(now)) > 0 {
-				tenants = append(tenants, bytes.Clone(name))
+		for _, in.name = range in.tx.tenants() {
+			if len(in.expired(now)) > 0 {
+				tenants = append(tenants, in.name)
 			}
-			return nil
-		})
+		}
+		return nil
 	})
 	for err == nil && len(tenants) > 0 {
 		err = s.update(ctx, "", func(in space) ([]store.Record, error) {

@@ -101,13 +101,14 @@ func (s *Store) removeUnlistedBlobs() error {
 func (s *Store) Erase(ctx context.Context, tenant store.Tenant) error {
 	s.removing.Lock()
 	defer s.removing.Unlock()
-	err := s.update(ctx, tenant, func(in space) ([]store.Record, error) {
-		tenants := in.tx.Bucket(tenantsBucket)
-		if tenants.Bucket(in.name) == nil {
-			return nil, store.ErrNotFound
-		}
-		in.tx.changed, in.tx.broken = true, tenants.DeleteBucket(in.name)
-		return nil, nil
+	err := s.exclusively(func() error {
+		return s.db.Update(func(tx *bbolt.Tx) error {
+			tenants, name := tx.Bucket(tenantsBucket), backend.NameKey(string(tenant))
+			if tenants.Bucket(name) == nil {
+				return store.ErrNotFound
+			}
+			return cmp.Or(ctx.Err(), tenants.DeleteBucket(name))
+		})
 	})
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
@@ -124,26 +125,32 @@ const compactStep = 16 << 20
 func (s *Store) Compact(ctx context.Context) error {
 	s.removing.Lock()
 	defer s.removing.Unlock()
+	// What was removed counts only once relay.db knows of it.
+	if err := s.exclusively(ctx.Err); err != nil {
+		return err
+	}
 	var size, used int64
 	err := s.view(ctx, "", func(in space) error {
-		stats := in.tx.Bucket(tenantsBucket).Stats()
-		size, used = in.tx.Size(), int64(stats.BranchAlloc+stats.LeafAlloc)
+		stats := in.tx.file.Bucket(tenantsBucket).Stats()
+		size, used = in.tx.file.Size(), int64(stats.BranchAlloc+stats.LeafAlloc)
 		return nil
 	})
 	if err != nil || size < 2*used {
 		return err
 	}
+	return s.exclusively(s.shrink)
+}
 
-	s.writing.Lock()
-	defer s.writing.Unlock()
+func (s *Store) shrink() error {
 	draft := s.path + ".compact"
 	defer os.Remove(draft)
-	if err := s.guarded(func() error { return s.copyTo(draft) }); err != nil {
+	if err := s.copyTo(draft); err != nil {
 		return fmt.Errorf("cannot compact %s: %w", s.path, err)
 	}
 	s.swapping.Lock()
 	defer s.swapping.Unlock()
-	if err = s.db.Close(); err == nil {
+	err := s.db.Close()
+	if err == nil {
 		err = errors.Join(os.Rename(draft, s.path), syncFolder(filepath.Dir(s.path)))
 	}
 	return errors.Join(err, s.connect())

@@ -2,8 +2,8 @@ package bolt
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"time"
 
 	"go.etcd.io/bbolt"
 
@@ -41,42 +41,48 @@ func (s *Store) update(ctx context.Context, tenant store.Tenant, run func(space)
 }
 
 // writeLoop is the only writer. Callers queue up while it syncs, and then share
-// its next transaction. bbolt's own Batch would make a lone caller wait 10 ms.
+// its next commit. A lone one waits for nobody.
 func (s *Store) writeLoop() {
-	waiting := queue{arriving: s.jobs}
-	for waiting.await(s.closing) {
+	waiting, quiet := queue{arriving: s.jobs}, time.NewTimer(lull)
+	defer quiet.Stop()
+	for {
+		if waiting.empty() {
+			select {
+			case j := <-s.jobs:
+				waiting.add(j)
+			case <-quiet.C:
+				s.useLull()
+				continue
+			case <-s.closing:
+				return
+			}
+		}
+		select {
+		case <-s.closing:
+			waiting.arriving = nil // Or a stream of writers could keep the store open.
+		default:
+		}
 		s.writeBatch(&waiting)
+		quiet.Reset(lull)
 	}
 }
 
-// errUnchanged rolls back a transaction that has nothing to sync.
-var errUnchanged = errors.New("nothing changed")
+func (s *Store) useLull() {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if s.mustFlush {
+		_ = s.flush() // The next write meets a failure again, and reports it.
+	}
+	s.beginCheckpoint()
+}
 
 func (s *Store) writeBatch(waiting *queue) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	batch := waiting.admit(nil)
-	err := s.guarded(func() error {
-		return s.db.Update(func(bolt *bbolt.Tx) error {
-			tx := &txn{Tx: bolt, store: s}
-			for i := 0; i < len(batch); i++ {
-				j := batch[i]
-				j.put, j.err = j.run(tx.space(j.tenant))
-				if tx.broken != nil {
-					return tx.broken
-				}
-				if i == len(batch)-1 {
-					batch = waiting.admit(batch)
-				}
-			}
-			if !tx.changed {
-				return errUnchanged
-			}
-			return nil
-		})
-	})
-	for _, j := range batch {
-		if err != nil && !errors.Is(err, errUnchanged) {
+	b := waiting.newBatch()
+	err := s.commit(b)
+	for _, j := range b.jobs {
+		if err != nil {
 			// Even a refusal may rest on what an earlier job failed to store.
 			j.err = unwritten(err)
 		} else {
@@ -84,6 +90,40 @@ func (s *Store) writeBatch(waiting *queue) {
 		}
 		close(j.done)
 	}
+	if s.wal.full() {
+		s.beginCheckpoint()
+	}
+}
+
+// commit runs a batch's jobs, and shows readers their edits once those are durable.
+func (s *Store) commit(b *batch) error {
+	if s.mustFlush {
+		if err := s.flush(); err != nil {
+			return err
+		}
+	}
+	before := s.recent.Load()
+	tx := s.newTxn(nil, before.next())
+	err := s.guarded(func() error {
+		return s.db.View(func(file *bbolt.Tx) error {
+			tx.file = file
+			for j := range b.each() {
+				j.put, j.err = j.run(tx.space(j.tenant))
+			}
+			return tx.broken
+		})
+	})
+	if err != nil || len(tx.edits) == 0 {
+		return err
+	}
+	if err := s.wal.append(frame{tx.recent.last, tx.edits}); err != nil {
+		// The frame may be on the disk all the same. A flush under its number voids it.
+		s.recent.Store(before.next())
+		s.mustFlush = true
+		return err
+	}
+	s.recent.Store(tx.recent)
+	return nil
 }
 
 // unwritten cannot tell a full disk by its error, of which bbolt may keep only the words.

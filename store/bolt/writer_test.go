@@ -3,26 +3,19 @@ package bolt
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"go.etcd.io/bbolt"
-
 	"messrelay/store"
 	"messrelay/store/internal/backend"
 )
 
-// transactions counts the commits that have reached the file.
-func transactions(t *testing.T, s *Store) (count int) {
-	ok(t, s.db.View(func(tx *bbolt.Tx) error {
-		count = tx.ID()
-		return nil
-	}))
-	return count
-}
+// transactions counts the commits that have been synced.
+func transactions(s *Store) uint64 { return s.recent.Load().last }
 
 // stall keeps the writer busy until release is called.
 func stall(t *testing.T, s *Store, all *sync.WaitGroup) (release func()) {
@@ -50,7 +43,7 @@ func wantOpen(t *testing.T, s *Store, want int) {
 func TestWaitingWritersShareOneTransaction(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := open(t, t.TempDir())
-		before := transactions(t, s)
+		before := transactions(s)
 		var all sync.WaitGroup
 		release := stall(t, s, &all)
 		for i := range 40 {
@@ -69,7 +62,7 @@ func TestWaitingWritersShareOneTransaction(t *testing.T) {
 		all.Wait()
 
 		wantOpen(t, s, 31)
-		if took := transactions(t, s) - before; took != 1 {
+		if took := transactions(s) - before; took != 1 {
 			t.Errorf("they took %d transactions", took)
 		}
 	})
@@ -129,13 +122,13 @@ func TestWriteThatChangesNothingIsNotSynced(t *testing.T) {
 		changing(store.Change{}),
 		changing(store.Change{State: map[string][]byte{"same": {1}, "gone": nil}, Settle: []string{"gone"}}),
 	}
-	run := func() int {
+	run := func() uint64 {
 		for _, w := range writes {
 			_, err := s.Commit(t.Context(), home, w)
 			ok(t, err)
 		}
 		ok(t, s.Sweep(t.Context(), noon.Add(-time.Second)))
-		return transactions(t, s)
+		return transactions(s)
 	}
 	if first, second := run(), run(); second != first {
 		t.Errorf("repeating the writes took %d transactions", second-first)
@@ -152,7 +145,7 @@ func TestSweepGoesOnPastOneStep(t *testing.T) {
 	}))
 	ok(t, s.Sweep(t.Context(), noon.Add(time.Second)))
 	ok(t, s.view(t.Context(), home, func(in space) error {
-		if left := in.bucket(receipts).Stats().KeyN + in.bucket(expiries).Stats().KeyN; left > 0 {
+		if left := len(slices.Collect(in.before(receipts, nil))) + len(slices.Collect(in.before(expiries, nil))); left > 0 {
 			t.Errorf("%d entries are left", left)
 		}
 		return nil

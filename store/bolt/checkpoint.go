@@ -1,0 +1,120 @@
+package bolt
+
+import (
+	"errors"
+	"time"
+
+	"go.etcd.io/bbolt"
+)
+
+// A checkpoint copies the log's frames to relay.db, behind the writer's back.
+// The methods in this file need Store.writing, unless they say otherwise.
+type checkpoint struct {
+	through uint64
+	// err is set before done is closed.
+	err  error
+	done chan struct{}
+}
+
+// lull is how long after the last write a checkpoint begins, if a full log
+// has not begun one sooner.
+const lull = time.Second
+
+// beginCheckpoint first waits for the last one, which holds up writers that
+// outrun the disk.
+func (s *Store) beginCheckpoint() {
+	s.endCheckpoint()
+	r := s.recent.Load()
+	if s.mustFlush || r.last == r.copied {
+		return
+	}
+	c := &checkpoint{through: r.last, done: make(chan struct{})}
+	s.checkpoint = c
+	s.wal.turn()
+	s.working.Go(func() {
+		c.err = s.copyIn(r)
+		close(c.done)
+		s.writing.Lock()
+		defer s.writing.Unlock()
+		if s.checkpoint == c {
+			s.endCheckpoint()
+		}
+	})
+}
+
+// endCheckpoint waits for the one under way, if any. The next write meets its
+// failure again, and reports it.
+func (s *Store) endCheckpoint() {
+	c := s.checkpoint
+	if c == nil {
+		return
+	}
+	<-c.done
+	if s.checkpoint = nil; c.err != nil {
+		s.mustFlush = true
+		return
+	}
+	s.recent.Store(s.recent.Load().since(c.through))
+}
+
+// flush returns once relay.db holds everything, and the log's files are gone.
+func (s *Store) flush() error {
+	s.endCheckpoint()
+	if r := s.recent.Load(); r.last != r.copied {
+		if err := s.copyIn(r); err != nil {
+			return err
+		}
+		s.recent.Store(newRecent(r.last))
+	}
+	s.mustFlush = false
+	return s.wal.discard()
+}
+
+// exclusively takes Store.writing itself, and has relay.db to itself and whole.
+func (s *Store) exclusively(use func() error) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if err := s.flush(); err != nil {
+		return unwritten(err)
+	}
+	return s.guarded(use)
+}
+
+// copyIn needs no lock.
+func (s *Store) copyIn(r *recent) error {
+	return s.guarded(func() error {
+		return s.db.Update(func(tx *bbolt.Tx) error {
+			return errors.Join(r.writeTo(tx), tx.Bucket(metaBucket).Put(copiedKey, numberKey(r.last)))
+		})
+	})
+}
+
+func (r *recent) writeTo(tx *bbolt.Tx) (err error) {
+	var at place
+	var bucket *bbolt.Bucket
+	for e := range r.all() {
+		if e.place != at {
+			if bucket, err = makeBucket(tx, e.place); err != nil {
+				return err
+			}
+			at = e.place
+		}
+		if e.value == nil {
+			err = bucket.Delete(e.key)
+		} else {
+			err = bucket.Put(e.key, e.value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func makeBucket(tx *bbolt.Tx, p place) (*bbolt.Bucket, error) {
+	tenant, err := tx.Bucket(tenantsBucket).CreateBucketIfNotExists([]byte(p.tenant))
+	if err != nil {
+		return nil, err
+	}
+	return tenant.CreateBucketIfNotExists([]byte(p.table))
+}

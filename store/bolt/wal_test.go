@@ -1,0 +1,176 @@
+package bolt
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"messrelay/store"
+)
+
+func flush(t testing.TB, s *Store) { ok(t, s.exclusively(func() error { return nil })) }
+
+// crashed returns a copy of a store's folder as a crash would leave it now.
+func crashed(t testing.TB, s *Store) string {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.endCheckpoint()
+	dir := t.TempDir()
+	ok(t, os.CopyFS(dir, os.DirFS(filepath.Dir(s.path))))
+	return dir
+}
+
+func create(t *testing.T, s *Store, count int) {
+	t.Helper()
+	for range count {
+		_, err := s.Commit(t.Context(), home, creating())
+		ok(t, err)
+	}
+}
+
+func spoil(t *testing.T, path string, at int) {
+	content := read(t, path)
+	content[at]++
+	ok(t, os.WriteFile(path, content, 0o600))
+}
+
+func TestTablesReadTheSameWhereverTheirEntriesAre(t *testing.T) {
+	keys := rapid.StringMatching(`[abc]{1,2}`)
+	tenants := []store.Tenant{"a", "b", "c"}
+	rapid.Check(t, func(r *rapid.T) {
+		s, want := open(t, t.TempDir()), map[store.Tenant]map[string]string{"a": {}, "b": {}, "c": {}}
+		defer func() { ok(t, s.Close()) }()
+		r.Repeat(map[string]func(*rapid.T){
+			"write": func(r *rapid.T) {
+				tenant, change := rapid.SampledFrom(tenants).Draw(r, "tenant"), store.Change{State: map[string][]byte{}}
+				for key, value := range rapid.MapOf(keys, rapid.SampledFrom([]string{"", "x", "y", "remove"})).Draw(r, "edits") {
+					change.State[key], want[tenant][key] = []byte(value), value
+					if value == "remove" {
+						change.State[key] = nil
+						delete(want[tenant], key)
+					}
+				}
+				_, err := s.Commit(t.Context(), tenant, changing(change))
+				ok(t, err)
+			},
+			"checkpoint": func(*rapid.T) { s.useLull() },
+			"crash": func(r *rapid.T) {
+				if rapid.IntRange(0, 9).Draw(r, "dice") == 9 {
+					dir := crashed(t, s)
+					ok(t, s.Close())
+					s = open(t, dir)
+				}
+			},
+			"": func(r *rapid.T) {
+				tenant, split := rapid.SampledFrom(tenants).Draw(r, "read"), rapid.StringMatching(`[abcd]{0,2}`).Draw(r, "split")
+				got, order := map[string]string{}, []string{}
+				ok(t, s.view(t.Context(), tenant, func(in space) error {
+					for key := range in.before(state, []byte(split)) {
+						got[string(key)], order = string(in.get(state, key)), slices.Insert(order, 0, string(key))
+					}
+					for key, value := range in.from(state, []byte(split)) {
+						if got[string(key)] = string(value); split != "" {
+							order = append(order, string(key))
+						}
+					}
+					return nil
+				}))
+				if !maps.Equal(got, want[tenant]) || !slices.Equal(order, slices.Sorted(maps.Keys(got))) {
+					r.Fatalf("read %v in the order %v, want %v", got, order, want[tenant])
+				}
+			},
+		})
+	})
+}
+
+func TestAFullLogIsCopiedWhileWritesGoOn(t *testing.T) {
+	s, big := open(t, t.TempDir()), bytes.Repeat([]byte("x"), walSize/3)
+	for i := range 10 {
+		_, err := s.Commit(t.Context(), home, changing(store.Change{State: map[string][]byte{fmt.Sprint(i): big}}))
+		ok(t, err)
+		create(t, s, 1)
+		wantOpen(t, s, i+1)
+	}
+	dir := crashed(t, s)
+	if size := len(read(t, filepath.Join(dir, "relay.wal-a"))); size > 2*walSize {
+		t.Errorf("the log has grown to %d bytes", size)
+	}
+	after := open(t, dir)
+	wantOpen(t, after, 10)
+	if entries, err := after.State(t.Context(), home, ""); err != nil || len(entries) != 10 {
+		t.Errorf("%d entries are left (%v)", len(entries), err)
+	}
+}
+
+func TestAfterALullRelayDBAloneHasEverything(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, t.TempDir())
+		create(t, s, 3)
+		time.Sleep(lull)
+		synctest.Wait()
+		dir := crashed(t, s)
+		ok(t, os.Remove(filepath.Join(dir, "relay.wal-a")))
+		wantOpen(t, open(t, dir), 3)
+	})
+}
+
+func TestWhatACrashLeftInTheLog(t *testing.T) {
+	// The clock stands still, so that no lull empties the log.
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, t.TempDir())
+		create(t, s, 3)
+
+		torn := crashed(t, s)
+		spoil(t, filepath.Join(torn, "relay.wal-a"), 2*block+100)
+		after := open(t, torn)
+		wantOpen(t, after, 2)
+		create(t, after, 2)
+		wantOpen(t, open(t, crashed(t, after)), 4)
+
+		damaged := filepath.Join(crashed(t, s), "relay.wal-a")
+		spoil(t, damaged, block+100)
+		before := read(t, damaged)
+		if _, err := Open(Options{Dir: filepath.Dir(damaged)}); err == nil || !strings.Contains(err.Error(), damaged+" or relay.wal-b is damaged") {
+			t.Errorf("a write before the last was spoilt, and Open gave %v", err)
+		}
+		if !bytes.Equal(read(t, damaged), before) {
+			t.Error("the damaged log has changed")
+		}
+
+		another := crashed(t, s)
+		ok(t, os.Remove(filepath.Join(another, "relay.db")))
+		wantOpen(t, open(t, another), 0)
+	})
+}
+
+func TestAWriteThatFailedNeverComesBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, t.TempDir())
+		create(t, s, 1)
+		before := crashed(t, s)
+		create(t, s, 1)
+		withSecond := read(t, filepath.Join(crashed(t, s), "relay.wal-a"))
+
+		// Here the second write fails, though its frame reaches the disk.
+		s = open(t, before)
+		flush(t, s)
+		ok(t, os.Mkdir(filepath.Join(before, "relay.wal-a"), 0o700))
+		if _, err := s.Commit(t.Context(), home, creating()); err == nil || !strings.Contains(err.Error(), "cannot write to the store") {
+			t.Fatalf("got %v", err)
+		}
+		_, err := s.Commit(t.Context(), home, changing(store.Change{State: map[string][]byte{"next": {1}}}))
+		ok(t, err)
+		dir := crashed(t, s)
+		ok(t, os.WriteFile(filepath.Join(dir, "relay.wal-b"), withSecond, 0o600))
+		wantOpen(t, open(t, dir), 1)
+	})
+}
