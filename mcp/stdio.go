@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -103,6 +104,8 @@ func (s *stdio) read(ctx context.Context, in io.Reader) error {
 		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) > 0 {
 			finish := s.beginLine(ctx, line)
 			s.running.Go(func() { s.reply(ctx, finish()) })
+			// The next read blocks this thread. Waking another for the call takes longer than the call.
+			runtime.Gosched()
 		}
 	}
 	return nil

@@ -61,25 +61,42 @@ func (s *site) flood(tenant store.Tenant) (stop func() []string) {
 	}
 }
 
-func (s *site) measureThroughput() {
+// measureThroughput gives the median of three bursts.
+func measureThroughput(sites []*site) {
+	rates, lags := make([][]float64, len(sites)), make([][]float64, len(sites))
+	for range 3 {
+		for i, s := range sites {
+			rate, lag := s.burst()
+			rates[i], lags[i] = append(rates[i], rate), append(lags[i], milliseconds(lag))
+		}
+	}
+	for i, s := range sites {
+		s.record(throughput, slices.Sorted(slices.Values(rates[i]))[1])
+		s.record(lagAfterBurst, slices.Sorted(slices.Values(lags[i]))[1])
+	}
+}
+
+func (s *site) burst() (perSecond float64, folderLag time.Duration) {
 	began, stop := time.Now(), s.flood(config.DefaultTenant)
-	time.Sleep(3 * time.Second)
+	time.Sleep(2 * time.Second)
 	refs := stop()
 	ended := time.Now()
 	if slices.Sort(refs); len(slices.Compact(slices.Clone(refs))) != len(refs) {
 		s.Fatal("two requests were given one ref")
 	}
-	s.record(throughput, float64(len(refs))/ended.Sub(began).Seconds())
-	s.record(lagAfterBurst, milliseconds(s.awaitFiles(refs...).Sub(ended)))
+	folderLag = s.awaitFiles(refs...).Sub(ended)
+	s.awaitCards()
+	return float64(len(refs)) / ended.Sub(began).Seconds(), folderLag
 }
 
 func (s *site) measureFlood() {
 	s.configure(1)
 	s.start()
 	a := s.agent()
-	calm := s.timePosts(a, postSamples)
+	timePost := func() time.Duration { return s.slack.timePost(s.scope, func() { a.ask(s.scope) }) }
+	calm := sample(postSamples, timePost).median()
 	began, stop := time.Now(), s.flood(otherTenant(0))
-	flooded := s.timePosts(a, postSamples)
+	flooded := sample(postSamples, timePost).median()
 	s.record(floodRate, float64(len(stop()))/time.Since(began).Seconds())
 	s.record(postInFlood, flooded)
 	s.record(floodRatio, flooded/calm)

@@ -57,7 +57,7 @@ func main() {
 func readFlags() (p plan, err error) {
 	allRows := []string{"post", "click", "start", "request", "throughput", "status", "scale", "memory", "flood"}
 	allStores := []string{bbolt, postgres}
-	rows := flag.String("rows", strings.Join(allRows, ","), "the `rows` to measure; scale repeats the others before it with more threads")
+	rows := flag.String("rows", strings.Join(allRows, ","), "the `rows` to measure; scale has the six before it take turns with a larger store")
 	stores := flag.String("stores", strings.Join(allStores, ","), "the `stores` to measure")
 	flag.StringVar(&p.peer, "peer", "", "the shell `command` of another stdio MESS server, to measure beside")
 	flag.StringVar(&p.program, "program", "", "the `path` of a mess-relay to measure, in place of one built from this checkout")
@@ -85,8 +85,10 @@ func measure(s *scope, p plan, results *table) {
 		p.program = build(s)
 	}
 	p.program = must(filepath.Abs(p.program))
-	if p.wants("post") {
-		s.part(alertmanager, func(s *scope) { measureAlertmanager(s, results.column(alertmanager, p.few)) })
+	if p.wants("memory") {
+		s.part(alertmanager, func(s *scope) {
+			results.column(alertmanager, p.few).memory(startAlertmanager(s).pid, idleMemory, idleOwn)
+		})
 	}
 	if p.peer != "" {
 		s.part(peer, func(s *scope) { measurePeer(s, p, results.column(peer, p.few)) })
@@ -99,7 +101,7 @@ func measure(s *scope, p plan, results *table) {
 // build makes the program as a release does.
 func build(s *scope) string {
 	path := filepath.Join(s.TempDir(), "mess-relay")
-	cmd := exec.CommandContext(s.ctx, "go", "build", "-trimpath", "-o", path, "messrelay/cmd/mess-relay")
+	cmd := exec.CommandContext(s.ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, "messrelay/cmd/mess-relay")
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	check(cmd.Run())
 	return path
@@ -111,16 +113,16 @@ func measureStore(s *scope, p plan, store string, results *table) {
 		cluster := pgtest.StartDurable(s)
 		database = func() string { return cluster.NewDatabase(s) }
 	}
-	part := func(name string, threads int, rows func(*site)) {
-		s.part(name, func(s *scope) { rows(newSite(s, p.program, database(), results.column(store, threads))) })
+	part := func(name string, rows func(*site)) {
+		s.part(name, func(s *scope) { rows(newSite(s, p.program, database(), results.column(store, p.few))) })
 	}
 
 	if p.wants("memory") {
-		part("idle", p.few, (*site).measureIdle)
-		part("crowd", p.few, (*site).measureCrowd)
+		part("idle", (*site).measureIdle)
+		part("crowd", (*site).measureCrowd)
 	}
 	if p.wants("flood") {
-		part("flood", p.few, (*site).measureFlood)
+		part("flood", (*site).measureFlood)
 	}
 	sizes := []int{p.few}
 	if p.wants("scale") {
@@ -130,7 +132,13 @@ func measureStore(s *scope, p plan, store string, results *table) {
 	if len(rows) == 0 {
 		return
 	}
-	for _, threads := range sizes {
-		part(fmt.Sprint(threads, " threads"), threads, func(site *site) { site.measureWithHistory(threads, rows) })
-	}
+	s.part("with history", func(s *scope) {
+		var sites []*site
+		for _, threads := range sizes {
+			site := newSite(s, p.program, database(), results.column(store, threads))
+			site.seed(threads)
+			sites = append(sites, site)
+		}
+		measureWithHistory(sites, rows)
+	})
 }

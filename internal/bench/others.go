@@ -31,7 +31,14 @@ receivers:
         http_config: {authorization: {credentials: %s}}
 `
 
-func measureAlertmanager(s *scope, record recorder) {
+// rival is a running Alertmanager.
+type rival struct {
+	pid      int
+	timePost func() time.Duration
+}
+
+// startAlertmanager returns a second after its first post.
+func startAlertmanager(s *scope) rival {
 	program, err := exec.LookPath("prometheus-alertmanager")
 	if err != nil {
 		s.Fatal("it is not installed: apt-get install prometheus-alertmanager")
@@ -63,8 +70,7 @@ func measureAlertmanager(s *scope, record recorder) {
 	s.until("Alertmanager takes an alert", func() bool { return alert() == nil })
 	s.until("its post comes", func() bool { return len(chat.posted()) == 1 })
 	time.Sleep(time.Second)
-	record.memory(cmd.Process.Pid, idleMemory, idleOwn)
-	record(post, chat.timePosts(s, postSamples, func() { check(alert()) }).median())
+	return rival{cmd.Process.Pid, func() time.Duration { return chat.timePost(s, func() { check(alert()) }) }}
 }
 
 // measurePeer takes the rows that need no chat, in an empty MESS_DIR.
@@ -86,14 +92,16 @@ func measurePeer(s *scope, p plan, record recorder) {
 	}
 	open := 1
 	if p.wants("request") {
-		median, refs := timeRequests(s, a, 200)
-		record(request, median)
-		open += len(refs)
+		record(request, sample(200, func() time.Duration {
+			open++
+			_, took := timeRequest(s, a)
+			return took
+		}).median())
 	}
 	if p.wants("status") {
 		for range openThreads - open {
 			a.ask(s)
 		}
-		record(statusPage, timeStatus(s, a, 10))
+		record(statusPage, sample(10, func() time.Duration { return timeStatus(s, a) }).median())
 	}
 }

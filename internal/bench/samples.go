@@ -9,21 +9,48 @@ import (
 // breath is the pause between events that are meant to come singly.
 const breath = 5 * time.Millisecond
 
-// samples are sorted.
-type samples []time.Duration
+// trial is one row's work at one server.
+type trial struct {
+	take func() time.Duration
+	// rest, if set, waits out the work that take has left, so that none falls in another's turn.
+	rest func()
+	end  func(samples)
+}
 
-// sample takes count measurements, after a tenth as many to warm up.
-func sample(count int, take func() time.Duration) samples {
-	var all samples
-	for range withWarmUp(count) {
-		all = append(all, take())
+// alternate takes count samples of each trial, after a tenth as many to warm up.
+// They take turns, because a shared machine's speed changes from second to second,
+// and figures that are compared must have met the same changes.
+func alternate(count int, trials ...trial) {
+	const turns = 10
+	took := make([]samples, len(trials))
+	for turn := range turns + 1 {
+		for i, t := range trials {
+			for range count / turns {
+				if d := t.take(); turn > 0 {
+					took[i] = append(took[i], d)
+				}
+			}
+			if t.rest != nil {
+				t.rest()
+			}
+		}
 	}
-	all = all[len(all)-count:]
-	slices.Sort(all)
-	return all
+	for i, t := range trials {
+		slices.Sort(took[i])
+		t.end(took[i])
+	}
+}
+
+// sample is alternate for one trial.
+func sample(count int, take func() time.Duration) (took samples) {
+	alternate(count, trial{take: take, end: func(s samples) { took = s }})
+	return took
 }
 
 func withWarmUp(count int) int { return count + count/10 }
+
+// samples are sorted.
+type samples []time.Duration
 
 // percentile is in milliseconds, by nearest rank.
 func (s samples) percentile(p float64) float64 {

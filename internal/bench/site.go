@@ -109,10 +109,12 @@ func (s *site) awaitCards() {
 }
 
 // awaitFiles returns the time by which pending threads were all in the folder.
-func (s *site) awaitFiles(refs ...string) time.Time {
+func (s *site) awaitFiles(refs ...string) time.Time { return s.awaitFilesAs(mess.Pending, refs...) }
+
+func (s *site) awaitFilesAs(status mess.Status, refs ...string) time.Time {
 	s.until("the folder has every thread", func() bool {
 		for ; len(refs) > 0; refs = refs[1:] {
-			dir := mess.Envelope{Ref: mess.Ref(refs[0]), Status: mess.Pending}.Dir()
+			dir := mess.Envelope{Ref: mess.Ref(refs[0]), Status: status}.Dir()
 			if _, err := os.Stat(filepath.Join(s.dir, dir, "000-"+refs[0]+".messe-af.yaml")); err != nil {
 				return false
 			}

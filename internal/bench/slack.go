@@ -34,13 +34,11 @@ func (c *slack) posted() []time.Time {
 	return c.posts
 }
 
-// timePosts times each request until its card comes. No other card may be on its way.
-func (c *slack) timePosts(s *scope, count int, request func()) samples {
-	return sample(count, func() time.Duration {
-		time.Sleep(breath)
-		before, began := len(c.posted()), time.Now()
-		request()
-		s.until("a card is posted", func() bool { return len(c.posted()) > before })
-		return c.posted()[before].Sub(began)
-	})
+// timePost times a request until its card comes. No other card may be on its way.
+func (c *slack) timePost(s *scope, request func()) time.Duration {
+	time.Sleep(breath)
+	before, began := len(c.posted()), time.Now()
+	request()
+	s.until("a card is posted", func() bool { return len(c.posted()) > before })
+	return c.posted()[before].Sub(began)
 }

@@ -31,7 +31,8 @@ const (
 
 var (
 	post          = line{"Tool call to the post arriving at Slack, median", ms, 0}
-	postRatio     = line{"The same, against Alertmanager", times, 1.5}
+	theirPost     = line{"Alertmanager's, in turns with that", ms, 0}
+	postRatio     = line{"The one against the other", times, 1.5}
 	click         = line{"Click to the agent's result, 99th percentile, 1,000 waits open", ms, 10}
 	clickMedian   = line{"The same, median", ms, 0}
 	warmStart     = line{"Start of `mcp` to its first tool result, daemon running", ms, 25}
@@ -49,10 +50,10 @@ var (
 	postInFlood   = line{"Its median in the flood", ms, 0}
 	floodRate     = line{"That flood", perSecond, 0}
 	lagAlone      = line{"Folder's lag after a lone request, median", ms, 0}
-	lagAfterBurst = line{"Folder's lag after three seconds of 64 clients", ms, 0}
+	lagAfterBurst = line{"Folder's lag after two seconds of 64 clients", ms, 0}
 
 	lines = []line{
-		post, postRatio, click, clickMedian, warmStart, coldStart, request, throughput, statusPage,
+		post, theirPost, postRatio, click, clickMedian, warmStart, coldStart, request, throughput, statusPage,
 		idleMemory, agentMemory, crowdMemory, idleOwn, agentOwn, crowdOwn, floodRatio, postInFlood, floodRate, lagAlone, lagAfterBurst,
 	}
 	scaledLines = []line{post, click, warmStart, coldStart, request, throughput, statusPage}
@@ -102,8 +103,8 @@ func (t *table) column(name string, threads int) recorder {
 	return func(l line, figure float64) {
 		log.Printf("    %s: %s", l.work, l.format(figure))
 		t.figures[cell{l, name, threads}] = figure
-		if base, ok := t.figures[cell{post, alertmanager, threads}]; ok && l == post && name != alertmanager {
-			t.figures[cell{postRatio, name, threads}] = figure / base
+		if l == theirPost {
+			t.figures[cell{postRatio, name, threads}] = t.figures[cell{post, name, threads}] / figure
 		}
 	}
 }

@@ -7,39 +7,51 @@ import (
 	"time"
 
 	"messrelay/internal/sim"
+	"messrelay/mess"
 )
 
 const (
 	openThreads = 1000
-	postSamples = 300
+	postSamples = 500
 )
 
-// row takes a running daemon with nothing left to do, and leaves it so.
+// row takes running daemons with nothing left to do, and leaves them so.
 type row struct {
 	name    string
-	measure func(*site)
+	measure func([]*site)
 }
 
 // rowsWithHistory stand in the order in which they disturb each other least.
 var rowsWithHistory = []row{
-	{"start", (*site).measureStart},
-	{"status", (*site).measureStatus},
-	{"post", (*site).measurePost},
-	{"request", (*site).measureRequest},
-	{"click", (*site).measureClick},
-	{"throughput", (*site).measureThroughput},
+	{"start", measureStart},
+	{"status", inTurns(300, (*site).statusTrial)},
+	{"post", measurePost},
+	{"request", inTurns(1000, (*site).requestTrial)},
+	{"click", inTurns(clicks, (*site).clickTrial)},
+	{"throughput", measureThroughput},
 }
 
-func (s *site) measureWithHistory(threads int, rows []row) {
-	s.seed(threads)
-	log.Print("  seeded")
+func measureWithHistory(sites []*site, rows []row) {
 	// The seeded files must not still be on their way to the disk.
 	check(exec.Command("sync").Run())
-	s.start()
+	for _, s := range sites {
+		s.start()
+	}
 	for _, r := range rows {
 		log.Print("  ", r.name)
-		r.measure(s)
+		r.measure(sites)
 	}
+}
+
+func trials(sites []*site, begin func(*site) trial) (all []trial) {
+	for _, s := range sites {
+		all = append(all, begin(s))
+	}
+	return all
+}
+
+func inTurns(count int, begin func(*site) trial) func([]*site) {
+	return func(sites []*site) { alternate(count, trials(sites, begin)...) }
 }
 
 // open makes requests, and returns once they have their cards and their files.
@@ -53,20 +65,15 @@ func (s *site) open(a *agent, count int) (refs []string) {
 	return refs
 }
 
-func timeStatus(s *scope, a *agent, count int) float64 {
-	return sample(count, func() time.Duration {
-		began := time.Now()
-		return await(s, a.begin("mess_status", arguments{}), "garage").at.Sub(began)
-	}).median()
+func timeStatus(s *scope, a *agent) time.Duration {
+	began := time.Now()
+	return await(s, a.begin("mess_status", arguments{}), "garage").at.Sub(began)
 }
 
-func timeRequests(s *scope, a *agent, count int) (median float64, refs []string) {
-	return sample(count, func() time.Duration {
-		began := time.Now()
-		ref, at := a.ask(s)
-		refs = append(refs, ref)
-		return at.Sub(began)
-	}).median(), refs
+func timeRequest(s *scope, a *agent) (ref string, took time.Duration) {
+	began := time.Now()
+	ref, at := a.ask(s)
+	return ref, at.Sub(began)
 }
 
 // timeStart times a process from its start to the result of its first tool call.
@@ -77,44 +84,61 @@ func timeStart(s *scope, start func() *agent, ref string) time.Duration {
 	return await(s, a.begin("mess_status", arguments{"ref": ref}), "garage").at.Sub(began)
 }
 
-func (s *site) timePosts(a *agent, count int) float64 {
-	return s.slack.timePosts(s.scope, count, func() { a.ask(s.scope) }).median()
-}
-
-func (s *site) measureStatus() {
+func (s *site) statusTrial() trial {
 	a := s.agent()
-	defer a.leave()
 	s.open(a, openThreads)
-	s.record(statusPage, timeStatus(s.scope, a, 300))
+	return trial{
+		take: func() time.Duration { return timeStatus(s.scope, a) },
+		end:  func(took samples) { s.record(statusPage, took.median()); a.leave() },
+	}
 }
 
-func (s *site) measurePost() {
-	a := s.agent()
-	defer a.leave()
-	s.record(post, s.timePosts(a, postSamples))
-	s.open(a, 1)
+func measurePost(sites []*site) {
+	first := sites[0]
+	first.part(alertmanager, func(s *scope) {
+		other := startAlertmanager(s)
+		theirs := trial{take: other.timePost, end: func(took samples) { first.record(theirPost, took.median()) }}
+		alternate(postSamples, append(trials(sites, (*site).postTrial), theirs)...)
+	})
 }
 
-func (s *site) measureRequest() {
+func (s *site) postTrial() trial {
 	a := s.agent()
-	defer a.leave()
-	median, refs := timeRequests(s.scope, a, 500)
-	s.record(request, median)
-	s.awaitCards()
-	s.awaitFiles(refs...)
-	s.record(lagAlone, sample(10, func() time.Duration {
-		ref, at := a.ask(s.scope)
-		return s.awaitFiles(ref).Sub(at)
-	}).median())
+	var last string
+	return trial{
+		take: func() time.Duration { return s.slack.timePost(s.scope, func() { last, _ = a.ask(s.scope) }) },
+		rest: func() { s.awaitFiles(last) },
+		end:  func(took samples) { s.record(post, took.median()); a.leave() },
+	}
 }
 
-// measureClick presses Done on some cards, while a thousand other waits stay open.
-func (s *site) measureClick() {
+func (s *site) requestTrial() trial {
 	a := s.agent()
-	defer a.leave()
-	const clicks, waits = 500, 1000
-	refs := s.open(a, withWarmUp(clicks)+waits)
-	cards := s.slack.Messages(s.slack.Channel())
+	var refs []string
+	return trial{
+		take: func() time.Duration {
+			ref, took := timeRequest(s.scope, a)
+			refs = append(refs, ref)
+			return took
+		},
+		rest: func() { s.awaitCards(); s.awaitFiles(refs...); refs = nil },
+		end: func(took samples) {
+			defer a.leave()
+			s.record(request, took.median())
+			s.record(lagAlone, sample(10, func() time.Duration {
+				ref, at := a.ask(s.scope)
+				return s.awaitFiles(ref).Sub(at)
+			}).median())
+		},
+	}
+}
+
+const clicks, otherWaits = 1000, 1000
+
+// clickTrial presses Done on some cards, while the other waits stay open.
+func (s *site) clickTrial() trial {
+	a := s.agent()
+	refs := s.open(a, withWarmUp(clicks)+otherWaits)
 	results := map[string]<-chan answer{}
 	for _, ref := range refs {
 		results[ref] = a.begin("mess_wait", arguments{"ref": ref, "timeout": 3600})
@@ -122,29 +146,43 @@ func (s *site) measureClick() {
 	s.awaitWaits(len(refs))
 
 	ana := s.slack.AddPerson("Ana")
-	cards = slices.DeleteFunc(cards, func(card sim.Message) bool { return results[refPattern.FindString(card.Text)] == nil })
+	cards := slices.DeleteFunc(s.slack.Messages(s.slack.Channel()), func(card sim.Message) bool { return results[refPattern.FindString(card.Text)] == nil })
 	if len(cards) != len(refs) {
 		s.Fatalf("%d requests have %d cards", len(refs), len(cards))
 	}
-	took := sample(clicks, func() time.Duration {
-		time.Sleep(breath)
-		card, result := cards[0], results[refPattern.FindString(cards[0].Text)]
-		cards = cards[1:]
-		began := time.Now()
-		must(s.slack.Click(s.ctx, ana, card, "Done"))
-		return await(s.scope, result, "completed").at.Sub(began)
-	})
-	s.record(clickMedian, took.median())
-	s.record(click, took.percentile(99))
-	s.awaitCards()
+	var last string
+	return trial{
+		take: func() time.Duration {
+			time.Sleep(breath)
+			card := cards[0]
+			cards, last = cards[1:], refPattern.FindString(card.Text)
+			began := time.Now()
+			must(s.slack.Click(s.ctx, ana, card, "Done"))
+			return await(s.scope, results[last], "completed").at.Sub(began)
+		},
+		rest: func() { s.awaitCards(); s.awaitFilesAs(mess.Completed, last) },
+		end: func(took samples) {
+			s.record(clickMedian, took.median())
+			s.record(click, took.percentile(99))
+			a.leave()
+		},
+	}
 }
 
-func (s *site) measureStart() {
-	ref := s.start()
-	s.record(warmStart, sample(20, func() time.Duration { return timeStart(s.scope, s.agent, ref) }).median())
-	s.record(coldStart, sample(5, func() time.Duration {
-		s.stop()
-		return timeStart(s.scope, s.agent, ref)
-	}).median())
-	s.start()
+func measureStart(sites []*site) {
+	refs := map[*site]string{}
+	alternate(50, trials(sites, func(s *site) trial {
+		refs[s] = s.start()
+		return trial{
+			take: func() time.Duration { return timeStart(s.scope, s.agent, refs[s]) },
+			end:  func(took samples) { s.record(warmStart, took.median()); s.stop() },
+		}
+	})...)
+	alternate(10, trials(sites, func(s *site) trial {
+		return trial{
+			take: func() time.Duration { return timeStart(s.scope, s.agent, refs[s]) },
+			rest: s.stop,
+			end:  func(took samples) { s.record(coldStart, took.median()); s.start() },
+		}
+	})...)
 }
