@@ -3,10 +3,12 @@ package slack
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"time"
 )
@@ -60,9 +62,24 @@ func (c apiClient) Do(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	if strings.HasPrefix(path.Base(req.URL.Path), "chat.") {
+		body = withoutEcho(body)
+	}
 	whole := *resp
 	whole.Body = io.NopCloser(bytes.NewReader(body))
 	return &whole, nil
+}
+
+// withoutEcho drops the copy of our own message from an answer. Nothing reads it,
+// and slack-go takes longer to decode its blocks than the whole post took.
+func withoutEcho(answer []byte) []byte {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(answer, &fields) != nil || fields["message"] == nil {
+		return answer
+	}
+	delete(fields, "message")
+	answer, _ = json.Marshal(fields) // It has just been decoded.
+	return answer
 }
 
 // mayHaveToken reports whether an address is Slack's own.

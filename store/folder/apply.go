@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -104,6 +103,8 @@ func (t *Tree) perform(d disk, batch store.Batch) error {
 			return explain(m.From, err)
 		}
 	}
+	drafts := &drafts{disk: d}
+	defer drafts.discard()
 	for _, w := range batch.Writes {
 		old, exists := expected(w.Path)
 		if exists && old == "" {
@@ -112,9 +113,12 @@ func (t *Tree) perform(d disk, batch store.Batch) error {
 		if written[w.Path] = store.VersionOf(w.Data); written[w.Path] == old {
 			continue
 		}
-		if err := t.write(d, local(w.Path), w.Data, old); err != nil {
+		if err := drafts.write(local(w.Path), w.Data, old); err != nil {
 			return explain(w.Path, err)
 		}
+	}
+	if err := drafts.publish(t.beforeReplace); err != nil {
+		return err
 	}
 	for _, treePath := range batch.Deletes {
 		if old, exists := expected(treePath); exists {
@@ -143,59 +147,6 @@ func (d disk) move(from, to string) error {
 	return d.Rename(from, to)
 }
 
-// write puts data at name if the file there is still at version old, or for an
-// empty version if there is still none.
-func (t *Tree) write(d disk, name string, data []byte, old store.Version) error {
-	if err := d.MkdirAll(path.Dir(name), dirMode); err != nil {
-		return err
-	}
-	mode := fs.FileMode(fileMode)
-	if info, err := d.lstat(name); err == nil {
-		mode = info.Mode().Perm()
-	}
-	temp := path.Join(path.Dir(name), tempName())
-	defer func() { _ = d.Remove(temp) }() // a rename may have taken it
-	f, err := d.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	t.beforeReplace()
-	if old == "" {
-		return d.create(temp, name)
-	}
-	return d.replace(temp, name, old)
-}
-
-// create gives temp a name that must be free. A hard link refuses a name that is
-// taken, where a rename would replace it.
-func (d disk) create(temp, name string) error {
-	if d.Link(temp, name) == nil {
-		return nil
-	}
-	if _, err := d.Lstat(name); err == nil {
-		return conflict(inTree(name))
-	}
-	return d.Rename(temp, name) // this file system has no hard links
-}
-
-func (d disk) replace(temp, name string, old store.Version) error {
-	if !d.holds(name, old) {
-		return conflict(inTree(name))
-	}
-	if d.swap(temp, name) != nil {
-		return d.Rename(temp, name)
-	}
-	// A swap keeps what it replaced, so even a save since the check can be put back.
-	if d.holds(temp, old) {
-		return nil
-	}
-	return errors.Join(conflict(inTree(name)), d.swap(temp, name))
-}
-
 // remove deletes a file that is still at version old, and the directories of its
 // entry that this leaves empty.
 func (t *Tree) remove(d disk, name string, old store.Version) error {
@@ -218,14 +169,4 @@ func (t *Tree) remove(d disk, name string, old store.Version) error {
 		dir = path.Dir(dir)
 	}
 	return outcome
-}
-
-// swap exchanges two files of one directory in a single step, where the system can.
-func (d disk) swap(a, b string) error {
-	dir, err := d.Open(path.Dir(a))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return exchange(int(dir.Fd()), path.Base(a), path.Base(b))
 }

@@ -116,6 +116,16 @@ func stampOf(info fs.FileInfo) stamp {
 // vouchesFor reports whether a file that had this stamp is surely unchanged.
 func (s stamp) vouchesFor(now stamp) bool { return s.settled && s == now }
 
+// removeIfAbandoned clears away a draft that a crash left.
+func (d disk) removeIfAbandoned(name string) {
+	if isDraft, _ := path.Match(tempPrefix+"*"+tempSuffix, path.Base(name)); !isDraft {
+		return
+	}
+	if info, err := d.Lstat(name); err == nil && time.Since(info.ModTime()) > time.Hour {
+		_ = d.Remove(name) // It does no harm where it is.
+	}
+}
+
 // sighting is a file that was found but not read.
 type sighting struct {
 	path  string
@@ -138,6 +148,7 @@ func (d disk) walk(treePath string, info fs.FileInfo) ([]sighting, error) {
 	for _, child := range children {
 		childPath := treePath + "/" + child.Name()
 		if _, visible := store.EntryOf(childPath); !visible {
+			d.removeIfAbandoned(local(childPath))
 			continue
 		}
 		var below []sighting

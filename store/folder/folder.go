@@ -135,8 +135,10 @@ func (t *Tree) open() (disk, error) {
 	return disk{root}, explain("", err)
 }
 
-// tempName is hidden from the tree by its dot.
-func tempName() string { return ".mess-" + rand.Text() + ".tmp" }
+// A temporary name is hidden from the tree by its dot.
+const tempPrefix, tempSuffix = ".mess-", ".tmp"
+
+func tempName() string { return tempPrefix + rand.Text() + tempSuffix }
 
 func conflict(path string) error {
 	return &store.TreeError{Fault: store.Conflict, Path: path, Cause: "it has changed since it was read"}

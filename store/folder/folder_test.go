@@ -141,6 +141,27 @@ func TestAnEditAtTheLastMoment(t *testing.T) {
 	}
 }
 
+func TestNoDraftOutlivesItsBatch(t *testing.T) {
+	f := open(t)
+	f.Put(tt.OpenFile, "one")
+	abandoned, foreign := f.at(tt.Open+"/"+tempName()), f.at(tt.Open+"/.notes")
+	for _, path := range []string{abandoned, foreign} {
+		must(t, os.WriteFile(path, nil, 0o600))
+		must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-2*time.Hour)))
+	}
+	m := tt.NewMirror(t, f.Fixture)
+	batch := tt.Writing(tt.OpenFile, "ours")
+	for i := range 10 {
+		batch.Writes = append(batch.Writes, store.FileWrite{Path: fmt.Sprintf("%s/%d.txt", tt.Open, i)})
+	}
+	f.tree.beforeReplace = func() { f.Put(tt.OpenFile, "theirs") }
+	m.Refused(batch, store.Conflict)
+
+	if hidden, _ := filepath.Glob(f.at(tt.Open + "/.*")); !slices.Equal(hidden, []string{foreign}) {
+		t.Errorf("the hidden files are %v", hidden)
+	}
+}
+
 func TestAnUnrelatedEditIsNoConflict(t *testing.T) {
 	f := open(t)
 	m := tt.NewMirror(t, f.Fixture)

@@ -37,8 +37,11 @@ type Mirror struct {
 	ledger atomic.Pointer[ledger.Ledger]
 	report atomic.Pointer[report]
 
-	// latest is the Seq of the last record that the feed told of.
-	latest atomic.Uint64
+	// latest is the Seq of the last record that the feed told of, and latestAt when.
+	latest   atomic.Uint64
+	latestAt atomic.Int64
+	// gathering is set while the worker has a time to write at, and so need not be woken.
+	gathering atomic.Bool
 	// waiters counts those who want their changes written now, and pleas all who ever did.
 	waiters, pleas atomic.Int64
 	// looks counts those who have asked for a fresh scan.
@@ -79,8 +82,10 @@ func (m *Mirror) Serve(l *ledger.Ledger) {
 		return
 	}
 	unsubscribe := m.Feed.Subscribe(l.Name, "", func(r store.Record) {
-		m.latest.Store(uint64(r.Seq))
-		m.wake.Raise()
+		m.latestAt.Store(l.Clock.Now().UnixNano())
+		if m.latest.Store(uint64(r.Seq)); !m.gathering.Load() {
+			m.wake.Raise()
+		}
 	})
 	m.working.Go(func() {
 		defer unsubscribe()

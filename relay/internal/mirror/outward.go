@@ -22,7 +22,9 @@ const (
 
 // writeOut writes one batch of the threads that have changed.
 func (w *worker) writeOut(ctx context.Context) error {
-	if err := w.pull(ctx); err != nil || !w.anyWritable() {
+	backlog := len(w.due)
+	err := w.pull(ctx)
+	if w.pace.behind = backlog > batchThreads && len(w.due) == backlog; err != nil || !w.anyWritable() {
 		return err
 	}
 	// Looking first is one free call, and a lost race is three that count.

@@ -18,6 +18,8 @@ type pace struct {
 
 	seen        store.Seq
 	first, last time.Time
+	// behind is set while a backlog is left and no new work comes, which leaves nothing to gather.
+	behind bool
 }
 
 func newPace(remote bool) pace {
@@ -28,10 +30,10 @@ func newPace(remote bool) pace {
 	return pace{quiet: 50 * time.Millisecond, patience: 500 * time.Millisecond, commits: rate.NewLimiter(rate.Inf, 1)}
 }
 
-// observe is told the Seq of the latest change.
-func (p *pace) observe(seq store.Seq, now time.Time) {
+// observe is told the Seq and the time of the latest change.
+func (p *pace) observe(seq store.Seq, at time.Time) {
 	if seq > p.seen {
-		p.seen, p.first, p.last = seq, earliest(p.first, now), now
+		p.seen, p.first, p.last = seq, earliest(p.first, at), at
 	}
 }
 
@@ -40,7 +42,7 @@ func (p *pace) gathered() { p.first = time.Time{} }
 
 func (p *pace) next(now time.Time) time.Time {
 	at := now
-	if !p.first.IsZero() {
+	if !p.first.IsZero() && !p.behind {
 		at = earliest(p.last.Add(p.quiet), p.first.Add(p.patience))
 	}
 	if lacking := 1 - p.commits.TokensAt(now); lacking > 0 && p.commits.Limit() != rate.Inf {

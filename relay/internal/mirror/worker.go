@@ -133,7 +133,7 @@ func (w *worker) writeTime() time.Time {
 	if !now.Before(w.retryStuck) {
 		clear(w.stuck)
 	}
-	w.pace.observe(store.Seq(w.latest.Load()), now)
+	w.pace.observe(store.Seq(w.latest.Load()), time.Unix(0, w.latestAt.Load()))
 	at := now
 	switch {
 	case w.caughtUp && w.pace.seen <= w.cursor && !w.anyWritable():
@@ -148,7 +148,9 @@ func (w *worker) writeTime() time.Time {
 }
 
 func (w *worker) nap(ctx context.Context) {
+	w.gathering.Store(false)
 	until := earliest(w.pollTime(), w.writeTime())
+	w.gathering.Store(!w.pace.first.IsZero())
 	if w.scanWanted || len(w.unread) > 0 || w.reading.err != nil {
 		until = w.Clock.Now()
 	}

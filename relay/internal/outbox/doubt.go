@@ -100,7 +100,7 @@ func (l *lane) resolveDoubt(j *job, cards map[string][]channels.Post, failure *c
 // keepFirst makes the earliest copy of a card the thread's, and deletes the others.
 func (l *lane) keepFirst(t mess.Thread, d store.Delivery, copies []channels.Post) error {
 	if copies[0].ID != d.Post.ID {
-		adopt := func() error { return l.adopt(store.Record{Thread: t}, d, copies[0], "", false) }
+		adopt := func() error { return l.adopt(store.Record{Thread: t}, d, standing{Post: copies[0]}) }
 		if err := l.listener.CardFound(l.to.Name, t.Ref, adopt); err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ func (l *lane) post(j *job) time.Duration {
 	ref := r.Thread.Ref
 	if !ledger.WantsCard(l.to.Sees(r.Thread)) {
 		if l.mayHaveHeard(d) {
-			return l.pauseAfter(j, l.adopt(r, d, channels.Post{ID: d.Key}, "", false))
+			return l.pauseAfter(j, l.adopt(r, d, standing{Post: channels.Post{ID: d.Key}}))
 		}
 		return l.pauseAfter(j, l.change(ref, func(r store.Record) (store.Record, error) {
 			if ledger.WantsCard(l.to.Sees(r.Thread)) {
@@ -30,17 +30,17 @@ func (l *lane) post(j *job) time.Duration {
 		}))
 	}
 
-	card, _ := l.to.Card(r, d.Key)
-	shown := digest(card)
-	card.Files, _ = l.requestFiles(r.Thread)
+	card, overflow := l.to.Card(r, d.Key)
+	onCard, beneath := l.requestFiles(r.Thread)
+	stands := standing{shown: digest(card), whole: r.Revision == 1 && overflow == "" && len(beneath) == 0}
+	card.Files = onCard
 	card.Mentions = l.mentions(r.Thread)
 	card.Subject.Connected = l.markSending(r, d)
 	if l.mayHaveHeard(d) && len(r.Thread.Messages) > 1 {
-		shown = "" // It may drop this as a repeat, so the news must follow by itself.
+		stands.shown = "" // It may drop this as a repeat, so the news must follow by itself.
 	}
-	var post channels.Post
 	send := func(ctx context.Context) (err error) {
-		post, err = l.platform.PostCard(ctx, l.to.Place().Channel, card)
+		stands.Post, err = l.platform.PostCard(ctx, l.to.Place().Channel, card)
 		return err
 	}
 	// After a pause that its clock did not see, a replica first learns of it from the store.
@@ -50,10 +50,9 @@ func (l *lane) post(j *job) time.Duration {
 		}
 	}()
 	failure := l.try(postCard, send)
-	filesRefused := len(card.Files) > 0 && isRefused(failure)
-	if filesRefused {
+	if len(card.Files) > 0 && isRefused(failure) {
 		// The files may be all that is wrong, and they must hold up no card.
-		card.Files = nil
+		card.Files, stands.filesRefused, stands.whole = nil, true, false
 		failure = l.try(postCard, send)
 	}
 	if failure != nil {
@@ -62,7 +61,7 @@ func (l *lane) post(j *job) time.Duration {
 	}
 
 	l.posted(j, d)
-	if err := l.adopt(r, d, post, shown, filesRefused); err != nil {
+	if err := l.adopt(r, d, stands); err != nil {
 		j.cardDoubt.open = l.mayStand(store.Delivery{Sending: true})
 		return j.nextPause()
 	}
@@ -135,17 +134,29 @@ func (l *lane) pauseAfter(j *job, err error) time.Duration {
 	return 0
 }
 
+// standing is a card that has been posted.
+type standing struct {
+	channels.Post
+	// shown is its digest, if that is known.
+	shown        string
+	filesRefused bool
+	// whole is set if it is known to hold all of the request.
+	whole bool
+}
+
 // adopt records where a card stands, and queues the start of its conversation.
 // A card that leaves nothing to do is delivered in the same commit.
-func (l *lane) adopt(r store.Record, was store.Delivery, post channels.Post, shown string, filesRefused bool) error {
-	t := r.Thread
-	first := ledger.Opening(t, store.Post(post))
-	if text, files := l.rest(t, filesRefused); text != "" || len(files) > 0 {
-		first = append(first, store.Task{Rest: true, CardFiles: filesRefused})
+func (l *lane) adopt(r store.Record, was store.Delivery, card standing) error {
+	t, post, shown := r.Thread, store.Post(card.Post), card.shown
+	first := ledger.Opening(t, post)
+	if !card.whole {
+		if text, files := l.rest(t, card.filesRefused); text != "" || len(files) > 0 {
+			first = append(first, store.Task{Rest: true, CardFiles: card.filesRefused})
+		}
 	}
 	first = ledger.Keyed(first...)
 	return l.save(t.Ref, was, func(latest store.Record, d *store.Delivery) {
-		d.Post, d.Shown, d.Cursor, d.Sending = store.Post(post), shown, "", false
+		d.Post, d.Shown, d.Cursor, d.Sending = post, shown, "", false
 		d.State, d.Problem = store.Queued, ""
 		d.Tasks = slices.Concat(first, d.Tasks)
 		if shown != "" && len(d.Tasks) == 0 && unchanged(r, latest) {
