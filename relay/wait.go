@@ -2,6 +2,8 @@ package relay
 
 import (
 	"context"
+	"fmt"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -18,28 +20,69 @@ func (s *Session) wait(ctx context.Context, w Wait) (Waited, error) {
 		return s.waitForAny(ctx, w, timeout.Chan())
 	}
 
-	t, r, err := s.find(ctx, w.Ref)
-	if err != nil {
+	watch := &threadWatch{session: s, Wait: w, changes: feed.NewMailbox()}
+	if err := aside(ctx, watch.resolve); err != nil {
 		return Waited{}, err
 	}
-	changes := feed.NewMailbox()
-	defer s.relay.feed.Subscribe(t.Name, r.Thread.Ref, changes.Put)()
-	// It may have changed before the subscription began.
-	if r, err = t.Store.Get(ctx, t.Name, r.Thread.Ref); err != nil {
-		return Waited{}, err
-	}
-	timedOut := false
-	for !timedOut && !w.endedBy(r) {
-		if timedOut, err = s.block(ctx, changes.Ready, nil, timeout.Chan()); err != nil {
+	defer s.relay.feed.Subscribe(s.caller.Tenant, mess.Ref(watch.Ref), watch.changes.Put)()
+	for {
+		err := aside(ctx, watch.look)
+		if err != nil || watch.waited.Threads != nil {
+			return watch.waited, err
+		}
+		if watch.timedOut, err = s.block(ctx, watch.changes.Ready, nil, timeout.Chan()); err != nil {
 			return Waited{}, err
 		}
-		for _, latest := range changes.Take() {
-			if latest.Seq > r.Seq {
-				r = latest
-			}
-		}
 	}
-	return s.waited([]store.Record{r}, !w.endedBy(r))
+}
+
+// aside does work on a stack of its own. Reading a record takes some 20 KB of
+// that, which each of thousands of waits would otherwise keep while it blocks.
+func aside(ctx context.Context, work func(context.Context) error) error {
+	done := make(chan error)
+	go func() {
+		defer func() {
+			if problem := recover(); problem != nil {
+				done <- fmt.Errorf("a wait panicked: %v\n%s", problem, debug.Stack())
+			}
+		}()
+		done <- work(ctx)
+	}()
+	return <-done
+}
+
+// threadWatch is a wait on one thread.
+type threadWatch struct {
+	Wait
+	session *Session
+	changes *feed.Mailbox
+	// looked is the Seq of the record at the last look.
+	looked   store.Seq
+	timedOut bool
+	waited   Waited
+}
+
+// resolve puts the thread's full ref in place of whatever name was given.
+func (w *threadWatch) resolve(ctx context.Context) error {
+	_, r, err := w.session.find(ctx, w.Ref)
+	w.Ref = string(r.Thread.Ref)
+	return err
+}
+
+// look sets waited if the wait is over.
+func (w *threadWatch) look(ctx context.Context) (err error) {
+	var r store.Record
+	// At the first look, a change may have come before the subscription began.
+	if told := w.changes.Take(); len(told) > 0 && w.looked > 0 && told[0].Seq > w.looked {
+		r = told[0]
+	} else if _, r, err = w.session.find(ctx, w.Ref); err != nil {
+		return err
+	}
+	w.looked = r.Seq
+	if ended := w.endedBy(r); ended || w.timedOut {
+		w.waited, err = w.session.waited([]store.Record{r}, !ended)
+	}
+	return err
 }
 
 func (w Wait) endedBy(r store.Record) bool {

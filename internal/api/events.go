@@ -52,7 +52,7 @@ func events(c call) error {
 			fmt.Fprint(c.w, ":\n\n")
 		case err := <-ended:
 			if err != nil {
-				writeEvent(c.w, "error", c.server.explain(c.Request, err))
+				writeEvent(c.w, "error", c.server.explain(c.Context(), c.Pattern, err))
 			}
 			return nil
 		}

@@ -133,7 +133,7 @@ func wait(c call) error {
 			return err
 		}
 	}
-	return c.answer(c.exchange.Wait(c.Context(), body.Wait))
+	return c.await(body.Wait)
 }
 
 func catalog(c call) error { return c.answer(c.exchange.Catalog(c.Context())) }

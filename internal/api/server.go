@@ -43,6 +43,8 @@ type ServerOptions struct {
 type Server struct {
 	opts     ServerOptions
 	stopping atomic.Bool
+	// waits counts those that are open and not parked.
+	waits atomic.Int64
 }
 
 // NewServer makes a server, to be mounted.
@@ -93,26 +95,31 @@ func (s *Server) authenticate(r *http.Request, c Credentials) (relay.Caller, err
 
 func (s *Server) handler(handle func(http.ResponseWriter, *http.Request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Cache-Control", "no-store")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox")
-		err := handle(w, r)
-		if err == nil {
-			return
-		}
-		refusal := s.explain(r, err)
-		if refusal.RetryAfter > 0 {
-			w.Header().Set("Retry-After", strconv.Itoa(refusal.RetryAfter))
-		}
-		if refusal.Code == mess.Unauthenticated {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-		}
-		_ = writeJSON(w, statusOf(refusal.Code), refusal) // A Refusal always encodes.
+		s.respond(r.Context(), w, r.Pattern, func() error { return handle(w, r) })
 	})
 }
 
+// respond runs handle, and answers for it if it fails.
+func (s *Server) respond(ctx context.Context, w http.ResponseWriter, route string, handle func() error) {
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox")
+	err := handle()
+	if err == nil {
+		return
+	}
+	refusal := s.explain(ctx, route, err)
+	if refusal.RetryAfter > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(refusal.RetryAfter))
+	}
+	if refusal.Code == mess.Unauthenticated {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	_ = writeJSON(w, statusOf(refusal.Code), refusal) // A Refusal always encodes.
+}
+
 // explain turns any error into what the caller is told.
-func (s *Server) explain(r *http.Request, err error) mess.Refusal {
+func (s *Server) explain(ctx context.Context, route string, err error) mess.Refusal {
 	told := mess.Refusal{Code: codeInternal, Message: err.Error()}
 	if refusal, ok := errors.AsType[*mess.Refusal](err); ok {
 		told.Code, told.RetryAfter = refusal.Code, refusal.RetryAfter
@@ -120,8 +127,8 @@ func (s *Server) explain(r *http.Request, err error) mess.Refusal {
 	switch {
 	case s.stopping.Load() && (told.Code == codeInternal || told.Code == mess.Unavailable):
 		told.Code = codeStopping
-	case told.Code == codeInternal && !errors.Is(r.Context().Err(), context.Canceled):
-		s.opts.Log.Error("a call failed", "route", r.Pattern, "error", err)
+	case told.Code == codeInternal && !errors.Is(ctx.Err(), context.Canceled):
+		s.opts.Log.Error("a call failed", "route", route, "error", err)
 	}
 	return told
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // cacheBytes bounds the JSON in the cache. Its records take a few times that.
-const cacheBytes = 4 << 20
+const cacheBytes = 2 << 20
 
 // cache saves decoding a record that was lately read or written. An entry is used
 // only if its bytes are what the caller's transaction holds, so none is ever stale.

@@ -97,7 +97,8 @@ func (r *recent) writeTo(tx *bbolt.Tx) (err error) {
 			if bucket, err = makeBucket(tx, e.place); err != nil {
 				return err
 			}
-			at = e.place
+			// Most tables grow at their end, where bbolt would leave each page half empty.
+			at, bucket.FillPercent = e.place, 0.9
 		}
 		if e.value == nil {
 			err = bucket.Delete(e.key)

@@ -41,16 +41,7 @@ func (g *Guests) Run(ctx context.Context) {
 	})()
 	defer g.close(func(*Outbox) bool { return true })
 	for complete := false; ; {
-		var err error
-		records := changes.Take()
-		if !complete {
-			records, _, err = l.Store.List(ctx, l.Name, store.Query{Kind: store.Note, Set: store.Undelivered})
-		}
-		for _, r := range records {
-			if err == nil && r.Webhook.URL != "" {
-				err = g.serve(ctx, r)
-			}
-		}
+		err := g.takeUp(ctx, changes.Take(), complete)
 		var again <-chan time.Time
 		if complete = err == nil; !complete && ctx.Err() == nil {
 			l.Log.Error("cannot take up the notes for clients' webhooks", "error", err)
@@ -63,6 +54,24 @@ func (g *Guests) Run(ctx context.Context) {
 		case <-again:
 		}
 	}
+}
+
+// takeUp reads the store too, unless the changes so far are known to be complete.
+func (g *Guests) takeUp(ctx context.Context, records []store.Record, complete bool) (err error) {
+	if !complete {
+		records, err = g.undelivered(ctx)
+	}
+	for _, r := range records {
+		if err == nil && r.Webhook.URL != "" {
+			err = g.serve(ctx, r)
+		}
+	}
+	return err
+}
+
+func (g *Guests) undelivered(ctx context.Context) ([]store.Record, error) {
+	records, _, err := g.Ledger.Store.List(ctx, g.Ledger.Name, store.Query{Kind: store.Note, Set: store.Undelivered})
+	return records, err
 }
 
 // Destination makes the place that a note's own webhook is.
@@ -120,7 +129,7 @@ func (g *Guests) close(done func(*Outbox) bool) {
 
 // Busy returns the destinations for which such a note is waiting.
 func (g *Guests) Busy(ctx context.Context) (map[string]bool, error) {
-	records, _, err := g.Ledger.Store.List(ctx, g.Ledger.Name, store.Query{Kind: store.Note, Set: store.Undelivered})
+	records, err := g.undelivered(ctx)
 	busy := map[string]bool{}
 	for _, r := range records {
 		if r.Webhook.URL != "" {

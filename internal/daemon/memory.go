@@ -1,0 +1,31 @@
+package daemon
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// Go lets garbage grow as large as what is in use. That is the pace while the two
+// fit in comfortable, and beyond it garbage may be only leastPercent.
+const (
+	comfortable  = 180 << 20
+	leastPercent = 25
+)
+
+// BoundGarbage has this process collect sooner once it is large, unless GOGC is set.
+func BoundGarbage() {
+	if os.Getenv("GOGC") == "" {
+		setPace(struct{}{})
+	}
+}
+
+// setPace runs again after each collection.
+func setPace(struct{}) {
+	parts := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	metrics.Read(parts)
+	used := int(parts[0].Value.Uint64() + parts[1].Value.Uint64())
+	debug.SetGCPercent(min(max((comfortable-used)/(used/100+1), leastPercent), 100))
+	runtime.AddCleanup(new(*byte), setPace, struct{}{})
+}
