@@ -16,6 +16,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -40,6 +41,8 @@ func (p plan) wants(row string) bool { return slices.Contains(p.rows, row) }
 
 func main() {
 	log.SetFlags(log.Ltime)
+	// The simulator keeps every card. Collecting among those would show up as the program's delay.
+	debug.SetGCPercent(800)
 	p, err := readFlags()
 	if err != nil {
 		log.Fatal(err)
