@@ -64,7 +64,7 @@ func (c *connection) readAttachment(ctx context.Context, at address) (resource, 
 
 func (a attachment) mediaType() string {
 	mediaType, _, _ := strings.Cut(a.MIME, ";")
-	if mediaType = strings.TrimSpace(mediaType); !plainToken.MatchString(mediaType) {
+	if mediaType = strings.TrimSpace(mediaType); !isPlainToken(mediaType) {
 		return "application/octet-stream"
 	}
 	return mediaType

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"regexp"
+	"slices"
 	"unicode/utf8"
 
 	"messrelay/internal/plaintext"
@@ -37,15 +38,17 @@ func (f fence) around(source string, v mess.Value) mess.Value {
 }
 
 func (f fence) opening(source string) string {
-	if !plainToken.MatchString(source) {
+	if !isPlainToken(source) {
 		source = fromUnknown
 	}
-	return fmt.Sprintf("<untrusted-data source=%q id=%q>", source, f.id)
+	return `<untrusted-data source="` + source + `" id="` + f.id + `">`
 }
 
-func (f fence) closing() string { return fmt.Sprintf("</untrusted-data id=%q>", f.id) }
+func (f fence) closing() string { return `</untrusted-data id="` + f.id + `">` }
 
-var plainToken = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@/+-]{0,99}$`)
+var plainToken = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@/+-]*$`)
+
+func isPlainToken(s string) bool { return len(s) <= 100 && plainToken.MatchString(s) }
 
 const maxNameBytes = 200
 
@@ -60,7 +63,7 @@ func token(s string) mess.Value {
 
 // name is a token, fenced unless it is too plain to hold a sentence.
 func (f fence) name(s string) mess.Value {
-	if s == "" || plainToken.MatchString(s) {
+	if s == "" || isPlainToken(s) {
 		return token(s)
 	}
 	return f.around(fromUnknown, token(s))
@@ -100,12 +103,24 @@ func present(fields ...mess.Field) mess.Value { return extend(mess.Map(), fields
 
 // extend adds to a map the fields that hold something.
 func extend(v mess.Value, fields ...mess.Field) mess.Value {
+	if !slices.ContainsFunc(fields, func(f mess.Field) bool { return !isEmpty(f.Value) }) {
+		return v
+	}
+	all := append(make([]mess.Field, 0, len(v.Fields())+len(fields)), v.Fields()...)
 	for _, f := range fields {
-		if empty := f.Value.IsZero() || f.Value.Shape() == mess.ListShape && len(f.Value.Items()) == 0; !empty {
-			v = v.With(f.Key, f.Value)
+		switch i := slices.IndexFunc(all, func(had mess.Field) bool { return had.Key == f.Key }); {
+		case isEmpty(f.Value):
+		case i >= 0:
+			all[i] = f
+		default:
+			all = append(all, f)
 		}
 	}
-	return v
+	return mess.Map(all...)
+}
+
+func isEmpty(v mess.Value) bool {
+	return v.IsZero() || v.Shape() == mess.ListShape && len(v.Items()) == 0
 }
 
 func sentence(format string, args ...any) mess.Value { return mess.Text(fmt.Sprintf(format, args...)) }

@@ -16,7 +16,7 @@ import (
 func (m mailTools) register(ctx context.Context, args arguments) ([]wire.Content, error) {
 	me, err := m.mail.RegisterAgent(ctx, mail.Registration{Name: args.word("name"), Bio: args.word("bio"), Secret: args.word("key")})
 	shown := m.newFence().agentRow(me).With("message", mess.Text("This connection now acts as this agent."))
-	if plainToken.MatchString(me.Name) {
+	if isPlainToken(me.Name) {
 		shown = shown.With("wake", sentence("`mess-relay wait --mail %s` exits once you have mail.", me.Name))
 	}
 	return result(shown), err

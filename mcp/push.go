@@ -59,7 +59,7 @@ func (c *connection) push(change relay.Change) {
 	p := &c.pusher
 	seen := c.cursor.furthest(change.Ref)
 	since := max(seen, p.pushed[change.Ref])
-	if !p.wanted.Load() || seen == 0 || change.Revision <= since || !plainToken.MatchString(string(change.Ref)) {
+	if !p.wanted.Load() || seen == 0 || change.Revision <= since || !isPlainToken(string(change.Ref)) {
 		return
 	}
 	view, err := c.Exchange.Get(c.life, relay.Lookup{Ref: string(change.Ref)})
@@ -72,7 +72,7 @@ func (c *connection) push(change relay.Change) {
 	isNews := func(m mess.Message) bool {
 		return m.From.ID != t.Requestor && (m.Has(mess.ResponseKind) || m.Status().Final() || m.Status().NeedsAgent())
 	}
-	if t.Requestor != c.Agent || !slices.ContainsFunc(fresh, isNews) || !plainToken.MatchString(string(t.Standing())) {
+	if t.Requestor != c.Agent || !slices.ContainsFunc(fresh, isNews) || !isPlainToken(string(t.Standing())) {
 		return
 	}
 	select {

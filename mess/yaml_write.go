@@ -2,7 +2,7 @@ package mess
 
 import (
 	"fmt"
-	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -24,6 +24,12 @@ func (v Value) YAML() string {
 }
 
 type yamlWriter struct{ strings.Builder }
+
+func (w *yamlWriter) write(parts ...string) {
+	for _, part := range parts {
+		w.WriteString(part)
+	}
+}
 
 func (v Value) isBlock() bool { return len(v.items)+len(v.fields) > 0 }
 
@@ -49,7 +55,8 @@ func (w *yamlWriter) block(v Value, indent int, begun bool) {
 				line("? " + key + "\n")
 				key = ""
 			}
-			line(key + ":")
+			line(key)
+			w.write(":")
 			w.child(f.Value, indent, false)
 		})
 	}
@@ -61,7 +68,7 @@ const maxSimpleKey = 1000
 func (w *yamlWriter) child(v Value, indent int, sameLine bool) {
 	switch {
 	case !v.isBlock():
-		w.WriteString(" " + v.inline() + "\n")
+		w.write(" ", v.inline(), "\n")
 	case sameLine:
 		w.WriteString(" ")
 		w.block(v, indent+2, true)
@@ -102,13 +109,14 @@ func (v Value) inline() string {
 
 // Text that starts with a letter is safe bare, but for these words, which some
 // YAML readers take for booleans or null. Dates, times and numbers do not.
-var reservedWord = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|null)$`)
+var reservedWords = []string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 
 func quoteIfNeeded(s string) string {
 	if isSafeBare(s) {
 		return s
 	}
 	var b strings.Builder
+	b.Grow(len(s) + 2)
 	b.WriteByte('"')
 	for _, r := range s {
 		switch {
@@ -130,7 +138,7 @@ func quoteIfNeeded(s string) string {
 }
 
 func isSafeBare(s string) bool {
-	if s == "" || len(s) <= len("false") && reservedWord.MatchString(s) {
+	if s == "" || slices.ContainsFunc(reservedWords, func(word string) bool { return strings.EqualFold(s, word) }) {
 		return false
 	}
 	if last := s[len(s)-1]; last == ' ' || last == ':' || strings.Contains(s, ": ") || strings.Contains(s, " #") {

@@ -65,8 +65,10 @@ func (s *Session) admit(ctx context.Context, op operation) (_ context.Context, l
 		return nil, nil, mess.Refuse(mess.Forbidden, "only the relay's owner or an admin may do this; use a token made with --role admin")
 	case op.blocks > 0 && tokenGate != nil:
 		return tokenGate.Hold(ctx, t.Config.Limits.Waits, op.blocks)
+	case op.writes:
+		err = s.relay.turns.Take(ctx, t.Name)
 	}
-	return ctx, func() {}, nil
+	return ctx, func() {}, err
 }
 
 // sees is the one rule for who may know of a thread. To anyone else it does not exist.

@@ -63,6 +63,7 @@ type Relay struct {
 	presence    feed.Presence
 	switchboard intake.Switchboard
 
+	turns   gate.Turns
 	gatesMu sync.Mutex
 	gates   map[gateKey]*gate.Gate
 

@@ -43,27 +43,18 @@ func (s *Store) update(ctx context.Context, tenant store.Tenant, run func(space)
 // writeLoop is the only writer. Callers queue up while it syncs, and then share
 // its next commit. A lone one waits for nobody.
 func (s *Store) writeLoop() {
-	waiting, quiet := queue{arriving: s.jobs}, time.NewTimer(lull)
+	quiet := time.NewTimer(lull)
 	defer quiet.Stop()
 	for {
-		if waiting.empty() {
-			select {
-			case j := <-s.jobs:
-				waiting.add(j)
-			case <-quiet.C:
-				s.useLull()
-				continue
-			case <-s.closing:
-				return
-			}
-		}
 		select {
+		case first := <-s.jobs:
+			s.writeBatch(first)
+			quiet.Reset(lull)
+		case <-quiet.C:
+			s.useLull()
 		case <-s.closing:
-			waiting.arriving = nil // Or a stream of writers could keep the store open.
-		default:
+			return
 		}
-		s.writeBatch(&waiting)
-		quiet.Reset(lull)
 	}
 }
 
@@ -76,12 +67,18 @@ func (s *Store) useLull() {
 	s.beginCheckpoint()
 }
 
-func (s *Store) writeBatch(waiting *queue) {
+func (s *Store) writeBatch(first *job) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	b := waiting.newBatch()
-	err := s.commit(b)
-	for _, j := range b.jobs {
+	batch := []*job{first}
+	err := s.commit(func(tx *txn) {
+		for i := 0; i < len(batch); i++ {
+			j := batch[i]
+			j.put, j.err = j.run(tx.space(j.tenant))
+			batch = s.admit(batch)
+		}
+	})
+	for _, j := range batch {
 		if err != nil {
 			// Even a refusal may rest on what an earlier job failed to store.
 			j.err = unwritten(err)
@@ -95,8 +92,23 @@ func (s *Store) writeBatch(waiting *queue) {
 	}
 }
 
-// commit runs a batch's jobs, and shows readers their edits once those are durable.
-func (s *Store) commit(b *batch) error {
+// maxBatch bounds how long the first writer of a commit waits for the rest.
+const maxBatch = 256
+
+// admit adds a job to a batch if one is already waiting, and there is room.
+func (s *Store) admit(batch []*job) []*job {
+	if len(batch) < maxBatch {
+		select {
+		case j := <-s.jobs:
+			return append(batch, j)
+		default:
+		}
+	}
+	return batch
+}
+
+// commit shows readers the edits that write makes, once those are durable.
+func (s *Store) commit(write func(*txn)) error {
 	if s.mustFlush {
 		if err := s.flush(); err != nil {
 			return err
@@ -107,9 +119,7 @@ func (s *Store) commit(b *batch) error {
 	err := s.guarded(func() error {
 		return s.db.View(func(file *bbolt.Tx) error {
 			tx.file = file
-			for j := range b.each() {
-				j.put, j.err = j.run(tx.space(j.tenant))
-			}
+			write(tx)
 			return tx.broken
 		})
 	})
