@@ -45,7 +45,7 @@ type Store struct {
 	path     string
 	id       string
 	blobs    blobFolder
-	cache    cache
+	cache    backend.Cache
 	watchers backend.Watchers[store.Record]
 
 	// removing keeps a Dump from missing a blob. placing is held to give a blob its name.

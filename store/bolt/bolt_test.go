@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"flag"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -241,17 +240,5 @@ func TestAChangedWordIsNoticed(t *testing.T) {
 	_, err := open(t, filepath.Dir(path)).Get(t.Context(), home, request(1).Thread.Ref)
 	if err == nil || !strings.Contains(err.Error(), "is damaged (thread 2026-03-14-001: it does not match its checksum") {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestCacheIsBounded(t *testing.T) {
-	var c cache
-	data := fmt.Appendf(nil, `{"owner": %q}`, strings.Repeat("x", cacheBytes/10))
-	for serial := range 30 {
-		_, err := c.decode(cacheKey{home, request(serial % 20).Thread.Ref}, data)
-		ok(t, err)
-	}
-	if len(c.entries) != 9 || c.bytes != 9*len(data) {
-		t.Errorf("the cache holds %d entries and counts %d bytes", len(c.entries), c.bytes)
 	}
 }

@@ -85,9 +85,8 @@ func collect[Name comparable](found map[Name]store.Record, names []Name, find fu
 
 func (s space) apply(e backend.Decided) {
 	for i, r := range e.Put {
-		sealed := seal(e.PutJSON[i])
-		s.set(records, []byte(r.Thread.Ref), sealed)
-		s.tx.store.cache.keep(cacheKey{s.tenant, r.Thread.Ref}, &cached{sealed, r})
+		s.set(records, []byte(r.Thread.Ref), seal(e.PutJSON[i]))
+		s.tx.store.cache.Keep(e.PutJSON[i], r)
 		s.index(e.Read[r.Thread.Ref], r)
 		s.takeNames(e.Read[r.Thread.Ref], r)
 		e.Read[r.Thread.Ref] = r

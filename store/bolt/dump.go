@@ -62,8 +62,8 @@ var readers = []struct {
 	table
 	read func(in space, key, value []byte) (store.Item, error)
 }{
-	{records, func(_ space, _, data []byte) (store.Item, error) {
-		r, err := decodeSealed(data)
+	{records, func(in space, _, data []byte) (store.Item, error) {
+		r, err := in.decode(data)
 		return store.Item{Record: &r}, err
 	}},
 	{aliases, func(_ space, key, ref []byte) (store.Item, error) {

@@ -6,7 +6,6 @@ import (
 	"hash/crc32"
 
 	"messrelay/store"
-	"messrelay/store/internal/backend"
 )
 
 // table is a bucket inside a tenant's own.
@@ -63,12 +62,12 @@ func seal(data []byte) []byte {
 	return append(binary.BigEndian.AppendUint32(sealed, crc32.Checksum(data, castagnoli)), data...)
 }
 
-func decodeSealed(data []byte) (store.Record, error) {
+func (s space) decode(data []byte) (store.Record, error) {
 	if len(data) > 5 && data[0] == sealMark {
 		if binary.BigEndian.Uint32(data[1:]) != crc32.Checksum(data[5:], castagnoli) {
 			return store.Record{}, errors.New("it does not match its checksum")
 		}
 		data = data[5:]
 	}
-	return backend.DecodeRecord(data)
+	return s.tx.store.cache.Decode(data)
 }

@@ -17,7 +17,7 @@ func (s space) record(ref mess.Ref) (store.Record, error) {
 	if data == nil {
 		return store.Record{}, store.ErrNotFound
 	}
-	r, err := s.tx.store.cache.decode(cacheKey{s.tenant, ref}, data)
+	r, err := s.decode(data)
 	if err != nil {
 		return r, s.tx.store.damaged(fmt.Errorf("thread %s: %w", ref, err))
 	}

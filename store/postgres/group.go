@@ -13,7 +13,8 @@ import (
 // group is the writes of one transaction. All that they name is read at once,
 // and then each decides on that as the earlier ones have left it.
 type group struct {
-	jobs []*job
+	jobs  []*job
+	cache *backend.Cache
 
 	records  map[mess.Ref]store.Record
 	aliases  map[string]mess.Ref
@@ -28,9 +29,9 @@ type group struct {
 	newSerials map[string]int
 }
 
-func newGroup(jobs []*job) *group {
+func newGroup(jobs []*job, cache *backend.Cache) *group {
 	return &group{
-		jobs: jobs, records: map[mess.Ref]store.Record{}, aliases: map[string]mess.Ref{}, state: map[string][]byte{},
+		jobs: jobs, cache: cache, records: map[mess.Ref]store.Record{}, aliases: map[string]mess.Ref{}, state: map[string][]byte{},
 		receipts: map[string][]byte{}, serials: map[string]int{},
 		newAliases: map[string]mess.Ref{}, newState: map[string][]byte{}, newSerials: map[string]int{},
 	}
@@ -56,13 +57,13 @@ func (g *group) readFor(u *update, w store.Write) {
 	}
 	for _, ref := range w.Refs {
 		ifFound(u.queue(selectRecord, []byte(ref)), func(data []byte) (err error) {
-			g.records[ref], err = backend.DecodeRecord(data)
+			g.records[ref], err = g.cache.Decode(data)
 			return damaged(err)
 		})
 	}
 	for _, alias := range w.Aliases {
 		ifFound(u.queue(selectAliased, backend.NameKey(alias)), func(data []byte) error {
-			r, err := backend.DecodeRecord(data)
+			r, err := g.cache.Decode(data)
 			g.records[r.Thread.Ref], g.aliases[alias] = r, r.Thread.Ref
 			return damaged(err)
 		})
@@ -172,6 +173,7 @@ func (g *group) apply(u *update, change backend.Decided) {
 // put replaces old, which is zero if r is new.
 func (g *group) put(u *update, old, r store.Record, data []byte) {
 	ref := r.Thread.Ref
+	g.cache.Keep(data, r)
 	if old.Seq != 0 {
 		u.queue(updateThread, threadRow(r, data)...)
 	} else {

@@ -28,7 +28,7 @@ func (s *Store) List(ctx context.Context, tenant store.Tenant, q store.Query) (p
 	}
 	for {
 		sql, args := candidates(tenant, q, end, step)
-		records, err := collect(ctx, s, toRecord, sql, args)
+		records, err := collect(ctx, s, s.toRecord, sql, args)
 		if err != nil {
 			return nil, "", err
 		}

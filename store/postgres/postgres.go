@@ -62,6 +62,7 @@ type Store struct {
 	tenants  sync.Map
 	watchers backend.Watchers[store.Record]
 	hints    hints
+	cache    backend.Cache
 
 	// term is the latest, which may be over.
 	term  atomic.Pointer[term]

@@ -15,6 +15,7 @@ import (
 	"messrelay/internal/secret"
 	"messrelay/mess"
 	"messrelay/store"
+	"messrelay/store/internal/backend"
 	"messrelay/store/internal/storetest"
 )
 
@@ -218,7 +219,7 @@ func TestAnOutageIsRefusedAndThenCaughtUpOn(t *testing.T) {
 	hearsSerials(t, heard, 1, 1)
 
 	// This write sends no notification, as if that had come during the outage.
-	silent := newGroup([]*job{{Write: creating()}})
+	silent := newGroup([]*job{{Write: creating()}}, &backend.Cache{})
 	ok(t, writer.update(t.Context(), "home", silent.read, func(u *update) error {
 		err := silent.write(u)
 		u.put = nil

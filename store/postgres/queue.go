@@ -96,7 +96,7 @@ func (s *Store) drain(tenant store.Tenant, q *queue) {
 var errUnchanged = errors.New("nothing changed")
 
 func (s *Store) commitGroup(tenant store.Tenant, jobs []*job) {
-	g := newGroup(jobs)
+	g := newGroup(jobs, &s.cache)
 	err := s.update(context.Background(), tenant, g.read, g.write)
 	if errors.Is(err, errUnchanged) {
 		err = nil

@@ -38,12 +38,12 @@ func only[T any](rows []T, err error) (none T, _ error) {
 	return rows[0], nil
 }
 
-func toRecord(row pgx.CollectableRow) (store.Record, error) {
+func (s *Store) toRecord(row pgx.CollectableRow) (store.Record, error) {
 	data, err := pgx.RowTo[[]byte](row)
 	if err != nil {
 		return store.Record{}, err
 	}
-	r, err := backend.DecodeRecord(data)
+	r, err := s.cache.Decode(data)
 	return r, damaged(err)
 }
 
@@ -66,17 +66,17 @@ func orAll(limit int) *int {
 
 // Get implements store.Store.
 func (s *Store) Get(ctx context.Context, tenant store.Tenant, ref mess.Ref) (store.Record, error) {
-	return only(collect(ctx, s, toRecord, selectRecord, tenant, []byte(ref)))
+	return only(collect(ctx, s, s.toRecord, selectRecord, tenant, []byte(ref)))
 }
 
 // Find implements store.Store.
 func (s *Store) Find(ctx context.Context, tenant store.Tenant, alias string) (store.Record, error) {
-	return only(collect(ctx, s, toRecord, selectAliased, tenant, backend.NameKey(alias)))
+	return only(collect(ctx, s, s.toRecord, selectAliased, tenant, backend.NameKey(alias)))
 }
 
 // Changes implements store.Store.
 func (s *Store) Changes(ctx context.Context, tenant store.Tenant, after store.Seq, limit int) ([]store.Record, error) {
-	return collect(ctx, s, toRecord, `SELECT record FROM threads WHERE tenant = $1 AND seq > $2 ORDER BY seq LIMIT $3`, tenant, after, orAll(limit))
+	return collect(ctx, s, s.toRecord, `SELECT record FROM threads WHERE tenant = $1 AND seq > $2 ORDER BY seq LIMIT $3`, tenant, after, orAll(limit))
 }
 
 // Alarms implements store.Store.
