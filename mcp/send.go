@@ -38,10 +38,7 @@ func (c *connection) request(ctx context.Context, args arguments) ([]wire.Conten
 		return nil, err
 	}
 	started := c.Clock.Now()
-	sent, err := c.sendItems(ctx,
-		mess.Item{Kind: mess.VersionKind, Body: mess.Text("1.0.0")},
-		mess.Item{Kind: mess.RequestKind, Body: args.Without("wait")},
-	)
+	sent, err := c.sendItems(ctx, mess.RequestItems(args.Without("wait"))...)
 	if err != nil {
 		return nil, err
 	}

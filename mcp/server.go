@@ -2,7 +2,10 @@
 // of the Model Context Protocol.
 //
 // Every result is YAML of bounded size, in which whatever the agent did not
-// write itself is cleaned and fenced.
+// write itself is cleaned and fenced (fence.go).
+//
+// Tools are declared in the tools_*.go files, and grouped in toolsets.go. stdio.go
+// and http.go are the transports; the other files know neither.
 package mcp
 
 import (

@@ -78,6 +78,16 @@ func (m Message) Content() []Entry {
 	})
 }
 
+// ContentForPeople is Content without a confirmation that stands beside text,
+// since a yes or no is sent both as a word and as a confirmation.
+func (m Message) ContentForPeople() []Entry {
+	content := m.Content()
+	if !slices.ContainsFunc(content, func(e Entry) bool { return e.Kind == TextEntry }) {
+		return content
+	}
+	return slices.DeleteFunc(content, func(e Entry) bool { return e.Kind == "confirmation" })
+}
+
 func bodyEntries(body Value) []Entry {
 	if body.Shape() != MapShape {
 		return entries(body)

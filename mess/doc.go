@@ -5,4 +5,8 @@
 // A message is a list of items whose bodies are Values, so that fields which
 // we do not know survive exactly as they were written. Request, Entry and
 // Message.Content read the fields that we do know.
+//
+// submission.go reads what a client sends, apply.go and rules.go say what it does
+// to a thread, the file_*.go files read and write thread files, and merge.go joins
+// two copies of a thread.
 package mess

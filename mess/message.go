@@ -66,6 +66,11 @@ var kinds = []Kind{
 	CancelKind, QueryKind, ConfigKind, SuggestionKind, AckKind,
 }
 
+// RequestItems makes the items of a message that opens a thread.
+func RequestItems(body Value) []Item {
+	return []Item{{VersionKind, Text("1.0.0")}, {RequestKind, body}}
+}
+
 // StatusItem makes a status item. The message may be empty.
 func StatusItem(code Status, message string) Item {
 	return Item{StatusKind, Map(Field{"code", Text(string(code))}).WithText("message", message)}

@@ -3,6 +3,10 @@
 //
 // This package holds the operations. Its internal packages hold one subject
 // each, such as the outbox that keeps cards in step with threads.
+//
+// What callers may ask is declared in exchange.go, and each call passes guard.go
+// on its way to the file that is named for it. relay.go, configure.go and
+// running.go start and stop the tenants.
 package relay
 
 import (

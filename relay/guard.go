@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"time"
@@ -18,6 +17,8 @@ type operation struct {
 	name, ref string
 	writes    bool
 	admin     bool
+	// noted is set on a write that has no commit to journal its success with.
+	noted bool
 	// blocks is the longest that it waits.
 	blocks time.Duration
 }
@@ -33,7 +34,7 @@ func guard[T any](ctx context.Context, s *Session, op operation, run func(contex
 			err = cause
 		}
 	}
-	if code := mess.CodeOf(err); code != "" {
+	if code := mess.CodeOf(err); code != "" || err == nil && op.noted {
 		s.note(op, code)
 	}
 	return result, err
@@ -161,12 +162,8 @@ func (s *Session) Follow(ctx context.Context, changed func(Change)) error {
 
 // Upload implements Exchange.
 func (s *Session) Upload(ctx context.Context, name string, content io.Reader) (mess.Attachment, error) {
-	op := operation{name: "upload", writes: true}
-	file, err := guard(ctx, s, op, func(ctx context.Context) (mess.Attachment, error) { return s.upload(ctx, name, content) })
-	if err == nil {
-		s.note(op, "")
-	}
-	return file, err
+	op := operation{name: "upload", writes: true, noted: true}
+	return guard(ctx, s, op, func(ctx context.Context) (mess.Attachment, error) { return s.upload(ctx, name, content) })
 }
 
 // Open implements Exchange. What it returns can also seek.
@@ -191,17 +188,10 @@ func (s *Session) Admit(ctx context.Context, name string) error {
 
 // Administer runs an admin's write that a door makes by itself, and journals it.
 func (s *Session) Administer(ctx context.Context, name string, write func(context.Context) error) error {
-	op := operation{name: name, writes: true, admin: true}
-	err := s.guarded(ctx, op, write)
-	if err == nil {
-		s.note(op, "")
-	}
-	return err
+	return s.guarded(ctx, operation{name: name, writes: true, admin: true, noted: true}, write)
 }
 
 func (s *Session) guarded(ctx context.Context, op operation, run func(context.Context) error) error {
 	_, err := guard(ctx, s, op, func(ctx context.Context) (struct{}, error) { return struct{}{}, run(ctx) })
 	return err
 }
-
-func pageSize(asked int) int { return min(cmp.Or(max(asked, 0), defaultPage), largestPage) }

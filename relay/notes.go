@@ -97,10 +97,3 @@ func (s *Session) draftNote(ctx context.Context, t *running, n Note) (store.Reco
 
 var errNoChannel = mess.Refuse(mess.Invalid,
 	"no channel takes notes, so nothing was posted; set up Discord or Slack with `mess-relay init`, or set NOTIFY_HUMAN_WEBHOOK_URL")
-
-func (q Query) kind() store.Kind {
-	if q.Notes {
-		return store.AnyKind
-	}
-	return store.Request
-}

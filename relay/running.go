@@ -66,7 +66,7 @@ func (r *running) start() error {
 	}
 	err := r.loadRules(ctx)
 	if !r.Standby() {
-		err = errors.Join(err, r.outbox.Start(ctx, r.Ledger, r.feed, r.intake), r.intake.Start(ctx))
+		err = errors.Join(err, r.outbox.Start(ctx, r.feed, r.intake), r.intake.Start(ctx))
 		r.working.Go(func() { r.guests.Run(ctx) })
 	}
 	err = errors.Join(err, r.loadPeople(ctx))

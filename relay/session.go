@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -70,6 +71,18 @@ const (
 	largestPage = 200
 )
 
+func pageSize(asked int) int { return min(cmp.Or(max(asked, 0), defaultPage), largestPage) }
+
+// filter is the part of a query that says which threads match, but for its Text,
+// which is too slow to try on each change.
+func (q Query) filter() store.Query {
+	kind := store.Request
+	if q.Notes {
+		kind = store.AnyKind
+	}
+	return store.Query{Kind: kind, Set: q.Set, Statuses: q.Statuses, Executor: q.Executor, Since: q.Since}
+}
+
 func (s *Session) list(ctx context.Context, q Query) (Page, error) {
 	t, err := s.tenant()
 	if err != nil {
@@ -79,10 +92,9 @@ func (s *Session) list(ctx context.Context, q Query) (Page, error) {
 	if q.ByChange {
 		read = s.visibleByChange
 	}
-	records, next, err := read(ctx, t, store.Query{
-		Kind: q.kind(), Set: q.Set, Statuses: q.Statuses, Executor: q.Executor, Since: q.Since, Text: strings.TrimSpace(q.Text),
-		Cursor: q.Cursor, Limit: pageSize(q.Limit),
-	})
+	asked := q.filter()
+	asked.Text, asked.Cursor, asked.Limit = strings.TrimSpace(q.Text), q.Cursor, pageSize(q.Limit)
+	records, next, err := read(ctx, t, asked)
 	if err != nil {
 		return Page{}, err
 	}

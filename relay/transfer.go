@@ -30,12 +30,21 @@ type Imported struct {
 // ImportedThread is one thread of an import.
 type ImportedThread struct {
 	// Ref has a suffix if another thread had the one in the file.
-	Ref    mess.Ref    `json:"ref"`
-	Status mess.Status `json:"status"`
-	// Effect is "added", "merged" or "unchanged".
-	Effect string `json:"effect"`
-	File   string `json:"file"`
+	Ref    mess.Ref     `json:"ref"`
+	Status mess.Status  `json:"status"`
+	Effect ImportEffect `json:"effect"`
+	File   string       `json:"file"`
 }
+
+// ImportEffect is what an import did to a thread.
+type ImportEffect string
+
+// The effects of an import.
+const (
+	Added     = ImportEffect(mirror.Added)
+	Merged    = ImportEffect(mirror.Merged)
+	Unchanged = ImportEffect(mirror.Unchanged)
+)
 
 // Export says what to export.
 type Export struct {
@@ -47,12 +56,8 @@ type Export struct {
 
 // Import implements Archive.
 func (s *Session) Import(ctx context.Context, name string, content io.Reader) (Imported, error) {
-	op := operation{name: "import", writes: true, admin: true}
-	result, err := guard(ctx, s, op, func(ctx context.Context) (Imported, error) { return s.takeIn(ctx, name, content) })
-	if err == nil {
-		s.note(op, "")
-	}
-	return result, err
+	op := operation{name: "import", writes: true, admin: true, noted: true}
+	return guard(ctx, s, op, func(ctx context.Context) (Imported, error) { return s.takeIn(ctx, name, content) })
 }
 
 func (s *Session) takeIn(ctx context.Context, name string, content io.Reader) (Imported, error) {
@@ -65,7 +70,7 @@ func (s *Session) takeIn(ctx context.Context, name string, content io.Reader) (I
 	}
 	result := Imported{Threads: []ImportedThread{}}
 	problems, err := mirror.Import(ctx, t.Ledger, path.Base(name), content, func(i mirror.Imported) {
-		result.Threads = append(result.Threads, ImportedThread{i.Record.Thread.Ref, i.Record.Thread.Status, string(i.Effect), i.From})
+		result.Threads = append(result.Threads, ImportedThread{i.Record.Thread.Ref, i.Record.Thread.Status, ImportEffect(i.Effect), i.From})
 	})
 	result.Problems = append([]string{}, problems...)
 	return result, err

@@ -28,13 +28,13 @@ func (t *running) view(r store.Record) View {
 	v.ApprovalRequired = r.Held() && !r.Thread.Status.Final()
 	for _, d := range r.Deliveries {
 		delivery := Delivery{Destination: d.Destination, State: d.State, Problem: d.Problem, URL: d.Post.URL}
-		linkProblem := ""
+		linkProblem, about := "", d.Destination+": "
 		switch to := t.Destination(d.Destination); {
 		case d.Vouched && to != nil && to.OneWay() == nil && ledger.WantsCard(r.Thread):
 			delivery.Problem = unplacedProblem(r.Thread.Ref)
 		case d.State == store.Delivered && r.Thread.Status.Final(), r.Webhook.URL != "":
 		case to == nil:
-			delivery.Problem = "it is no longer in the config; put it back, or answer in the web inbox"
+			delivery.Problem, about = d.Destination+" is no longer in the config; put it back, or answer in the web inbox", ""
 		default:
 			if d.Post.ID == "" {
 				delivery.Problem = cmp.Or(to.Problem(), d.Problem)
@@ -44,7 +44,7 @@ func (t *running) view(r store.Record) View {
 		v.Deliveries = append(v.Deliveries, delivery)
 		for _, problem := range slices.Compact([]string{delivery.Problem, linkProblem}) {
 			if problem != "" {
-				v.Problems = append(v.Problems, d.Destination+": "+problem)
+				v.Problems = append(v.Problems, about+problem)
 			}
 		}
 	}

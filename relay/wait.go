@@ -199,7 +199,7 @@ func (s *Session) listOnceAny(ctx context.Context, q Query) (Page, error) {
 	defer timeout.Stop()
 	changed := feed.NewSignal()
 	defer s.relay.feed.Subscribe(s.caller.Tenant, "", func(r store.Record) {
-		if (store.Query{Kind: q.kind(), Set: q.Set, Statuses: q.Statuses, Executor: q.Executor, Since: q.Since}).Matches(r) {
+		if q.filter().Matches(r) {
 			changed.Raise()
 		}
 	})()

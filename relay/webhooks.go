@@ -43,7 +43,7 @@ func (t *running) serveForeign(ctx context.Context, executors map[string]config.
 		return warnings, nil
 	}
 	t.people.outbox = outbox.New(t.Ledger, next)
-	return warnings, t.people.outbox.Start(context.WithoutCancel(ctx), t.Ledger, t.feed, outbox.Deaf{})
+	return warnings, t.people.outbox.Start(context.WithoutCancel(ctx), t.feed, outbox.Deaf{})
 }
 
 func (p *people) stop() {

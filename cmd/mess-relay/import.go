@@ -26,9 +26,9 @@ func importCommand() *cobra.Command {
 		Use:   "import PATH...",
 		Short: "Take in threads from a thread file, a folder or a zip",
 		Long: `Take in MESSE-AF threads. One that is here already gains the messages that it
-lacks, so importing twice changes nothing. Only open requests under a day old get
-cards. Links are not followed. A file that cannot be read is named, the others go
-on, and the exit code is 1.`,
+lacks, so importing twice changes nothing. Only unclaimed requests under a day old
+get cards. Links are not followed. A file that cannot be read is named, the others
+go on, and the exit code is 1.`,
 		Example: `  mess-relay import 2026-01-31-001.messe-af.yaml
   mess-relay import ~/old-exchange
   mess-relay import threads.zip --json`,
@@ -62,13 +62,13 @@ on, and the exit code is 1.`,
 }
 
 func showImported(out *terminal.Screen, threads []relay.ImportedThread) {
-	counts := map[string]int{}
+	counts := map[relay.ImportEffect]int{}
 	for _, t := range threads {
-		if counts[t.Effect]++; t.Effect != "unchanged" {
+		if counts[t.Effect]++; t.Effect != relay.Unchanged {
 			out.Linef("%-6s  %s  %s", t.Effect, t.Ref, t.Status)
 		}
 	}
-	out.Linef("%d added, %d merged, %d unchanged.", counts["added"], counts["merged"], counts["unchanged"])
+	out.Linef("%d added, %d merged, %d unchanged.", counts[relay.Added], counts[relay.Merged], counts[relay.Unchanged])
 }
 
 // importPath sends a zip or a lone file as it is, and packs anything else.

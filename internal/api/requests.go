@@ -99,8 +99,7 @@ func createRequest(c call) error {
 	if err != nil {
 		return err
 	}
-	items := mess.ItemList([]mess.Item{{Kind: mess.VersionKind, Body: mess.Text("1.0.0")}, {Kind: mess.RequestKind, Body: body}})
-	return c.acknowledge(http.StatusCreated, items)
+	return c.acknowledge(http.StatusCreated, mess.ItemList(mess.RequestItems(body)))
 }
 
 func updateRequest(c call) error {

@@ -108,11 +108,7 @@ func isSaid(m mess.Message) bool {
 
 func (v visit) message(t mess.Thread, i int, headline string) message {
 	m := t.Messages[i]
-	// A yes or no is there in words as well.
-	content := m.Content()
-	if slices.ContainsFunc(content, func(e mess.Entry) bool { return e.Kind == mess.TextEntry }) {
-		content = slices.DeleteFunc(content, func(e mess.Entry) bool { return e.Kind == "confirmation" })
-	}
+	content := m.ContentForPeople()
 	shown := message{
 		Number: i, Headline: headline, At: v.moment(m.Received), Mine: m.From.ID == v.session.Actor.ID,
 		Words: mess.Words(content), Files: files(t, content),

@@ -1,5 +1,8 @@
 // Package launch is the client's side of the daemon's life. It finds the daemon
 // of a MESS_DIR or starts one, and hides its restarts from the caller.
+//
+// Each method of Exchange is that of api.Client, repeated by retry.go. local.go finds
+// the daemon, plan.go says whether it must restart, and charge.go stops it.
 package launch
 
 import (

@@ -148,12 +148,7 @@ func answer(t mess.Thread) []mess.Message {
 func words(messages ...mess.Message) string {
 	var all []mess.Entry
 	for _, m := range messages {
-		content := m.Content()
-		// Yes and No come both as a word and as a confirmation.
-		if slices.ContainsFunc(content, func(e mess.Entry) bool { return e.Kind == mess.TextEntry }) {
-			content = slices.DeleteFunc(content, func(e mess.Entry) bool { return e.Kind == "confirmation" })
-		}
-		all = append(all, content...)
+		all = append(all, m.ContentForPeople()...)
 	}
 	return mess.Words(all)
 }

@@ -57,16 +57,11 @@ func Unwanted(r store.Record, destination string) store.Record {
 	d, ok := DeliveryTo(r, destination)
 	hasStood := slices.ContainsFunc(r.Aliases, func(alias string) bool { return strings.HasPrefix(alias, PostAlias(destination, "")) })
 	if !ok || !hasStood {
-		return WithoutDelivery(r, destination)
+		r.Deliveries = slices.DeleteFunc(slices.Clone(r.Deliveries), func(d store.Delivery) bool { return d.Destination == destination })
+		return r
 	}
 	d.State, d.Problem, d.Tasks = store.Delivered, "", nil
 	return WithDelivery(r, d)
-}
-
-// WithoutDelivery returns the record with no card for a destination.
-func WithoutDelivery(r store.Record, destination string) store.Record {
-	r.Deliveries = slices.DeleteFunc(slices.Clone(r.Deliveries), func(d store.Delivery) bool { return d.Destination == destination })
-	return r
 }
 
 func withAlias(r store.Record, alias string) store.Record {

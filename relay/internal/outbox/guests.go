@@ -100,7 +100,7 @@ func (g *Guests) serve(ctx context.Context, r store.Record) error {
 		return err
 	}
 	o := New(g.Ledger, map[string]*tenant.Destination{name: to})
-	if err := o.Start(ctx, g.Ledger, g.Feed, Deaf{}); err != nil {
+	if err := o.Start(ctx, g.Feed, Deaf{}); err != nil {
 		o.Stop()
 		return err
 	}

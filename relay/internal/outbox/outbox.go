@@ -4,6 +4,8 @@
 // lane has a job for each thread with unfinished work there. A job posts its
 // card (post.go), is looked for if that may already have happened (doubt.go),
 // and then edits the card and writes in its conversation (upkeep.go, notes.go).
+// Every call to a platform passes calls.go, and health.go holds new cards back
+// while their destination is broken. oneway.go and guests.go are for webhooks.
 package outbox
 
 import (
@@ -20,6 +22,7 @@ import (
 
 // Outbox delivers one tenant's cards.
 type Outbox struct {
+	ledger      *ledger.Ledger
 	lanes       map[string]*lane
 	unsubscribe func()
 	abort       context.CancelFunc
@@ -38,7 +41,7 @@ type Listener interface {
 // New makes an Outbox that does nothing until it is started.
 func New(l *ledger.Ledger, destinations map[string]*tenant.Destination) *Outbox {
 	ctx, abort := context.WithCancel(l.Tenure())
-	o := &Outbox{lanes: map[string]*lane{}, abort: abort, unsubscribe: func() {}}
+	o := &Outbox{ledger: l, lanes: map[string]*lane{}, abort: abort, unsubscribe: func() {}}
 	for name, destination := range destinations {
 		o.lanes[name] = newLane(ctx, l, destination, &o.working)
 	}
@@ -46,16 +49,16 @@ func New(l *ledger.Ledger, destinations map[string]*tenant.Destination) *Outbox 
 }
 
 // Start takes up the work that is in the store, and all that follows.
-func (o *Outbox) Start(ctx context.Context, l *ledger.Ledger, changes *feed.Feed, listener Listener) error {
+func (o *Outbox) Start(ctx context.Context, changes *feed.Feed, listener Listener) error {
 	if len(o.lanes) == 0 {
 		return nil
 	}
-	o.unsubscribe = changes.Subscribe(l.Name, "", func(r store.Record) {
+	o.unsubscribe = changes.Subscribe(o.ledger.Name, "", func(r store.Record) {
 		for _, lane := range o.lanes {
 			lane.offer(r)
 		}
 	})
-	backlog, _, err := l.Store.List(ctx, l.Name, store.Query{Kind: store.AnyKind, Set: store.Undelivered})
+	backlog, _, err := o.ledger.Store.List(ctx, o.ledger.Name, store.Query{Kind: store.AnyKind, Set: store.Undelivered})
 	if err != nil {
 		return err
 	}
