@@ -8,21 +8,46 @@ import (
 	"sync/atomic"
 
 	"messrelay/channels"
-	"messrelay/channels/discord"
 	"messrelay/channels/internal/adapter"
-	"messrelay/channels/slack"
 )
+
+// Layout is how a chat takes a card. The chat's own adapter knows that.
+type Layout struct {
+	Limits channels.Limits
+	// Body is the JSON of a card that fits the Limits.
+	Body func(channels.Card) ([]byte, error)
+	// UserAgent is set for a chat that requires its own form of that header.
+	UserAgent string
+}
+
+// chatHook is what the webhooks of all chats share.
+type chatHook struct {
+	*client
+	layout Layout
+}
+
+func (h chatHook) limits() channels.Limits { return h.layout.Limits }
+
+func (h chatHook) sendCard(ctx context.Context, method string, to *url.URL, card channels.Card) (answer, error) {
+	body, err := h.layout.Body(card)
+	if err != nil {
+		return answer{}, err
+	}
+	header := http.Header{}
+	if h.layout.UserAgent != "" {
+		header.Set("User-Agent", h.layout.UserAgent)
+	}
+	return h.do(ctx, call{method: method, url: to, header: header, body: body, subject: card.Subject})
+}
 
 // discordHook can edit its own messages, so its cards stay up to date.
 type discordHook struct {
-	*client
+	chatHook
 	// gone is set once Discord has disowned the URL. It bans those who keep trying.
 	gone atomic.Pointer[channels.Error]
 }
 
 const discordUnknownMessage = 10008
-
-func (*discordHook) limits() channels.Limits { return discord.Limits() }
 
 func (h *discordHook) post(ctx context.Context, card channels.Card) (string, error) {
 	// Without wait, Discord says yes to a message that it then loses.
@@ -48,12 +73,7 @@ func (h *discordHook) send(ctx context.Context, method string, to *url.URL, card
 	if gone := h.gone.Load(); gone != nil {
 		return "", gone
 	}
-	body, err := discord.WebhookBody(card)
-	if err != nil {
-		return "", err
-	}
-	header := http.Header{"User-Agent": {discord.WebhookUserAgent}}
-	a, err := h.do(ctx, call{method: method, url: to, header: header, body: body, subject: card.Subject})
+	a, err := h.sendCard(ctx, method, to, card)
 	var said struct {
 		ID   string `json:"id"`
 		Code int    `json:"code"`
@@ -70,15 +90,10 @@ func (h *discordHook) send(ctx context.Context, method string, to *url.URL, card
 }
 
 // slackHook is not told which message it made, so it can edit none.
-type slackHook struct{ *client }
-
-func (slackHook) limits() channels.Limits { return slack.Limits() }
+type slackHook struct{ chatHook }
 
 func (h slackHook) post(ctx context.Context, card channels.Card) (string, error) {
-	body, err := slack.WebhookBody(card)
-	if err == nil {
-		_, err = h.do(ctx, call{method: http.MethodPost, url: h.target, body: body, subject: card.Subject})
-	}
+	_, err := h.sendCard(ctx, http.MethodPost, h.target, card)
 	return "", err
 }
 

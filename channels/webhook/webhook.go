@@ -24,12 +24,14 @@ import (
 	"messrelay/internal/secret"
 )
 
-// Options describe a webhook. Only URL is required.
+// Options describe a webhook. One for JSON needs only a URL.
 type Options struct {
 	URL secret.Text
 	// Format is "json", which is the default, "discord", "slack" or "ntfy".
 	Format  string
 	Headers map[string]secret.Text
+	// Discord and Slack are required by the formats of those names.
+	Discord, Slack Layout
 
 	// These are for JSON. Secret signs it, Method is POST unless given, and
 	// NewOnly leaves out all that follows a request's first event.
@@ -77,9 +79,9 @@ func New(o Options) (*Platform, error) {
 		key, err := signingKey(o.Secret)
 		return &Platform{format: &robot{c, key, cmp.Or(o.Method, http.MethodPost), o.NewOnly}, repeatable: true}, err
 	case "discord":
-		return &Platform{format: &discordHook{client: c}}, nil
+		return &Platform{format: &discordHook{chatHook: chatHook{c, o.Discord}}}, nil
 	case "slack":
-		return &Platform{format: slackHook{c}}, nil
+		return &Platform{format: slackHook{chatHook{c, o.Slack}}}, nil
 	case "ntfy":
 		hook, err := newNtfy(c)
 		return &Platform{format: hook}, err

@@ -16,6 +16,8 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"messrelay/channels"
+	"messrelay/channels/discord"
+	"messrelay/channels/slack"
 	"messrelay/internal/secret"
 	"messrelay/internal/sim/discordsim"
 	"messrelay/mess"
@@ -63,6 +65,8 @@ func (r *receiver) next() (received, map[string]any) {
 func open(t *testing.T, address string, o Options) *Platform {
 	t.Helper()
 	o.URL = secret.New(address)
+	o.Discord = Layout{Limits: discord.Limits(), Body: discord.WebhookBody, UserAgent: discord.WebhookUserAgent}
+	o.Slack = Layout{Limits: slack.Limits(), Body: slack.WebhookBody}
 	p, err := New(o)
 	if err != nil {
 		t.Fatal(err)
