@@ -80,5 +80,8 @@ func openStore(ctx context.Context, env config.Env, use func(store.Store, config
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(db, cfg), db.Close())
+	// What was written is durable already. A store on a full disk may fail to close,
+	// and that must not cost the backup that was just made of it.
+	defer db.Close()
+	return use(db, cfg)
 }

@@ -33,10 +33,10 @@ type Options struct {
 	Log *slog.Logger
 }
 
-// ErrLocked is returned by Open while another process has the store.
-var ErrLocked = errors.New("in use by another process")
-
-var errClosed = errors.New("the store is closed")
+var (
+	errClosed  = errors.New("the store is closed")
+	errDamaged = errors.New("damaged")
+)
 
 // Store is a store.Store in a folder.
 type Store struct {
@@ -102,8 +102,11 @@ func Open(o Options) (*Store, error) {
 		defer s.removing.Unlock()
 		s.writing.Lock()
 		defer s.writing.Unlock()
-		// After a failure the log stays, for the next Open.
-		return errors.Join(s.flush(), s.wal.close(), s.db.Close())
+		err := s.flush()
+		if err != nil {
+			err = fmt.Errorf("the last writes stay in %s, which the next start needs: %w", s.wal, err)
+		}
+		return errors.Join(err, s.wal.close(), s.db.Close())
 	})
 	return s, nil
 }
@@ -167,5 +170,5 @@ func (s *Store) guarded(use func() error) (err error) {
 }
 
 func (s *Store) damaged(cause error) error {
-	return fmt.Errorf("%s is damaged (%w); restore it from a backup, or move it away to start empty", s.path, cause)
+	return fmt.Errorf("%s is %w (%w); move it away, and then restore a backup or start empty", s.path, errDamaged, cause)
 }

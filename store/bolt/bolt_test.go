@@ -144,7 +144,7 @@ func TestAnyOneWipedPageGivesErrorsNotPanics(t *testing.T) {
 		}
 		if err != nil {
 			noticed++
-			if !strings.Contains(err.Error(), "is damaged") {
+			if !strings.Contains(err.Error(), "is damaged") || strings.Contains(err.Error(), "has room") {
 				t.Errorf("page %d: %v", start/size, err)
 			}
 		}
@@ -160,8 +160,8 @@ func TestLockedStore(t *testing.T) {
 	upload := filepath.Join(first.blobs.unfinished(), "upload")
 	ok(t, os.WriteFile(upload, nil, 0o600))
 
-	if _, err := Open(Options{Dir: dir}); !errors.Is(err, ErrLocked) {
-		t.Errorf("got %v, want ErrLocked", err)
+	if _, err := Open(Options{Dir: dir}); err == nil || !strings.Contains(err.Error(), "in use by another process") {
+		t.Errorf("got %v", err)
 	}
 	if _, err := os.Stat(upload); err != nil {
 		t.Errorf("the first process lost its upload: %v", err)

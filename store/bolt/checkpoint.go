@@ -60,11 +60,19 @@ func (s *Store) endCheckpoint() {
 // flush returns once relay.db holds everything, and the log's files are gone.
 func (s *Store) flush() error {
 	s.endCheckpoint()
+	if !s.wal.exists {
+		return nil
+	}
 	if r := s.recent.Load(); r.last != r.copied {
 		if err := s.copyIn(r); err != nil {
 			return err
 		}
 		s.recent.Store(newRecent(r.last))
+	}
+	// bbolt goes back by one transaction if its newer header is damaged. With the
+	// log gone, that must be one that holds nothing.
+	if err := s.copyIn(s.recent.Load()); err != nil {
+		return err
 	}
 	s.mustFlush = false
 	return s.wal.discard()

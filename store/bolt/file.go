@@ -77,7 +77,8 @@ func (s *Store) resume() error {
 		return err
 	}
 	s.recent.Store(left)
-	s.mustFlush = left.last > left.copied
+	// Even if relay.db seems to have every frame: the crash may have come before its sync.
+	s.mustFlush = s.wal.exists
 	return nil
 }
 
@@ -128,7 +129,7 @@ func (s *Store) explain(err error) error {
 	_, ofSystem := errors.AsType[syscall.Errno](err)
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return fmt.Errorf("%s is %w; end that one with mess-relay stop, or use another MESS_DIR", s.path, ErrLocked)
+		return fmt.Errorf("%s is in use by another process; end that one with mess-relay stop, or use another MESS_DIR", s.path)
 	case ofPath || ofSystem:
 		return fmt.Errorf("cannot open %s: %w", s.path, err)
 	}

@@ -27,6 +27,11 @@ type wal struct {
 	// The next frame goes in the current file, at offset.
 	current, offset int
 	buffer          []byte
+	// exists is set while a file that this store found or made may be there. Without
+	// it, a file of that name is another process's.
+	exists bool
+	// sync is syncData, but in tests.
+	sync func(*os.File) error
 }
 
 type walFile struct {
@@ -37,7 +42,7 @@ type walFile struct {
 }
 
 func newWAL(dir string, s salt) *wal {
-	return &wal{salt: s, files: [2]walFile{{path: filepath.Join(dir, "relay.wal-a")}, {path: filepath.Join(dir, "relay.wal-b")}}}
+	return &wal{salt: s, sync: syncData, files: [2]walFile{{path: filepath.Join(dir, "relay.wal-a")}, {path: filepath.Join(dir, "relay.wal-b")}}}
 }
 
 // replay returns what a crash left in the log after the frames that relay.db has.
@@ -45,9 +50,12 @@ func (w *wal) replay(copied uint64) (*recent, error) {
 	var frames []frame
 	for _, file := range w.files {
 		data, err := os.ReadFile(file.path)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("cannot read the store's write-ahead log: %w", err)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, fmt.Errorf("cannot read the store's last writes: %w; give this user access to that file", err)
 		}
+		w.exists = true
 		found, err := findFrames(data, w.salt)
 		if err != nil {
 			return nil, w.damaged(err)
@@ -69,14 +77,16 @@ func (w *wal) replay(copied uint64) (*recent, error) {
 }
 
 func (w *wal) damaged(cause error) error {
-	return fmt.Errorf("%s or %s is damaged (%w); restore the store from a backup, or move both away to start without the last writes",
-		w.files[0].path, filepath.Base(w.files[1].path), cause)
+	return fmt.Errorf("%s is %w (%w); move both away to start without the last writes", w, errDamaged, cause)
 }
 
-// append returns once a frame is durable. After a failure the frame may or may
-// not be there, so its number must not be used again.
+func (w *wal) String() string { return w.files[0].path + " or " + filepath.Base(w.files[1].path) }
+
+// append returns once a frame is durable. After a failure it cuts the frame off.
+// That can fail too, so the frame's number must not be used again.
 func (w *wal) append(f frame) error {
 	file := &w.files[w.current]
+	w.exists = true
 	if err := file.prepare(); err != nil {
 		return err
 	}
@@ -87,10 +97,14 @@ func (w *wal) append(f frame) error {
 	} else if len(data) <= walGrowth {
 		w.buffer = data
 	}
-	if _, err := file.open.WriteAt(data, int64(w.offset)); err != nil {
-		return err
+	_, err := file.open.WriteAt(data, int64(w.offset))
+	if err == nil {
+		err = w.sync(file.open)
 	}
-	if err := syncData(file.open); err != nil {
+	if err != nil {
+		// A full disk may have taken the whole frame, and refused only the growth after it.
+		_ = errors.Join(file.open.Truncate(int64(w.offset)), w.sync(file.open))
+		file.size = w.offset
 		return err
 	}
 	file.size, w.offset = max(file.size, w.offset+len(data)), end
@@ -130,5 +144,7 @@ func (w *wal) close() (err error) {
 // discard removes both files, whose frames relay.db must have.
 func (w *wal) discard() error {
 	w.offset = 0
-	return errors.Join(w.close(), os.RemoveAll(w.files[0].path), os.RemoveAll(w.files[1].path))
+	err := errors.Join(w.close(), os.RemoveAll(w.files[0].path), os.RemoveAll(w.files[1].path))
+	w.exists = err != nil
+	return err
 }

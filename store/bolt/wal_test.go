@@ -2,6 +2,7 @@ package bolt
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -172,5 +173,84 @@ func TestAWriteThatFailedNeverComesBack(t *testing.T) {
 		dir := crashed(t, s)
 		ok(t, os.WriteFile(filepath.Join(dir, "relay.wal-b"), withSecond, 0o600))
 		wantOpen(t, open(t, dir), 1)
+	})
+}
+
+func TestAFailedWriteStaysAwayAfterACrashBeforeAnyFlush(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, t.TempDir())
+		create(t, s, 1)
+		s.wal.sync = func(*os.File) error { return errors.New("no space left on device") }
+		if _, err := s.Commit(t.Context(), home, creating()); err == nil {
+			t.Fatal("a write that was not synced was acknowledged")
+		}
+		wantOpen(t, s, 1)
+		wantOpen(t, open(t, crashed(t, s)), 1)
+	})
+}
+
+func TestAClosedStoreLeavesItsSuccessorsLogAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		closed := open(t, dir)
+		create(t, closed, 1)
+		ok(t, closed.Close())
+		s := open(t, dir)
+		create(t, s, 1)
+		if closed.Compact(t.Context()) == nil || closed.Erase(t.Context(), home) == nil {
+			t.Error("the closed store took a call")
+		}
+		wantOpen(t, open(t, crashed(t, s)), 2)
+	})
+}
+
+func TestEitherHeaderHasAllThatTheLogHad(t *testing.T) {
+	for name, end := range map[string]func(*Store) (dir string){
+		"closed": func(s *Store) string { return filepath.Dir(s.path) },
+		"crashed after a checkpoint, and closed": func(s *Store) string {
+			s.useLull()
+			dir := crashed(t, s)
+			ok(t, open(t, dir).Close())
+			return dir
+		},
+	} {
+		for header := range 2 {
+			s := open(t, t.TempDir())
+			create(t, s, 3)
+			dir := end(s)
+			ok(t, s.Close())
+			spoil(t, filepath.Join(dir, "relay.db"), header*os.Getpagesize()+headerEnd)
+			if usage, err := open(t, dir).Usage(t.Context(), home); err != nil || usage.Open != 3 {
+				t.Errorf("%s: without header %d, %d of 3 threads are left (%v)", name, header, usage.Open, err)
+			}
+		}
+	}
+}
+
+func TestALogThatCannotBeRemovedHoldsUpNoWrite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		first := open(t, t.TempDir())
+		create(t, first, 1)
+		s := open(t, crashed(t, first))
+		// No system removes this name, as Windows does not while a scanner reads the file.
+		other, path := &s.wal.files[1], s.wal.files[1].path
+		other.path += string(filepath.Separator) + "."
+		create(t, s, 1)
+		other.path = path
+		wantOpen(t, open(t, crashed(t, s)), 2)
+	})
+}
+
+func TestAFailedCloseSaysWhereTheLastWritesAre(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		s, err := Open(Options{Dir: dir})
+		ok(t, err)
+		create(t, s, 2)
+		ok(t, s.db.Close())
+		if err := s.Close(); err == nil || !strings.Contains(err.Error(), "relay.wal-a") {
+			t.Errorf("got %v", err)
+		}
+		wantOpen(t, open(t, dir), 2)
 	})
 }

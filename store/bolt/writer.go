@@ -2,6 +2,7 @@ package bolt
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -110,7 +111,8 @@ func (s *Store) admit(batch []*job) []*job {
 // commit shows readers the edits that write makes, once those are durable.
 func (s *Store) commit(write func(*txn)) error {
 	if s.mustFlush {
-		if err := s.flush(); err != nil {
+		// A log that only could not be removed is no reason to refuse.
+		if err := s.flush(); s.mustFlush {
 			return err
 		}
 	}
@@ -138,5 +140,8 @@ func (s *Store) commit(write func(*txn)) error {
 
 // unwritten cannot tell a full disk by its error, of which bbolt may keep only the words.
 func unwritten(cause error) error {
+	if errors.Is(cause, errDamaged) {
+		return fmt.Errorf("cannot write to the store: %w", cause)
+	}
 	return fmt.Errorf("cannot write to the store: %w; check that its disk has room, and try again", cause)
 }
