@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"time"
 
 	"messrelay/relay"
@@ -23,19 +24,43 @@ const (
 
 func (c call) await(w relay.Wait) error {
 	defer c.server.waits.Add(-1)
-	if c.server.waits.Add(1) > plainWaits {
-		// HTTP/2 cannot give up a connection, and has less need to.
-		if conn, _, err := http.NewResponseController(c.w).Hijack(); err == nil {
-			go c.server.waitParked(conn, c.Pattern, c.exchange, w)
-			return nil
-		}
+	if c.server.waits.Add(1) > plainWaits && c.park(w) {
+		return nil
 	}
 	return c.answer(c.exchange.Wait(c.Context(), w))
 }
 
+// park fails for HTTP/2, which cannot give up a connection and has less need to.
+func (c call) park(w relay.Wait) (parked bool) {
+	// It counts here before net/http forgets it, so that a shutdown sees it throughout.
+	c.server.parked.Add(1)
+	conn, _, err := http.NewResponseController(c.w).Hijack()
+	if err != nil {
+		c.server.parked.Add(-1)
+		return false
+	}
+	go c.server.waitParked(conn, c.Pattern, c.exchange, w)
+	return true
+}
+
+// HasParked reports whether waits are open that the http.Server knows nothing of.
+func (s *Server) HasParked() bool { return s.parked.Load() > 0 }
+
+// AwaitParked does for those waits what http.Server.Shutdown does for other calls.
+func (s *Server) AwaitParked(ctx context.Context) error {
+	for s.HasParked() {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(time.Millisecond):
+		}
+	}
+	return nil
+}
+
 // waitParked serves a wait on a bare connection, which ends with the answer.
 func (s *Server) waitParked(conn net.Conn, route string, exchange relay.Exchange, w relay.Wait) {
-	defer conn.Close()
+	defer s.endParked(conn, route)
 	ctx, gone := context.WithCancel(context.Background())
 	go func() {
 		defer gone()
@@ -47,6 +72,15 @@ func (s *Server) waitParked(conn net.Conn, route string, exchange relay.Exchange
 	}()
 	waited, err := exchange.Wait(ctx, w)
 	s.answerParked(ctx, conn, route, waited, err)
+}
+
+// endParked also keeps a panic to its own call, as net/http would.
+func (s *Server) endParked(conn net.Conn, route string) {
+	if problem := recover(); problem != nil {
+		s.opts.Log.Error("panic serving a wait", "route", route, "error", problem, "stack", string(debug.Stack()))
+	}
+	conn.Close()
+	s.parked.Add(-1)
 }
 
 func (s *Server) answerParked(ctx context.Context, conn net.Conn, route string, waited relay.Waited, err error) {

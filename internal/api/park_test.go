@@ -36,6 +36,10 @@ func TestAParkedWaitEndsLikeAnyOther(t *testing.T) {
 		if ctx := <-w.begun; ctx.Value(http.ServerContextKey) != nil {
 			t.Error("the wait was not parked")
 		}
+		left, cancel := context.WithCancel(t.Context())
+		if cancel(); f.AwaitParked(left) == nil {
+			t.Error("a shutdown would not wait for it")
+		}
 		w.end <- err
 	}
 
@@ -57,4 +61,20 @@ func TestAParkedWaitEndsLikeAnyOther(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	<-(<-served).Done()
+	if err := f.AwaitParked(t.Context()); err != nil {
+		t.Error(err)
+	}
+}
+
+type panicker struct{ spy }
+
+func (panicker) Wait(context.Context, relay.Wait) (relay.Waited, error) { panic("a bug") }
+
+func TestAPanicInAParkedWaitEndsOnlyThat(t *testing.T) {
+	f := newFixture(t, nil, "default")
+	f.opts.As = func(relay.Caller) relay.Exchange { return panicker{} }
+	f.waits.Store(plainWaits)
+	if _, err := f.client("agent", ClientOptions{}).Wait(t.Context(), relay.Wait{}); !errors.Is(err, ErrGone) {
+		t.Errorf("got %v", err)
+	}
 }

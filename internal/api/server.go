@@ -43,8 +43,8 @@ type ServerOptions struct {
 type Server struct {
 	opts     ServerOptions
 	stopping atomic.Bool
-	// waits counts those that are open and not parked.
-	waits atomic.Int64
+	// waits counts the open waits that net/http serves, and parked the others.
+	waits, parked atomic.Int64
 }
 
 // NewServer makes a server, to be mounted.

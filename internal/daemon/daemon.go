@@ -1,5 +1,7 @@
 // Package daemon wires the store, the chats, the relay and the HTTP doors into
 // the one process that owns a MESS_DIR.
+//
+// A new store or chat is wired in adapters.go, and a new door in doors.go.
 package daemon
 
 import (
@@ -161,12 +163,12 @@ func (d *daemon) serve(ctx context.Context, rest *api.Server, server *http.Serve
 		go func() { failed <- server.Serve(listener) }()
 	}
 	for _, secure := range open[1:] {
-		d.Log.Info("serving HTTPS", "address", secure.Addr())
+		d.Log.Info("serving HTTPS", "address", secure.Addr().String())
 	}
 	var minding sync.WaitGroup
 	defer minding.Wait()
 	minding.Go(func() { d.inbox.Run(ctx) })
-	minding.Go(func() { d.mind(ctx) })
+	minding.Go(func() { d.mind(ctx, rest) })
 	d.Log.Info("listening", "url", localURL(open[0]), "dir", d.dir, "version", version.Current.Version, "pid", os.Getpid())
 	d.Ready()
 
@@ -184,7 +186,7 @@ func (d *daemon) serve(ctx context.Context, rest *api.Server, server *http.Serve
 	defer d.relay.Close()
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopPatience)
 	defer cancel()
-	if server.Shutdown(grace) != nil {
+	if server.Shutdown(grace) != nil || rest.AwaitParked(grace) != nil {
 		d.Log.Warn("cutting off calls that have not finished")
 		err = errors.Join(err, server.Close())
 	}
