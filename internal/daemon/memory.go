@@ -11,21 +11,26 @@ import (
 // fit in comfortable, and beyond it garbage may be only leastPercent.
 const (
 	comfortable  = 180 << 20
+	usualPercent = 100
 	leastPercent = 25
 )
 
 // BoundGarbage has this process collect sooner once it is large, unless GOGC is set.
 func BoundGarbage() {
 	if os.Getenv("GOGC") == "" {
-		setPace(struct{}{})
+		setPace(usualPercent)
 	}
 }
 
 // setPace runs again after each collection.
-func setPace(struct{}) {
+func setPace(last int) {
 	parts := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	metrics.Read(parts)
 	used := int(parts[0].Value.Uint64() + parts[1].Value.Uint64())
-	debug.SetGCPercent(min(max((comfortable-used)/(used/100+1), leastPercent), 100))
-	runtime.AddCleanup(new(*byte), setPace, struct{}{})
+	percent := min(max((comfortable-used)/(used/100+1), leastPercent), usualPercent)
+	// Setting it stops every goroutine for a moment.
+	if percent != last {
+		debug.SetGCPercent(percent)
+	}
+	runtime.AddCleanup(new(*byte), setPace, percent)
 }

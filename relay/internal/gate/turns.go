@@ -32,10 +32,23 @@ type Turns struct {
 
 // Take returns when a tenant may write, or ctx has ended.
 func (t *Turns) Take(ctx context.Context, tenant store.Tenant) error {
-	if limiter := t.limiterOf(tenant); limiter != nil {
-		return limiter.Wait(ctx)
+	limiter := t.limiterOf(tenant)
+	if limiter == nil {
+		return nil
 	}
-	return nil
+	// The limiter's own Wait refuses a caller whose deadline is near.
+	turn := limiter.Reserve()
+	delay := turn.Delay()
+	if delay == 0 {
+		return nil
+	}
+	select {
+	case <-time.After(delay):
+		return nil
+	case <-ctx.Done():
+		turn.Cancel()
+		return ctx.Err()
+	}
 }
 
 func (t *Turns) limiterOf(tenant store.Tenant) *rate.Limiter {

@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"context"
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -29,5 +31,20 @@ func TestAFloodIsHeldOnlyWhileItHasCompany(t *testing.T) {
 		expect("quiet", 1, 0)
 		time.Sleep(company + time.Second)
 		expect("busy", 10*sharedRate, 0)
+	})
+}
+
+func TestATurnIsAwaitedUntilTheCallerLeaves(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var turns Turns
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second/sharedRate/2)
+		defer cancel()
+		err := turns.Take(ctx, "quiet")
+		for err == nil {
+			err = turns.Take(ctx, "busy")
+		}
+		if !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("got %v", err)
+		}
 	})
 }
