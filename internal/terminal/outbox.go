@@ -30,11 +30,7 @@ func (s *Screen) Outbox(o Outbox) {
 		}
 	}
 	for _, d := range o.Threads {
-		answered := "not answered"
-		if d.Answered {
-			answered = "answered"
-		}
-		s.Line(Bold.Of(string(d.Ref)), Plain.Of("  "+cmp.Or(string(d.Kind), string(d.Status)+" request")+" from "+d.From+", "+answered))
+		s.Line(Bold.Of(string(d.Ref)), Plain.Of("  "+describeDispatch(d)))
 		for _, card := range d.Deliveries {
 			line := []Span{Plain.Of("  " + card.Destination + ": "), deliveryStyles[card.State].Of(string(card.State))}
 			if detail := cmp.Or(card.Problem, card.URL); detail != "" {
@@ -53,4 +49,20 @@ func (s *Screen) Outbox(o Outbox) {
 	} else if o.More {
 		s.Linef("There are more.")
 	}
+}
+
+// describeDispatch words a request's status so that it is not taken for its cards'.
+func describeDispatch(d relay.Dispatch) string {
+	answered := "not answered"
+	if d.Answered {
+		answered = "answered"
+	}
+	text := cmp.Or(string(d.Kind), "request") + " from " + d.From + ", " + answered
+	switch {
+	case d.Status == "":
+		return text
+	case d.Status.Final():
+		return text + "; the task ended as " + string(d.Status)
+	}
+	return text + "; the task's status is " + string(d.Status)
 }

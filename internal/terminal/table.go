@@ -20,8 +20,12 @@ func (s *Screen) Table(requests []Request, now time.Time) {
 		if r.Priority == mess.Urgent {
 			intent = Bold.Of("(urgent) " + r.Intent)
 		}
+		status := styleOf(r.Status).Of(string(r.Status))
+		if r.ApprovalRequired {
+			status = Warn.Of("pending approval")
+		}
 		rows = append(rows, []Span{
-			Plain.Of(string(r.Ref)), styleOf(r.Status).Of(string(r.Status)), Plain.Of(age(now.Sub(r.Created))),
+			Plain.Of(string(r.Ref)), status, Plain.Of(age(now.Sub(r.Created))),
 			Plain.Of(r.Requestor), Plain.Of(cmp.Or(r.Executor.String(), "-")), intent,
 		})
 	}
