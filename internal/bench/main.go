@@ -116,6 +116,7 @@ func measureStore(s *scope, p plan, store string, results *table) {
 		cluster := pgtest.StartDurable(s)
 		database = func() string { return cluster.NewDatabase(s) }
 	}
+	defer func(began ticks) { results.column(store, p.few)(stolen, began.percentStolen()) }(readTicks())
 	part := func(name string, rows func(*site)) {
 		s.part(name, func(s *scope) { rows(newSite(s, p.program, database(), results.column(store, p.few))) })
 	}

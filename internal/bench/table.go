@@ -49,12 +49,13 @@ var (
 	floodRatio    = line{"A quiet tenant's request-to-post while another floods", times, 2}
 	postInFlood   = line{"Its median in the flood", ms, 0}
 	floodRate     = line{"That flood", perSecond, 0}
+	stolen        = line{"Processor time that the machine's host withheld meanwhile", "%", 0}
 	lagAlone      = line{"Folder's lag after a lone request, median", ms, 0}
 	lagAfterBurst = line{"Folder's lag after two seconds of 64 clients", ms, 0}
 
 	lines = []line{
 		post, theirPost, postRatio, click, clickMedian, warmStart, coldStart, request, throughput, statusPage,
-		idleMemory, agentMemory, crowdMemory, idleOwn, agentOwn, crowdOwn, floodRatio, postInFlood, floodRate, lagAlone, lagAfterBurst,
+		idleMemory, agentMemory, crowdMemory, idleOwn, agentOwn, crowdOwn, floodRatio, postInFlood, floodRate, lagAlone, lagAfterBurst, stolen,
 	}
 	scaledLines = []line{post, click, warmStart, coldStart, request, throughput, statusPage}
 )
