@@ -74,24 +74,41 @@ func (t Thread) Request() Request {
 		r.NotBefore, _ = parseMoment(start, first.Received, time.UTC, false)
 	}
 
-	r.Custom = slices.Concat(
-		body.Without(requestFields...).Fields(),
-		constraints.Without("timing", "depends_on").Fields(),
-		timing.Without("expires", "not_before").Fields(),
-	)
+	r.Custom = customFields(first, body)
+	return r
+}
+
+// customFields are the parts of a request that mean nothing to us, and say something.
+func customFields(first Message, body Value) (custom []Field) {
+	add := func(key string, v Value) {
+		if v.String() != "" {
+			custom = append(custom, Field{key, v})
+		}
+	}
+	addOthers := func(v Value, known ...string) {
+		for _, f := range v.fields {
+			if !slices.Contains(known, f.Key) {
+				add(f.Key, f.Value)
+			}
+		}
+	}
+	constraints := body.Get("constraints")
+	timing := constraints.Get("timing")
+	addOthers(body, requestFields...)
+	addOthers(constraints, "timing", "depends_on")
+	addOthers(timing, "expires", "not_before")
 	if constraints.Shape() != MapShape {
-		r.Custom = append(r.Custom, Field{"constraints", constraints})
+		add("constraints", constraints)
 	}
 	if timing.Shape() != MapShape {
-		r.Custom = append(r.Custom, Field{"timing", timing})
+		add("timing", timing)
 	}
 	for _, item := range first.Items {
 		if !slices.Contains(kinds, item.Kind) {
-			r.Custom = append(r.Custom, Field{string(item.Kind), item.Body})
+			add(string(item.Kind), item.Body)
 		}
 	}
-	r.Custom = slices.DeleteFunc(r.Custom, func(f Field) bool { return f.Value.String() == "" })
-	return r
+	return custom
 }
 
 func needs(list Value, name func(string) string) []Need {

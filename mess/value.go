@@ -105,7 +105,12 @@ func (v Value) Get(key string) Value {
 }
 
 func (v Value) index(key string) int {
-	return slices.IndexFunc(v.fields, func(f Field) bool { return f.Key == key })
+	for i := range v.fields { // IndexFunc would copy each field.
+		if v.fields[i].Key == key {
+			return i
+		}
+	}
+	return -1
 }
 
 // With returns the map with a key set, in its old place if it had one.

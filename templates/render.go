@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"text/template"
+	"text/template/parse"
 	"time"
 
 	"messrelay/channels"
@@ -109,8 +110,12 @@ func (r *renderer) counted(build func(...any) string) func(...any) (string, erro
 
 // piece returns the text of a piece instead of printing it.
 func (r *renderer) piece(name string) (string, error) {
-	if r.library.pieces[name] == nil {
+	tree := r.library.pieces[name]
+	if tree == nil {
 		return "", r.library.pieces.unknown(name)
+	}
+	if nodes := tree.Root.Nodes; len(nodes) == 1 && nodes[0].Type() == parse.NodeText {
+		return r.made(strings.TrimSpace(string(nodes[0].(*parse.TextNode).Text)))
 	}
 	start := len(r.text)
 	r.depth++

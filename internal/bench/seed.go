@@ -54,10 +54,9 @@ func (s *site) variable(name string) string {
 // finished is a request that was posted, answered and read.
 func finished(at time.Time, serial int) store.Record {
 	ref := mess.NewRef(mess.Day(at), serial)
-	thread := mess.Open(ref, mess.Message{From: mess.Actor{ID: agentName}, Received: at, Channel: "mcp", Items: []mess.Item{
-		{Kind: mess.VersionKind, Body: mess.Text("1.0.0")},
-		{Kind: mess.RequestKind, Body: mess.Map().WithText("intent", "Is the door closed?").With("context", mess.Texts("The car left at eight"))},
-	}})
+	thread := mess.Open(ref, mess.Message{From: mess.Actor{ID: agentName}, Received: at, Channel: "mcp", Items: mess.RequestItems(
+		mess.Map().WithText("intent", "Is the door closed?").With("context", mess.Texts("The car left at eight")),
+	)})
 	thread = must(mess.Apply(thread, mess.Message{
 		From: mess.Actor{ID: "ana"}, Received: at.Add(time.Second), Channel: "slack", Re: string(ref),
 		Items: []mess.Item{mess.StatusItem(mess.Completed, ""), mess.ResponseItem(mess.Text("It is closed"))},

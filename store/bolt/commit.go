@@ -85,7 +85,7 @@ func collect[Name comparable](found map[Name]store.Record, names []Name, find fu
 
 func (s space) apply(e backend.Decided) {
 	for i, r := range e.Put {
-		s.set(records, []byte(r.Thread.Ref), seal(e.PutJSON[i]))
+		s.change(records, []byte(r.Thread.Ref), seal(e.PutJSON[i]))
 		s.tx.store.cache.Keep(e.PutJSON[i], r)
 		s.index(e.Read[r.Thread.Ref], r)
 		s.takeNames(e.Read[r.Thread.Ref], r)
@@ -116,10 +116,10 @@ func (s space) index(old, r store.Record) {
 			return
 		}
 		if was {
-			s.set(index, oldOrder, nil)
+			s.change(index, oldOrder, nil)
 		}
 		if is {
-			s.set(index, order, nothing)
+			s.change(index, order, nothing)
 		}
 	}
 	for set, index := range setIndexes {
@@ -131,10 +131,10 @@ func (s space) index(old, r store.Record) {
 	s.add(openCount, int64(backend.Opened(old, r)))
 
 	if existed {
-		s.set(changes, numberKey(old.Seq), nil)
+		s.change(changes, numberKey(old.Seq), nil)
 	}
 	if exists {
-		s.set(changes, numberKey(r.Seq), []byte(r.Thread.Ref))
+		s.change(changes, numberKey(r.Seq), []byte(r.Thread.Ref))
 	}
 
 	if !old.WakeAt.Equal(r.WakeAt) {
@@ -148,11 +148,11 @@ func (s space) index(old, r store.Record) {
 // takeNames notes the Seq, the aliases and the serial that a record has used.
 func (s space) takeNames(old, r store.Record) {
 	ref := []byte(r.Thread.Ref)
-	s.set(counters, lastSeq, numberKey(r.Seq))
+	s.change(counters, lastSeq, numberKey(r.Seq))
 	for _, alias := range backend.TakenAliases(old, r) {
-		s.set(aliases, backend.NameKey(alias), ref)
+		s.change(aliases, backend.NameKey(alias), ref)
 	}
 	if day, serial, ok := r.Thread.Ref.Serial(); ok && int64(serial) > s.number(serials, []byte(day)) {
-		s.set(serials, []byte(day), numberKey(serial))
+		s.change(serials, []byte(day), numberKey(serial))
 	}
 }

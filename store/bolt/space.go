@@ -81,9 +81,13 @@ func (s space) get(t table, key []byte) []byte {
 // set stores a value, or removes the key if that is nil. It keeps both slices.
 // It makes no edit if the table already agrees.
 func (s space) set(t table, key, value []byte) {
-	if old := s.get(t, key); (old == nil) == (value == nil) && bytes.Equal(old, value) {
-		return
+	if old := s.get(t, key); (old == nil) != (value == nil) || !bytes.Equal(old, value) {
+		s.change(t, key, value)
 	}
+}
+
+// change is set for a caller who knows that the table does not agree.
+func (s space) change(t table, key, value []byte) {
 	// What bbolt would refuse must not get into the log, where it would stay for good.
 	if len(key) == 0 || len(key) > bbolt.MaxKeySize || len(value) > bbolt.MaxValueSize {
 		s.tx.broken = fmt.Errorf("the table of %s cannot take a key of %d bytes with a value of %d", t, len(key), len(value))
