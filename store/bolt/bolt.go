@@ -5,7 +5,8 @@
 // A commit is made durable in a write-ahead log (wal.go), and is read from memory
 // (recent.go) until a checkpoint has copied it to relay.db (checkpoint.go). The
 // rest of the package sees the two as one set of tables (space.go, layout.go).
-// Closing the store leaves everything in relay.db.
+// Closing the store leaves everything in relay.db. After a crash, the log is
+// read back (replay.go).
 package bolt
 
 import (

@@ -32,7 +32,7 @@ func (s *Store) beginCheckpoint() {
 	s.checkpoint = c
 	s.wal.turn()
 	s.working.Go(func() {
-		c.err = s.copyIn(r)
+		c.err = s.writeFile(r.copyTo)
 		close(c.done)
 		s.writing.Lock()
 		defer s.writing.Unlock()
@@ -63,16 +63,14 @@ func (s *Store) flush() error {
 	if !s.wal.exists {
 		return nil
 	}
-	if r := s.recent.Load(); r.last != r.copied {
-		if err := s.copyIn(r); err != nil {
+	// Twice, since bbolt goes back by one transaction if its newer header is damaged.
+	// With the log gone, that must be one that changed nothing.
+	for range 2 {
+		r := s.recent.Load()
+		if err := s.writeFile(r.copyTo, endLogging); err != nil {
 			return err
 		}
 		s.recent.Store(newRecent(r.last))
-	}
-	// bbolt goes back by one transaction if its newer header is damaged. With the
-	// log gone, that must be one that holds nothing.
-	if err := s.copyIn(s.recent.Load()); err != nil {
-		return err
 	}
 	s.mustFlush = false
 	return s.wal.discard()
@@ -88,13 +86,33 @@ func (s *Store) exclusively(use func() error) error {
 	return s.guarded(use)
 }
 
-// copyIn needs no lock.
-func (s *Store) copyIn(r *recent) error {
+// beginLog tells relay.db of the log before that holds a write, so that a log
+// which has gone after a crash is missed.
+func (s *Store) beginLog() error {
+	if err := s.wal.begin(); err != nil {
+		return err
+	}
+	return s.writeFile(beginLogging)
+}
+
+func beginLogging(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(loggingKey, []byte{1}) }
+func endLogging(tx *bbolt.Tx) error   { return tx.Bucket(metaBucket).Delete(loggingKey) }
+
+// writeFile writes to relay.db in one transaction. It needs no lock.
+func (s *Store) writeFile(steps ...func(*bbolt.Tx) error) error {
 	return s.guarded(func() error {
-		return s.db.Update(func(tx *bbolt.Tx) error {
-			return errors.Join(r.writeTo(tx), tx.Bucket(metaBucket).Put(copiedKey, numberKey(r.last)))
+		return s.db.Update(func(tx *bbolt.Tx) (err error) {
+			for _, step := range steps {
+				err = errors.Join(err, step(tx))
+			}
+			return err
 		})
 	})
+}
+
+// copyTo is writeTo, and notes how far into the log that has got.
+func (r *recent) copyTo(tx *bbolt.Tx) error {
+	return errors.Join(r.writeTo(tx), tx.Bucket(metaBucket).Put(copiedKey, numberKey(r.last)))
 }
 
 func (r *recent) writeTo(tx *bbolt.Tx) (err error) {

@@ -36,6 +36,8 @@ var (
 	saltKey       = []byte("salt")
 	// copiedKey has the number of the log's last frame that the file holds.
 	copiedKey = []byte("copied")
+	// loggingKey is there while the log may hold writes that the file lacks.
+	loggingKey = []byte("logging")
 )
 
 func (s *Store) openFile() error {
@@ -72,7 +74,7 @@ func (s *Store) resume() error {
 		return err
 	}
 	s.id, s.wal = m.id, newWAL(filepath.Dir(s.path), m.salt)
-	left, err := s.wal.replay(m.copied)
+	left, err := s.wal.replay(m)
 	if err != nil {
 		return err
 	}
@@ -142,6 +144,7 @@ type meta struct {
 	id      string
 	salt    salt
 	copied  uint64
+	logging bool
 }
 
 func (s *Store) readMeta(tx *bbolt.Tx) (meta, error) {
@@ -152,7 +155,7 @@ func (s *Store) readMeta(tx *bbolt.Tx) (meta, error) {
 		}
 		return meta{}, nil
 	}
-	m := meta{id: string(b.Get(idKey)), salt: bytes.Clone(b.Get(saltKey))}
+	m := meta{id: string(b.Get(idKey)), salt: bytes.Clone(b.Get(saltKey)), logging: b.Get(loggingKey) != nil}
 	m.version, _ = strconv.Atoi(string(b.Get(versionKey))) // What is no number is refused as 0.
 	if copied := b.Get(copiedKey); copied != nil {
 		m.copied = binary.BigEndian.Uint64(copied)

@@ -1,13 +1,9 @@
 package bolt
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 )
 
 const (
@@ -24,6 +20,8 @@ const (
 type wal struct {
 	salt  salt
 	files [2]walFile
+	// waiver is the path of a file by which a person accepts a damaged log.
+	waiver string
 	// The next frame goes in the current file, at offset.
 	current, offset int
 	buffer          []byte
@@ -36,60 +34,46 @@ type wal struct {
 
 type walFile struct {
 	path string
-	// open is nil until the first write.
+	// open is nil until the log has begun.
 	open *os.File
 	size int
 }
 
 func newWAL(dir string, s salt) *wal {
-	return &wal{salt: s, sync: syncData, files: [2]walFile{{path: filepath.Join(dir, "relay.wal-a")}, {path: filepath.Join(dir, "relay.wal-b")}}}
-}
-
-// replay returns what a crash left in the log after the frames that relay.db has.
-func (w *wal) replay(copied uint64) (*recent, error) {
-	var frames []frame
-	for _, file := range w.files {
-		data, err := os.ReadFile(file.path)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return nil, fmt.Errorf("cannot read the store's last writes: %w; give this user access to that file", err)
-		}
-		w.exists = true
-		found, err := findFrames(data, w.salt)
-		if err != nil {
-			return nil, w.damaged(err)
-		}
-		frames = append(frames, found...)
+	return &wal{
+		salt: s, sync: syncData, waiver: filepath.Join(dir, "relay.wal-lost"),
+		files: [2]walFile{{path: filepath.Join(dir, "relay.wal-a")}, {path: filepath.Join(dir, "relay.wal-b")}},
 	}
-	frames = slices.DeleteFunc(frames, func(f frame) bool { return f.number <= copied })
-	slices.SortFunc(frames, func(a, b frame) int { return cmp.Compare(a.number, b.number) })
-	r := newRecent(copied)
-	for _, f := range frames {
-		if r.last++; f.number != r.last {
-			return nil, w.damaged(errors.New("a write is missing between others"))
-		}
-		for _, e := range f.edits {
-			r.edits.ReplaceOrInsert(e)
-		}
-	}
-	return r, nil
-}
-
-func (w *wal) damaged(cause error) error {
-	return fmt.Errorf("%s is %w (%w); move both away to start without the last writes", w, errDamaged, cause)
 }
 
 func (w *wal) String() string { return w.files[0].path + " or " + filepath.Base(w.files[1].path) }
+
+// firstFrame fills the first block of each file, so that one which holds no
+// write yet can be told from one that was wiped. Its number is below any write's.
+var firstFrame = frame{edits: []*edit{{key: []byte("mess-relay")}}}
+
+func (w *wal) begun() bool { return w.files[1].open != nil }
+
+// begin makes both files anew, and returns once they are durable.
+func (w *wal) begin() error {
+	w.exists, w.offset = true, block
+	for i := range w.files {
+		file, err := os.OpenFile(w.files[i].path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+		if err != nil {
+			return err
+		}
+		w.files[i].open, w.files[i].size = file, block
+		if _, err := file.Write(firstFrame.appendTo(nil, w.salt)); err != nil {
+			return err
+		}
+	}
+	return errors.Join(w.sync(w.files[0].open), w.sync(w.files[1].open), syncFolder(filepath.Dir(w.files[0].path)))
+}
 
 // append returns once a frame is durable. After a failure it cuts the frame off.
 // That can fail too, so the frame's number must not be used again.
 func (w *wal) append(f frame) error {
 	file := &w.files[w.current]
-	w.exists = true
-	if err := file.prepare(); err != nil {
-		return err
-	}
 	data := f.appendTo(w.buffer[:0], w.salt)
 	end := w.offset + len(data)
 	if end > file.size {
@@ -111,25 +95,10 @@ func (w *wal) append(f frame) error {
 	return nil
 }
 
-func (f *walFile) prepare() error {
-	if f.open != nil {
-		return nil
-	}
-	file, err := os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	if err := syncFolder(filepath.Dir(f.path)); err != nil {
-		return errors.Join(err, file.Close())
-	}
-	f.open, f.size = file, 0
-	return nil
-}
-
 func (w *wal) full() bool { return w.offset >= walSize }
 
 // turn goes on at the start of the other file, whose frames relay.db must have.
-func (w *wal) turn() { w.current, w.offset = 1-w.current, 0 }
+func (w *wal) turn() { w.current, w.offset = 1-w.current, block }
 
 func (w *wal) close() (err error) {
 	for i := range w.files {
@@ -144,7 +113,7 @@ func (w *wal) close() (err error) {
 // discard removes both files, whose frames relay.db must have.
 func (w *wal) discard() error {
 	w.offset = 0
-	err := errors.Join(w.close(), os.RemoveAll(w.files[0].path), os.RemoveAll(w.files[1].path))
+	err := errors.Join(w.close(), os.RemoveAll(w.files[0].path), os.RemoveAll(w.files[1].path), os.RemoveAll(w.waiver))
 	w.exists = err != nil
 	return err
 }

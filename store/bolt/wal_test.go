@@ -44,6 +44,10 @@ func spoil(t *testing.T, path string, at int) {
 	ok(t, os.WriteFile(path, content, 0o600))
 }
 
+func waive(t *testing.T, dir string) {
+	ok(t, os.WriteFile(filepath.Join(dir, "relay.wal-lost"), nil, 0o600))
+}
+
 func TestTablesReadTheSameWhereverTheirEntriesAre(t *testing.T) {
 	keys := rapid.StringMatching(`[abc]{1,2}`)
 	tenants := []store.Tenant{"a", "b", "c"}
@@ -120,6 +124,7 @@ func TestAfterALullRelayDBAloneHasEverything(t *testing.T) {
 		synctest.Wait()
 		dir := crashed(t, s)
 		ok(t, os.Remove(filepath.Join(dir, "relay.wal-a")))
+		waive(t, dir)
 		wantOpen(t, open(t, dir), 3)
 	})
 }
@@ -131,26 +136,55 @@ func TestWhatACrashLeftInTheLog(t *testing.T) {
 		create(t, s, 3)
 
 		torn := crashed(t, s)
-		spoil(t, filepath.Join(torn, "relay.wal-a"), 2*block+100)
+		spoil(t, filepath.Join(torn, "relay.wal-a"), 3*block+100)
 		after := open(t, torn)
 		wantOpen(t, after, 2)
 		create(t, after, 2)
 		wantOpen(t, open(t, crashed(t, after)), 4)
 
-		damaged := filepath.Join(crashed(t, s), "relay.wal-a")
-		spoil(t, damaged, block+100)
-		before := read(t, damaged)
-		if _, err := Open(Options{Dir: filepath.Dir(damaged)}); err == nil || !strings.Contains(err.Error(), damaged+" or relay.wal-b is damaged") {
-			t.Errorf("a write before the last was spoilt, and Open gave %v", err)
-		}
-		if !bytes.Equal(read(t, damaged), before) {
-			t.Error("the damaged log has changed")
-		}
-
 		another := crashed(t, s)
 		ok(t, os.Remove(filepath.Join(another, "relay.db")))
 		wantOpen(t, open(t, another), 0)
 	})
+}
+
+func TestALogThatMayHaveLostAWriteIsRefusedUntilWaived(t *testing.T) {
+	for name, c := range map[string]struct {
+		spoil func(t *testing.T, a, b string)
+		want  string
+		kept  int
+	}{
+		"a gap":      {func(t *testing.T, a, _ string) { spoil(t, a, 2*block+100) }, "relay.wal-a or relay.wal-b is damaged", 1},
+		"missing":    {func(t *testing.T, a, _ string) { ok(t, os.Remove(a)) }, "relay.wal-a is damaged (it is missing)", 0},
+		"both gone":  {func(t *testing.T, a, b string) { ok(t, errors.Join(os.Remove(a), os.Remove(b))) }, "it is missing", 0},
+		"spare gone": {func(t *testing.T, _, b string) { ok(t, os.Remove(b)) }, "relay.wal-b is damaged", 3},
+		"emptied":    {func(t *testing.T, a, _ string) { ok(t, os.Truncate(a, 0)) }, "nothing in it", 0},
+		"wiped":      {func(t *testing.T, a, _ string) { ok(t, os.WriteFile(a, make([]byte, walGrowth), 0o600)) }, "nothing in it", 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := open(t, t.TempDir())
+				create(t, s, 3)
+				dir := crashed(t, s)
+				c.spoil(t, filepath.Join(dir, "relay.wal-a"), filepath.Join(dir, "relay.wal-b"))
+				for range 2 { // A refusal changes nothing.
+					if _, err := Open(Options{Dir: dir}); err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), "relay.wal-lost") {
+						t.Fatalf("got %v, want %q and the way out", err, c.want)
+					}
+				}
+
+				waive(t, dir)
+				s = open(t, dir)
+				wantOpen(t, s, c.kept)
+				create(t, s, 1)
+				dir = crashed(t, s)
+				wantOpen(t, open(t, dir), c.kept+1)
+				if _, err := os.Stat(filepath.Join(dir, "relay.wal-lost")); err == nil {
+					t.Error("the waiver would cover the next crash too")
+				}
+			})
+		})
+	}
 }
 
 func TestAWriteThatFailedNeverComesBack(t *testing.T) {
@@ -233,10 +267,10 @@ func TestALogThatCannotBeRemovedHoldsUpNoWrite(t *testing.T) {
 		create(t, first, 1)
 		s := open(t, crashed(t, first))
 		// No system removes this name, as Windows does not while a scanner reads the file.
-		other, path := &s.wal.files[1], s.wal.files[1].path
-		other.path += string(filepath.Separator) + "."
+		path := s.wal.waiver
+		s.wal.waiver += string(filepath.Separator) + "."
 		create(t, s, 1)
-		other.path = path
+		s.wal.waiver = path
 		wantOpen(t, open(t, crashed(t, s)), 2)
 	})
 }

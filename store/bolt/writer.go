@@ -128,7 +128,13 @@ func (s *Store) commit(write func(*txn)) error {
 	if err != nil || len(tx.edits) == 0 {
 		return err
 	}
-	if err := s.wal.append(frame{tx.recent.last, tx.edits}); err != nil {
+	if !s.wal.begun() {
+		err = s.beginLog()
+	}
+	if err == nil {
+		err = s.wal.append(frame{tx.recent.last, tx.edits})
+	}
+	if err != nil {
 		// The frame may be on the disk all the same. A flush under its number voids it.
 		s.recent.Store(before.next())
 		s.mustFlush = true
