@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -47,11 +46,7 @@ func readJournal(c call) error {
 
 // CreateToken issues a token for the client's tenant.
 func (c *Client) CreateToken(ctx context.Context, g relay.Grant) (relay.Issued, error) {
-	body, err := json.Marshal(g)
-	if err != nil {
-		return relay.Issued{}, err
-	}
-	return post[relay.Issued](ctx, c, c.path("tokens"), "", body)
+	return postJSON[relay.Issued](ctx, c, c.path("tokens"), "", g)
 }
 
 // Tokens lists the tenant's tokens.

@@ -115,6 +115,14 @@ func post[T any](ctx context.Context, c *Client, path, key string, body []byte) 
 	return fetch[T](ctx, c, request{method: http.MethodPost, path: path, key: key, body: bytes.NewReader(body)})
 }
 
+func postJSON[Result, Body any](ctx context.Context, c *Client, path, key string, body Body) (result Result, err error) {
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return result, err
+	}
+	return post[Result](ctx, c, path, key, encoded)
+}
+
 func fetch[T any](ctx context.Context, c *Client, r request) (result T, err error) {
 	body, err := c.open(ctx, r)
 	if err != nil {

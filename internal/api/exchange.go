@@ -2,12 +2,13 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
+	"mime"
 	"net/http"
 	"net/url"
 	"sync"
+	"time"
 
 	"messrelay/mess"
 	"messrelay/relay"
@@ -16,6 +17,82 @@ import (
 var _ relay.Exchange = (*Client)(nil)
 
 var errNoRef = mess.Refuse(mess.Invalid, `no ref was given: name a thread, or "last"`)
+
+func send(c call) error {
+	text, err := c.body()
+	if err != nil {
+		return err
+	}
+	return c.answer(c.exchange.Send(c.Context(), relay.Sending{Text: string(text), Key: c.key}))
+}
+
+func list(c call) error {
+	q, err := c.query()
+	if err != nil {
+		return err
+	}
+	return c.answer(c.exchange.List(c.Context(), q))
+}
+
+func getThread(c call) error {
+	return c.answer(c.exchange.Get(c.Context(), relay.Lookup{Ref: c.PathValue("ref")}))
+}
+
+func readThread(c call) error {
+	return c.answer(c.exchange.Get(c.Context(), relay.Lookup{Ref: c.PathValue("ref"), MarkRead: true}))
+}
+
+func act(c call) error {
+	return answerBody(c, relay.Action{Ref: c.PathValue("ref"), Key: c.key}, c.exchange.Act)
+}
+
+func upload(c call) error {
+	return c.answer(c.exchange.Upload(c.Context(), c.URL.Query().Get("name"), c.Body))
+}
+
+// download never names the file's own type, so no browser runs what a person sent.
+func download(c call) error {
+	file := relay.File{Ref: c.PathValue("ref"), Name: c.PathValue("name"), Preview: c.URL.Query().Get("preview") == "true"}
+	content, err := c.exchange.Open(c.Context(), file)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	c.w.Header().Set("Content-Type", "application/octet-stream")
+	c.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": file.Name}))
+	if _, err := io.Copy(c.w, content); err != nil {
+		// Only a broken connection tells the client that this is not the whole file.
+		panic(http.ErrAbortHandler)
+	}
+	return nil
+}
+
+type waitBody struct {
+	relay.Wait
+	// Seconds is nil for defaultWait.
+	Seconds *float64 `json:"timeout_seconds,omitempty"`
+}
+
+const defaultWait = 50 * time.Second
+
+func wait(c call) error {
+	var body waitBody
+	if err := c.decode(&body); err != nil {
+		return err
+	}
+	body.Timeout = defaultWait
+	if body.Seconds != nil {
+		var err error
+		if body.Timeout, err = waitOf(*body.Seconds); err != nil {
+			return err
+		}
+	}
+	return c.await(body.Wait)
+}
+
+func catalog(c call) error { return c.answer(c.exchange.Catalog(c.Context())) }
+
+func health(c call) error { return c.answer(c.exchange.Health(c.Context())) }
 
 // Send implements relay.Exchange.
 func (c *Client) Send(ctx context.Context, s relay.Sending) (relay.Receipt, error) {
@@ -27,11 +104,7 @@ func (c *Client) Act(ctx context.Context, a relay.Action) (relay.Outcome, error)
 	if a.Ref == "" {
 		return relay.Outcome{}, errNoRef
 	}
-	body, err := json.Marshal(a)
-	if err != nil {
-		return relay.Outcome{}, err
-	}
-	return post[relay.Outcome](ctx, c, c.path("threads", a.Ref, "actions"), a.Key, body)
+	return postJSON[relay.Outcome](ctx, c, c.path("threads", a.Ref, "actions"), a.Key, a)
 }
 
 // Get implements relay.Exchange.
@@ -52,11 +125,7 @@ func (c *Client) List(ctx context.Context, q relay.Query) (relay.Page, error) {
 
 // Wait implements relay.Exchange.
 func (c *Client) Wait(ctx context.Context, w relay.Wait) (relay.Waited, error) {
-	body, err := json.Marshal(waitBody{Wait: w, Seconds: new(w.Timeout.Seconds())})
-	if err != nil {
-		return relay.Waited{}, err
-	}
-	return post[relay.Waited](ctx, c, c.path("wait"), "", body)
+	return postJSON[relay.Waited](ctx, c, c.path("wait"), "", waitBody{Wait: w, Seconds: new(w.Timeout.Seconds())})
 }
 
 // Upload implements relay.Exchange. Unless ctx has ended, it no longer reads

@@ -24,6 +24,7 @@ func (a AllTokens) Authenticate(ctx context.Context, c Credentials) (relay.Calle
 		bearer.Tenant = ""
 	}
 	caller, refused := a.Relay.Authenticate(ctx, bearer)
+	// The relay has journalled the refusal, but for no token at all the local one says more.
 	if c.Token.IsZero() {
 		return caller, err
 	}

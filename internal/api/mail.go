@@ -50,14 +50,6 @@ type mailWaitBody struct {
 	Seconds float64 `json:"timeout_seconds"`
 }
 
-// answerBody answers with what an operation makes of the JSON body, read on top of body.
-func answerBody[Body, Result any](c call, body Body, operation func(context.Context, Body) (Result, error)) error {
-	if err := c.decode(&body); err != nil {
-		return err
-	}
-	return c.answer(operation(c.Context(), body))
-}
-
 func answerPage[Row any](c call, list func(context.Context, mail.Paging) (mail.Page[Row], error)) error {
 	p := c.parameters("limit", "offset")
 	paging := mail.Paging{Limit: p.number("limit"), Offset: p.number("offset")}

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 
 	"messrelay/relay"
@@ -14,11 +13,7 @@ var (
 )
 
 func notify(c call) error {
-	note := relay.Note{Key: c.key}
-	if err := c.decode(&note); err != nil {
-		return err
-	}
-	return c.answer(c.session().Notify(c.Context(), note))
+	return answerBody(c, relay.Note{Key: c.key}, c.session().Notify)
 }
 
 func dispatches(c call) error {
@@ -26,11 +21,7 @@ func dispatches(c call) error {
 }
 
 func settle(c call) error {
-	settlement := relay.Settlement{Ref: c.PathValue("ref"), Key: c.key}
-	if err := c.decode(&settlement); err != nil {
-		return err
-	}
-	return c.answer(c.session().Settle(c.Context(), settlement))
+	return answerBody(c, relay.Settlement{Ref: c.PathValue("ref"), Key: c.key}, c.session().Settle)
 }
 
 // Notify implements relay.Notifier.
@@ -53,12 +44,4 @@ func (c *Client) Settle(ctx context.Context, s relay.Settlement) (relay.Dispatch
 		return relay.Dispatch{}, errNoRef
 	}
 	return postJSON[relay.Dispatch](ctx, c, c.path("threads", s.Ref, "deliveries"), s.Key, s)
-}
-
-func postJSON[Result, Body any](ctx context.Context, c *Client, path, key string, body Body) (result Result, err error) {
-	encoded, err := json.Marshal(body)
-	if err != nil {
-		return result, err
-	}
-	return post[Result](ctx, c, path, key, encoded)
 }

@@ -83,3 +83,32 @@ func (c call) query() (relay.Query, error) {
 	}
 	return q, p.err
 }
+
+// encodeQuery writes what query reads.
+func encodeQuery(q relay.Query) url.Values {
+	values := url.Values{}
+	for name, value := range map[string]string{"set": string(q.Set), "executor": q.Executor, "text": q.Text, "cursor": q.Cursor} {
+		if value != "" {
+			values.Set(name, value)
+		}
+	}
+	for _, status := range q.Statuses {
+		values.Add("status", string(status))
+	}
+	if !q.Since.IsZero() {
+		values.Set("since", q.Since.Format(time.RFC3339Nano))
+	}
+	if q.Limit != 0 {
+		values.Set("limit", strconv.Itoa(q.Limit))
+	}
+	if q.Notes {
+		values.Set("notes", "true")
+	}
+	if q.ByChange {
+		values.Set("by_change", "true")
+	}
+	if q.Wait != 0 {
+		values.Set("wait", strconv.FormatFloat(q.Wait.Seconds(), 'f', -1, 64))
+	}
+	return values
+}

@@ -144,19 +144,3 @@ func (c call) acknowledge(status int, message mess.Value) error {
 	}
 	return writeJSON(c.w, status, ack)
 }
-
-// object reads a body whose shape is the protocol's to judge.
-func (c call) object() (mess.Value, error) {
-	body, err := c.body()
-	if err != nil {
-		return mess.Value{}, err
-	}
-	documents, err := mess.ParseDocuments(body)
-	if err != nil {
-		return mess.Value{}, err
-	}
-	if len(documents) != 1 || documents[0].Value.Shape() != mess.MapShape {
-		return mess.Value{}, mess.Refuse(mess.Invalid, "the body must be one JSON object")
-	}
-	return documents[0].Value, nil
-}

@@ -1,13 +1,6 @@
 package api
 
-import (
-	"encoding/json"
-	"io"
-	"mime"
-	"net/http"
-
-	"messrelay/relay"
-)
+import "net/http"
 
 // Route is one operation on a tenant's exchange. Each needs a bearer token.
 type Route struct {
@@ -66,87 +59,4 @@ func Routes() []Route {
 		{post, "/import", "Import a thread's files", writes, importThread},
 		{get, "/export/{ref}", "Export a thread's files", reads, exportThread},
 	}, mailRoutes()...)
-}
-
-func send(c call) error {
-	text, err := c.body()
-	if err != nil {
-		return err
-	}
-	return c.answer(c.exchange.Send(c.Context(), relay.Sending{Text: string(text), Key: c.key}))
-}
-
-func list(c call) error {
-	q, err := c.query()
-	if err != nil {
-		return err
-	}
-	return c.answer(c.exchange.List(c.Context(), q))
-}
-
-func getThread(c call) error {
-	return c.answer(c.exchange.Get(c.Context(), relay.Lookup{Ref: c.PathValue("ref")}))
-}
-
-func readThread(c call) error {
-	return c.answer(c.exchange.Get(c.Context(), relay.Lookup{Ref: c.PathValue("ref"), MarkRead: true}))
-}
-
-func act(c call) error {
-	action := relay.Action{Ref: c.PathValue("ref"), Key: c.key}
-	if err := c.decode(&action); err != nil {
-		return err
-	}
-	return c.answer(c.exchange.Act(c.Context(), action))
-}
-
-func upload(c call) error {
-	return c.answer(c.exchange.Upload(c.Context(), c.URL.Query().Get("name"), c.Body))
-}
-
-// download never names the file's own type, so no browser runs what a person sent.
-func download(c call) error {
-	file := relay.File{Ref: c.PathValue("ref"), Name: c.PathValue("name"), Preview: c.URL.Query().Get("preview") == "true"}
-	content, err := c.exchange.Open(c.Context(), file)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	c.w.Header().Set("Content-Type", "application/octet-stream")
-	c.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": file.Name}))
-	if _, err := io.Copy(c.w, content); err != nil {
-		// Only a broken connection tells the client that this is not the whole file.
-		panic(http.ErrAbortHandler)
-	}
-	return nil
-}
-
-func wait(c call) error {
-	var body waitBody
-	if err := c.decode(&body); err != nil {
-		return err
-	}
-	body.Timeout = defaultWait
-	if body.Seconds != nil {
-		var err error
-		if body.Timeout, err = waitOf(*body.Seconds); err != nil {
-			return err
-		}
-	}
-	return c.await(body.Wait)
-}
-
-func catalog(c call) error { return c.answer(c.exchange.Catalog(c.Context())) }
-
-func health(c call) error { return c.answer(c.exchange.Health(c.Context())) }
-
-func writeJSON(w http.ResponseWriter, status int, value any) error {
-	body, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_, _ = w.Write(append(body, '\n')) // A client that has gone needs no answer.
-	return nil
 }

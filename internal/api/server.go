@@ -16,7 +16,7 @@ import (
 	"messrelay/relay"
 )
 
-// ServerOptions are required, but for Ready.
+// ServerOptions are all required.
 type ServerOptions struct {
 	Auth Authenticator
 	// As opens the relay to one caller.
@@ -50,7 +50,7 @@ type Server struct {
 // NewServer makes a server, to be mounted.
 func NewServer(opts ServerOptions) *Server { return &Server{opts: opts} }
 
-// Mount adds /health, /ready, /metrics, /mcp and everything under /api/ to mux.
+// Mount adds /health, /ready, /metrics, /mcp, /wait and everything under /api/ to mux.
 func (s *Server) Mount(mux *http.ServeMux) {
 	mux.Handle("GET /health", s.handler(s.alive))
 	mux.Handle("GET /ready", s.handler(s.ready))

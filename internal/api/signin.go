@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"messrelay/mess"
@@ -66,9 +65,5 @@ func signIn(c call) error {
 
 // SignIn makes a link to the web inbox. The client's token must be the owner's.
 func (c *Client) SignIn(ctx context.Context, wanted SignIn) (SignInLink, error) {
-	body, err := json.Marshal(wanted)
-	if err != nil {
-		return SignInLink{}, err
-	}
-	return post[SignInLink](ctx, c, c.path(signInLinks), "", body)
+	return postJSON[SignInLink](ctx, c, c.path(signInLinks), "", wanted)
 }

@@ -47,7 +47,7 @@ func (c *Client) Import(ctx context.Context, name string, content io.Reader) (re
 	return fetch[relay.Imported](ctx, c, request{method: http.MethodPost, path: c.path(archivePath), query: url.Values{"name": {name}}, body: content})
 }
 
-// Export returns the bytes of a zip or a thread file. The client's token must be the owner's.
+// Export returns the bytes of a zip or a thread file.
 func (c *Client) Export(ctx context.Context, e relay.Export) (io.ReadCloser, error) {
 	query := url.Values{"ref": {e.Ref}}
 	if e.OneFile {

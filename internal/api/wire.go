@@ -1,7 +1,9 @@
 // Package api is the relay's REST door: a server built from one table of
 // routes, and a client that is a relay.Exchange.
 //
-// A new route goes in routes.go's table and in docs/openapi.yaml.
+// A new route goes in routes.go's table and in docs/openapi.yaml. Its handler and
+// the client's method go together, in the file that is named for their subject.
+// server.go and call.go have what all handlers share, and client.go what all methods do.
 package api
 
 import (
@@ -10,13 +12,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"net/http"
-	"net/url"
-	"strconv"
-	"time"
 
 	"messrelay/internal/secret"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/store"
 )
 
@@ -75,40 +73,4 @@ func proof(key secret.Text, challenge string) string {
 	mac := hmac.New(sha256.New, []byte(key.Reveal()))
 	mac.Write([]byte(challenge))
 	return hex.EncodeToString(mac.Sum(nil))
-}
-
-type waitBody struct {
-	relay.Wait
-	// Seconds is nil for defaultWait.
-	Seconds *float64 `json:"timeout_seconds,omitempty"`
-}
-
-const defaultWait = 50 * time.Second
-
-func encodeQuery(q relay.Query) url.Values {
-	values := url.Values{}
-	for name, value := range map[string]string{"set": string(q.Set), "executor": q.Executor, "text": q.Text, "cursor": q.Cursor} {
-		if value != "" {
-			values.Set(name, value)
-		}
-	}
-	for _, status := range q.Statuses {
-		values.Add("status", string(status))
-	}
-	if !q.Since.IsZero() {
-		values.Set("since", q.Since.Format(time.RFC3339Nano))
-	}
-	if q.Limit != 0 {
-		values.Set("limit", strconv.Itoa(q.Limit))
-	}
-	if q.Notes {
-		values.Set("notes", "true")
-	}
-	if q.ByChange {
-		values.Set("by_change", "true")
-	}
-	if q.Wait != 0 {
-		values.Set("wait", strconv.FormatFloat(q.Wait.Seconds(), 'f', -1, 64))
-	}
-	return values
 }
