@@ -10,7 +10,6 @@ import (
 	"messrelay/mess"
 	"messrelay/relay/internal/action"
 	"messrelay/relay/internal/files"
-	"messrelay/relay/internal/ledger"
 	"messrelay/store"
 )
 
@@ -107,21 +106,3 @@ func (s *Session) input(ctx context.Context, t *running, a Action) (action.Input
 }
 
 var errTooManyFiles = mess.Refuse(mess.OverLimit, "a message may have at most %d files; send the rest in another", mess.MaxFiles)
-
-// once makes a write happen one time for each key that this caller gives.
-func (s *Session) once(t *running, operation, key string, w store.Write) store.Write {
-	if key != "" {
-		w.Key, w.KeyExpires = operation+":"+strconv.Quote(s.caller.Actor.ID)+key, t.Now().Add(ledger.KeyLife)
-	}
-	return w
-}
-
-// stored returns a record as a commit left it.
-func (t *running) stored(ctx context.Context, c store.Committed, ref mess.Ref) (store.Record, error) {
-	for _, r := range c.Records {
-		if r.Thread.Ref == ref {
-			return r, nil
-		}
-	}
-	return t.Store.Get(ctx, t.Name, ref)
-}

@@ -93,61 +93,9 @@ func (b *batch) prepare(ctx context.Context, s mess.Submission) (err error) {
 	return nil
 }
 
-// dependency reads "last" as the request before the one that needs it.
-func (b *batch) dependency(ctx context.Context, of int, name string) (target, error) {
-	if !strings.EqualFold(name, "last") {
-		return b.target(ctx, name)
-	}
-	return b.targetAfter(ctx, of, name)
-}
-
-// targetAfter reads a name as it stood after the batch's first n requests, so that
-// a message can cancel a request and then make the one that replaces it.
-func (b *batch) targetAfter(ctx context.Context, n int, name string) (target, error) {
-	earlier := *b
-	earlier.requests = b.requests[:n]
-	found, err := earlier.target(ctx, name)
-	if mess.CodeOf(err) == mess.NotFound && !strings.EqualFold(name, "last") {
-		return b.target(ctx, name)
-	}
-	return found, err
-}
-
 // cancels reports whether the batch cancels a stored thread.
 func (b *batch) cancels(ref mess.Ref) bool {
 	return slices.ContainsFunc(b.updates, func(u update) bool { return u.ref == ref && mess.Message{Items: u.items}.Status() == mess.Cancelled })
-}
-
-// findCycle returns the ids along a cycle of dependencies. Stored threads cannot
-// need new ones, so a cycle lies within the batch.
-func findCycle(requests []*request) []string {
-	sound := map[*request]bool{}
-	var visit func(r *request, path []*request) []string
-	visit = func(r *request, path []*request) []string {
-		if r == nil || sound[r] {
-			return nil
-		}
-		if start := slices.Index(path, r); start >= 0 {
-			var ids []string
-			for _, step := range append(path[start:], r) {
-				ids = append(ids, cmp.Or(step.id, "(no id)"))
-			}
-			return ids
-		}
-		for _, needed := range r.needs {
-			if cycle := visit(needed.request, append(slices.Clip(path), r)); cycle != nil {
-				return cycle
-			}
-		}
-		sound[r] = true
-		return nil
-	}
-	for _, r := range requests {
-		if cycle := visit(r, nil); cycle != nil {
-			return cycle
-		}
-	}
-	return nil
 }
 
 // twinAlias is the same for the same request from the same connection or, if it

@@ -277,14 +277,3 @@ type Part struct {
 	Problem  string   `json:"problem,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 }
-
-// Presentation is a thread in the words that a chat would show.
-type Presentation struct {
-	// Card is whole: no limit has cut it.
-	Card channels.Card
-	// Forms holds the form of each of the card's choices that opens one.
-	Forms map[channels.Choice]channels.Form
-	// Headlines say what each of the thread's messages did, such as "Ana claimed
-	// this". The message's own words are in its Content.
-	Headlines []string
-}

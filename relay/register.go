@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 	"time"
 
@@ -118,37 +117,4 @@ func (s *Session) saveProfile(ctx context.Context, op operation, id string, chan
 		return err
 	}
 	return t.settingsChanged(ctx)
-}
-
-// shutOut names those who are left with no token once these are revoked.
-func shutOut(tokens []storedToken, revoked []string, now time.Time) (names []string) {
-	for _, t := range tokens {
-		remains := func(other storedToken) bool {
-			return other.Name == t.Name && other.Valid(now) && !slices.Contains(revoked, other.ID)
-		}
-		if slices.Contains(revoked, t.ID) && !slices.ContainsFunc(tokens, remains) {
-			names = append(names, t.Name)
-		}
-	}
-	return names
-}
-
-// silencing stores state, and takes the notifications out of the stored profiles
-// of these executors, which would otherwise go on receiving requests.
-func silencing(state map[string][]byte, executors []string) store.Write {
-	w := store.Write{Decide: func(snapshot store.Snapshot) (store.Change, error) {
-		change := store.Change{State: maps.Clone(state)}
-		for key, stored := range snapshot.State {
-			var profile mess.Value
-			if err := json.Unmarshal(stored, &profile); err != nil {
-				return store.Change{}, err
-			}
-			change.State[key] = profile.Without("notifications").PlainJSON()
-		}
-		return change, nil
-	}}
-	for _, id := range executors {
-		w.StateKeys = append(w.StateKeys, executorsPrefix+id)
-	}
-	return w
 }

@@ -67,7 +67,7 @@ type Relay struct {
 	// draining ends waits.
 	draining context.Context
 	drain    context.CancelFunc
-	// closing ends those, links and the sweeper.
+	// closing ends waits too, and the sweeper and the contest for leases.
 	closing context.Context
 	close   context.CancelFunc
 	unwatch func()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strconv"
 	"strings"
 
 	"messrelay/mess"
@@ -44,6 +45,24 @@ func (s *Session) find(ctx context.Context, name string) (*running, store.Record
 	}
 	r, _, err := s.resolve(ctx, t, name)
 	return t, r, err
+}
+
+// once makes a write happen one time for each key that this caller gives.
+func (s *Session) once(t *running, operation, key string, w store.Write) store.Write {
+	if key != "" {
+		w.Key, w.KeyExpires = operation+":"+strconv.Quote(s.caller.Actor.ID)+key, t.Now().Add(ledger.KeyLife)
+	}
+	return w
+}
+
+// stored returns a record as a commit left it.
+func (t *running) stored(ctx context.Context, c store.Committed, ref mess.Ref) (store.Record, error) {
+	for _, r := range c.Records {
+		if r.Thread.Ref == ref {
+			return r, nil
+		}
+	}
+	return t.Store.Get(ctx, t.Name, ref)
 }
 
 func (s *Session) get(ctx context.Context, l Lookup) (View, error) {

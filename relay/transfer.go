@@ -9,17 +9,6 @@ import (
 	"messrelay/relay/internal/mirror"
 )
 
-// Archive moves threads in and out as files. Whoever sees a thread may export it;
-// the rest is for the owner or an admin.
-type Archive interface {
-	// Import takes in a zip or a thread file. Doing it twice changes nothing.
-	Import(ctx context.Context, name string, content io.Reader) (Imported, error)
-	// Export writes nothing before it knows that the Export is possible.
-	Export(ctx context.Context, e Export, to io.Writer) error
-}
-
-var _ Archive = (*Session)(nil)
-
 // Imported says what an import did.
 type Imported struct {
 	Threads []ImportedThread `json:"threads"`
@@ -54,7 +43,7 @@ type Export struct {
 	OneFile bool
 }
 
-// Import implements Archive.
+// Import lets an admin take in a zip or a thread file. Doing it twice changes nothing.
 func (s *Session) Import(ctx context.Context, name string, content io.Reader) (Imported, error) {
 	op := operation{name: "import", writes: true, admin: true, noted: true}
 	return guard(ctx, s, op, func(ctx context.Context) (Imported, error) { return s.takeIn(ctx, name, content) })
@@ -76,7 +65,8 @@ func (s *Session) takeIn(ctx context.Context, name string, content io.Reader) (I
 	return result, err
 }
 
-// Export implements Archive.
+// Export writes a thread for whoever sees it, or all of them for an admin. It
+// writes nothing before it knows that the Export is possible.
 func (s *Session) Export(ctx context.Context, e Export, to io.Writer) error {
 	op := operation{name: "export", ref: e.Ref, admin: e.Ref == ""}
 	return s.guarded(ctx, op, func(ctx context.Context) error { return s.export(ctx, e, to) })

@@ -2,17 +2,12 @@ package relay
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"time"
 
-	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay/internal/action"
 	"messrelay/relay/internal/ledger"
-	"messrelay/relay/internal/tenant"
 	"messrelay/store"
-	"messrelay/templates"
 )
 
 func (t *running) views(records []store.Record) []View {
@@ -70,90 +65,4 @@ func withheld(r store.Record) string {
 		return "until " + r.Thread.Request().NotBefore.Format(time.RFC3339)
 	}
 	return ""
-}
-
-func health(d *tenant.Destination) Part {
-	part := Part{Name: d.Name, Problem: d.Problem(), Warnings: d.Place().Warnings}
-	switch status := d.Link.Status(); {
-	case status.Problem == "" || status.Problem == part.Problem:
-	case !status.Online && part.Problem == "":
-		part.Problem = status.Problem
-	default:
-		part.Warnings = append(slices.Clip(part.Warnings), status.Problem)
-	}
-	return part
-}
-
-// problems leaves out the files' for a confined caller, as they name any thread.
-func (s *Session) problems(t *running) []string {
-	var problems []string
-	for _, d := range t.SortedDestinations() {
-		if part := health(d); part.Problem != "" {
-			problems = append(problems, part.Name+": "+part.Problem)
-		}
-	}
-	if s.confined(t) {
-		return problems
-	}
-	return append(problems, t.fileProblems()...)
-}
-
-// checkPatience is how long a call waits to learn whether a destination works,
-// just after the daemon has started.
-const checkPatience = 2 * time.Second
-
-// awaitChecks lets a result tell of a wrong token, rather than the next one.
-func (t *running) awaitChecks(ctx context.Context, wanted func(*tenant.Destination) bool) {
-	ctx, cancel := context.WithTimeout(ctx, checkPatience)
-	defer cancel()
-	for _, d := range t.Destinations {
-		if wanted(d) {
-			d.AwaitCheck(ctx)
-		}
-	}
-}
-
-func (s *Session) health(ctx context.Context) (Health, error) {
-	t, err := s.tenant()
-	if err != nil {
-		return Health{}, err
-	}
-	t.awaitChecks(ctx, (*tenant.Destination).IsChannel)
-	h := Health{Tenant: t.Name, Actor: s.caller.Actor, Role: s.caller.Role, ReadOnly: s.caller.ReadOnly, Destinations: []Part{}, Mirrors: []Part{}}
-	if !s.confined(t) {
-		h.Mirrors = t.mirrorHealth(ctx)
-	}
-	for _, d := range t.SortedDestinations() {
-		h.Destinations = append(h.Destinations, health(d))
-	}
-	h.Destinations = append(h.Destinations, t.peopleHealth()...)
-	return h, nil
-}
-
-// Choices lists the buttons of a thread's card, in order.
-func Choices(t mess.Thread) []channels.Choice { return action.Choices(t) }
-
-// Present puts a thread in the tenant's words, for a page to show.
-func (s *Session) Present(v View) (Presentation, error) {
-	t, err := s.tenant()
-	if err != nil {
-		return Presentation{}, err
-	}
-	choices := action.Choices(v.Thread)
-	p := Presentation{
-		Card:  t.Templates.Card(v.Thread, templates.CardOptions{Choices: choices}),
-		Forms: map[channels.Choice]channels.Form{},
-	}
-	if v.ApprovalRequired {
-		p.Card, choices = tenant.ApprovalCard(t.Templates, store.Record{Thread: v.Thread, Approval: store.Approval{Required: true}}, ""), nil
-	}
-	for _, choice := range choices {
-		if action.OpensForm(v.Thread, choice) {
-			p.Forms[choice] = t.Templates.Form(v.Thread, choice)
-		}
-	}
-	for _, m := range v.Thread.Messages {
-		p.Headlines = append(p.Headlines, t.Templates.Headline(v.Thread, m))
-	}
-	return p, nil
 }

@@ -1,0 +1,49 @@
+package relay
+
+import (
+	"messrelay/channels"
+	"messrelay/mess"
+	"messrelay/relay/internal/action"
+	"messrelay/relay/internal/tenant"
+	"messrelay/store"
+	"messrelay/templates"
+)
+
+// Presentation is a thread in the words that a chat would show.
+type Presentation struct {
+	// Card is whole: no limit has cut it.
+	Card channels.Card
+	// Forms holds the form of each of the card's choices that opens one.
+	Forms map[channels.Choice]channels.Form
+	// Headlines say what each of the thread's messages did, such as "Ana claimed
+	// this". The message's own words are in its Content.
+	Headlines []string
+}
+
+// Choices lists the buttons of a thread's card, in order.
+func Choices(t mess.Thread) []channels.Choice { return action.Choices(t) }
+
+// Present puts a thread in the tenant's words, for a page to show.
+func (s *Session) Present(v View) (Presentation, error) {
+	t, err := s.tenant()
+	if err != nil {
+		return Presentation{}, err
+	}
+	choices := action.Choices(v.Thread)
+	p := Presentation{
+		Card:  t.Templates.Card(v.Thread, templates.CardOptions{Choices: choices}),
+		Forms: map[channels.Choice]channels.Form{},
+	}
+	if v.ApprovalRequired {
+		p.Card, choices = tenant.ApprovalCard(t.Templates, store.Record{Thread: v.Thread, Approval: store.Approval{Required: true}}, ""), nil
+	}
+	for _, choice := range choices {
+		if action.OpensForm(v.Thread, choice) {
+			p.Forms[choice] = t.Templates.Form(v.Thread, choice)
+		}
+	}
+	for _, m := range v.Thread.Messages {
+		p.Headlines = append(p.Headlines, t.Templates.Headline(v.Thread, m))
+	}
+	return p, nil
+}
