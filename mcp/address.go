@@ -11,7 +11,10 @@ const (
 	threadScheme  = "thread"
 	contentScheme = "content"
 	helpScheme    = "mess"
-	helpURI       = helpScheme + "://help"
+
+	helpPage   = "help"
+	notifyPage = "notify"
+	helpURI    = helpScheme + "://" + helpPage
 
 	envelopePart = "envelope"
 	latestPart   = "latest"
@@ -40,7 +43,7 @@ func parseAddress(uri string) (address, error) {
 	}
 	switch {
 	case at.ref == "":
-	case at.scheme == helpScheme && (at.ref == "help" || at.ref == "notify") && at.part == "",
+	case at.scheme == helpScheme && (at.ref == helpPage || at.ref == notifyPage) && at.part == "",
 		at.scheme == threadScheme && len(segments) <= 2 && (at.part == "" || at.part == envelopePart || at.part == latestPart),
 		at.scheme == contentScheme && len(segments) <= 3 && at.part != "":
 		return at, nil

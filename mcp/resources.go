@@ -45,7 +45,7 @@ func (c *connection) open(ctx context.Context, uri, cursor string) (resource, er
 	case contentScheme:
 		return c.readAttachment(ctx, at)
 	}
-	if at.ref == "notify" {
+	if at.ref == notifyPage {
 		return resource{text: c.Notes.Instructions(), textType: markdownType}, nil
 	}
 	return resource{text: help, textType: markdownType}, nil

@@ -4,8 +4,9 @@
 // Every result is YAML of bounded size, in which whatever the agent did not
 // write itself is cleaned and fenced (fence.go).
 //
-// Tools are declared in the tools_*.go files, and grouped in toolsets.go. stdio.go
-// and http.go are the transports; the other files know neither.
+// Tools are declared in the tools_*.go files, and grouped in toolsets.go. They build
+// their results from values.go and paging.go. The transports are stdio.go, with
+// lines.go and session.go, and http.go, with keepalive.go.
 package mcp
 
 import (

@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"slices"
-	"time"
 
 	"messrelay/mess"
 	"messrelay/relay"
@@ -83,13 +82,6 @@ func (f fence) envelope(t mess.Thread, intentBytes int) mess.Value {
 		field("updated", moment(t.Updated)),
 		field("expires", moment(t.Expires)),
 	)
-}
-
-func moment(t time.Time) mess.Value {
-	if t.IsZero() {
-		return mess.Value{}
-	}
-	return mess.Time(t.Truncate(time.Second))
 }
 
 // latestNews finds the last words that are neither an answer nor a question,
@@ -182,14 +174,6 @@ func (f fence) delivery(v relay.View, textBytes, entries int) []mess.Field {
 			mess.Text("No chat shows this request. A person answers it in the web inbox, which `mess-relay open` opens.")))
 	}
 	return fields
-}
-
-// first keeps n entries, and says how many it left out.
-func first(entries []mess.Value, n int) []mess.Value {
-	if len(entries) <= n {
-		return entries
-	}
-	return append(entries[:n:n], sentence("and %d more", len(entries)-n))
 }
 
 func nextStep(t mess.Thread) mess.Value {

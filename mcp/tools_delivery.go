@@ -94,14 +94,6 @@ func partRow(p relay.Part) mess.Value {
 	)
 }
 
-func proseList(texts []string) mess.Value {
-	list := make([]mess.Value, len(texts))
-	for i, text := range texts {
-		list[i] = prose(text, maxProblemBytes)
-	}
-	return mess.List(first(list, maxProblems)...)
-}
-
 func (d deliveryTools) deliveryStatus(ctx context.Context, args arguments) ([]wire.Content, error) {
 	report, err := d.outbox.Dispatches(ctx, args.ref())
 	if err != nil {

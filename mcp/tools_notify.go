@@ -13,7 +13,7 @@ import (
 )
 
 // notifyURI holds the rules for notes, for a model whose instructions were summarised away.
-const notifyURI = "mess://notify"
+const notifyURI = helpScheme + "://" + notifyPage
 
 // notifyTools is the toolset for telling people things.
 type notifyTools struct {
