@@ -97,8 +97,8 @@ func (w *worker) setAside(ref mess.Ref, why error) {
 }
 
 // gather takes the newest first, so that no backlog keeps a request waiting.
-func (w *worker) gather(ctx context.Context) (*gathering, error) {
-	b := &gathering{claimed: map[string]bool{}}
+func (w *worker) gather(ctx context.Context) (*bundle, error) {
+	b := &bundle{claimed: map[string]bool{}}
 	for _, ref := range slices.Backward(slices.Sorted(maps.Keys(w.due))) {
 		if len(b.plans) >= batchThreads || b.bytes >= batchBytes {
 			break
@@ -129,7 +129,7 @@ func (w *worker) gather(ctx context.Context) (*gathering, error) {
 }
 
 // wrote brings the index up to date with a batch that has landed.
-func (w *worker) wrote(b *gathering, batch store.Batch) error {
+func (w *worker) wrote(b *bundle, batch store.Batch) error {
 	before := map[string][]store.File{}
 	for _, p := range b.plans {
 		for _, at := range p.touched() {
@@ -163,40 +163,40 @@ func (w *worker) wrote(b *gathering, batch store.Batch) error {
 	return nil
 }
 
-// gathering is a batch in the making.
-type gathering struct {
+// bundle is a batch in the making.
+type bundle struct {
 	plans []plan
 	bytes int
 	// claimed holds the paths and names that its threads take.
 	claimed map[string]bool
 }
 
-func (g *gathering) add(p plan) {
-	g.plans = append(g.plans, p)
+func (b *bundle) add(p plan) {
+	b.plans = append(b.plans, p)
 	for _, write := range p.Writes {
-		g.bytes += len(write.Data)
+		b.bytes += len(write.Data)
 	}
 }
 
-func (g *gathering) batch() store.Batch {
-	var b store.Batch
+func (b *bundle) batch() store.Batch {
+	var all store.Batch
 	var lines []string
-	for _, p := range g.plans {
-		b.Moves, b.Writes, b.Deletes = append(b.Moves, p.Moves...), append(b.Writes, p.Writes...), append(b.Deletes, p.Deletes...)
+	for _, p := range b.plans {
+		all.Moves, all.Writes, all.Deletes = append(all.Moves, p.Moves...), append(all.Writes, p.Writes...), append(all.Deletes, p.Deletes...)
 		lines = append(lines, p.Message)
 	}
 	// A new request, if there is one, gives the subject. The other changes follow in the body.
 	lead := max(0, slices.IndexFunc(lines, func(line string) bool { return strings.HasSuffix(line, newRequest) }))
-	b.Message = lines[lead]
+	all.Message = lines[lead]
 	if rest := slices.Delete(lines, lead, lead+1); len(rest) > 0 {
-		b.Message += "\n\n" + strings.Join(rest, "\n")
+		all.Message += "\n\n" + strings.Join(rest, "\n")
 	}
-	return b
+	return all
 }
 
 // owner finds the thread that a path was written for.
-func (g *gathering) owner(file string) (mess.Ref, bool) {
-	for _, p := range g.plans {
+func (b *bundle) owner(file string) (mess.Ref, bool) {
+	for _, p := range b.plans {
 		if slices.ContainsFunc(p.touched(), func(at string) bool { return strings.HasPrefix(file+"/", at+"/") }) {
 			return p.Ref, true
 		}

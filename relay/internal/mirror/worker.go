@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"messrelay/mess"
@@ -182,10 +181,4 @@ func latest(a, b time.Time) time.Time {
 		return b
 	}
 	return a
-}
-
-// culprit returns the failure of one file that trying again soon would not mend.
-func culprit(err error) (*store.TreeError, bool) {
-	e, ok := errors.AsType[*store.TreeError](err)
-	return e, ok && e.Path != "" && (e.Fault == store.Broken || e.Fault == store.Invalid || e.Fault == store.TooLarge)
 }
