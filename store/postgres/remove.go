@@ -16,6 +16,14 @@ import (
 // tenantTables are those with a tenant column. Chunks go with their blobs.
 var tenantTables = []string{"threads", "aliases", "serials", "receipts", "arrivals", "state", "blobs"}
 
+// Sweep implements store.Store. It also removes the uploads that a crash cut short.
+func (s *Store) Sweep(ctx context.Context, now time.Time) error {
+	if err := s.exec(ctx, `DELETE FROM receipts WHERE expires <= $1`, now); err != nil {
+		return err
+	}
+	return s.exec(ctx, `DELETE FROM blobs WHERE sha256 IS NULL AND stored < now() - interval '1 day'`)
+}
+
 // sweepStep is how many blobs one transaction removes, so that other writes get a turn.
 const sweepStep = 20
 
