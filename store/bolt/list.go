@@ -54,7 +54,7 @@ func (s space) candidates(q store.Query, end []byte) (iter.Seq[[]byte], error) {
 	if index, indexed := setIndexes[q.Set]; indexed {
 		return s.before(index, end), nil
 	}
-	if len(q.Statuses) > 0 && !slices.ContainsFunc(q.Statuses, mess.Status.Final) {
+	if backend.OnlyOpen(q) {
 		return s.before(openRecords, end), nil
 	}
 	if index, indexed := kindIndexes[q.Kind]; indexed {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"messrelay/mess"
 	"messrelay/store"
@@ -91,7 +90,7 @@ func (s *Store) Arrivals(ctx context.Context, tenant store.Tenant) (waiting []st
 		}
 		return nil
 	})
-	slices.SortStableFunc(waiting, func(a, b store.Arrival) int { return a.Sent.Compare(b.Sent) })
+	backend.SortArrivals(waiting)
 	return waiting, err
 }
 

@@ -2,12 +2,10 @@ package postgres
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 
-	"messrelay/mess"
 	"messrelay/store"
 	"messrelay/store/internal/backend"
 )
@@ -67,7 +65,7 @@ func candidates(tenant store.Tenant, q store.Query, end []byte, limit int) (stri
 	where(q.Requestor != "", "requestor = @requestor")
 	where(q.Executor != "", "executor = @executor")
 	where(len(q.Statuses) > 0, "status = ANY(@statuses)")
-	where(len(q.Statuses) > 0 && !slices.ContainsFunc(q.Statuses, mess.Status.Final), "open")
+	where(backend.OnlyOpen(q), "open")
 	where(!q.Since.IsZero(), "updated >= @since")
 	return "SELECT record FROM threads WHERE " + strings.Join(conditions, " AND ") + " ORDER BY position DESC LIMIT @limit", pgx.NamedArgs{
 		"tenant": tenant, "end": end, "stem": []byte(q.Stem), "past_stem": past(string(q.Stem) + "-"), "requestor": []byte(q.Requestor),

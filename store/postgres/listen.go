@@ -93,10 +93,3 @@ func (s *Store) hearForABeat(conn *pgx.Conn) error {
 	}
 	return s.closing.Err()
 }
-
-func (s *Store) pause() {
-	select {
-	case <-time.After(retryPause):
-	case <-s.closing.Done():
-	}
-}

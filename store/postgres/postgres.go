@@ -1,9 +1,10 @@
 // Package postgres is the store that several replicas share.
 //
-// A write locks its tenant's row, reads, decides and writes, in two round trips
-// (commit.go). So a tenant's Seq grows in commit order, and a replica that has
-// heard everything up to one can catch up from there (watch.go). Notifications
-// only say where to look (listen.go, hints.go).
+// A tenant's writes queue up (commit.go) and go as a group (group.go), which locks
+// the tenant's row, reads, decides and writes, in two round trips (update.go). So a
+// tenant's Seq grows in commit order, and a replica that has heard everything up to
+// one can catch up from there (watch.go). Notifications only say where to look
+// (listen.go, hints.go).
 //
 // A replica renews one row each second, its term, and all its leases and pins hang
 // on that row (term.go, pins.go).
@@ -22,12 +23,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"messrelay/internal/secret"
-	"messrelay/mess"
 	"messrelay/store"
 	"messrelay/store/internal/backend"
 )
@@ -152,64 +150,4 @@ func (s *Store) Close() error {
 	s.working.Wait()
 	s.pool.Close()
 	return nil
-}
-
-var errUnavailable = mess.Refuse(mess.Unavailable, "the relay cannot reach its database; try again in a moment")
-
-// call talks to the server, for no longer than patience, and explains its failure.
-func (s *Store) call(ctx context.Context, talk func(context.Context) error) error {
-	limited, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	return s.explain(ctx, talk(limited))
-}
-
-func (s *Store) exec(ctx context.Context, sql string, args ...any) error {
-	return s.call(ctx, func(ctx context.Context) error {
-		_, err := s.pool.Exec(ctx, sql, args...)
-		return err
-	})
-}
-
-// send runs a batch as one transaction.
-func (s *Store) send(ctx context.Context, batch *pgx.Batch) error {
-	return s.call(ctx, func(ctx context.Context) error { return s.pool.SendBatch(ctx, batch).Close() })
-}
-
-// passing holds the starts of the SQLSTATEs that a retry can mend: a lost
-// connection, a deadlock, a server that is full, stopping, starting or a standby.
-var passing = []string{"08", "25P03", "25006", "40", "53", "55P03", "57"}
-
-// explain makes an outage a refusal that says to retry. The cause, which names
-// the server, is for the log alone.
-func (s *Store) explain(ctx context.Context, err error) error {
-	if err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, errDamaged) || mess.CodeOf(err) != "" {
-		return err
-	}
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	_, connecting := errors.AsType[*pgconn.ConnectError](err)
-	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && !connecting && !hasAnyPrefix(refused.Code, passing) {
-		return fmt.Errorf("the store refused a statement: %w", err)
-	}
-	s.log.Debug("a call to the store failed", "error", err)
-	return errUnavailable
-}
-
-func hasAnyPrefix(text string, prefixes []string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(text, prefix) {
-			return true
-		}
-	}
-	return false
-}
-
-var errDamaged = errors.New("the store is damaged; restore it from a backup")
-
-func damaged(cause error) error {
-	if cause == nil {
-		return nil
-	}
-	return fmt.Errorf("%w (%w)", errDamaged, cause)
 }

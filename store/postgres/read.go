@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"encoding/json"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -16,27 +15,6 @@ const (
 	selectRecord  = `SELECT record FROM threads WHERE tenant = $1 AND ref = $2`
 	selectAliased = `SELECT record FROM aliases JOIN threads USING (tenant, ref) WHERE tenant = $1 AND alias = $2`
 )
-
-// collect returns all the rows of a query.
-func collect[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, args ...any) (all []T, err error) {
-	err = s.call(ctx, func(ctx context.Context) error {
-		rows, _ := s.pool.Query(ctx, sql, args...) // The rows carry the error.
-		all, err = pgx.CollectRows(rows, scan)
-		return err
-	})
-	return all, err
-}
-
-// only returns a query's first row, or store.ErrNotFound.
-func only[T any](rows []T, err error) (none T, _ error) {
-	switch {
-	case err != nil:
-		return none, err
-	case len(rows) == 0:
-		return none, store.ErrNotFound
-	}
-	return rows[0], nil
-}
 
 func (s *Store) toRecord(row pgx.CollectableRow) (store.Record, error) {
 	data, err := pgx.RowTo[[]byte](row)
@@ -91,7 +69,7 @@ func (s *Store) Alarms(ctx context.Context, tenant store.Tenant, limit int) ([]s
 // Arrivals implements store.Store.
 func (s *Store) Arrivals(ctx context.Context, tenant store.Tenant) ([]store.Arrival, error) {
 	waiting, err := collect(ctx, s, toArrival, `SELECT arrival FROM arrivals WHERE tenant = $1 ORDER BY key`, tenant)
-	slices.SortStableFunc(waiting, func(a, b store.Arrival) int { return a.Sent.Compare(b.Sent) })
+	backend.SortArrivals(waiting)
 	return waiting, err
 }
 

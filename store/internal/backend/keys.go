@@ -5,13 +5,9 @@ package backend
 import (
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/binary"
 	"strings"
 	"time"
-
-	"messrelay/mess"
-	"messrelay/store"
 )
 
 // NewID makes a store's ID.
@@ -48,21 +44,3 @@ func SplitTimeKey(key []byte) (t time.Time, name []byte) {
 	seconds, nanoseconds := binary.BigEndian.Uint64(key)^signBit, binary.BigEndian.Uint32(key[8:])
 	return time.Unix(int64(seconds), int64(nanoseconds)).UTC(), key[timeLength:]
 }
-
-// OrderKey sorts records as List does, in reverse.
-func OrderKey(r store.Record) []byte { return TimeKey(r.Thread.Created, r.Thread.Ref) }
-
-// CursorAfter is the cursor of the page that follows a record.
-func CursorAfter(r store.Record) string { return base64.RawURLEncoding.EncodeToString(OrderKey(r)) }
-
-// ReadCursor returns the OrderKey in a cursor. It is empty for the first page.
-func ReadCursor(cursor string) ([]byte, error) {
-	end, err := base64.RawURLEncoding.DecodeString(cursor)
-	if err != nil || cursor != "" && len(end) <= timeLength {
-		return nil, mess.Refuse(mess.Invalid, "%.40q is not a cursor; pass the one that the last page gave, or none", cursor)
-	}
-	return end, nil
-}
-
-// Full reports whether a result has reached its limit. Zero is no limit.
-func Full(count, limit int) bool { return limit > 0 && count >= limit }
