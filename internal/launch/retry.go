@@ -124,13 +124,13 @@ func (e *Exchange) Follow(ctx context.Context, changed func(relay.Change)) error
 	}
 }
 
-// catchUp reports the threads that changed while no stream was open.
+// catchUp reports the requests and notes that changed while no stream was open.
 func catchUp(ctx context.Context, client *api.Client, since time.Time, changed func(relay.Change)) error {
 	if since.IsZero() {
 		return nil
 	}
 	// Threads' times may be whole seconds.
-	for q := (relay.Query{Since: since.Add(-time.Second)}); ; {
+	for q := (relay.Query{Since: since.Add(-time.Second), Notes: true}); ; {
 		page, err := client.List(ctx, q)
 		for _, view := range page.Threads {
 			changed(relay.Change{Ref: view.Thread.Ref, Status: view.Thread.Status, Revision: view.Revision})

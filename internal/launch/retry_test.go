@@ -32,6 +32,8 @@ func flaky(t *testing.T) (*Exchange, <-chan heard) {
 			panic(http.ErrAbortHandler)
 		case strings.HasSuffix(r.URL.Path, "/events"):
 			fmt.Fprint(w, "event: change\ndata: {\"ref\":\"live\"}\n\n")
+		case r.URL.Query().Get("notes") == "true":
+			fmt.Fprint(w, `{"threads":[{"thread":{"ref":"missed"}},{"thread":{"ref":"note"}}]}`)
 		default:
 			fmt.Fprint(w, `{"threads":[{"thread":{"ref":"missed"}}]}`)
 		}
@@ -92,11 +94,11 @@ func TestFollowReportsWhatItMissed(t *testing.T) {
 	defer cancel()
 	var refs []mess.Ref
 	_ = exchange.Follow(ctx, func(change relay.Change) {
-		if refs = append(refs, change.Ref); len(refs) == 2 {
+		if refs = append(refs, change.Ref); change.Ref == "live" {
 			cancel()
 		}
 	})
-	if got := fmt.Sprint(refs); got != "[missed live]" {
+	if got := fmt.Sprint(refs); got != "[missed note live]" {
 		t.Errorf("followed %s", got)
 	}
 }
