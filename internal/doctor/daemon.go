@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 	"net"
-	"path/filepath"
 
-	"messrelay/config"
 	"messrelay/internal/api"
-	"messrelay/internal/daemon"
 	"messrelay/internal/daemon/rundir"
 	"messrelay/internal/daemon/version"
 	"messrelay/internal/launch"
@@ -62,44 +58,6 @@ func (e *exam) checkAddress() {
 		defer listener.Close()
 	}
 	report.ok("none is running; the first call starts one, and only then are thread files checked")
-}
-
-// checkStore is for when no daemon has the store open.
-func (e *exam) checkStore(ctx context.Context, tenants []string) {
-	report, dir := e.about("store", ""), config.RelayDir(e.config.Dir)
-	if e.config.Store.IsZero() && !exists(filepath.Join(dir, "relay.db")) {
-		if err := writable(ctx, dir); err != nil {
-			report.fail("%v, or set another MESS_DIR", err)
-		} else {
-			report.ok("none yet; it will be made in %s", dir)
-		}
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	db, err := daemon.OpenStore(ctx, e.config, slog.New(slog.DiscardHandler))
-	if err != nil {
-		report.fail("%v", err)
-		return
-	}
-	defer db.Close()
-	open := 0
-	for _, tenant := range tenants {
-		usage, err := db.Usage(ctx, store.Tenant(tenant))
-		if err != nil {
-			report.fail("%v", err)
-			return
-		}
-		open += usage.Open
-	}
-	if !e.config.Store.IsZero() {
-		report.ok("it opens, in PostgreSQL")
-		return // Another machine's daemon may serve it.
-	}
-	report.ok("it opens, in %s", dir)
-	if open > 0 {
-		report.warn("requests are open (%d), and their buttons do nothing while no daemon runs: `mess-relay list` starts one", open)
-	}
 }
 
 func (e *exam) checkRemote(ctx context.Context, url string) {

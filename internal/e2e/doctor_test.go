@@ -4,11 +4,14 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	"messrelay/config"
 	"messrelay/internal/doctor"
 	"messrelay/internal/sim/discordsim"
 	"messrelay/internal/sim/githubsim"
@@ -149,6 +152,20 @@ func TestDoctorFindsLocalMistakes(t *testing.T) {
 	w.with("MESS_LISTEN="+taken.Addr().String(), "MESS_DISCORD_TOKEN=unused-secret").diagnose(1).
 		has("failed templates", "card.tmpl:2").has("failed store", "relay.db").has("failed folder", "not a folder").
 		has("failed daemon", "MESS_LISTEN").has("warning config", "MESS_DISCORD_TOKEN is ignored")
+}
+
+func TestDoctorFindsDamageInAStoreThatOpens(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.post("Is the door shut?")
+	w.succeeds("stop")
+	path := filepath.Join(config.RelayDir(w.dir), "relay.db")
+	sound := readFile(t, path)
+
+	w.must(os.WriteFile(path, []byte(strings.Repeat("x", 100)+sound[100:]), 0o600))
+	w.diagnose(0).has("warning store", "one of its two headers")
+	w.must(os.WriteFile(path, []byte(strings.ReplaceAll(sound, "door shut", "door open")), 0o600))
+	w.diagnose(1).has("failed store", "is damaged", "checksum")
 }
 
 func TestDoctorTriesTheDatabase(t *testing.T) {
