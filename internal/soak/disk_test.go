@@ -86,24 +86,18 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	}
 }
 
-// damagedHost has a store with acknowledged requests, and no mirror to mend it from.
+// damagedHost has a stopped store, and a sound copy of its file.
 type damagedHost struct {
-	*host
-	path    string
-	sound   []byte
-	intents map[mess.Ref]string
+	bareHost
+	path  string
+	sound []byte
 }
 
 func newDamagedHost(t *testing.T) damagedHost {
-	h := damagedHost{host: newHost(t), intents: map[mess.Ref]string{}}
-	h.configure("tenants: {house: {}}")
+	h := damagedHost{bareHost: newBareHost(t)}
 	d := h.start()
-	client := d.client(api.ClientOptions{})
-	defer client.Close()
-	for n := range 20 {
-		receipt, err := client.Send(t.Context(), requestFor(mark{request: n}))
-		must(t, err)
-		h.intents[receipt.Threads[0].Thread.Ref] = receipt.Threads[0].Thread.Intent
+	for range 20 {
+		must(t, h.ask(0))
 	}
 	d.end(syscall.SIGTERM) // That leaves everything in relay.db.
 	h.path = filepath.Join(config.RelayDir(h.dir), "relay.db")
