@@ -23,6 +23,8 @@ const (
 	lostClick      breach = "lost click"
 	doubledClick   breach = "doubled click"
 	lostPhoto      breach = "lost photo"
+	strayPhoto breach = "photo that nobody sent there"
+	strayWords breach = "words in the wrong thread"
 	lostCard       breach = "lost card"
 	doubledCard    breach = "doubled card"
 	wrongCard      breach = "card unlike its thread"
@@ -146,6 +148,14 @@ func (f findings) checkThread(a acknowledged, t mess.Thread, photos []string) {
 	for _, hash := range a.photos {
 		if !slices.Contains(photos, hash) {
 			f.add(lostPhoto, "%s", a.mark)
+		}
+	}
+	if len(photos) > len(a.photos) {
+		f.add(strayPhoto, "%s has %d photos, not %d", a.mark, len(photos), len(a.photos))
+	}
+	for _, m := range marksIn(words) {
+		if m.request != a.mark.request {
+			f.add(strayWords, "%s in %s", m, a.mark)
 		}
 	}
 	var claimants []string

@@ -173,7 +173,7 @@ var (
 
 // footprint is what a daemon holds on to.
 type footprint struct {
-	goroutines, heapMB int
+	goroutines, heapMB, collections int
 	// places counts the goroutines by where they wait.
 	places map[string]int
 }
@@ -198,7 +198,7 @@ func (d *daemon) autopsy() footprint {
 		mb, _ := strconv.Atoi(match[1])
 		heaps = append(heaps, mb)
 	}
-	if len(heaps) > 0 {
+	if f.collections = len(heaps); f.collections > 0 {
 		f.heapMB = slices.Min(heaps[max(0, len(heaps)-3):])
 	}
 	return f

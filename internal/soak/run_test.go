@@ -178,6 +178,10 @@ const (
 	spareHeapMB     = 8
 )
 
+func (f footprint) outgrows(fresh footprint) bool {
+	return f.goroutines > fresh.goroutines+spareGoroutines || f.heapMB > fresh.heapMB+spareHeapMB
+}
+
 // judge checks the daemon that did the last of the work, and then a new one.
 func (r *run) judge() (worn, fresh footprint, sights []sight) {
 	worn, sights = r.weigh()
@@ -186,7 +190,11 @@ func (r *run) judge() (worn, fresh footprint, sights []sight) {
 	}
 	r.start()
 	fresh, _ = r.weigh()
-	if fresh.goroutines == 0 || worn.goroutines > fresh.goroutines+spareGoroutines || worn.heapMB > fresh.heapMB+spareHeapMB {
+	// A daemon that has had little to do may not have collected yet.
+	if fresh.goroutines == 0 || worn.goroutines == 0 || worn.collections == 0 && r.requests >= 1000 {
+		r.t.Errorf("the daemons' goroutines or collections could not be read from their logs: %v, and %v", worn, fresh)
+	}
+	if worn.outgrows(fresh) {
 		r.t.Errorf("the daemon grew to %v, where a new one has %v\n%v\n%v", worn, fresh, worn.places, fresh.places)
 	}
 	return worn, fresh, sights

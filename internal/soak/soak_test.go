@@ -6,6 +6,7 @@ import (
 	"flag"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -52,35 +53,59 @@ func BenchmarkSoak(b *testing.B) {
 func TestShortSoak(t *testing.T) {
 	t.Parallel()
 	r := play(t, size{requests: 48, tenants: 3, kills: 3, atOnce: 20, seed: long.seed})
-	_, _, sights := r.judge()
-	for want, spoil := range spoilers {
+	worn, fresh, sights := r.judge()
+	for _, grown := range []footprint{
+		{goroutines: fresh.goroutines + spareGoroutines + 1, heapMB: worn.heapMB},
+		{goroutines: worn.goroutines, heapMB: fresh.heapMB + spareHeapMB + 1},
+	} {
+		if !grown.outgrows(fresh) {
+			t.Errorf("the checker overlooks a growth from %v to %v", fresh, grown)
+		}
+	}
+	for n, spoiler := range spoilers {
 		found := findings{}
 		p, s := r.promises[0], sights[0]
 		s.threads, s.cards, s.mirrors = slices.Clone(s.threads), slices.Clone(s.cards), maps.Clone(s.mirrors)
-		spoil(&s, sights[1])
-		if found.check(p, s); len(found[want]) == 0 {
-			t.Errorf("the checker overlooks a %s", want)
+		spoiler.spoil(&s, sights[1])
+		if found.check(p, s); len(found[spoiler.want]) == 0 {
+			t.Errorf("the checker overlooks spoiler %d, which makes: %s", n, spoiler.want)
 		}
 	}
 }
 
 // spoilers make each breach in what a sound run left.
-var spoilers = map[breach]func(s *sight, neighbour sight){
-	lostRequest:    func(s *sight, _ sight) { s.threads = s.threads[1:] },
-	doubledRequest: func(s *sight, _ sight) { s.threads = append(s.threads, s.threads[0]) },
-	lostReply:      eachThread(func(t *mess.Thread) { t.Messages = t.Messages[:1] }),
-	doubledReply:   eachThread(func(t *mess.Thread) { t.Messages = slices.Concat(t.Messages, t.Messages[1:]) }),
-	lostClick:      eachThread(func(t *mess.Thread) { t.Messages = t.Messages[:1] }),
-	doubledClick:   eachThread(func(t *mess.Thread) { t.Messages = slices.Concat(t.Messages, t.Messages[1:]) }),
-	wrongHolder:    eachThread(func(t *mess.Thread) { t.Executor.ID = "somebody else" }),
-	wrongStatus:    eachThread(func(t *mess.Thread) { t.Status = mess.Pending }),
-	lostPhoto:      func(s *sight, _ sight) { s.photos = nil },
-	lostCard:       func(s *sight, _ sight) { s.cards = nil },
-	doubledCard:    func(s *sight, _ sight) { s.cards = append(s.cards, s.cards[0]) },
-	wrongCard:      eachCard(func(c *card) { c.Buttons = []string{"Claim"} }),
-	wrongNotes:     eachCard(func(c *card) { c.beneath = slices.Concat(c.beneath, c.beneath) }),
-	wrongMirror:    func(s *sight, _ sight) { s.mirrors["repository"] = nil },
-	leak:           func(s *sight, neighbour sight) { s.cards = append(s.cards, neighbour.cards[0]) },
+var spoilers = []struct {
+want breach
+spoil func(s *sight, neighbour sight)
+}{
+{lostRequest, func(s *sight, _ sight) { s.threads = s.threads[1:] }},
+{doubledRequest, func(s *sight, _ sight) { s.threads = append(s.threads, s.threads[0]) }},
+{lostReply, eachThread(func(t *mess.Thread) { t.Messages = t.Messages[:1] })},
+{doubledReply, eachThread(func(t *mess.Thread) { t.Messages = slices.Concat(t.Messages, t.Messages[1:]) })},
+{lostClick, eachThread(func(t *mess.Thread) { t.Messages = t.Messages[:1] })},
+{doubledClick, eachThread(func(t *mess.Thread) { t.Messages = slices.Concat(t.Messages, t.Messages[1:]) })},
+{wrongHolder, eachThread(func(t *mess.Thread) { t.Executor.ID = "somebody else" })},
+{wrongStatus, eachThread(func(t *mess.Thread) { t.Status = mess.Pending })},
+{lostPhoto, func(s *sight, _ sight) { s.photos = nil }},
+{lostCard, func(s *sight, _ sight) { s.cards = nil }},
+{doubledCard, func(s *sight, _ sight) { s.cards = append(s.cards, s.cards[0]) }},
+{wrongCard, eachCard(func(c *card) { c.Buttons = []string{"Claim"} })},
+{wrongCard, eachCard(func(c *card) { c.Text = strings.ReplaceAll(c.Text, "Done by", "Claimed by") })},
+{wrongNotes, eachCard(func(c *card) { c.beneath = slices.Concat(c.beneath, c.beneath) })},
+{wrongMirror, func(s *sight, _ sight) { s.mirrors["repository"] = nil }},
+{wrongMirror, func(s *sight, _ sight) {
+s.mirrors["folder"] = maps.Clone(s.mirrors["folder"])
+for path, data := range s.mirrors["folder"] {
+s.mirrors["folder"][path] = strings.ReplaceAll(data, "n2x", "")
+}
+}},
+{leak, func(s *sight, neighbour sight) { s.cards = append(s.cards, neighbour.cards[0]) }},
+{leak, func(s *sight, neighbour sight) { s.threads = append(s.threads, neighbour.threads[0]) }},
+{leak, func(s *sight, neighbour sight) { s.mirrors["folder"] = neighbour.mirrors["folder"] }},
+{strayPhoto, func(s *sight, _ sight) {
+s.photos = map[mess.Ref][]string{s.threads[0].Ref: {"one", "another"}}
+}},
+{strayWords, func(s *sight, _ sight) { s.threads[0].Messages = slices.Concat(s.threads[0].Messages, s.threads[1].Messages) }},
 }
 
 func eachThread(spoil func(*mess.Thread)) func(*sight, sight) {
