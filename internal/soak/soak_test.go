@@ -75,37 +75,39 @@ func TestShortSoak(t *testing.T) {
 
 // spoilers make each breach in what a sound run left.
 var spoilers = []struct {
-want breach
-spoil func(s *sight, neighbour sight)
+	want  breach
+	spoil func(s *sight, neighbour sight)
 }{
-{lostRequest, func(s *sight, _ sight) { s.threads = s.threads[1:] }},
-{doubledRequest, func(s *sight, _ sight) { s.threads = append(s.threads, s.threads[0]) }},
-{lostReply, eachThread(func(t *mess.Thread) { t.Messages = t.Messages[:1] })},
-{doubledReply, eachThread(func(t *mess.Thread) { t.Messages = slices.Concat(t.Messages, t.Messages[1:]) })},
-{lostClick, eachThread(func(t *mess.Thread) { t.Messages = t.Messages[:1] })},
-{doubledClick, eachThread(func(t *mess.Thread) { t.Messages = slices.Concat(t.Messages, t.Messages[1:]) })},
-{wrongHolder, eachThread(func(t *mess.Thread) { t.Executor.ID = "somebody else" })},
-{wrongStatus, eachThread(func(t *mess.Thread) { t.Status = mess.Pending })},
-{lostPhoto, func(s *sight, _ sight) { s.photos = nil }},
-{lostCard, func(s *sight, _ sight) { s.cards = nil }},
-{doubledCard, func(s *sight, _ sight) { s.cards = append(s.cards, s.cards[0]) }},
-{wrongCard, eachCard(func(c *card) { c.Buttons = []string{"Claim"} })},
-{wrongCard, eachCard(func(c *card) { c.Text = strings.ReplaceAll(c.Text, "Done by", "Claimed by") })},
-{wrongNotes, eachCard(func(c *card) { c.beneath = slices.Concat(c.beneath, c.beneath) })},
-{wrongMirror, func(s *sight, _ sight) { s.mirrors["repository"] = nil }},
-{wrongMirror, func(s *sight, _ sight) {
-s.mirrors["folder"] = maps.Clone(s.mirrors["folder"])
-for path, data := range s.mirrors["folder"] {
-s.mirrors["folder"][path] = strings.ReplaceAll(data, "n2x", "")
-}
-}},
-{leak, func(s *sight, neighbour sight) { s.cards = append(s.cards, neighbour.cards[0]) }},
-{leak, func(s *sight, neighbour sight) { s.threads = append(s.threads, neighbour.threads[0]) }},
-{leak, func(s *sight, neighbour sight) { s.mirrors["folder"] = neighbour.mirrors["folder"] }},
-{strayPhoto, func(s *sight, _ sight) {
-s.photos = map[mess.Ref][]string{s.threads[0].Ref: {"one", "another"}}
-}},
-{strayWords, func(s *sight, _ sight) { s.threads[0].Messages = slices.Concat(s.threads[0].Messages, s.threads[1].Messages) }},
+	{lostRequest, func(s *sight, _ sight) { s.threads = s.threads[1:] }},
+	{doubledRequest, func(s *sight, _ sight) { s.threads = append(s.threads, s.threads[0]) }},
+	{lostReply, eachThread(func(t *mess.Thread) { t.Messages = t.Messages[:1] })},
+	{doubledReply, eachThread(func(t *mess.Thread) { t.Messages = slices.Concat(t.Messages, t.Messages[1:]) })},
+	{lostClick, eachThread(func(t *mess.Thread) { t.Messages = t.Messages[:1] })},
+	{doubledClick, eachThread(func(t *mess.Thread) { t.Messages = slices.Concat(t.Messages, t.Messages[1:]) })},
+	{wrongHolder, eachThread(func(t *mess.Thread) { t.Executor.ID = "somebody else" })},
+	{wrongStatus, eachThread(func(t *mess.Thread) { t.Status = mess.Pending })},
+	{lostPhoto, func(s *sight, _ sight) { s.photos = nil }},
+	{lostCard, func(s *sight, _ sight) { s.cards = nil }},
+	{doubledCard, func(s *sight, _ sight) { s.cards = append(s.cards, s.cards[0]) }},
+	{wrongCard, eachCard(func(c *card) { c.Buttons = []string{"Claim"} })},
+	{wrongCard, eachCard(func(c *card) { c.Text = strings.ReplaceAll(c.Text, "Done by", "Claimed by") })},
+	{wrongNotes, eachCard(func(c *card) { c.beneath = slices.Concat(c.beneath, c.beneath) })},
+	{wrongMirror, func(s *sight, _ sight) { s.mirrors["repository"] = nil }},
+	{wrongMirror, func(s *sight, _ sight) {
+		s.mirrors["folder"] = maps.Clone(s.mirrors["folder"])
+		for path, data := range s.mirrors["folder"] {
+			s.mirrors["folder"][path] = strings.ReplaceAll(data, "n2x", "")
+		}
+	}},
+	{leak, func(s *sight, neighbour sight) { s.cards = append(s.cards, neighbour.cards[0]) }},
+	{leak, func(s *sight, neighbour sight) { s.threads = append(s.threads, neighbour.threads[0]) }},
+	{leak, func(s *sight, neighbour sight) { s.mirrors["folder"] = neighbour.mirrors["folder"] }},
+	{strayPhoto, func(s *sight, _ sight) {
+		s.photos = map[mess.Ref][]string{s.threads[0].Ref: {"one", "another"}}
+	}},
+	{strayWords, func(s *sight, _ sight) {
+		s.threads[0].Messages = slices.Concat(s.threads[0].Messages, s.threads[1].Messages)
+	}},
 }
 
 func eachThread(spoil func(*mess.Thread)) func(*sight, sight) {

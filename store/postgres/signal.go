@@ -2,7 +2,6 @@ package postgres
 
 import "time"
 
-
 // signal wakes one goroutine. Raising it twice is the same as once.
 type signal chan struct{}
 
