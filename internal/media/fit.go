@@ -29,6 +29,9 @@ const (
 	// maxSide is the most that a JPEG can have. It binds every format, since shrink needs
 	// memory for each row and column.
 	maxSide = 1<<16 - 1
+	// maxScans is several times what encoders write. A scan of a few bytes can cost a
+	// pass over every pixel, so a small file could otherwise take hours.
+	maxScans = 64
 	// Past worthReturning bytes, a decode's memory goes back to the system at once.
 	worthReturning = 8 << 20
 	gifTrailer     = 0x3b
@@ -70,6 +73,9 @@ func Fit(data []byte, bounds Bounds) (Image, error) {
 	if cost > maxDecoded {
 		return Image{}, fmt.Errorf("%w: its %d by %d pixels would take over %d MB to decode",
 			ErrTooLarge, header.Width, header.Height, maxDecoded>>20)
+	}
+	if meta.scans > maxScans {
+		return Image{}, fmt.Errorf("%w: it has %d scans, and a JPEG may have %d", ErrTooLarge, meta.scans, maxScans)
 	}
 
 	decoding.Lock()

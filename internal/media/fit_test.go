@@ -146,6 +146,41 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+// progressiveJPEG is grey all over. Each scan says in a few bytes that no block has any detail.
+func progressiveJPEG(side uint16, scans int, lead ...byte) []byte {
+	segment := func(kind byte, data ...byte) []byte {
+		return append(binary.BigEndian.AppendUint16([]byte{0xff, kind}, uint16(len(data)+2)), data...)
+	}
+	high, low := byte(side>>8), byte(side)
+	// The table's one code, a zero bit and 14 more, ends a run of 16,384 blocks.
+	runs := make([]byte, 2*(int(side)*int(side)/64/16384+2))
+	return slices.Concat(
+		[]byte{0xff, 0xd8}, lead,
+		segment(0xdb, append([]byte{0}, bytes.Repeat([]byte{1}, 64)...)...),
+		segment(0xc2, 8, high, low, high, low, 1, 1, 0x11, 0),
+		segment(0xc4, 0x10, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xe0),
+		bytes.Repeat(append(segment(0xda, 1, 1, 0, 1, 63, 0), runs...), scans),
+		[]byte{0xff, 0xd9},
+	)
+}
+
+func TestProgressiveJPEGsAreJudgedBeforeTheyAreDecoded(t *testing.T) {
+	// What follows the image, such as a phone's video, holds no scans.
+	video := bytes.Repeat([]byte{0xff, 0xda, 0, 2}, 100)
+	if _, err := Fit(append(progressiveJPEG(64, maxScans), video...), roomy); err != nil {
+		t.Errorf("the most scans that are allowed: %v", err)
+	}
+	for name, data := range map[string][]byte{
+		"too many scans":          progressiveJPEG(64, maxScans+1),
+		"too many pixels":         progressiveJPEG(8000, 1),
+		"behind a restart marker": progressiveJPEG(8000, 1, 0xff, 0xd0),
+	} {
+		if _, err := Fit(data, roomy); !errors.Is(err, ErrTooLarge) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
 func BenchmarkTwelveMegapixels(b *testing.B) {
 	data := turnedJPEG(encoded(b, "jpeg", marked(4000, 3000)), 6)
 	b.ReportAllocs()

@@ -9,6 +9,8 @@ import (
 type metadata struct {
 	orientation orientation
 	progressive bool
+	// scans counts a JPEG's passes over its pixels.
+	scans int
 	// keyed is set for a PNG with a transparent colour, which is decoded with alpha.
 	keyed, interlaced bool
 }
@@ -20,7 +22,7 @@ func readMetadata(format string, data []byte) metadata {
 	var meta metadata
 	switch format {
 	case "jpeg":
-		exif, meta.progressive = jpegSegments(data)
+		exif, meta.progressive, meta.scans = jpegSegments(data)
 	case "png":
 		const interlaceAt = 12
 		header := skip(findChunk(data, "IHDR"), interlaceAt)
@@ -32,16 +34,19 @@ func readMetadata(format string, data []byte) metadata {
 	return meta
 }
 
-func jpegSegments(data []byte) (exif []byte, progressive bool) {
-	const marker, app1, progressiveFrame, scan = 0xff, 0xe1, 0xc2, 0xda
+// jpegSegments passes over what the decoder does, or a file could hide a segment from it alone.
+func jpegSegments(data []byte) (exif []byte, progressive bool, scans int) {
+	const marker, app1, progressiveFrame, scan, firstRestart, lastRestart, end = 0xff, 0xe1, 0xc2, 0xda, 0xd0, 0xd7, 0xd9
 	for rest := skip(data, 2); len(rest) >= 4; {
 		kind, size := rest[1], uint64(binary.BigEndian.Uint16(rest[2:]))
 		switch {
-		case rest[0] != marker || kind == marker || kind == 0:
-			rest = rest[1:] // padding
+		case rest[0] != marker || kind == marker || kind == 0 || kind >= firstRestart && kind <= lastRestart:
+			rest = rest[1:] // padding, or a scan's data
 			continue
+		case kind == end:
+			return exif, progressive, scans
 		case kind == scan:
-			return exif, progressive
+			scans++
 		case kind == progressiveFrame:
 			progressive = true
 		case kind == app1 && exif == nil && bytes.HasPrefix(rest[4:], []byte(exifPrefix)):
@@ -49,7 +54,7 @@ func jpegSegments(data []byte) (exif []byte, progressive bool) {
 		}
 		rest = skip(rest, 2+size)
 	}
-	return exif, progressive
+	return exif, progressive, scans
 }
 
 // findChunk returns a PNG from where a chunk's data starts, or nil if it has no such chunk.
