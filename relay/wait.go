@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"messrelay/mess"
 	"messrelay/relay/internal/feed"
 	"messrelay/store"
@@ -36,9 +38,16 @@ func (s *Session) wait(ctx context.Context, w Wait) (Waited, error) {
 	}
 }
 
+// asides bounds those stacks while the store is slow.
+var asides = semaphore.NewWeighted(64)
+
 // aside does work on a stack of its own. Reading a record takes some 20 KB of
 // that, which each of thousands of waits would otherwise keep while it blocks.
 func aside(ctx context.Context, work func(context.Context) error) error {
+	if err := asides.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer asides.Release(1)
 	done := make(chan error)
 	go func() {
 		defer func() {

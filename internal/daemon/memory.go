@@ -7,12 +7,11 @@ import (
 	"runtime/metrics"
 )
 
-// Go lets garbage grow as large as what is in use. That is the pace while the two
-// fit in comfortable, and beyond it garbage may be only leastPercent.
+// Go lets garbage grow as large as what is in use, which costs the least time. With
+// a large heap, or the stacks of thousands of waits, memory matters more.
 const (
-	comfortable  = 180 << 20
-	usualPercent = 100
-	leastPercent = 25
+	usualPercent, tightPercent = 100, 25
+	largeHeap, largeStacks     = 160 << 20, 48 << 20
 )
 
 // BoundGarbage has this process collect sooner once it is large, unless GOGC is set.
@@ -26,8 +25,10 @@ func BoundGarbage() {
 func setPace(last int) {
 	parts := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	metrics.Read(parts)
-	used := int(parts[0].Value.Uint64() + parts[1].Value.Uint64())
-	percent := min(max((comfortable-used)/(used/100+1), leastPercent), usualPercent)
+	percent := usualPercent
+	if parts[0].Value.Uint64() > largeHeap || parts[1].Value.Uint64() > largeStacks {
+		percent = tightPercent
+	}
 	// Setting it stops every goroutine for a moment.
 	if percent != last {
 		debug.SetGCPercent(percent)
