@@ -63,14 +63,13 @@ func (s *Store) flush() error {
 	if !s.wal.exists {
 		return nil
 	}
-	// Twice, since bbolt goes back by one transaction if its newer header is damaged.
-	// With the log gone, that must be one that changed nothing.
-	for range 2 {
-		r := s.recent.Load()
-		if err := s.writeFile(r.copyTo, endLogging); err != nil {
-			return err
-		}
-		s.recent.Store(newRecent(r.last))
+	r := s.recent.Load()
+	if err := s.writeFile(r.copyTo, endLogging); err != nil {
+		return err
+	}
+	s.recent.Store(newRecent(r.last))
+	if err := s.guarded(func() error { return evenHeaders(s.db) }); err != nil {
+		return err
 	}
 	s.mustFlush = false
 	return s.wal.discard()
@@ -84,6 +83,17 @@ func (s *Store) exclusively(use func() error) error {
 		return unwritten(err)
 	}
 	return s.guarded(use)
+}
+
+// writePastLog takes Store.writing itself, and changes relay.db directly.
+func (s *Store) writePastLog(write func(*bbolt.Tx) error) error {
+	return s.exclusively(func() error {
+		if err := s.db.Update(write); err != nil {
+			return err
+		}
+		_ = evenHeaders(s.db) // The write is durable, so it must not be reported as failed.
+		return nil
+	})
 }
 
 // beginLog tells relay.db of the log before that holds a write, so that a log

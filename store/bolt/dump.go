@@ -120,28 +120,26 @@ func (s *Store) dumpBlob(item store.Item, each func(store.Item) error) error {
 
 // Load implements store.Keeper.
 func (s *Store) Load(ctx context.Context, l store.Loading) error {
-	err := s.exclusively(func() error {
-		return s.db.Update(func(bolt *bbolt.Tx) error {
-			if first, _ := bolt.Bucket(tenantsBucket).Cursor().First(); first != nil && !l.Replace {
-				return store.ErrNotEmpty
+	err := s.writePastLog(func(bolt *bbolt.Tx) error {
+		if first, _ := bolt.Bucket(tenantsBucket).Cursor().First(); first != nil && !l.Replace {
+			return store.ErrNotEmpty
+		}
+		if err := bolt.DeleteBucket(tenantsBucket); err != nil {
+			return err
+		}
+		if _, err := bolt.CreateBucket(tenantsBucket); err != nil {
+			return err
+		}
+		tx := s.newTxn(bolt, newRecent(0))
+		for item, err := range l.Items {
+			if err == nil {
+				err = tx.space(item.Tenant).load(item)
 			}
-			if err := bolt.DeleteBucket(tenantsBucket); err != nil {
+			if err := cmp.Or(err, tx.broken, ctx.Err()); err != nil {
 				return err
 			}
-			if _, err := bolt.CreateBucket(tenantsBucket); err != nil {
-				return err
-			}
-			tx := s.newTxn(bolt, newRecent(0))
-			for item, err := range l.Items {
-				if err == nil {
-					err = tx.space(item.Tenant).load(item)
-				}
-				if err := cmp.Or(err, tx.broken, ctx.Err()); err != nil {
-					return err
-				}
-			}
-			return errors.Join(tx.recent.writeTo(bolt), bolt.Bucket(metaBucket).Put(idKey, []byte(l.ID)))
-		})
+		}
+		return errors.Join(tx.recent.writeTo(bolt), bolt.Bucket(metaBucket).Put(idKey, []byte(l.ID)))
 	})
 	if errors.Is(err, store.ErrNotEmpty) {
 		return err

@@ -101,14 +101,12 @@ func (s *Store) removeUnlistedBlobs() error {
 func (s *Store) Erase(ctx context.Context, tenant store.Tenant) error {
 	s.removing.Lock()
 	defer s.removing.Unlock()
-	err := s.exclusively(func() error {
-		return s.db.Update(func(tx *bbolt.Tx) error {
-			tenants, name := tx.Bucket(tenantsBucket), backend.NameKey(string(tenant))
-			if tenants.Bucket(name) == nil {
-				return store.ErrNotFound
-			}
-			return cmp.Or(ctx.Err(), tenants.DeleteBucket(name))
-		})
+	err := s.writePastLog(func(tx *bbolt.Tx) error {
+		tenants, name := tx.Bucket(tenantsBucket), backend.NameKey(string(tenant))
+		if tenants.Bucket(name) == nil {
+			return store.ErrNotFound
+		}
+		return cmp.Or(ctx.Err(), tenants.DeleteBucket(name))
 	})
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
@@ -164,5 +162,5 @@ func (s *Store) copyTo(path string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(bbolt.Compact(smaller, s.db, compactStep), smaller.Sync(), smaller.Close())
+	return errors.Join(bbolt.Compact(smaller, s.db, compactStep), evenHeaders(smaller), smaller.Sync(), smaller.Close())
 }

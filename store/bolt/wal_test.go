@@ -238,7 +238,7 @@ func TestAClosedStoreLeavesItsSuccessorsLogAlone(t *testing.T) {
 	})
 }
 
-func TestEitherHeaderHasAllThatTheLogHad(t *testing.T) {
+func TestEitherHeaderHasAllThatWasAcknowledged(t *testing.T) {
 	for name, end := range map[string]func(*Store) (dir string){
 		"closed": func(s *Store) string { return filepath.Dir(s.path) },
 		"crashed after a checkpoint, and closed": func(s *Store) string {
@@ -246,6 +246,18 @@ func TestEitherHeaderHasAllThatTheLogHad(t *testing.T) {
 			dir := crashed(t, s)
 			ok(t, open(t, dir).Close())
 			return dir
+		},
+		"compacted": func(s *Store) string {
+			ok(t, s.exclusively(s.shrink))
+			return filepath.Dir(s.path)
+		},
+		"restored": func(s *Store) string {
+			restored := open(t, t.TempDir())
+			ok(t, restored.Load(t.Context(), store.Loading{ID: s.ID(), Items: func(yield func(store.Item, error) bool) {
+				ok(t, s.Dump(t.Context(), func(item store.Item) error { yield(item, nil); return nil }))
+			}}))
+			ok(t, restored.Close())
+			return filepath.Dir(restored.path)
 		},
 	} {
 		for header := range 2 {
