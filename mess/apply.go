@@ -112,7 +112,7 @@ func (e Envelope) after(item Item, from Actor) Envelope {
 }
 
 func (e Envelope) afterAnswer(item Item) Envelope {
-	switch confirm, given := item.Body.Get("confirm").Truth(); {
+	switch confirm, given := item.confirm(); {
 	case given && !confirm:
 		e.Status = Cancelled
 	case given && e.Status == NeedsConfirmation:

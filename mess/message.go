@@ -128,8 +128,19 @@ func (i Item) status() Status {
 
 // Confirm returns the agent's yes or no to a go-ahead, if m holds one.
 func (m Message) Confirm() (confirm, given bool) {
-	reply, _ := m.Find(ReplyKind)
-	return reply.Get("confirm").Truth()
+	for _, item := range m.Items {
+		if confirm, given = item.confirm(); given {
+			break
+		}
+	}
+	return confirm, given
+}
+
+func (i Item) confirm() (confirm, given bool) {
+	if i.Kind != AnswerKind && i.Kind != ReplyKind {
+		return false, false
+	}
+	return i.Body.Get("confirm").Truth()
 }
 
 // Edited reports whether m repeats an earlier reply, as its author changed it.

@@ -21,7 +21,7 @@ func (t Thread) allows(item Item, from Actor, role Role) error {
 }
 
 func (t Thread) allowsAnswer(item Item, steers bool) error {
-	_, confirms := item.Body.Get("confirm").Truth()
+	_, confirms := item.confirm()
 	switch {
 	case !steers:
 		return refuse(Forbidden, "only the agent that asked can send %s; send a response", item.Kind)

@@ -29,6 +29,8 @@ func TestUpdates(t *testing.T) {
 
 		"house-agent refused the go-ahead, so this is cancelled:\nToo risky.": from("needs_confirmation").
 			agent(mess.Item{Kind: mess.ReplyKind, Body: body(t, `{"confirm": false, "reason": "Too risky."}`)}),
+		"house-agent gave the go-ahead:\nBe quick.": from("needs_confirmation").
+			agent(mess.Item{Kind: mess.AnswerKind, Body: body(t, `{"confirm": true, "value": "Be quick."}`)}),
 		"Ana edited a reply:\nIt is open.": from("completed").
 			ana(mess.Item{Kind: mess.ResponseKind, Body: body(t, `{"content": ["It is open."], "edited": true}`)}),
 		"Ana is working on this:\neta: after lunch": from("claimed").
