@@ -6,7 +6,10 @@ import (
 )
 
 func FuzzTimes(f *testing.F) {
-	for _, seed := range []string{"1h30m", "2 days", "PT5M", "2026-02-01 8:00", "2026-02-01T08:00:00+01:00", "10:30pm", "9999999999d"} {
+	for _, seed := range []string{
+		"1h30m", "2 days", "PT5M", "2026-02-01 8:00", "2026-02-01T08:00:00+01:00", "10:30pm", "9999999999d",
+		"9999-12-31T23:00:00-05:00", "0000-01-01T00:00:00+01:00",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

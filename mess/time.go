@@ -28,7 +28,21 @@ var (
 // zone is in the given one. Spellings that could mean two days are refused.
 func ParseTime(s string, zone *time.Location) (time.Time, error) {
 	t, _, err := parseTime(s, zone)
-	return t, err
+	return storable(t), err
+}
+
+// The times that JSON and thread files can spell.
+var (
+	firstTime = time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC)
+	lastTime  = time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC)
+)
+
+// storable is for the likes of 9999-12-31, which a zone can move into another year.
+func storable(t time.Time) time.Time {
+	if t.After(lastTime) {
+		return lastTime
+	}
+	return later(t, firstTime)
 }
 
 func parseTime(s string, zone *time.Location) (t time.Time, dayOnly bool, err error) {
@@ -101,7 +115,7 @@ func parseMoment(s string, now time.Time, zone *time.Location, deadline bool) (t
 	if dayOnly && deadline {
 		t = t.In(zone).AddDate(0, 0, 1).Add(-time.Second).UTC()
 	}
-	return t, nil
+	return storable(t), nil
 }
 
 // Time makes the text by which a thread gives a time.
