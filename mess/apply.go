@@ -21,9 +21,6 @@ const (
 	AdminRole Role = "admin"
 )
 
-// MaxMessages is the most that a thread holds, but for the one that ends it.
-const MaxMessages = 2000
-
 // Open starts a thread from a message that holds a request.
 func Open(ref Ref, first Message) Thread {
 	t := Thread{

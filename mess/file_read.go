@@ -100,11 +100,6 @@ func DecodeThread(parts []ThreadFile, o DecodeOptions) (Decoded, error) {
 	return decoded, nil
 }
 
-const (
-	maxPartText   = 8 << 20
-	maxPartValues = 250_000
-)
-
 // fileDocument is a document that knows where it stands.
 type fileDocument struct {
 	Document
@@ -120,8 +115,7 @@ func readDocuments(parts []ThreadFile, zone *time.Location) ([]fileDocument, err
 		if len(part.Data) > maxPartText && len(part.Data)-inlineMediaBytes(string(part.Data)) > maxPartText {
 			return nil, refuse(OverLimit, "%s: line 1: it has over %d MiB of text beside its attachments; split it into parts, as 000-REF%s and 001-REF%[3]s", part.Name, maxPartText>>20, partExtension)
 		}
-		// A thread holds many messages, each a few levels down.
-		documents, err := parseDocuments(part.Data, &budget{maxDepth + 8, min(maxNodes+len(part.Data), maxPartValues), MaxTextBytes + len(part.Data)})
+		documents, err := parseDocuments(part.Data, newPartBudget(len(part.Data)))
 		if name = part.Name; err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}

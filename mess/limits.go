@@ -1,57 +1,31 @@
 package mess
 
-import (
-	"context"
-	"runtime"
-	"slices"
+import "slices"
 
-	"golang.org/x/sync/semaphore"
-)
-
-// yaml.v3 builds a whole document before we can count its values, at about 400
-// bytes for each sign that may begin one. So the signs are counted first.
+// The limits of a submission.
 const (
-	// maxSigns leaves room for a message whose text is a table of single digits.
-	maxSigns = 550_000
-	// Documents with more than fewSigns take turns. One with over signsAtOnce goes alone.
-	fewSigns    = 1000
-	signsAtOnce = 100_000
+	// MaxBytes is the most that one submission may have, media included.
+	MaxBytes = 16 << 20
+	// MaxTextBytes is the most that it may have without its media.
+	MaxTextBytes = 1 << 20
+	// MaxFiles is the most attachments that one message may bring.
+	MaxFiles    = 10
+	maxRequests = 100
+	maxDepth    = 32
+	maxValues   = 20_000
+	// maxOptions is what one menu can hold on every platform.
+	maxOptions = 25
 )
 
-var signsInHand = semaphore.NewWeighted(signsAtOnce)
-
-func countSigns(data []byte) (signs int64) {
-	for i, c := range data {
-		switch c {
-		case ',', ':', '?', '[', '{':
-			signs++
-		case '-':
-			// In a word or in base64 it begins nothing.
-			if i+1 < len(data) && (data[i+1] <= ' ' || data[i+1] > '~') {
-				signs++
-			}
-		}
-	}
-	return signs
-}
-
-// admit waits until there is memory to parse data.
-func admit(data []byte) (done func(), err error) {
-	signs := countSigns(data)
-	switch {
-	case signs > maxSigns:
-		return nil, refuse(OverLimit, "the text has over %d commas, colons and other signs that may begin values; send the bulk as a file", maxSigns)
-	case signs <= fewSigns:
-		return func() {}, nil
-	}
-	share := min(signs, signsAtOnce)
-	return func() {
-		if share == signsAtOnce {
-			runtime.GC() // Or the next document would be built on top of this one's remains.
-		}
-		signsInHand.Release(share)
-	}, signsInHand.Acquire(context.Background(), share)
-}
+// The limits of a thread, and of each of its files.
+const (
+	// MaxMessages is the most that a thread holds, but for the one that ends it.
+	MaxMessages = 2000
+	// maxThreadBytes bounds what each change to a thread must hold and write again.
+	maxThreadBytes = 8 << 20
+	maxPartText    = 8 << 20
+	maxPartValues  = 250_000
+)
 
 var (
 	errTooManyBytes = refuse(OverLimit, "the message is over the limit of 16 MiB; send smaller files")
@@ -66,7 +40,7 @@ func (s Submission) checkSize() error {
 		messages = append(messages, u.Items)
 	}
 	// Tidying adds a few values to each item.
-	values, text, media := 4*maxNodes, MaxTextBytes, MaxBytes
+	values, text, media := 4*maxValues, MaxTextBytes, MaxBytes
 	for _, items := range messages {
 		items, _ = ReplaceInline(items, func(file Inline) (Value, error) { // It fails only if this does.
 			media -= len(file.uri)
@@ -80,19 +54,14 @@ func (s Submission) checkSize() error {
 		case text < 0:
 			return errTooMuchText
 		case values < 0:
-			return errTooManyValues
+			return tooManyValues(maxValues)
 		}
 	}
 	return nil
 }
 
-const (
-	// maxThreadBytes bounds what each change to a thread must hold and write again.
-	maxThreadBytes = 8 << 20
-	bytesPerValue  = 32
-)
-
 func (t Thread) checkRoom() error {
+	const bytesPerValue = 32
 	const fix = "finish or cancel it, and start a new request"
 	if len(t.Messages) >= MaxMessages {
 		return refuse(OverLimit, "%s already has %d messages; %s", t.Ref, MaxMessages, fix)
@@ -116,6 +85,17 @@ func (v Value) count() int {
 	}
 	for _, f := range v.fields {
 		total += f.Value.count()
+	}
+	return total
+}
+
+func (v Value) textBytes() int {
+	total := len(v.text)
+	for _, item := range v.items {
+		total += item.textBytes()
+	}
+	for _, f := range v.fields {
+		total += len(f.Key) + f.Value.textBytes()
 	}
 	return total
 }

@@ -35,3 +35,8 @@ func TestAThreadFullOfTextCanOnlyEnd(t *testing.T) {
 	fails(t, err, "8 MiB")
 	same(t, then(thread, says(agent, 2, "cancel: Enough")).Status, Cancelled)
 }
+
+func TestAThreadFileWithTooManyValuesIsToldItsOwnLimit(t *testing.T) {
+	_, err := DecodeThread(oneFile("a: ["+strings.Repeat("a,", maxPartValues)+"]"), DecodeOptions{})
+	fails(t, err, "250000 values")
+}

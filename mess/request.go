@@ -132,9 +132,6 @@ func hintName(s string) string {
 	return "image"
 }
 
-// maxOptions is what one menu can hold on every platform.
-const maxOptions = 25
-
 // tidyRequest checks a request as a model wrote it, and puts the fields that
 // we know in the form that other tools need. Times without a zone are in zone.
 func tidyRequest(body Value, now time.Time, zone *time.Location) (Value, error) {

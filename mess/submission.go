@@ -8,16 +8,6 @@ import (
 	"time"
 )
 
-const (
-	// MaxBytes is the most that one submission may have, media included.
-	MaxBytes = 16 << 20
-	// MaxTextBytes is the most that it may have without its media.
-	MaxTextBytes = 1 << 20
-	// MaxFiles is the most attachments that one message may bring.
-	MaxFiles    = 10
-	maxRequests = 100
-)
-
 // Submission is what a sender wrote, checked and sorted by where it goes.
 type Submission struct {
 	// Requests holds the first message's items for each new thread.

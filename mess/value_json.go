@@ -86,7 +86,7 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 		return errors.New("a value is not valid JSON")
 	}
 	// Marked maps take two levels, and what is stored has passed the limits once.
-	read, err := readJSON(data, &budget{depth: 4 * maxDepth, nodes: len(data)})
+	read, err := readJSON(data, &budget{maxDepth: 4 * maxDepth, maxValues: len(data)})
 	*v = read.unmark()
 	return err
 }

@@ -14,32 +14,6 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-const (
-	maxDepth = 32
-	maxNodes = 20_000
-)
-
-// budget is what a document may still use. Aliases spend it each time.
-type budget struct{ depth, nodes, aliasedBytes int }
-
-func newBudget() *budget { return &budget{maxDepth, maxNodes, MaxTextBytes} }
-
-func (b *budget) spend(depth int) error {
-	b.nodes--
-	switch {
-	case depth > b.depth:
-		return errTooDeep
-	case b.nodes < 0:
-		return errTooManyValues
-	}
-	return nil
-}
-
-var (
-	errTooDeep       = refuse(OverLimit, "the text is nested more than %d levels deep; flatten it", maxDepth)
-	errTooManyValues = refuse(OverLimit, "the text has more than %d values once its aliases are expanded; send less at once", maxNodes)
-)
-
 // Document is one document of a YAML stream.
 type Document struct {
 	Value Value
@@ -136,7 +110,7 @@ func explainYAML(err error, data []byte) error {
 	fix := "check the indentation, and put text that holds : or # or starts with a sign in double quotes"
 	switch {
 	case strings.Contains(cause, "exceeded max depth"):
-		return errTooDeep
+		return tooDeep(maxDepth)
 	case strings.Contains(cause, "mapping values are not allowed"):
 		fix = `put text that holds ": " in double quotes`
 	case strings.Contains(cause, "tab character"), strings.Contains(cause, "cannot start any token"):
@@ -165,11 +139,14 @@ func fromNode(n *yaml.Node, left *budget, depth int) (Value, error) {
 	switch n.Kind {
 	case yaml.AliasNode:
 		v, err := fromNode(n.Alias, left, depth)
-		if left.aliasedBytes -= v.textBytes(); err == nil && left.aliasedBytes < 0 {
-			err = refuse(OverLimit, "line %d: aliases repeat more than 1 MiB of text; say each thing once", n.Line)
+		if err != nil {
+			return Value{}, err
 		}
-		return v, err
+		return v, left.spendAlias(v, n.Line)
 	case yaml.SequenceNode:
+		if err := left.affords(len(n.Content)); err != nil {
+			return Value{}, err
+		}
 		var items []Value
 		for _, child := range n.Content {
 			item, err := fromNode(child, left, depth+1)
@@ -196,18 +173,10 @@ func fromNode(n *yaml.Node, left *budget, depth int) (Value, error) {
 // numberSign starts what YAML calls a comment, and whoever wrote "locker #4" does not.
 var numberSign = regexp.MustCompile(`^#\d`)
 
-func (v Value) textBytes() int {
-	total := len(v.text)
-	for _, item := range v.items {
-		total += item.textBytes()
-	}
-	for _, f := range v.fields {
-		total += len(f.Key) + f.Value.textBytes()
-	}
-	return total
-}
-
 func fromMapping(n *yaml.Node, left *budget, depth int) (Value, error) {
+	if err := left.affords(len(n.Content) / 2); err != nil {
+		return Value{}, err
+	}
 	var fields []Field
 	for i := 0; i+1 < len(n.Content); i += 2 {
 		key := n.Content[i]
