@@ -126,3 +126,29 @@ func Words(content []Entry) string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+// mapEntryLists returns the items with each context and content list replaced.
+func mapEntryLists(items []Item, replace func(key string, list []Value) []Value) []Item {
+	items = slices.Clone(items)
+	for i, item := range items {
+		if !slices.Contains(kinds, item.Kind) {
+			continue
+		}
+		for _, key := range []string{"context", "content"} {
+			if list := item.Body.Get(key).Items(); len(list) > 0 {
+				items[i].Body = items[i].Body.With(key, List(replace(key, slices.Clone(list))...))
+			}
+		}
+	}
+	return items
+}
+
+// mapEntries returns the items with each entry of their context and content replaced.
+func mapEntries(items []Item, replace func(entry Value) Value) []Item {
+	return mapEntryLists(items, func(_ string, list []Value) []Value {
+		for i, entry := range list {
+			list[i] = replace(entry)
+		}
+		return list
+	})
+}

@@ -6,7 +6,8 @@
 // we do not know survive exactly as they were written. Request, Entry and
 // Message.Content read the fields that we do know.
 //
-// submission.go reads what a client sends, apply.go and rules.go say what it does
-// to a thread, the file_*.go files read and write thread files, and merge.go joins
-// two copies of a thread.
+// submission.go reads what a client sends, and tidy*.go puts that in its proper
+// form. apply.go and rules.go say what it does to a thread, within limits.go. The
+// file_*.go files read and write thread files, and merge.go joins two copies of a
+// thread.
 package mess

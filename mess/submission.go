@@ -1,7 +1,6 @@
 package mess
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -192,43 +191,4 @@ func addressed(updates []Update, item Item, fallback []string, after int) []Upda
 		updates[i].Items = append(updates[i].Items, item)
 	}
 	return updates
-}
-
-// shorthands name the field that an item's body means when it is no map.
-var shorthands = map[Kind]string{
-	StatusKind: "code", ResponseKind: "content", AnswerKind: "value", ReplyKind: "text", CancelKind: "reason", QueryKind: "type",
-}
-
-func tidyBody(item Item, now time.Time, zone *time.Location) (Value, error) {
-	if item.Kind == RequestKind {
-		return tidyRequest(item.Body, now, zone)
-	}
-	field, known := shorthands[item.Kind]
-	if !known {
-		return item.Body, nil
-	}
-	body := respell(item.Body, field, "re", "id", "message", "confirm", "accept", "filter")
-	switch body.Shape() {
-	case MapShape:
-	case NullShape:
-		body = Map()
-	default:
-		body = Map(Field{field, body})
-	}
-	switch item.Kind {
-	case StatusKind:
-		code, err := ParseStatus(cmp.Or(body.Get("code").String(), body.Get("status").String()))
-		return body.Without("status").With("code", Text(string(code))), err
-	case ResponseKind:
-		body = listify(body, "content")
-	case ReplyKind, AnswerKind:
-		var err error
-		if body, err = tidyTruth(listify(body, "context"), "confirm"); err != nil {
-			return body, err
-		}
-	}
-	if item.Kind != CancelKind && item.Kind != QueryKind && len(bodyEntries(body)) == 0 && body.Get("confirm").IsZero() {
-		return body, refuse(Invalid, "the %s says nothing; give it a %s", item.Kind, field)
-	}
-	return body, nil
 }

@@ -120,3 +120,13 @@ func (t Thread) AwaitsReply() bool {
 
 // NeedsGoAhead reports whether the thread may not be completed yet.
 func (t Thread) NeedsGoAhead() bool { return !t.Confirmed && t.Request().ConfirmBefore }
+
+// actor finds the name that goes with an ID.
+func (t Thread) actor(id string) Actor {
+	for _, m := range t.Messages {
+		if m.From.ID == id && m.From.Name != "" {
+			return m.From
+		}
+	}
+	return Actor{ID: id}
+}

@@ -134,3 +134,10 @@ func ParseTimeOfDay(s string) (time.Duration, error) {
 	}
 	return 0, refuse(Invalid, "%q is not a time of day; write it like 22:00", s)
 }
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -209,3 +209,15 @@ func (v Value) nested() string {
 	}
 	return v.String()
 }
+
+// repeatedKey returns the index of the first key that repeats another, or -1.
+func repeatedKey(fields []Field) int {
+	seen := make(map[string]bool)
+	for i, f := range fields {
+		if seen[f.Key] {
+			return i
+		}
+		seen[f.Key] = true
+	}
+	return -1
+}

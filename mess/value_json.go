@@ -108,15 +108,3 @@ func (v Value) unmark() Value {
 	}
 	return v
 }
-
-// repeatedKey returns the index of the first key that repeats another, or -1.
-func repeatedKey(fields []Field) int {
-	seen := make(map[string]bool)
-	for i, f := range fields {
-		if seen[f.Key] {
-			return i
-		}
-		seen[f.Key] = true
-	}
-	return -1
-}
