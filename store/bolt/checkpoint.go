@@ -68,6 +68,8 @@ func (s *Store) flush() error {
 		return err
 	}
 	s.recent.Store(newRecent(r.last))
+	// relay.db would no longer miss this log, so it must take no further write.
+	s.mustFlush = true
 	if err := s.guarded(func() error { return evenHeaders(s.db) }); err != nil {
 		return err
 	}
