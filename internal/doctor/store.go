@@ -46,7 +46,7 @@ func (e *exam) checkStore(ctx context.Context, tenants []string) {
 		report.ok("it opens, in PostgreSQL")
 		return // Another machine's daemon may serve it.
 	}
-	// A damaged thread shows only when it is read. Of a large store, a part has to do.
+	// A damaged thread or attachment shows only when it is read. Of a large store, a part has to do.
 	if err := db.Dump(ctx, func(store.Item) error { return nil }); err != nil && ctx.Err() == nil {
 		report.fail("%v", err)
 		return

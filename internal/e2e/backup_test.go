@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -10,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"messrelay/config"
 	"messrelay/internal/pgtest"
 )
 
@@ -85,4 +88,25 @@ func TestOnlyARemovedTenantIsPurged(t *testing.T) {
 	w.configure(both)
 	w.failsWith("not found", "show", lost, "--tenant", "lab")
 	contains(t, w.succeeds("show", kept, "--tenant", "home"), "Feed the cat")
+}
+
+func TestALostAttachmentStopsBackupsOnlyUntilItIsGivenUp(t *testing.T) {
+	t.Parallel()
+	w, dir := newWorld(t), t.TempDir()
+	list, out := filepath.Join(dir, "list.txt"), filepath.Join(dir, "out.backup")
+	w.must(os.WriteFile(list, []byte("milk"), 0o600))
+	w.post("What shall I buy?")
+	w.succeeds("done", "last", "--file", list)
+	w.succeeds("stop")
+	blob := filepath.Join(config.RelayDir(w.dir), "blobs", "default", fmt.Sprintf("%x", sha256.Sum256([]byte("milk"))))
+
+	w.must(os.WriteFile(blob, []byte("silk"), 0o600))
+	w.diagnose(1).has("failed store", blob, "does not match its hash")
+	w.failsWith(blob+" is damaged", "backup", out)
+	w.must(os.Remove(blob))
+	w.failsWith("put an empty file in its place", "backup", out)
+
+	w.must(os.WriteFile(blob, nil, 0o600))
+	contains(t, w.succeeds("backup", out), "1 thread and 0 attachments")
+	w.failsWith("only the description", "show", "last", "--save", dir)
 }

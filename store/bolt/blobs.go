@@ -67,8 +67,8 @@ func (s *Store) OpenBlob(ctx context.Context, tenant store.Tenant, hash string) 
 	if !sha256Hex.MatchString(hash) {
 		return nil, store.ErrNotFound
 	}
-	file, err := os.Open(filepath.Join(s.blobs.of(tenant), hash))
-	if errors.Is(err, fs.ErrNotExist) {
+	file, err := s.blobs.open(tenant, hash)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errGivenUp) {
 		return nil, store.ErrNotFound
 	}
 	if err != nil {
@@ -109,6 +109,19 @@ func (f blobFolder) of(tenant store.Tenant) string {
 		name = fmt.Sprintf("_%x", sha256.Sum256([]byte(name)))
 	}
 	return filepath.Join(string(f), name)
+}
+
+// errGivenUp is for an empty file in a blob's place, by which a person accepts its loss.
+var errGivenUp = errors.New("the attachment has been given up")
+
+var hashOfNothing = fmt.Sprintf("%x", sha256.Sum256(nil))
+
+func (f blobFolder) open(tenant store.Tenant, hash string) (*os.File, error) {
+	path := filepath.Join(f.of(tenant), hash)
+	if info, err := os.Stat(path); err == nil && info.Size() == 0 && hash != hashOfNothing {
+		return nil, errGivenUp
+	}
+	return os.Open(path)
 }
 
 func (f blobFolder) prepare() error {

@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
+	"io"
+	"io/fs"
 	"path/filepath"
 
 	"go.etcd.io/bbolt"
@@ -105,16 +108,30 @@ func (s space) dump(each func(store.Item) error) error {
 }
 
 func (s *Store) dumpBlob(item store.Item, each func(store.Item) error) error {
-	file, err := os.Open(filepath.Join(s.blobs.of(item.Tenant), item.Blob.SHA256))
-	if err != nil {
+	hash := item.Blob.SHA256
+	damaged := func(cause string) error {
+		return fmt.Errorf("the attachment %s is %w (%s); put it back as it was, or put an empty file in its place to go on without it",
+			filepath.Join(s.blobs.of(item.Tenant), hash), errDamaged, cause)
+	}
+	file, err := s.blobs.open(item.Tenant, hash)
+	switch {
+	case errors.Is(err, errGivenUp):
+		return nil
+	case errors.Is(err, fs.ErrNotExist):
+		return damaged("it is missing")
+	case err != nil:
 		return fmt.Errorf("an attachment cannot be read: %w", err)
 	}
 	defer file.Close()
-	info, err := file.Stat()
+	digest := sha256.New()
+	size, err := io.Copy(digest, file)
 	if err != nil {
-		return err
+		return damaged(err.Error())
 	}
-	item.Blob.Size, item.Blob.Content = info.Size(), file
+	if hex.EncodeToString(digest.Sum(nil)) != hash {
+		return damaged("it does not match its hash")
+	}
+	item.Blob.Size, item.Blob.Content = size, io.NewSectionReader(file, 0, size)
 	return each(item)
 }
 
