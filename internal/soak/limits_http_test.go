@@ -13,6 +13,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -29,11 +30,7 @@ var httpLimits = []limit{
 	{"values in a JSON body", true, func(t *trial) {
 		body := `{"files":[{}` + strings.Repeat(",{}", 5<<20) + "]}"
 		for _, path := range []string{exchange + "/threads/last/actions", exchange + "/requests", exchange + "/import", "/mcp"} {
-			t.refuses("values", func() error {
-				conn := t.begin(path, fmt.Sprint("Content-Type: application/json\r\nContent-Length: ", len(body)))
-				go func() { _, _ = io.WriteString(conn, body) }()
-				return answerTo(conn)
-			})
+			t.refuses("values", func() error { return t.postJSON(path, body) })
 		}
 	}},
 	{"headers", false, func(t *trial) {
@@ -52,6 +49,14 @@ var httpLimits = []limit{
 		// Refused last of all, after everything has been read and parsed.
 		text := "{re: none, response: [{file: " + dataURI(make([]byte, 11<<20)) + "}]}"
 		t.crowd(20, "not found", func() error { return t.send(text) })
+	}},
+	{"4 of the largest images", true, func(t *trial) {
+		call := toolCall("mess_fetch", fmt.Sprintf(`"uri":%q`, t.answerWith(largestImage.encode())))
+		var sessions atomic.Int64
+		// The daemon takes up a session that it does not remember.
+		t.crowd(4, "image/jpeg", func() error {
+			return t.postJSON("/mcp", call, fmt.Sprintf("Mcp-Session-Id: mcp-session-00000000-0000-0000-0000-%012d", sessions.Add(1)))
+		})
 	}},
 	{"1000 clients that stall", true, func(t *trial) {
 		most := make([]byte, 15<<20)
@@ -106,6 +111,13 @@ func answerTo(conn net.Conn) error {
 	defer answer.Body.Close()
 	body, _ := io.ReadAll(answer.Body)
 	return fmt.Errorf("%s: %s", answer.Status, body)
+}
+
+func (t *trial) postJSON(path, body string, headers ...string) error {
+	headers = append(headers, "Content-Type: application/json", fmt.Sprint("Content-Length: ", len(body)))
+	conn := t.begin(path, strings.Join(headers, "\r\n"))
+	go func() { _, _ = io.WriteString(conn, body) }()
+	return answerTo(conn)
 }
 
 func (t *trial) sendWithoutEnd() error {

@@ -36,8 +36,10 @@ var stdioLimits = []limit{
 	{"an image of one row", true, fetching("too large", blankPNG{width: 100_000_000, height: 1})},
 	{"an image of one column", true, fetching("too large", blankPNG{width: 1, height: 60_000_000})},
 	{"an image that is grey but transparent", true, fetching("too large", blankPNG{width: 16_000, height: 16_000, transparent: true})},
-	{"the largest image that is shown", true, fetching("image/jpeg", blankPNG{width: 8000, height: 8000, transparent: true})},
+	{"the largest image that is shown", true, fetching("image/jpeg", largestImage)},
 }
+
+var largestImage = blankPNG{width: 8000, height: 8000, transparent: true}
 
 func toolCall(name, arguments string) string {
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":%q,"arguments":{%s}}}`, name, arguments)
