@@ -31,9 +31,10 @@ func TestMain(m *testing.M) {
 
 // host runs one daemon after another in one MESS_DIR.
 type host struct {
-	t   testing.TB
-	dir string
-	env []string
+	t       testing.TB
+	dir     string
+	env     []string
+	program string
 
 	mu      sync.Mutex
 	current *daemon
@@ -41,7 +42,7 @@ type host struct {
 
 func newHost(t testing.TB) *host {
 	home := t.TempDir()
-	h := &host{t: t, dir: filepath.Join(home, "mess")}
+	h := &host{t: t, dir: filepath.Join(home, "mess"), program: program.Path(t)}
 	h.env = []string{"HOME=" + home, "MESS_DIR=" + h.dir, "MESS_LISTEN=127.0.0.1:0", "GODEBUG=gctrace=1", program.ExitAtOnce}
 	must(t, os.MkdirAll(h.dir, 0o700))
 	return h
@@ -52,7 +53,7 @@ func (h *host) configure(yaml string) {
 }
 
 func (h *host) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(program.Path(h.t), args...)
+	cmd := exec.Command(h.program, args...)
 	cmd.Dir, cmd.Env = h.dir, h.env
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return cmd

@@ -3,6 +3,7 @@
 package soak
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"sync"
@@ -12,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"messrelay/internal/sim"
-	"messrelay/mess"
 )
 
 // patience bounds one story, and the wait for everything to settle.
@@ -23,8 +23,10 @@ type size struct {
 	// atOnce is how many stories are under way.
 	atOnce int
 	// seed fixes each story and the order of faults, but not how they interleave.
-	seed      uint64
-	forgetful bool
+	seed uint64
+	// program and plots, if set, stand in for the usual ones.
+	program string
+	plots   []func(*story)
 }
 
 const (
@@ -50,6 +52,10 @@ func play(t testing.TB, s size) *run {
 		world: newWorld(t, s.tenants), random: rand.New(rand.NewPCG(s.seed, 0)),
 		counts: map[string]int{}, rivalFiles: map[int][]string{}, nextSpoiled: map[int]int{},
 	}}
+	r.world.program = cmp.Or(s.program, r.world.program)
+	if s.plots == nil {
+		r.plots = plots
+	}
 	r.start()
 	var stories errgroup.Group
 	stories.SetLimit(s.atOnce)
@@ -101,12 +107,7 @@ func (r *run) tell(ctx context.Context, n int) {
 	defer cancel()
 	t, request := r.world.tenants[n%len(r.promises)], n/len(r.promises)
 	s := newStory(ctx, t, request, r.seed)
-	if s.forgetful = r.forgetful; s.forgetful {
-		s.request("")
-		s.status = mess.Pending
-	} else {
-		plots[(request+t.number)%len(plots)](s)
-	}
+	r.plots[(request+t.number)%len(r.plots)](s)
 	if s.err != nil {
 		r.t.Errorf("%v\n%s", s.err, s.describe())
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"messrelay/internal/e2e/program"
 	"messrelay/mess"
 )
 
@@ -128,9 +129,16 @@ func eachCard(spoil func(*card)) func(*sight, sight) {
 
 func TestWithoutDeduplicationTheCheckerFails(t *testing.T) {
 	t.Parallel()
-	r := play(t, size{requests: 24, tenants: 1, atOnce: 8, seed: 1, forgetful: true})
-	doubled := func(f findings) bool { return len(f[doubledRequest]) > 0 && len(f[doubledCard]) > 0 }
+	forgetful := program.Altered(t, "store/bolt/commit.go", "s.receipt(w.Key); found ||", "s.receipt(w.Key); false && found ||")
+	r := play(t, size{requests: 24, tenants: 1, atOnce: 8, seed: 1, program: forgetful, plots: []func(*story){func(s *story) {
+		s.request("")
+		s.answer()
+		s.status = mess.Pending
+	}}})
+	doubled := func(f findings) bool {
+		return len(f[doubledRequest]) > 0 && len(f[doubledCard]) > 0 && len(f[doubledReply]) > 0
+	}
 	if found, _ := r.settle(doubled); !doubled(found) {
-		t.Errorf("resending under new keys doubled nothing that the checker saw:\n%s", found)
+		t.Errorf("a store that ignores keys doubled less than a request, a card and an answer:\n%s", found)
 	}
 }

@@ -67,11 +67,9 @@ type story struct {
 	ctx    context.Context
 	tenant *tenant
 	random *rand.Rand
-	// forgetful agents resend under new keys, so that nothing can be de-duplicated.
-	forgetful bool
-	card      sim.Message
-	turns     int
-	err       error
+	card   sim.Message
+	turns  int
+	err    error
 }
 
 func newStory(ctx context.Context, t *tenant, request int, seed uint64) *story {
@@ -152,12 +150,9 @@ func (s *story) nextMark() mark {
 // send loses one answer in four, and then sends again. Tenants use the same keys.
 func (s *story) send(text string) (receipt relay.Receipt) {
 	key := fmt.Sprint(s.mark.request, "-", s.nextMark().turn)
-	as := api.ClientOptions{Tenant: s.tenant.name, Connection: "window"}
-	for range 1 + s.random.IntN(4)/3 {
-		if s.forgetful && s.ref == "" {
-			key += "-again"
-			as.Connection = key
-		}
+	for try := range 1 + s.random.IntN(4)/3 {
+		// From one connection, a repeated request would be known by its words too.
+		as := api.ClientOptions{Tenant: s.tenant.name, Connection: fmt.Sprint("window", try)}
 		s.step("sending", func() (err error) {
 			receipt, err = call(s.ctx, s.tenant.host, as, func(c *api.Client) (relay.Receipt, error) {
 				return c.Send(s.ctx, relay.Sending{Text: text, Key: key})

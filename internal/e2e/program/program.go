@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -46,14 +47,41 @@ var build = sync.OnceValues(func() (_ string, err error) {
 	if dir, err = os.MkdirTemp("", "mess-relay-program"); err != nil {
 		return "", err
 	}
+	return buildIn(dir)
+})
+
+// Altered builds the program with a piece of one source file replaced, to show
+// that a test misses what is taken out. The file's path starts at the module's root.
+func Altered(t testing.TB, file, piece, replacement string) string {
+	t.Helper()
+	must := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	source, err := os.ReadFile(filepath.Join(moduleRoot, file))
+	must(err)
+	if count := strings.Count(string(source), piece); count != 1 {
+		t.Fatalf("%s has %q %d times, not once; give this test what now stands in its place", file, piece, count)
+	}
+	scratch := t.TempDir()
+	altered, overlay := filepath.Join(scratch, "altered.go"), filepath.Join(scratch, "overlay.json")
+	must(os.WriteFile(altered, []byte(strings.Replace(string(source), piece, replacement, 1)), 0o600))
+	must(os.WriteFile(overlay, fmt.Appendf(nil, `{"Replace": {%q: %q}}`, file, altered), 0o600))
+	path, err := buildIn(scratch, "-overlay", overlay)
+	must(err)
+	return path
+}
+
+func buildIn(dir string, flags ...string) (string, error) {
 	path := filepath.Join(dir, "mess-relay")
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/mess-relay")
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", path}, flags, []string{"./cmd/mess-relay"})...)
 	cmd.Dir = moduleRoot
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building the binary: %w\n%s", err, out)
 	}
 	return path, nil
-})
+}
