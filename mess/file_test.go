@@ -404,10 +404,11 @@ func FuzzDecodeThread(f *testing.F) {
 	f.Add(foreign)
 	f.Add(foreign + "---\nresponse: [data:text/plain;base64,aGk=]\n")
 	f.Add(encoded(then(asked("{intent: Look, requires: [a]}"), says(agent, 1, "cancel: Late"))))
+	f.Add("ref: a\nintent: Look\nstatus: completed\nexpires: 9999-12-31T23:00:00-05:00\nhistory: [{action: claimed, by: ana}]\n---\n- status: claimed\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		if d, err := DecodeThread(oneFile(text), DecodeOptions{}); err == nil {
 			thread, _ := d.Thread.WithTypedStatus(noon)
-			same(t, identities(decoded(encoded(thread))), identities(thread))
+			survives(t, thread)
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package mess
 
 import (
+	"encoding/json"
 	"testing"
 	"time"
 )
@@ -45,4 +46,19 @@ func FuzzCatalog(f *testing.F) {
 			}
 		}
 	})
+}
+
+// survives requires that a thread is the same once it has been stored, and that
+// its own file brings it no news.
+func survives(t *testing.T, thread Thread) {
+	t.Helper()
+	var stored Thread
+	same(t, json.Unmarshal(must(json.Marshal(thread)), &stored), nil)
+	same(t, encoded(stored), encoded(thread))
+
+	mirrored := decoded(encoded(thread))
+	same(t, identities(mirrored), identities(thread))
+	if merged := Merge(thread, mirrored); len(merged.New) > 0 || merged.Behind || merged.Thread.Status != thread.Status {
+		t.Errorf("merging its own file gave %+v", merged)
+	}
 }

@@ -140,7 +140,12 @@ func TestMediaDoesNotCountAsText(t *testing.T) {
 }
 
 func FuzzParseSubmission(f *testing.F) {
-	for _, seed := range []string{"intent: Look?", "```\n- cancel: {re: [a, b]}\n```", `{"MESS":[{"request":{"intent":"a","needed_by":"2h"}}]}`, "a: &a [*a]"} {
+	for _, seed := range []string{
+		"intent: Look?", "```\n- cancel: {re: [a, b]}\n```", `{"MESS":[{"request":{"intent":"a","needed_by":"2h"}}]}`, "a: &a [*a]",
+		"- status: {code: needs_input, questions: [{question: Which, options: [a, 1]}]}\n- answer: {value: [007], id: q}",
+		"response: {content: [Shut, {location: {lat: 1.50, lng: 2}}, {confirmation: yes}], notes: a}\nmood: fine",
+		"request: {intent: a, options: [x, y], requires: {b: c}, constraints: {timing: {not_before: 1h}}}",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -149,8 +154,14 @@ func FuzzParseSubmission(f *testing.F) {
 			t.Fatalf("not a refusal: %v", err)
 		}
 		for _, items := range s.Requests {
-			thread := Open("r", Message{From: agent, Received: noon, Items: items})
-			same(t, decoded(encoded(thread)).Identity(), thread.Identity())
+			survives(t, Open("r", Message{From: agent, Received: noon, Items: items}))
 		}
+		thread := asked("Look")
+		for _, update := range s.Updates {
+			if thread, err = Apply(thread, Message{From: ana, Received: noon, Items: update.Items}, AdminRole); err != nil && CodeOf(err) == "" {
+				t.Fatalf("not a refusal: %v", err)
+			}
+		}
+		survives(t, thread)
 	})
 }
