@@ -27,7 +27,7 @@ type Authenticator interface {
 // Credentials are a token, and what its bearer claims to be.
 type Credentials struct {
 	Token secret.Text
-	// Tenant may be AnyTenant.
+	// Tenant may be anyTenant.
 	Tenant     store.Tenant
 	Name       string
 	Connection string
@@ -121,7 +121,7 @@ func (l LocalTokens) Authenticate(_ context.Context, c Credentials) (relay.Calle
 
 func chooseTenant(asked store.Tenant, tenants map[string]config.Tenant) (store.Tenant, error) {
 	name := string(asked)
-	if asked == AnyTenant {
+	if asked == anyTenant {
 		name = config.DefaultTenant
 	}
 	if _, ok := tenants[name]; ok {
@@ -130,7 +130,7 @@ func chooseTenant(asked store.Tenant, tenants map[string]config.Tenant) (store.T
 	names := slices.Sorted(maps.Keys(tenants))
 	fix := "set MESS_TENANT or --tenant to one of " + strings.Join(names, ", ")
 	switch {
-	case asked != AnyTenant:
+	case asked != anyTenant:
 		return "", mess.Refuse(mess.NotFound, "there is no tenant %q: %s", name, fix)
 	case len(names) != 1:
 		return "", mess.Refuse(mess.Ambiguous, "the daemon has several tenants: %s", fix)

@@ -100,7 +100,7 @@ type request struct {
 
 // path escapes dots too, so that no segment is taken for "..".
 func (c *Client) path(segments ...string) string {
-	path := exchanges + url.PathEscape(string(cmp.Or(c.opts.Tenant, AnyTenant)))
+	path := exchanges + url.PathEscape(string(cmp.Or(c.opts.Tenant, anyTenant)))
 	for _, segment := range segments {
 		path += "/" + strings.ReplaceAll(url.PathEscape(segment), ".", "%2E")
 	}

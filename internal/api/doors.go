@@ -22,7 +22,7 @@ func (s *Server) mcp(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	credentials.AsAgent, credentials.Tenant = true, AnyTenant
+	credentials.AsAgent, credentials.Tenant = true, anyTenant
 	if tenant := r.URL.Query().Get("tenant"); tenant != "" {
 		credentials.Tenant = store.Tenant(tenant)
 	}
@@ -54,7 +54,7 @@ func (s *Server) checkSite(r *http.Request) error {
 
 // metrics shows an issued token its own tenant, and a local one every tenant.
 func (s *Server) metrics(w http.ResponseWriter, r *http.Request) error {
-	credentials := Credentials{Token: bearer(r), Tenant: AnyTenant}
+	credentials := Credentials{Token: bearer(r), Tenant: anyTenant}
 	caller, err := s.authenticate(r, credentials)
 	switch {
 	case caller.Token != "" && err == nil:

@@ -20,7 +20,7 @@ func (a AllTokens) Authenticate(ctx context.Context, c Credentials) (relay.Calle
 		return caller, err
 	}
 	bearer := relay.Bearer{Token: c.Token, Tenant: c.Tenant, Door: c.door()}
-	if c.Tenant == AnyTenant {
+	if c.Tenant == anyTenant {
 		bearer.Tenant = ""
 	}
 	caller, refused := a.Relay.Authenticate(ctx, bearer)

@@ -122,7 +122,7 @@ var wakeRoute = Route{handle: func(c call) error {
 }}
 
 func (s *Server) wake(w http.ResponseWriter, r *http.Request) error {
-	r.SetPathValue("tenant", cmp.Or(r.URL.Query().Get("tenant"), string(AnyTenant)))
+	r.SetPathValue("tenant", cmp.Or(r.URL.Query().Get("tenant"), string(anyTenant)))
 	return s.serve(wakeRoute, w, r)
 }
 

@@ -18,8 +18,8 @@ import (
 	"messrelay/store"
 )
 
-// AnyTenant in a path leaves the choice of tenant to the daemon.
-const AnyTenant store.Tenant = "-"
+// anyTenant in a path leaves the choice of tenant to the daemon.
+const anyTenant store.Tenant = "-"
 
 const (
 	exchanges = "/api/v1/exchanges/"

@@ -18,7 +18,7 @@ type Cache struct {
 	bytes      int
 }
 
-// Decode is DecodeRecord.
+// Decode reads a record that callers may share.
 func (c *Cache) Decode(data []byte) (r store.Record, err error) {
 	c.mu.Lock()
 	r, isYoung := c.young[string(data)]
@@ -30,7 +30,7 @@ func (c *Cache) Decode(data []byte) (r store.Record, err error) {
 	case isOld:
 		r = aged
 	default:
-		if r, err = DecodeRecord(data); err != nil {
+		if r, err = decodeRecord(data); err != nil {
 			return r, err
 		}
 	}

@@ -111,8 +111,7 @@ func TakenAliases(old, r store.Record) []string {
 	return slices.DeleteFunc(slices.Clone(r.Aliases), func(alias string) bool { return slices.Contains(old.Aliases, alias) })
 }
 
-// DecodeRecord reads a record that callers may share.
-func DecodeRecord(data []byte) (r store.Record, err error) {
+func decodeRecord(data []byte) (r store.Record, err error) {
 	if err := json.Unmarshal(data, &r); err != nil {
 		return store.Record{}, err
 	}
