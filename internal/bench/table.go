@@ -38,14 +38,14 @@ var (
 	warmStart     = line{"Start of `mcp` to its first tool result, daemon running", ms, 25}
 	coldStart     = line{"The same, daemon not running", ms, 100}
 	request       = line{"A request, one at a time, median", ms, 2}
-	throughput    = line{"Requests, 64 clients", perSecond, 3000}
+	throughput    = line{"Requests accepted, 64 REST clients", perSecond, 3000}
 	statusPage    = line{"A page of `mess_status`, 1,000 open threads, median", ms, 5}
 	idleMemory    = line{"Idle daemon", megabytes, 30}
 	agentMemory   = line{"`mcp` process", megabytes, 20}
 	idleOwn       = line{"Idle daemon, without the pages of mapped files", megabytes, 0}
 	agentOwn      = line{"`mcp` process, without them", megabytes, 0}
 	crowdOwn      = line{"Daemon with 10,000 waits, without them", megabytes, 0}
-	crowdMemory   = line{"Daemon with 1,000 tenants and 10,000 waits", megabytes, 300}
+	crowdMemory   = line{"Daemon with 1,000 tenants and 10,000 REST waits", megabytes, 300}
 	floodRatio    = line{"A quiet tenant's request-to-post while another floods", times, 2}
 	postInFlood   = line{"Its median in the flood", ms, 0}
 	floodRate     = line{"That flood", perSecond, 0}
@@ -112,7 +112,7 @@ func (t *table) column(name string, threads int) recorder {
 
 // print writes Markdown, and leaves out what was not measured.
 func (t *table) print(w io.Writer) {
-	fmt.Fprintf(w, "\n%s/%s, %d cores, %s, %d stored threads. Slack is simulated. A figure in bold misses its target.\n",
+	fmt.Fprintf(w, "\n%s/%s, %d cores, %s, %d stored threads (none for memory and the flood). Slack is simulated. A figure in bold misses its target.\n",
 		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), t.few)
 	columns := append(slices.Clone(t.stores), alertmanager)
 	if t.peer != "" {

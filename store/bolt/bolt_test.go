@@ -6,6 +6,7 @@ import (
 	"flag"
 	"io"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -151,6 +152,24 @@ func TestAnyOneWipedPageGivesErrorsNotPanics(t *testing.T) {
 	}
 	if noticed == 0 {
 		t.Error("no damage was noticed")
+	}
+}
+
+func TestOnlyAStoreWhoseFileHasGoneIsWarnedOf(t *testing.T) {
+	dir := t.TempDir()
+	logOfAStart := func() string {
+		var log strings.Builder
+		s, err := Open(Options{Dir: dir, Log: slog.New(slog.NewTextHandler(&log, nil))})
+		ok(t, err)
+		ok(t, s.Close())
+		return log.String()
+	}
+	if log := logOfAStart() + logOfAStart(); log != "" {
+		t.Errorf("a new store, opened twice, logged %s", log)
+	}
+	ok(t, os.Remove(filepath.Join(dir, "relay.db")))
+	if log := logOfAStart(); !strings.Contains(log, "relay.db has gone") {
+		t.Errorf("the log has %q", log)
 	}
 }
 

@@ -42,13 +42,19 @@ var (
 
 func (s *Store) openFile() error {
 	// Opening for writing can itself write, so look first.
-	if info, err := os.Stat(s.path); err == nil && info.Size() > 0 {
+	info, err := os.Stat(s.path)
+	_, neverUsed := os.Stat(string(s.blobs))
+	switch {
+	case err == nil && info.Size() > 0:
 		if err := s.inspect(); err != nil {
 			return err
 		}
-	} else if _, unused := os.Stat(string(s.blobs)); err == nil && unused == nil {
+	case neverUsed != nil:
 		// A first start that crashed leaves an empty file too, but no folder.
+	case err == nil:
 		return s.damaged(errors.New("it is empty"))
+	case errors.Is(err, fs.ErrNotExist) && s.log != nil:
+		s.log.Warn(s.path + " has gone, so the store starts empty. If that was not meant, stop the daemon and put the file back, or restore a backup")
 	}
 	if err := s.connect(); err != nil {
 		return err

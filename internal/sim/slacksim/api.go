@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"messrelay/internal/sim"
 )
@@ -90,10 +91,10 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // The caller died in mid-request.
 	}
-	name := r.PathValue("method")
+	name, arrived := r.PathValue("method"), time.Now()
 	a, token, bad := parseCall(r, body, methods[name].formOnly)
 	if s.opts.Posted != nil && effectOf(name, a) == sim.PostCard {
-		s.opts.Posted(a.Get("channel"))
+		s.opts.Posted(a.Get("channel"), arrived)
 	}
 	s.serveWithFaults(w, r, []sim.Call{sim.Call(name), effectOf(name, a)}, func(w http.ResponseWriter) {
 		if bad == nil {

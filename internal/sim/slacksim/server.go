@@ -52,8 +52,8 @@ type Options struct {
 	PingInterval time.Duration
 	// Scopes replaces the bot's scopes, by default all that the methods here need.
 	Scopes []string
-	// Posted, if set, is called as soon as the call that posts a card has been read.
-	Posted func(channel string)
+	// Posted, if set, is told when the last byte came of each call that posts a card.
+	Posted func(channel string, at time.Time)
 }
 
 func (o Options) withDefaults() Options {
