@@ -28,7 +28,7 @@ func migrate(ctx context.Context, pool *pgxpool.Pool) (id string, err error) {
 	err = pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, fmt.Sprintf(`SELECT pg_advisory_xact_lock(%d);
 			CREATE TABLE IF NOT EXISTS migrations (version integer PRIMARY KEY, applied timestamptz NOT NULL DEFAULT now())`, migrationLock)); err != nil {
-			return err
+			return cannotCreate(err)
 		}
 		var version int
 		if err := tx.QueryRow(ctx, `SELECT coalesce(max(version), 0) FROM migrations`).Scan(&version); err != nil {
@@ -41,7 +41,7 @@ func migrate(ctx context.Context, pool *pgxpool.Pool) (id string, err error) {
 			version++
 			sql, _ := migrations.ReadFile(file) // It has just been listed.
 			if _, err := tx.Exec(ctx, fmt.Sprintf("%s; INSERT INTO migrations VALUES (%d)", sql, version)); err != nil {
-				return fmt.Errorf("%s: %w; mess-relay needs a database of its own, in which it may create tables", file, err)
+				return fmt.Errorf("%s: %w", file, cannotCreate(err))
 			}
 		}
 		if _, err := tx.Exec(ctx, `INSERT INTO identity VALUES ($1) ON CONFLICT DO NOTHING`, backend.NewID()); err != nil {
@@ -53,4 +53,8 @@ func migrate(ctx context.Context, pool *pgxpool.Pool) (id string, err error) {
 		return "", fmt.Errorf("cannot use the store's tables: %w", err)
 	}
 	return id, nil
+}
+
+func cannotCreate(cause error) error {
+	return fmt.Errorf("%w; mess-relay needs a database of its own, or a schema that exists, in which its user may create tables", cause)
 }

@@ -92,6 +92,7 @@ func TestOnOneCluster(t *testing.T) {
 	for name, test := range map[string]func(t *testing.T, url string){
 		"replicas that start together":     startTogether,
 		"a newer schema is refused":        newerSchema,
+		"a missing schema is explained":    missingSchema,
 		"errors hold no password":          secretURL,
 		"replicas write and hear in order": shareWrites,
 		"a stalled writer loses its lock":  stalledWriter,
@@ -128,6 +129,12 @@ func newerSchema(t *testing.T, url string) {
 	ok(t, open(t, url).Close())
 	ok(t, pgtest.Exec(url, `INSERT INTO migrations VALUES (999)`))
 	if _, err := connect(url); err == nil || !strings.Contains(err.Error(), "version 999") || !strings.Contains(err.Error(), "upgrade mess-relay") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func missingSchema(t *testing.T, url string) {
+	if _, err := connect(url + "_missing"); err == nil || !strings.Contains(err.Error(), "a schema that exists") {
 		t.Errorf("got %v", err)
 	}
 }
