@@ -70,6 +70,21 @@ func TestAStoreMovedToPostgreSQLAndBackExportsTheSame(t *testing.T) {
 	}
 }
 
+func TestRestoreReplacesNoDatabaseThatWasOnlyRemembered(t *testing.T) {
+	t.Parallel()
+	w, file := newWorld(t), filepath.Join(t.TempDir(), "old.backup")
+	onPostgres := w.with("MESS_STORE=" + pgtest.Start(t).NewDatabase(t))
+	onPostgres.post("Feed the cat")
+	onPostgres.succeeds("backup", file)
+	onPostgres.post("Walk the dog")
+
+	w.failsWith("mess-relay stop", "restore", "--replace", file)
+	w.succeeds("stop")
+	contains(t, w.succeeds("restore", "--replace", file), "1 thread")
+	contains(t, onPostgres.succeeds("list"), "Feed the cat", "Walk the dog")
+	contains(t, onPostgres.succeeds("restore", "--replace", file), "1 thread")
+}
+
 func TestOnlyARemovedTenantIsPurged(t *testing.T) {
 	t.Parallel()
 	const both, one = "tenants: {home: {}, lab: {}}", "tenants: {home: {}}"

@@ -51,6 +51,11 @@ func Restore(ctx context.Context, env config.Env, from io.Reader, replace bool) 
 	if err != nil {
 		return err
 	}
+	// Whoever moves back to bbolt unsets the variable, and does not mean to erase the database.
+	if replace && env("MESS_STORE") == "" && theirs("MESS_STORE") != "" {
+		return errors.New("MESS_STORE is unset here, but kept from the daemon's last run: " +
+			"set it to replace what that database holds, or run `mess-relay stop` to forget it")
+	}
 	release, err := MakeWay(ctx, theirs)
 	if err != nil {
 		return err
