@@ -64,6 +64,12 @@ func TestAReplyCarriesALocationAndTypedCommands(t *testing.T) {
 	ana.get(path).lacks("Thank you!")
 }
 
+func TestAnEstimateIsSaidOnceAndInWords(t *testing.T) {
+	s := newSite(t)
+	path := s.ask("intent: Fetch the parcel")
+	s.signedIn("ana").get(path).press("Claim").reply(words("!eta 20m")).has("ana expects to finish by").lacks("eta: ")
+}
+
 func TestAFormSentTwiceActsOnce(t *testing.T) {
 	s := newSite(t)
 	path := s.ask("intent: Count the chairs")

@@ -108,7 +108,7 @@ func isSaid(m mess.Message) bool {
 
 func (v visit) message(t mess.Thread, i int, headline string) message {
 	m := t.Messages[i]
-	content := m.ContentForPeople()
+	content := slices.DeleteFunc(m.ContentForPeople(), func(e mess.Entry) bool { return inHeadline(m, e) })
 	shown := message{
 		Number: i, Headline: headline, At: v.moment(m.Received), Mine: m.From.ID == v.session.Actor.ID,
 		Words: mess.Words(content), Files: files(t, content),
@@ -121,4 +121,10 @@ func (v visit) message(t mess.Thread, i int, headline string) message {
 		}
 	}
 	return shown
+}
+
+// inHeadline reports whether e is the estimate that the headline of m gives in words.
+func inHeadline(m mess.Message, e mess.Entry) bool {
+	_, estimate := m.Estimate(mess.Field{Key: e.Kind, Value: e.Value}, time.UTC)
+	return estimate && (m.Status() == mess.Claimed || m.Status() == mess.InProgress)
 }
