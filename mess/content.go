@@ -52,7 +52,7 @@ func appendEntry(all []Entry, kind string, v Value) []Entry {
 var spokenFields = []string{"message", "reason", "notes", "value", "text", "action"}
 
 // silentFields are bookkeeping.
-var silentFields = []string{"code", "re", "id", "executor", "completed_at", "confirm", "edited"}
+var silentFields = []string{"code", "re", "id", "executor", "completed_at", "expired_at", "confirm", "edited"}
 
 // Content returns everything that m says, wherever the protocol and other
 // tools put it. Words repeated in a second field are given once.

@@ -76,7 +76,7 @@ func TestExitCodesTellTheEndingsApart(t *testing.T) {
 	if declined := jsonOf[terminal.Request](t, w.exits(3, "wait", ref, "--json")); declined.Reason != "Nobody is home" || declined.Answer != "" {
 		t.Errorf("a declined request gave %+v", declined)
 	}
-	w.exits(3, "ask", "Too late", "--needed-by", "1s")
+	contains(t, w.exits(3, "ask", "Too late", "--needed-by", "1s").stderr, "exchange closed it, as time ran out.\n")
 
 	ref = w.post("Has the parcel come?", "--yes-no")
 	w.succeeds("reply", ref, "no")

@@ -181,6 +181,7 @@ var deeds = map[mess.Status]string{
 	mess.Failed:            "could not do it",
 	mess.Declined:          "declined it",
 	mess.Cancelled:         "cancelled it",
+	mess.Expired:           "closed it, as time ran out",
 }
 
 func describeMessage(m mess.Message) Message {
