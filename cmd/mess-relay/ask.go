@@ -54,7 +54,8 @@ answer, and what happens meanwhile, go to stderr. TEXT may be "-" for stdin.
 				screen.Line(terminal.Plain.Of("Asked as "), terminal.Bold.Of(ref), terminal.Plain.Of("."))
 			}
 			switch link, err := w.owner.SignIn(cmd.Context(), api.SignIn{Ref: ref, Approves: sent.ApprovalRequired}); {
-			case mess.CodeOf(err) == mess.Forbidden: // A token for a daemon elsewhere may not make links.
+			case mess.CodeOf(err) == mess.Forbidden: // This token is not an admin's, so the answer is someone else's to give.
+				return w.follow(cmd, sent.View)
 			case err != nil:
 				screen.Warnings("there is no link to answer at: " + err.Error())
 			default:
