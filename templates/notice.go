@@ -92,7 +92,11 @@ func (s *Set) Notice(n Notice, t mess.Thread, detail Detail) string {
 	d.Detail = detail
 	text := s.text("notice."+string(n), d)
 	if detail.PassedOn {
-		text = strings.TrimSpace(text + " " + s.text("passed_on_anyway", d))
+		gap := " "
+		if strings.Contains(text, "\n") { // It would read as part of a list's last entry.
+			gap = "\n"
+		}
+		text = strings.TrimSpace(text + gap + s.text("passed_on_anyway", d))
 	}
 	return text
 }

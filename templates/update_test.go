@@ -76,6 +76,8 @@ func TestNotices(t *testing.T) {
 	set := load(t)
 	equal(t, set.Notice(HeldByOther, sample(t, "claimed"), Detail{}), "Ana has this one.")
 	equal(t, set.Notice(HeldByOther, sample(t, "claimed"), Detail{PassedOn: true}), "Ana has this one. I passed your message on to house-agent anyway.")
+	choice := sample(t, "options")
+	equal(t, set.Notice(NoSuchOption, choice, Detail{PassedOn: true}), set.Notice(NoSuchOption, choice, Detail{})+"\nI passed your message on to house-agent anyway.")
 	equal(t, set.Notice(AlreadyFinal, sample(t, "completed"), Detail{}), "This one is already closed. Done by Ana.")
 	equal(t, set.Notice(AlreadyFinal, sample(t, "cancelled"), Detail{}), "This one is already closed. Cancelled by house-agent.")
 	equal(t, set.Notice(StaleCard, mess.Thread{}, Detail{}), "That card is out of date, so nothing changed.")
