@@ -18,8 +18,6 @@ type Presentation struct {
 	// Headlines say what each of the thread's messages did, such as "Ana claimed
 	// this". The message's own words are in its Content.
 	Headlines []string
-	// Estimates has an entry for each headline, which is zero unless that prints an estimate.
-	Estimates []templates.Estimate
 }
 
 // Choices lists the buttons of a thread's card, in order.
@@ -46,7 +44,6 @@ func (s *Session) Present(v View) (Presentation, error) {
 	}
 	for _, m := range v.Thread.Messages {
 		p.Headlines = append(p.Headlines, t.Templates.Headline(v.Thread, m))
-		p.Estimates = append(p.Estimates, t.Templates.Estimate(v.Thread, m))
 	}
 	return p, nil
 }

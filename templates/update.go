@@ -18,12 +18,8 @@ func (s *Set) Update(t mess.Thread, m mess.Message) string { return s.text("upda
 func (s *Set) headline(t mess.Thread, m mess.Message) *data {
 	d := s.data(t)
 	d.Message = s.message(m)
-	d.Headline = s.headlineOf(m, d)
+	d.Headline = oneLine(s.text("headline."+deed(m, !d.Message.ETA.IsZero()), d))
 	return d
-}
-
-func (s *Set) headlineOf(m mess.Message, d *data) string {
-	return oneLine(s.text("headline."+deed(m, !d.Message.ETA.IsZero()), d))
 }
 
 // deed names what a message did. Most deeds are named after the status that they set.

@@ -67,7 +67,7 @@ func TestAReplyCarriesALocationAndTypedCommands(t *testing.T) {
 func TestAnEstimateIsSaidOnceAndInWords(t *testing.T) {
 	s := newSite(t)
 	path := s.ask("intent: Fetch the parcel")
-	s.signedIn("ana").get(path).press("Claim").reply(words("!eta 20m")).has("ana expects to finish by <time datetime=").lacks("eta: ")
+	s.signedIn("ana").get(path).press("Claim").reply(words("!eta 20m")).has("ana expects to finish by").lacks("eta: ")
 }
 
 func TestAFormSentTwiceActsOnce(t *testing.T) {

@@ -39,10 +39,7 @@ type field struct {
 type message struct {
 	Number   int
 	Headline string
-	// If ETA is set, the headline is shown as Before, that time and After.
-	Before, After string
-	ETA           moment
-	At            moment
+	At       moment
 	// Mine is set on what the reader wrote.
 	Mine  bool
 	Words string
@@ -96,7 +93,7 @@ func (v visit) requestPage(d draft) (inboxPage, error) {
 	}
 	for i, m := range t.Messages {
 		if isSaid(m) && (i > 0 || !t.IsNote()) {
-			r.Messages = append(r.Messages, v.message(t, i, shown))
+			r.Messages = append(r.Messages, v.message(t, i, shown.Headlines[i]))
 		}
 	}
 	page.Request = &r
@@ -109,13 +106,12 @@ func isSaid(m mess.Message) bool {
 		slices.ContainsFunc(m.Items, func(i mess.Item) bool { return i.Kind != mess.AckKind && i.Kind != mess.VersionKind })
 }
 
-func (v visit) message(t mess.Thread, i int, p relay.Presentation) message {
-	m, estimate := t.Messages[i], p.Estimates[i]
+func (v visit) message(t mess.Thread, i int, headline string) message {
+	m := t.Messages[i]
 	content := slices.DeleteFunc(m.ContentForPeople(), func(e mess.Entry) bool { return inHeadline(m, e) })
 	shown := message{
-		Number: i, Headline: p.Headlines[i], At: v.moment(m.Received), Mine: m.From.ID == v.session.Actor.ID,
+		Number: i, Headline: headline, At: v.moment(m.Received), Mine: m.From.ID == v.session.Actor.ID,
 		Words: mess.Words(content), Files: files(t, content),
-		Before: estimate.Before, ETA: v.moment(estimate.At), After: estimate.After,
 	}
 	for _, e := range content {
 		lat, latErr := strconv.ParseFloat(e.Value.Get("lat").Scalar(), 64)
