@@ -136,6 +136,8 @@ func (w *worker) writeTime() time.Time {
 	at := now
 	switch {
 	case w.caughtUp && w.pace.seen <= w.cursor && !w.anyWritable():
+		// What came during a pull is written already. Gathering it, with no timer set, would shut out the feed.
+		w.pace.gathered()
 		if len(w.stuck) > 0 {
 			return w.retryStuck
 		}
