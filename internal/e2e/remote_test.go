@@ -55,7 +55,9 @@ func TestATokenFromItsMakingToItsEnd(t *testing.T) {
 
 func TestAskSuggestsReplyingOnlyToWhoMay(t *testing.T) {
 	h := newHub(t, twoTenants)
-	ask := func(token string) string { return h.elsewhere(token).exits(0, "ask", "Is it shut?", "--no-wait").stderr }
+	ask := func(token string) string {
+		return h.elsewhere(token).exits(0, "ask", "Is it shut?", "--no-wait").stderr
+	}
 	contains(t, ask(h.adminToken("home")), "Answer at", " reply ")
 	omits(t, ask(h.token("home", relay.Grant{Name: "laptop"})), "Answer at", " reply ")
 }
