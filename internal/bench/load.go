@@ -92,14 +92,34 @@ func (s *site) burst() (perSecond float64, folderLag time.Duration) {
 func (s *site) measureFlood() {
 	s.configure(1)
 	s.start()
-	a := s.agent()
-	timePost := func() time.Duration { return s.slack.timePost(s.scope, func() { a.ask(s.scope) }) }
-	calm := sample(postSamples, timePost).median()
-	began, stop := time.Now(), s.flood(otherTenant(0))
-	flooded := sample(postSamples, timePost).median()
-	s.record(floodRate, float64(len(stop()))/time.Since(began).Seconds())
-	s.record(postInFlood, flooded)
-	s.record(floodRatio, flooded/calm)
+	a, loud := s.agent(), otherTenant(0)
+	var last string
+	timePost := func() time.Duration { return s.slack.timePost(s.scope, func() { last, _ = a.ask(s.scope) }) }
+
+	var calm, flooded samples
+	var stop func() []string
+	var began time.Time
+	var lasted time.Duration
+	var sent int
+	alternate(2*postSamples, trial{
+		take: timePost,
+		rest: func() { s.awaitFiles(last) },
+		end:  func(took samples) { calm = took },
+	}, trial{
+		begin: func() { began, stop = time.Now(), s.flood(loud) },
+		take:  timePost,
+		rest: func() {
+			sent += len(stop())
+			lasted += time.Since(began)
+			s.awaitCardsOf(loud)
+			s.awaitFiles(last)
+		},
+		end: func(took samples) { flooded = took },
+	})
+	s.record(floodRate, float64(sent)/lasted.Seconds())
+	s.record(postInFlood, flooded.median())
+	s.record(slowInFlood, flooded.percentile(99))
+	s.record(floodRatio, flooded.median()/calm.median())
 }
 
 // measureIdle looks a second after one request.

@@ -99,9 +99,11 @@ func (s *site) client(tenant store.Tenant) *api.Client {
 	return client
 }
 
-// awaitCards returns once the default tenant's outbox is empty.
-func (s *site) awaitCards() {
-	client := s.client(config.DefaultTenant)
+func (s *site) awaitCards() { s.awaitCardsOf(config.DefaultTenant) }
+
+// awaitCardsOf returns once a tenant's outbox is empty.
+func (s *site) awaitCardsOf(tenant store.Tenant) {
+	client := s.client(tenant)
 	defer client.Close()
 	s.until("every card is posted", func() bool {
 		return len(must(client.List(s.ctx, relay.Query{Set: store.Undelivered, Limit: 1})).Threads) == 0

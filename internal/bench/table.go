@@ -48,6 +48,7 @@ var (
 	crowdMemory   = line{"Daemon with 1,000 tenants and 10,000 REST waits", megabytes, 300}
 	floodRatio    = line{"A quiet tenant's request-to-post while another floods", times, 2}
 	postInFlood   = line{"Its median in the flood", ms, 0}
+	slowInFlood   = line{"Its 99th percentile", ms, 0}
 	floodRate     = line{"That flood", perSecond, 0}
 	stolen        = line{"Processor time that the machine's host withheld meanwhile", "%", 0}
 	lagAlone      = line{"Folder's lag after a lone request, median", ms, 0}
@@ -55,7 +56,7 @@ var (
 
 	lines = []line{
 		post, theirPost, postRatio, click, clickMedian, warmStart, coldStart, request, throughput, statusPage,
-		idleMemory, agentMemory, crowdMemory, idleOwn, agentOwn, crowdOwn, floodRatio, postInFlood, floodRate, lagAlone, lagAfterBurst, stolen,
+		idleMemory, agentMemory, crowdMemory, idleOwn, agentOwn, crowdOwn, floodRatio, postInFlood, slowInFlood, floodRate, lagAlone, lagAfterBurst, stolen,
 	}
 	scaledLines = []line{post, click, warmStart, coldStart, request, throughput, statusPage}
 )
