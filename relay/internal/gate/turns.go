@@ -13,7 +13,7 @@ import (
 const (
 	// sharedRate is how many writes a second a tenant gets while it has company. It
 	// leaves a small machine idle often enough that the others are served at once.
-	sharedRate  = 1000
+	sharedRate  = 200
 	sharedBurst = 100
 	// company is how long a tenant's last write counts as that.
 	company = 10 * time.Minute
