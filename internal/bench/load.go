@@ -92,9 +92,7 @@ func (s *site) burst() (perSecond float64, folderLag time.Duration) {
 func (s *site) measureFlood() {
 	s.configure(1)
 	s.start()
-	a, loud := s.agent(), otherTenant(0)
-	var last string
-	timePost := func() time.Duration { return s.slack.timePost(s.scope, func() { last, _ = a.ask(s.scope) }) }
+	quiet, loud := s.postTrial(), otherTenant(0)
 
 	var calm, flooded samples
 	var stop func() []string
@@ -102,17 +100,17 @@ func (s *site) measureFlood() {
 	var lasted time.Duration
 	var sent int
 	alternate(2*postSamples, trial{
-		take: timePost,
-		rest: func() { s.awaitFiles(last) },
+		take: quiet.take,
+		rest: quiet.rest,
 		end:  func(took samples) { calm = took },
 	}, trial{
 		begin: func() { began, stop = time.Now(), s.flood(loud) },
-		take:  timePost,
+		take:  quiet.take,
 		rest: func() {
 			sent += len(stop())
 			lasted += time.Since(began)
 			s.awaitCardsOf(loud)
-			s.awaitFiles(last)
+			quiet.rest()
 		},
 		end: func(took samples) { flooded = took },
 	})
