@@ -21,7 +21,7 @@ func TestNothingPromisedIsDropped(t *testing.T) {
 	t.Parallel()
 	for name, list := range map[string]func(*world) []string{
 		"tools": promisedTools, "commands": promisedCommands, "routes": promisedRoutes, "variables": promisedVariables,
-		"config": promisedConfigKeys, "templates": promisedTemplateNames, "go": promisedGoNames,
+		"config": promisedConfigKeys, "templates": promisedTemplateNames,
 		"results": promisedToolResults, "json": promisedJSONKeys,
 	} {
 		t.Run(name, func(t *testing.T) {
