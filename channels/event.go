@@ -20,6 +20,11 @@ type Handler interface {
 	// Hear returns once the reply is stored. After an error it must not be
 	// acknowledged to the platform.
 	Hear(ctx context.Context, reply Reply) error
+	// Vote returns once a thumb on one of the bot's messages is stored, like Hear.
+	Vote(ctx context.Context, thumb Thumb) error
+	// ReplyDeleted reports that one message, perhaps a person's reply, is gone. It
+	// returns once that is stored, like Hear. A bulk deletion is never reported.
+	ReplyDeleted(ctx context.Context, where Origin, id string) error
 	// CardDeleted reports that a top-level message, perhaps a card, is gone.
 	CardDeleted(ctx context.Context, where Origin, id string)
 	// List says what is open. where is zero for the bot's home page.
@@ -99,13 +104,58 @@ type Reply struct {
 	// notes, the adapter finds the card that the note stands under.
 	Root string
 	Who  Person
-	// Text is as the person saw it: entities, links and mentions are decoded.
-	Text  string
+	// Text is what the person typed, as they saw it: entities, links, emoji and mentions
+	// are decoded, and the lines of a block quote start with ">". A mention of the bot
+	// at its start or end is left out.
+	Text string
+	// Parts is all else that the message says.
+	Parts []Part
 	Files []File
 	Sent  time.Time
-	// Edited is when the person changed the text. It is zero for a new reply,
-	// and in History. A link preview that appears is no edit.
+	// Edited is when the person last changed the text, or zero. A link preview that
+	// appears is no edit.
 	Edited time.Time
+	// ToBot is set if the message mentions the bot, or is a direct message to it. Such
+	// a message is heard even if it stands under no other, with an empty Root.
+	ToBot bool
+	// UnderBot is set if the bot wrote Root.
+	UnderBot bool
+}
+
+// Part is a piece of a message that the person did not type.
+type Part struct {
+	Kind PartKind `json:"kind"`
+	// From is who wrote a Quote, if that is known.
+	From string `json:"from,omitempty"`
+	Text string `json:"text"`
+}
+
+// PartKind says what a Part is. The agent sees it as the part's label.
+type PartKind string
+
+// The kinds of part.
+const (
+	// Quote is a message that was forwarded or shared. Its files are among the Reply's.
+	Quote PartKind = "quote"
+	// Table has one row on each line, with " | " between its cells.
+	Table PartKind = "table"
+	// Transcript is what the platform heard in a recording.
+	Transcript PartKind = "transcript"
+	Poll       PartKind = "poll"
+	Sticker    PartKind = "sticker"
+	// Link is a preview of a page, or something kept elsewhere, with its address.
+	Link PartKind = "link"
+	// Unreadable names something that the adapter cannot pass on, such as "a canvas".
+	Unreadable PartKind = "unreadable"
+)
+
+// Thumb is a 👍 or 👎, in any skin tone, that a person put on a message.
+type Thumb struct {
+	Origin
+	// On is the ID of the message, as in Post.ID.
+	On  string
+	Who Person
+	Up  bool
 }
 
 // File is an attachment that has yet to be downloaded. It holds no secret and

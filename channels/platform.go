@@ -48,7 +48,8 @@ type Platform interface {
 	// FindNote reports whether the note with this key stands in a conversation.
 	FindNote(ctx context.Context, post Post, key string, since time.Time) (bool, error)
 	// History returns people's replies to a card after the cursor, oldest first,
-	// and the cursor to go on from. The empty cursor is the card itself.
+	// and the cursor to go on from. The empty cursor is the card itself. With an
+	// error it returns the pages that it did read, so that a rate limit costs none.
 	History(ctx context.Context, post Post, cursor string) ([]Reply, string, error)
 	// Download opens a file that a person sent, renewing its link if that has
 	// expired. A sign-in page in its place is an error.
@@ -58,6 +59,19 @@ type Platform interface {
 // Archiver is a Platform whose threads should be put away once finished.
 type Archiver interface {
 	Archive(ctx context.Context, post Post) error
+}
+
+// Teller is a Platform that can answer a message which stands under no known card.
+type Teller interface {
+	// Tell answers where the person wrote, privately if they are sure to see that.
+	Tell(ctx context.Context, about Reply, text string) error
+}
+
+// Wiper is a Platform that can take back what the bot has said.
+type Wiper interface {
+	// Wipe deletes all the bot's notes and files in a card's conversation, and leaves the
+	// card. A name, if given, replaces the thread's. It may be repeated.
+	Wipe(ctx context.Context, post Post, name string) error
 }
 
 // Address is where cards go: a channel, or else one person's direct messages.

@@ -15,6 +15,9 @@ type Recorder struct {
 	Clicks      chan channels.Click
 	Replies     chan channels.Reply
 	Deletions   chan Deletion
+	Thumbs      chan channels.Thumb
+	// Retractions are the calls of ReplyDeleted.
+	Retractions chan Deletion
 
 	// OnAct and OnHear answer an event once it has been recorded.
 	OnAct   func(context.Context, channels.Click) (channels.Response, error)
@@ -22,7 +25,7 @@ type Recorder struct {
 	Listing channels.Listing
 }
 
-// Deletion is a call of CardDeleted.
+// Deletion is a call of CardDeleted or ReplyDeleted.
 type Deletion struct {
 	channels.Origin
 	ID string
@@ -37,6 +40,8 @@ func NewRecorder() *Recorder {
 		Clicks:      make(chan channels.Click, room),
 		Replies:     make(chan channels.Reply, room),
 		Deletions:   make(chan Deletion, room),
+		Thumbs:      make(chan channels.Thumb, room),
+		Retractions: make(chan Deletion, room),
 		OnAct: func(context.Context, channels.Click) (channels.Response, error) {
 			return channels.Response{Notice: "Noted"}, nil
 		},
@@ -61,6 +66,18 @@ func (r *Recorder) Act(ctx context.Context, click channels.Click) (channels.Resp
 func (r *Recorder) Hear(ctx context.Context, reply channels.Reply) error {
 	r.Replies <- reply
 	return r.OnHear(ctx, reply)
+}
+
+// Vote implements channels.Handler.
+func (r *Recorder) Vote(_ context.Context, thumb channels.Thumb) error {
+	r.Thumbs <- thumb
+	return nil
+}
+
+// ReplyDeleted implements channels.Handler.
+func (r *Recorder) ReplyDeleted(_ context.Context, where channels.Origin, id string) error {
+	r.Retractions <- Deletion{where, id}
+	return nil
 }
 
 // CardDeleted implements channels.Handler.

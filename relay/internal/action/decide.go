@@ -22,6 +22,7 @@ type Input struct {
 	At   time.Time
 
 	Text  string
+	Parts []channels.Part
 	Files []mess.Attachment
 	// Lost says, for the agent, why each file that is missing from Files is.
 	Lost []string

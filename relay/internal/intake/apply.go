@@ -21,7 +21,7 @@ func (d *desk) input(e *event) action.Input {
 		Role:   mess.ExecutorRole,
 		Door:   string(d.at.Link.Type),
 		At:     e.Sent,
-		Text:   e.Text, Submitted: e.Submitted, Edited: e.Edited,
+		Text:   e.Text, Parts: e.Parts, Submitted: e.Submitted, Edited: e.Edited,
 		Completion: d.at.Config.CompleteOnReply,
 		Salvage:    true,
 	}

@@ -33,6 +33,7 @@ type event struct {
 	Arg       string          `json:"arg,omitempty"`
 	Submitted bool            `json:"submitted,omitempty"`
 	Text      string          `json:"text,omitempty"`
+	Parts     []channels.Part `json:"parts,omitempty"`
 	Files     []remoteFile    `json:"files,omitempty"`
 
 	ReplyID string `json:"reply_id,omitempty"`
@@ -84,6 +85,7 @@ func digest(form channels.Click) string {
 func fromReply(r channels.Reply, ref mess.Ref, now time.Time) *event {
 	e := newEvent(r.ID, r.Who, r.Text, r.Files, r.Sent)
 	e.Ref, e.Root, e.Action, e.ReplyID, e.ReplyIn = ref, r.Root, channels.ActReply, r.ID, r.In
+	e.Parts = r.Parts
 	if !r.Edited.IsZero() {
 		// An edit cannot add files, and the first ones have been taken.
 		e.ID += "@" + strconv.FormatInt(r.Edited.UnixMicro(), 10)

@@ -178,3 +178,7 @@ func (h handler) CardDeleted(ctx context.Context, where channels.Origin, id stri
 		d.replaceDeleted(ctx)
 	}
 }
+
+func (h handler) Vote(context.Context, channels.Thumb) error { return nil }
+
+func (h handler) ReplyDeleted(context.Context, channels.Origin, string) error { return nil }
