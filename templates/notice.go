@@ -60,6 +60,15 @@ const (
 	NoApprovalNeeded Notice = "no_approval_needed"
 )
 
+// What someone is told whose message reached no request. The thread is zero.
+const (
+	WhereToAnswer Notice = "where_to_answer" // They addressed the bot outside any card's thread.
+	UnknownCard   Notice = "unknown_card"    // They replied under a card that the relay does not know.
+)
+
+// Erased stands for words that were erased. The thread may be zero.
+const Erased Notice = "erased"
+
 // What an adapter says by itself, as a channels.Mishap. The thread is zero.
 const (
 	TryAgain Notice = "try_again"
