@@ -20,6 +20,10 @@ type Keeper interface {
 	// SweepBlobs removes a tenant's blobs that were last put before a time, but for
 	// those to keep. It returns how many bytes that was.
 	SweepBlobs(ctx context.Context, tenant Tenant, before time.Time, keep map[string]bool) (int64, error)
+	// Scrub removes blobs, which no record may name, and then wipes from the store's
+	// files what commits have replaced or dropped, as far as the database allows.
+	// A blob that does not exist is passed over. Other calls go on meanwhile.
+	Scrub(ctx context.Context, tenant Tenant, blobs []string) error
 	// Erase removes all that a tenant has. It returns ErrNotFound if that is nothing.
 	Erase(ctx context.Context, tenant Tenant) error
 	// Compact gives back the room that removed things took, where that is worth it.

@@ -34,12 +34,17 @@ func (s space) drop(r store.Record) {
 func (s *Store) SweepBlobs(ctx context.Context, tenant store.Tenant, before time.Time, keep map[string]bool) (freed int64, err error) {
 	s.removing.Lock()
 	defer s.removing.Unlock()
-	folder := s.blobs.of(tenant)
-	files, err := listFolder(folder)
+	files, err := listFolder(s.blobs.of(tenant))
 	if err != nil {
 		return 0, err
 	}
 	files = slices.DeleteFunc(files, func(hash string) bool { return keep[hash] })
+	return s.removeBlobs(ctx, tenant, files, func(put time.Time) bool { return put.Before(before) })
+}
+
+// removeBlobs removes those of some blobs that are due, by when they were last put.
+func (s *Store) removeBlobs(ctx context.Context, tenant store.Tenant, files []string, due func(put time.Time) bool) (freed int64, err error) {
+	folder := s.blobs.of(tenant)
 	// No blob can be put anew between being judged and being removed.
 	s.placing.Lock()
 	defer s.placing.Unlock()
@@ -47,7 +52,7 @@ func (s *Store) SweepBlobs(ctx context.Context, tenant store.Tenant, before time
 	err = s.update(ctx, tenant, func(in space) ([]store.Record, error) {
 		for _, hash := range files {
 			info, err := os.Stat(filepath.Join(folder, hash))
-			if err != nil || !info.ModTime().Before(before) {
+			if err != nil || !due(info.ModTime()) {
 				continue
 			}
 			old, freed = append(old, hash), freed+info.Size()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -34,6 +35,11 @@ func (s *Store) SweepBlobs(ctx context.Context, tenant store.Tenant, before time
 	if err != nil {
 		return 0, err
 	}
+	return s.removeBlobs(ctx, tenant, ids, before)
+}
+
+// removeBlobs spares those that have been put again since a time.
+func (s *Store) removeBlobs(ctx context.Context, tenant store.Tenant, ids []int64, before time.Time) (freed int64, err error) {
 	for some := range slices.Chunk(ids, sweepStep) {
 		var bytes int64
 		err := s.update(ctx, tenant, func(u *update) {
@@ -51,10 +57,28 @@ func (s *Store) SweepBlobs(ctx context.Context, tenant store.Tenant, before time
 	return freed, nil
 }
 
+// farFuture is later than any blob was put, whatever the server's clock says.
+var farFuture = time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// Scrub implements store.Keeper. A vacuum removes the old versions of rows without
+// blocking anyone. When their bytes are overwritten is up to the server.
+func (s *Store) Scrub(ctx context.Context, tenant store.Tenant, blobs []string) error {
+	ids, err := collect(ctx, s, pgx.RowTo[int64], `SELECT id FROM blobs WHERE tenant = $1 AND encode(sha256, 'hex') = ANY($2)`, tenant, blobs)
+	if err != nil {
+		return err
+	}
+	if _, err := s.removeBlobs(ctx, tenant, ids, farFuture); err != nil {
+		return err
+	}
+	// Truncating would lock a table.
+	_, err = s.pool.Exec(ctx, `VACUUM (SKIP_LOCKED, TRUNCATE false) chunks, `+strings.Join(tenantTables, ", "))
+	return s.explain(ctx, err)
+}
+
 // Erase implements store.Keeper. The tenant's name and Seq stay, since replicas
 // that run go on from there.
 func (s *Store) Erase(ctx context.Context, tenant store.Tenant) error {
-	freed, err := s.SweepBlobs(ctx, tenant, time.Now().AddDate(1, 0, 0), nil)
+	freed, err := s.SweepBlobs(ctx, tenant, farFuture, nil)
 	if err != nil {
 		return err
 	}

@@ -50,6 +50,7 @@ func Run(t *testing.T, open func(t *testing.T) Backend) {
 		"a failing writer harms no other":  failingWriters,
 		"a dropped record leaves no trace": drops,
 		"sweeping blobs":                   sweepingBlobs,
+		"scrubbing harms nothing else":     scrubbing,
 		"space is given back":              givingBack,
 		"erasing a tenant":                 erasing,
 		"compacting loses no write":        compactingUnderLoad,
