@@ -10,9 +10,11 @@ type Merged struct {
 	Thread Thread
 	// New holds the messages that only theirs had, as they stand in Thread.
 	New []Message
+	// Erased holds the IDs of our messages that theirs has erased.
+	Erased []string
 	// Changed says that Thread is worth storing in place of ours.
 	Changed bool
-	// Behind says that theirs lacks a message, or has another status or executor.
+	// Behind says that theirs lacks a message or an erasure, or has another status or executor.
 	// Only then is its file worth writing: IDs and names may differ for good, and
 	// two relays that wrote their own would never stop.
 	Behind bool
@@ -22,13 +24,28 @@ type Merged struct {
 	LostClaim []Actor
 }
 
-// Merge joins two copies of a thread, which have the same Identity. It keeps
-// every message, in order of time; the earliest claim and the earliest final
-// status win. The ref, message IDs and attachment names of ours stay.
+// Merge joins two copies of a thread, as SameAs tells them. It keeps every
+// message, in order of time; an erasure, the earliest claim and the earliest
+// final status win. The ref, message IDs and attachment names of ours stay.
 //
 // The status, the executor and the set of messages do not depend on which copy
 // is ours, and merging either copy in again changes nothing.
 func Merge(ours, theirs Thread) Merged {
+	cleanOurs, taken := ours.erasedAs(theirs)
+	cleanTheirs, stale := theirs.erasedAs(ours)
+	merged := join(cleanOurs, cleanTheirs)
+	for _, i := range taken {
+		merged.Erased = append(merged.Erased, ours.Messages[i].ID)
+	}
+	if len(taken) > 0 {
+		merged.Changed, merged.Thread.History = true, withNotes(merged.Thread.History, cleanTheirs.History)
+	}
+	// Their files may have the marker, and still hold the words somewhere else.
+	merged.Behind = merged.Behind || len(stale) > 0 || len(taken) > 0
+	return merged
+}
+
+func join(ours, theirs Thread) Merged {
 	our, their := keyMessages(ours.Messages), keyMessages(theirs.Messages)
 	t, all := union(ours, theirs, our, their)
 	inOurs, inTheirs := indexByKey(our), indexByKey(their)

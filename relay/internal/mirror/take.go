@@ -58,7 +58,7 @@ func take(ctx context.Context, l *ledger.Ledger, from source) (taken, error) {
 	free := namesFor(theirs)
 	likely := slices.Clone(free)
 	for _, r := range kin {
-		if likely = append(likely, r.Thread.Ref); r.Thread.Ref == from.known.Ref && reworded(r.Thread, theirs) {
+		if likely = append(likely, r.Thread.Ref); r.Thread.Ref == from.known.Ref && reworded(r.Thread, theirs) && !theirs.Messages[0].Erased() && !r.Thread.Messages[0].Erased() {
 			theirs.Messages = slices.Concat(r.Thread.Messages[:1], theirs.Messages[1:])
 			likely = slices.Insert(likely, 0, r.Thread.Ref)
 		}
@@ -70,10 +70,9 @@ func take(ctx context.Context, l *ledger.Ledger, from source) (taken, error) {
 	}
 
 	var t taken
-	identity := theirs.Identity()
 	_, err = l.Store.Commit(ctx, l.Name, store.Write{Refs: likely, StateKeys: traces, Decide: func(s store.Snapshot) (store.Change, error) {
 		unused := func(ref mess.Ref) bool { return s.Records[ref].Revision == 0 && s.State[retention.Key(ref)] == nil }
-		if i := slices.IndexFunc(likely, func(ref mess.Ref) bool { return s.Records[ref].Thread.Identity() == identity }); i >= 0 {
+		if i := slices.IndexFunc(likely, func(ref mess.Ref) bool { return s.Records[ref].Thread.SameAs(theirs) }); i >= 0 {
 			t = merge(l, s.Records[likely[i]], theirs, from.known)
 		} else if err := checkNotPurged(s, theirs); err != nil {
 			return store.Change{}, err
