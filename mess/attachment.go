@@ -12,7 +12,9 @@ import (
 // Attachment is a file of a thread. Its bytes are kept apart, under their hash.
 type Attachment struct {
 	// Name is the sender's until the file is attached, and then the thread's.
-	Name   string `json:"name"`
+	Name string `json:"name"`
+	// Given is the sender's name for an attached file, if Name does not hold it whole.
+	Given  string `json:"given_name,omitempty"`
 	SHA256 string `json:"sha256"`
 	// MIME is judged by the bytes.
 	MIME string `json:"mime"`
@@ -36,6 +38,11 @@ func (a Attachment) Kind() string {
 		return kind
 	}
 	return "file"
+}
+
+// GivenName is what the sender called the file. It is for reading, and no path.
+func (a Attachment) GivenName() string {
+	return cmp.Or(a.Given, attachmentPrefix.ReplaceAllString(a.Name, ""))
 }
 
 // Entry returns what stands for the attachment in context or content.
