@@ -44,6 +44,9 @@ var (
 // joiners stand inside the titles of pages, as in Michelson–Morley.
 const joiners = "–·・’\u200c\u200d"
 
+// maxBracketed keeps a text full of open brackets from being read once for each.
+const maxBracketed = 1000
+
 // addressLength measures the address that text starts with, from its host on.
 func addressLength(text string) int {
 	var open []int // where each round bracket that is not closed yet stands
@@ -51,7 +54,7 @@ func addressLength(text string) int {
 	inUnspaced := false // whether this part of the address is in such a script
 	i := len(ipv6Host.FindString(text))
 scan:
-	for i < len(text) {
+	for i < len(text) && (len(open) == 0 || i-open[0] < maxBracketed) {
 		r, size := utf8.DecodeRuneInString(text[i:])
 		switch {
 		case r == '(':

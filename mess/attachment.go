@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,6 +40,11 @@ func (a Attachment) Kind() string {
 	}
 	return "file"
 }
+
+var threadName = regexp.MustCompile(`^att-\d{1,9}-[\pL\pM\pN_.-]*[\pL\pM\pN_-]$`)
+
+// isAttachmentName reports whether name has a thread's form, which any disk takes.
+func isAttachmentName(name string) bool { return len(name) <= 230 && threadName.MatchString(name) }
 
 // GivenName is what the sender called the file. It is for reading, and no path.
 func (a Attachment) GivenName() string {
