@@ -79,7 +79,7 @@ func (t Thread) keep(file Attachment) (Thread, Attachment) {
 	switch {
 	case i >= 0 && t.Attachments[i].SHA256 == file.SHA256:
 		return t, t.Attachments[i]
-	case i < 0 && attachmentName.MatchString(file.Name):
+	case i < 0 && isAttachmentName(file.Name):
 		t.Attachments = append(slices.Clip(t.Attachments), file)
 	default:
 		file.Name = attachmentPrefix.ReplaceAllString(file.Name, "")

@@ -18,7 +18,6 @@ const partExtension = ".messe-af.yaml"
 
 var (
 	safeRef        = regexp.MustCompile(`^[A-Za-z0-9](?:[\w.-]{0,150}[\w-])?$`)
-	attachmentName = regexp.MustCompile(`^att-\d{1,9}-[\w.-]{0,150}[\w-]$`)
 	threadFileName = regexp.MustCompile(`^(?:(\d{3})-)?(.+?)(?i:\.messe-af(?:\.ya?ml)?)$`)
 	folders        = []Folder{ReceivedFolder, ExecutingFolder, FinishedFolder, CanceledFolder}
 )

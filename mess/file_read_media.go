@@ -30,7 +30,8 @@ func newFileReader(beside func(string) (Attachment, bool), listing Value) *fileR
 	r := &fileReader{beside: beside, scaled: map[string][]string{}, found: map[string]Attachment{}}
 	for _, v := range listing.Items() {
 		a := Attachment{Name: v.Get("name").Scalar(), SHA256: v.Get("sha256").Scalar(), MIME: bareType(v.Get("mime").Scalar()), Size: v.Get("size").whole()}
-		if _, repeated := r.scaled[a.Name]; !repeated && attachmentName.MatchString(a.Name) && sha256Hex.MatchString(a.SHA256) {
+		a.Given = v.Get("given_name").Scalar()
+		if _, repeated := r.scaled[a.Name]; !repeated && isAttachmentName(a.Name) && sha256Hex.MatchString(a.SHA256) {
 			r.listed, r.scaled[a.Name] = append(r.listed, a), v.Get("scaled").Strings()
 		}
 	}
@@ -62,7 +63,9 @@ func (r *fileReader) resolve(t Thread) Decoded {
 		}
 	}
 	for _, listed := range r.listed {
-		t, r.found[listed.Name] = t.keep(r.best(listed, inline[listed.Name]))
+		file := r.best(listed, inline[listed.Name])
+		file.Given = listed.Given
+		t, r.found[listed.Name] = t.keep(file)
 	}
 	for _, resolve := range []func(Thread, Value) (Thread, Value){r.external, r.inline} {
 		for _, i := range foreign {

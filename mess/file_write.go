@@ -60,7 +60,7 @@ func EncodeThread(t Thread, o EncodeOptions) (Encoded, error) {
 
 	encoded := Encoded{Parts: w.parts(documents)}
 	for _, a := range t.Attachments {
-		if !attachmentName.MatchString(a.Name) {
+		if !isAttachmentName(a.Name) {
 			return Encoded{}, refuse(Invalid, "the attachment %q of %s cannot be a file's name", a.Name, t.Ref)
 		}
 		if (w.beside[a.Name] || !w.inline[a.Name]) && !w.V1 && !w.described(a) {
@@ -123,7 +123,7 @@ func (w *fileWriter) envelope() Value {
 			WithText("ref", e.Ref).WithText("note", e.Note))
 	}
 	for _, a := range t.Attachments {
-		files = append(files, Map().WithText("name", a.Name).WithText("sha256", a.SHA256).WithText("mime", a.MIME).
+		files = append(files, Map().WithText("name", a.Name).WithText("given_name", a.Given).WithText("sha256", a.SHA256).WithText("mime", a.MIME).
 			With("size", Int(a.Size)).withFilled("scaled", Texts(w.copies[a.Name]...)))
 	}
 	own := Map().WithText("origin", t.Origin).withFilled("attachments", List(files...))
