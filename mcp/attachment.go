@@ -138,7 +138,7 @@ func (a attachment) aside(ctx context.Context, dir, obstacle string) (resource, 
 		With("path", a.fence.around(fromFile, mess.Text(path)))), nil
 }
 
-var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+var unsafeInName = regexp.MustCompile(`[^\pL\pM\pN._-]+`)
 
 func (a attachment) save(ctx context.Context, dir string) (string, error) {
 	const hashLength, nameLength = 12, 100

@@ -120,6 +120,7 @@ func (s *summarizer) said(m mess.Message) mess.Value {
 func attachmentRow(ref mess.Ref, a mess.Attachment) mess.Value {
 	return present(
 		field("name", token(a.Name)),
+		field("givenName", token(a.Given)),
 		field("resource", contentURI(ref, a.Name)),
 		field("mime", token(a.MIME)),
 		field("size", mess.Int(a.Size)),
