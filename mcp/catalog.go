@@ -2,9 +2,7 @@ package mcp
 
 import (
 	"context"
-	"slices"
 	"strconv"
-	"strings"
 
 	wire "github.com/mark3labs/mcp-go/mcp"
 
@@ -31,14 +29,9 @@ func (c *connection) capabilities(ctx context.Context, args arguments) ([]wire.C
 	if catalog.BuiltIn {
 		remarks = append(remarks, builtInRemark)
 	}
-	all := catalog.Capabilities
-	if tag := args.word("tag"); tag != "" {
-		all = slices.DeleteFunc(slices.Clone(all), func(c mess.Capability) bool {
-			return !slices.ContainsFunc(c.Tags, func(t string) bool { return strings.EqualFold(t, tag) })
-		})
-		if len(all) == 0 {
-			remarks = append(remarks, "No capability has that tag. Leave it out to see them all.")
-		}
+	all := mess.WithTags(catalog.Capabilities, args.word("tag"))
+	if len(all) == 0 {
+		remarks = append(remarks, "No capability has that tag. Leave it out to see them all.")
 	}
 	rest := all[min(offset, len(all)):]
 	rows := fill(roomBeside(mess.Texts(remarks...)), rest, capabilityRow)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,17 @@ type Capability struct {
 	ID          string   `json:"id"`
 	Description string   `json:"description"`
 	Tags        []string `json:"tags"`
+}
+
+// WithTags returns the capabilities that have any of the tags, in any letter case.
+// Blank tags do not count, and without any it returns all.
+func WithTags(all []Capability, tags ...string) []Capability {
+	tags = slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return strings.TrimSpace(tag) == "" })
+	return slices.DeleteFunc(slices.Clone(all), func(c Capability) bool {
+		return len(tags) > 0 && !slices.ContainsFunc(c.Tags, func(tag string) bool {
+			return slices.ContainsFunc(tags, func(wanted string) bool { return SameName(wanted, tag) })
+		})
+	})
 }
 
 // Profile describes an executor.

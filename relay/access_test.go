@@ -161,7 +161,7 @@ func TestNamesKeepAgentsAndPeopleApart(t *testing.T) {
 	r.tenant.Executors = map[string]config.Executor{"laptop": {}}
 	r.reload()
 	_, err := r.relay.Authenticate(r.ctx, relay.Bearer{Token: secret.New(laptop.Secret)})
-	r.refused(err, mess.Forbidden, "name of a person")
+	r.refused(err, mess.Forbidden, "a person's name")
 }
 
 func TestTheStoreHoldsNoSecret(t *testing.T) {

@@ -1,7 +1,9 @@
 package relay
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"messrelay/mess"
 	"messrelay/relay/internal/feed"
@@ -20,9 +22,12 @@ func atOffice[In, Out any](ctx context.Context, s *Session, op operation, run fu
 			return none, err
 		}
 		c := s.caller
+		if c.Shared() {
+			c.Connection = ""
+		}
 		return run(&office.Office{
 			Ledger: t.Ledger, Actor: c.Actor, Role: c.Role, Connection: c.Connection, Door: c.Door, ReadOnly: c.ReadOnly,
-			People: s.people,
+			CheckName: func(ctx context.Context, name string) error { return s.checkMailName(ctx, t, name) },
 			Stamp: func(action, key string, w store.Write) store.Write {
 				return s.once(t, action, key, s.journalled(action, w))
 			},
@@ -30,14 +35,11 @@ func atOffice[In, Out any](ctx context.Context, s *Session, op operation, run fu
 	})
 }
 
-// people lists the names under which an agent could pass for a person.
-func (s *Session) people(ctx context.Context) ([]string, error) {
-	catalog, err := s.catalog(ctx)
-	names := []string{s.relay.owner}
-	for _, person := range catalog.Executors {
-		names = append(names, person.ID, person.Name)
-	}
-	return names, err
+// checkMailName lets the holder of an admin's token have mail under the token's name.
+func (s *Session) checkMailName(ctx context.Context, t *running, name string) error {
+	tokens, err := s.relay.tokens(ctx, t.Name, "")
+	tokens = slices.DeleteFunc(tokens, func(token storedToken) bool { return token.Name == s.caller.Actor.ID })
+	return cmp.Or(err, s.checkName(t, name, mess.AgentRole, tokens))
 }
 
 // RegisterAgent implements mail.Service.

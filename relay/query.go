@@ -90,12 +90,7 @@ func (s *Session) answer(ctx context.Context, t *running, q query) (QueryAnswer,
 }
 
 func (c Catalog) narrowed(q query) Catalog {
-	tagged := func(capability mess.Capability) bool {
-		return len(q.tags) == 0 || slices.ContainsFunc(capability.Tags, func(tag string) bool {
-			return slices.ContainsFunc(q.tags, func(wanted string) bool { return strings.EqualFold(wanted, tag) })
-		})
-	}
-	c.Capabilities = slices.DeleteFunc(slices.Clone(c.Capabilities), func(capability mess.Capability) bool { return !tagged(capability) })
+	c.Capabilities = mess.WithTags(c.Capabilities, q.tags...)
 	c.Executors = slices.DeleteFunc(slices.Clone(c.Executors), func(p mess.Profile) bool {
 		able := slices.ContainsFunc(c.Capabilities, func(capability mess.Capability) bool { return slices.Contains(p.Capabilities, capability.ID) })
 		return q.filter.Executor != "" && p.ID != q.filter.Executor || len(q.tags) > 0 && !able

@@ -15,6 +15,7 @@ import (
 // parts apart, whatever they hold.
 func (s *Session) idAlias(id string) string { return "id:" + strconv.Quote(s.caller.Actor.ID) + id }
 
+// lastAliases are the connection's, if it has one, and then the agent's.
 func (s *Session) lastAliases() []string {
 	ofAgent := "last:" + strconv.Quote(s.caller.Actor.ID)
 	if s.caller.Connection == "" {
@@ -55,7 +56,9 @@ func (s *Session) resolveThread(ctx context.Context, t *running, name string) (s
 	}
 	aliases := []string{s.idAlias(name)}
 	if strings.EqualFold(name, "last") {
-		aliases = s.lastAliases()
+		if aliases = s.lastAliases(); s.caller.standsAlone() {
+			aliases = aliases[:1]
+		}
 	}
 	for _, alias := range aliases {
 		if errors.Is(err, store.ErrNotFound) {

@@ -203,8 +203,6 @@ func TestWhoIsCalling(t *testing.T) {
 		{"agent", "home lab", ClientOptions{}, "ambiguous"},
 		{"agent", "home lab", ClientOptions{Tenant: "default"}, "not_found"},
 		{"agent", "lab", ClientOptions{Name: "discord:123"}, "invalid"},
-		{"agent", "lab", ClientOptions{Name: "ANA SILVA"}, "forbidden"},
-		{"agent", "lab", ClientOptions{Name: "sam"}, "forbidden"},
 		{"owner", "home lab", ClientOptions{Tenant: "home"}, "{home sam admin  cli}"},
 		{"owner", "lab", ClientOptions{Name: "ana"}, "{lab Ana Silva admin  cli}"},
 	} {

@@ -114,7 +114,7 @@ func (l LocalTokens) Authenticate(_ context.Context, c Credentials) (relay.Calle
 		caller.Actor, err = l.person(c.Name, people)
 	} else {
 		caller.Role = mess.AgentRole
-		caller.Actor, err = l.agent(cmp.Or(c.Name, unnamedAgent), people)
+		caller.Actor, err = localAgent(cmp.Or(c.Name, unnamedAgent))
 	}
 	return caller, err
 }
@@ -139,23 +139,16 @@ func chooseTenant(asked store.Tenant, tenants map[string]config.Tenant) (store.T
 }
 
 func (l LocalTokens) person(name string, people map[string]config.Executor) (mess.Actor, error) {
-	if name != "" && (!plaintext.IsName(name) || name == mess.Exchange.ID) {
+	if name != "" && !plaintext.IsName(name) {
 		return mess.Actor{}, mess.Refuse(mess.Invalid, "%q cannot be a person's name: %s", name, plaintext.NameRule)
 	}
 	id := cmp.Or(name, l.OwnerName)
 	return mess.Actor{ID: id, Name: people[id].Name}, nil
 }
 
-func (l LocalTokens) agent(name string, people map[string]config.Executor) (mess.Actor, error) {
+func localAgent(name string) (mess.Actor, error) {
 	if !plaintext.IsName(name) {
 		return mess.Actor{}, mess.Refuse(mess.Invalid, "%q cannot be an agent's name: in MESS_AGENT_ID, %s", name, plaintext.NameRule)
-	}
-	taken := []string{l.OwnerName, mess.Exchange.ID}
-	for id, person := range people {
-		taken = append(taken, id, person.Name)
-	}
-	if slices.ContainsFunc(taken, func(other string) bool { return strings.EqualFold(strings.TrimSpace(name), other) }) {
-		return mess.Actor{}, mess.Refuse(mess.Forbidden, "an agent named %q could pass for a person or for the relay: set MESS_AGENT_ID to another name, such as %q", name, name+"-agent")
 	}
 	return mess.Actor{ID: name}, nil
 }

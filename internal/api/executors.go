@@ -1,8 +1,6 @@
 package api
 
 import (
-	"slices"
-
 	"messrelay/mess"
 	"messrelay/relay"
 )
@@ -45,12 +43,10 @@ func listExecutors(c call) error {
 
 func listCapabilities(c call) error {
 	catalog, err := c.exchange.Catalog(c.Context())
-	tag, listed := c.URL.Query().Get("tag"), []mess.Capability{}
-	for _, capability := range catalog.Capabilities {
-		if tag == "" || slices.Contains(capability.Tags, tag) {
-			capability.Tags = append([]string{}, capability.Tags...)
-			listed = append(listed, capability)
-		}
+	listed := []mess.Capability{}
+	for _, capability := range mess.WithTags(catalog.Capabilities, c.URL.Query()["tag"]...) {
+		capability.Tags = append([]string{}, capability.Tags...)
+		listed = append(listed, capability)
 	}
 	return c.answer(map[string][]mess.Capability{"capabilities": listed}, err)
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"fmt"
 
 	"messrelay/mess"
 	"messrelay/relay"
@@ -16,6 +17,11 @@ type AllTokens struct {
 // Authenticate implements Authenticator. An issued token fixes tenant and name.
 func (a AllTokens) Authenticate(ctx context.Context, c Credentials) (relay.Caller, error) {
 	caller, err := a.Local.Authenticate(ctx, c)
+	if err == nil && (c.Name != "" || caller.Role == mess.AgentRole) {
+		if err = a.Relay.CheckLocalName(ctx, caller); err != nil && caller.Role == mess.AgentRole {
+			err = fmt.Errorf("MESS_AGENT_ID or Mess-Name: %w", err)
+		}
+	}
 	if mess.CodeOf(err) != mess.Unauthenticated {
 		return caller, err
 	}

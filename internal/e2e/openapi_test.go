@@ -114,7 +114,7 @@ func TestEveryRouteAnswersAsOpenAPISays(t *testing.T) {
 		if _, isJSON := d.RequestBody.Content["application/json"]; isJSON {
 			spec.check(body, append(place, "requestBody", "content", "application/json", "schema")...)
 		}
-		got := h.rest(admin, route.Method, path, body)
+		got := h.rest(admin, route.Method, path, body, "Mess-Connection", "one")
 		status, kind := strconv.Itoa(got.status), got.header.Get("Content-Type")
 		if _, listed := d.Responses[status].Content[kind]; !listed {
 			t.Errorf("%s: %s with %s is not documented:\n%s", route.Pattern(), status, kind, got.body)

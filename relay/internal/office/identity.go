@@ -33,6 +33,20 @@ type session struct {
 	ID   string `json:"id"`
 }
 
+// mayBind reports whether the connection may act under a name. One that several
+// clients share keeps its own, or each would read the mail of whichever registered last.
+func (o *Office) mayBind(name string) bool {
+	return o.Connection != "" || fold(name) == fold(o.Actor.ID)
+}
+
+// bound returns what the connection has registered as, given what is stored for it.
+func (o *Office) bound(stored session) session {
+	if !o.mayBind(stored.Name) {
+		return session{}
+	}
+	return stored
+}
+
 func (o *Office) mayActAs(a agent) bool { return slices.Contains(a.Actors, o.Actor.ID) }
 
 // hashKey is slow, because keys are made up by models. The ID salts it.
@@ -66,7 +80,7 @@ func (o *Office) self(ctx context.Context) (agent, error) {
 	if err != nil {
 		return agent{}, err
 	}
-	if s.ID != "" {
+	if s = o.bound(s); s.ID != "" {
 		a, err := o.lookUp(ctx, s.Name)
 		if err == nil && (a.ID != s.ID || !o.mayActAs(a)) {
 			err = unregistered(s.Name)
@@ -117,6 +131,9 @@ func (o *Office) RegisterAgent(ctx context.Context, r mail.Registration) (mail.A
 		return mail.Agent{}, errNoAgent
 	case !own && (!plainName.MatchString(r.Name) || utf8.RuneCountInString(r.Name) > longestName):
 		return mail.Agent{}, mess.Refuse(mess.Invalid, "%.80q cannot be a name; use up to %d letters, digits, dots, dashes and underscores", r.Name, longestName)
+	case !o.mayBind(r.Name):
+		return mail.Agent{}, mess.Refuse(mess.Invalid, "every client of this token would become %s; to register this one alone, "+
+			"send a value of its own in the header Mess-Connection, with this call and all later ones", r.Name)
 	case r.Secret != "" && (len(r.Secret) < shortestKey || len(r.Secret) > longestKey):
 		return mail.Agent{}, mess.Refuse(mess.Invalid, "a key must have %d to %d characters", shortestKey, longestKey)
 	}
@@ -161,7 +178,7 @@ func (o *Office) register(ctx context.Context, r mail.Registration, bind bool) (
 		if a.ID != id && hash != nil {
 			return mess.Refuse(mess.Forbidden, "%s was registered by someone else just now; try again", a.Name)
 		}
-		if err := o.admit(&a, hash, get[session](d, o.sessionKey()).ID == a.ID); err != nil {
+		if err := o.admit(&a, hash, o.bound(get[session](d, o.sessionKey())).ID == a.ID); err != nil {
 			return err
 		}
 		if hash != nil {
@@ -200,12 +217,8 @@ func (o *Office) admit(a *agent, hash []byte, isAlready bool) error {
 }
 
 func (o *Office) checkNewName(ctx context.Context, name string) error {
-	people, err := o.People(ctx)
-	if err != nil {
+	if err := o.CheckName(ctx, name); err != nil {
 		return err
-	}
-	if slices.ContainsFunc(append(people, mess.Exchange.ID), func(person string) bool { return fold(person) == fold(name) }) {
-		return mess.Refuse(mess.Forbidden, "%s is a person's name, or the relay's; register under another, such as %[1]s-agent", name)
 	}
 	all, err := o.Store.State(ctx, o.Name, agentsPrefix)
 	if err == nil && len(all) >= mail.MaxAgents {
@@ -225,27 +238,21 @@ func (o *Office) UnregisterAgent(ctx context.Context, r mail.Registration) (mail
 	if err != nil {
 		return mail.Agent{}, err
 	}
-	belongings := []string{agentKey(leaving.Name), inbox(leaving.ID).key()}
-	for _, prefix := range []string{unreadPrefix(leaving.ID), seatsPrefix(leaving.ID)} {
-		entries, err := o.Store.State(ctx, o.Name, prefix)
-		if err != nil {
-			return mail.Agent{}, err
-		}
-		belongings = append(belongings, sortedKeys(entries)...)
+	belongings, err := belongingsOf(ctx, o.Ledger, leaving)
+	if err != nil {
+		return mail.Agent{}, err
 	}
 	return commit[mail.Agent](ctx, o, "unregister", "", writing([]string{agentKey(leaving.Name), o.sessionKey()}, func(d *draft) error {
 		a, err := d.current(leaving)
 		if err != nil {
 			return err
 		}
-		bound := get[session](d, o.sessionKey())
+		bound := o.bound(get[session](d, o.sessionKey()))
 		isSelf := o.mayActAs(a) && (bound.ID == a.ID || bound.ID == "" && fold(a.Name) == fold(o.Actor.ID))
 		if allowed := isSelf || o.Role == mess.AdminRole || a.opensWith(hash) || o.mayActAs(a) && !a.HasKey; !allowed {
 			return mess.Refuse(mess.Forbidden, "%s is not yours to remove; give its key, or ask the relay's owner", a.Name)
 		}
-		for _, key := range belongings {
-			d.remove(key)
-		}
+		d.remove(belongings...)
 		if isSelf {
 			// Otherwise the next call would register the caller's name again.
 			set(d, o.sessionKey(), session{a.Name, a.ID})

@@ -24,13 +24,15 @@ import (
 // Office serves one caller.
 type Office struct {
 	*ledger.Ledger
-	Actor            mess.Actor
-	Role             mess.Role
-	Connection, Door string
+	Actor mess.Actor
+	Role  mess.Role
+	Door  string
+	// Connection is empty if the caller cannot be told from others of its name.
+	Connection string
 	// ReadOnly keeps a first call from registering the caller.
 	ReadOnly bool
-	// People lists the names that no agent may take.
-	People func(context.Context) ([]string, error)
+	// CheckName refuses a name that no agent may take.
+	CheckName func(ctx context.Context, name string) error
 	// Stamp gives a write its idempotency key and its entry in the journal.
 	Stamp func(action, key string, w store.Write) store.Write
 }
@@ -45,9 +47,14 @@ func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) 
 
 func agentKey(name string) string { return agentsPrefix + fold(name) }
 
-func (o *Office) sessionKey() string {
-	return "mail/session/" + strconv.Quote(o.Actor.ID) + strconv.Quote(o.Connection)
+func sessionsPrefix(actorID string) string { return "mail/session/" + strconv.Quote(actorID) }
+
+// SessionKey is where State has the agent that a connection has registered as.
+func SessionKey(actorID, connection string) string {
+	return sessionsPrefix(actorID) + strconv.Quote(connection)
 }
+
+func (o *Office) sessionKey() string { return SessionKey(o.Actor.ID, o.Connection) }
 
 func unreadPrefix(agentID string) string { return "mail/unread/" + agentID + "/" }
 

@@ -83,7 +83,11 @@ func set[T any](d *draft, key string, value T) {
 	d.change.State[key], d.err = data, cmp.Or(d.err, err)
 }
 
-func (d *draft) remove(key string) { d.change.State[key] = nil }
+func (d *draft) remove(keys ...string) {
+	for _, key := range keys {
+		d.change.State[key] = nil
+	}
+}
 
 // commit makes a write and returns its result. For a key that was used before, it returns the first result.
 func commit[T any](ctx context.Context, o *Office, action, key string, w store.Write) (result T, err error) {

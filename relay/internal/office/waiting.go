@@ -20,6 +20,9 @@ type Watch struct {
 
 // Watch checks a wait.
 func (o *Office) Watch(ctx context.Context, w mail.Wait) (Watch, error) {
+	if w.ReplyTo != "" {
+		w.Agent = "" // A reply has words, which are only for the agent itself.
+	}
 	a, err := o.waitsAs(ctx, w.Agent)
 	if err == nil && w.ReplyTo != "" {
 		_, err = o.message(ctx, a, w.ReplyTo)
@@ -48,7 +51,7 @@ func (w Watch) Look(ctx context.Context) (waited mail.Waited, err error) {
 		return waited, err
 	}
 	reply, answered, err := find(ctx, w.office.Ledger, answerAlias(w.replyTo))
-	if answered && w.office.mayActAs(w.agent) {
+	if answered {
 		waited.Reply = new(w.agent.viewOf(reply))
 	}
 	return waited, err
