@@ -60,6 +60,14 @@ const (
 	NoApprovalNeeded Notice = "no_approval_needed"
 )
 
+// What admins are told of an agent's later message that is held. Detail.Text is its number.
+const (
+	MessageHeld    Notice = "message_held"
+	MessageRefused Notice = "message_refused"
+	MessageGone    Notice = "message_gone"
+	WhichMessage   Notice = "which_message"
+)
+
 // What someone is told whose message reached no request. The thread is zero.
 const (
 	WhereToAnswer Notice = "where_to_answer" // They addressed the bot outside any card's thread.
