@@ -9,6 +9,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -20,6 +21,10 @@ type Tenant string
 
 // ErrNotFound is returned for a thread or a blob that does not exist.
 var ErrNotFound = errors.New("not found")
+
+// ErrBlobDamaged is returned for a blob that does not match its hash. It is also an
+// ErrNotFound, as its bytes are lost until they are put again.
+var ErrBlobDamaged = fmt.Errorf("its bytes have changed in storage, so the original is %w", ErrNotFound)
 
 // Store keeps every tenant's threads. What it returns is the caller's to read,
 // but shares memory with other callers: copy a slice before changing it.
@@ -52,6 +57,7 @@ type Store interface {
 	// PutBlob streams bytes to durable storage. If reading fails, it returns that
 	// error and keeps nothing. r may be Rationed.
 	PutBlob(ctx context.Context, tenant Tenant, r io.Reader) (sha256 string, size int64, err error)
+	// OpenBlob first reads the whole blob, to check it against its hash.
 	OpenBlob(ctx context.Context, tenant Tenant, sha256 string) (io.ReadSeekCloser, error)
 	// RenewBlob makes a blob count as just put, so that no sweep takes it from a
 	// record that is about to be stored.

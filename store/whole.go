@@ -13,6 +13,8 @@ import (
 // Keeper is the part of a Store that deals with all that it holds.
 type Keeper interface {
 	// Dump passes on everything as it stood at one moment, while writes go on.
+	// Blobs come last, without those that have been removed meanwhile. Until then
+	// a transaction is open, so each must not wait for anything.
 	Dump(ctx context.Context, each func(Item) error) error
 	// Load puts a Dump in place of everything, whole or not at all. Nothing else may
 	// use the store meanwhile, and it must be opened anew afterwards.

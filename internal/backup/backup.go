@@ -6,6 +6,7 @@
 package backup
 
 import (
+	"bytes"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
@@ -36,9 +37,11 @@ type line struct {
 	SHA256 string `json:"end,omitempty"`
 }
 
-// Write backs up a store, which may be in use.
+// Write backs up a store, which may be in use. However slow w is, it keeps no
+// transaction open: all but the blobs waits in memory, compressed, until that has ended.
 func Write(ctx context.Context, w io.Writer, from store.Store, now time.Time) error {
-	zipped, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // The level is valid.
+	file := &delayedWriter{to: w}
+	zipped, _ := gzip.NewWriterLevel(file, gzip.BestSpeed) // The level is valid.
 	sum := sha256.New()
 	out := io.MultiWriter(zipped, sum)
 	lines := json.NewEncoder(out)
@@ -49,6 +52,7 @@ func Write(ctx context.Context, w io.Writer, from store.Store, now time.Time) er
 		if err := lines.Encode(item); err != nil || item.Blob == nil {
 			return err
 		}
+		file.release()
 		_, err := io.Copy(out, checked(item.Blob.Content, *item.Blob))
 		return err
 	})
@@ -58,7 +62,24 @@ func Write(ctx context.Context, w io.Writer, from store.Store, now time.Time) er
 	if err := lines.Encode(line{SHA256: hex.EncodeToString(sum.Sum(nil))}); err != nil {
 		return err
 	}
+	file.release()
 	return zipped.Close()
+}
+
+// delayedWriter passes nothing on before its first Write after release.
+type delayedWriter struct {
+	to       io.Writer
+	waiting  bytes.Buffer
+	released bool
+}
+
+func (d *delayedWriter) release() { d.released = true }
+
+func (d *delayedWriter) Write(p []byte) (n int, err error) {
+	if n, err = d.waiting.Write(p); d.released {
+		_, err = d.waiting.WriteTo(d.to)
+	}
+	return n, err
 }
 
 // checked reads a blob's bytes, and fails at their end if they are not what it says.

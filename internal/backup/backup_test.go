@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
+	"math/rand/v2"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -81,4 +84,35 @@ func TestDamageIsFoundAndChangesNothing(t *testing.T) {
 	}
 	// This needs the store to be empty still.
 	ok(t, backup.Restore(t.Context(), bytes.NewReader(good), into, false))
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (write writerFunc) Write(p []byte) (int, error) { return write(p) }
+
+func TestAStalledClientHoldsUpNothing(t *testing.T) {
+	from, noise := open(t), make([]byte, 1<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // It never fails.
+	var hashes []string
+	for _, content := range [][]byte{noise, noise[1:]} {
+		hash, _, err := from.PutBlob(t.Context(), "home", bytes.NewReader(content))
+		ok(t, err)
+		hashes = append(hashes, hash)
+	}
+	_, err := from.Commit(t.Context(), "home", store.Write{Decide: func(store.Snapshot) (store.Change, error) {
+		return store.Change{State: map[string][]byte{"large": noise}}, nil
+	}})
+	ok(t, err)
+
+	// A scrub waits for every read, so this would never return from inside one.
+	scrub := sync.OnceValue(func() error { return from.Scrub(t.Context(), "home", []string{slices.Max(hashes)}) })
+	var file bytes.Buffer
+	ok(t, backup.Write(t.Context(), writerFunc(func(p []byte) (int, error) {
+		ok(t, scrub())
+		return file.Write(p)
+	}), from, time.Now()))
+	contents, err := backup.Check(&file)
+	if ok(t, err); contents.Files != 1 {
+		t.Errorf("it holds %s", contents)
+	}
 }

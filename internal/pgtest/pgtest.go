@@ -110,28 +110,36 @@ func (c *Cluster) command(t testing.TB, program string, args ...string) *exec.Cm
 // Resume starts a server that was stopped, and returns once it takes connections.
 func (c *Cluster) Resume(t testing.TB) {
 	t.Helper()
-	log := must(os.Create(filepath.Join(c.dir, "log")))(t)
-	defer log.Close()
 	args := append([]string{"-h", "127.0.0.1", "-p", strconv.Itoa(c.port), "-k", ""}, c.settings...)
-	server, ended := c.command(t, "postgres", args...), make(chan struct{})
+	server := c.command(t, "postgres", args...)
+	c.server, c.ended = server, serve(t, server, filepath.Join(c.dir, "log"), c.url())
+}
+
+// serve starts a server, and returns once it answers at a URL. The channel is closed when it ends.
+func serve(t testing.TB, server *exec.Cmd, logPath, url string) chan struct{} {
+	t.Helper()
+	log := must(os.Create(logPath))(t)
+	defer log.Close()
 	server.Stderr = log
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
-	c.server, c.ended = server, ended
+	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
 		_ = server.Wait()
 	}()
-	for impatient := time.After(time.Minute); Exec(c.url(), "") != nil; {
+	for timeout := time.After(time.Minute); Exec(url, "") != nil; {
 		select {
 		case <-time.After(20 * time.Millisecond):
 			continue
 		case <-ended:
-		case <-impatient:
+		case <-timeout:
+			_ = server.Process.Kill()
 		}
-		t.Fatalf("PostgreSQL did not start:\n%s", must(os.ReadFile(log.Name()))(t))
+		t.Fatalf("%s did not start:\n%s", server.Path, must(os.ReadFile(logPath))(t))
 	}
+	return ended
 }
 
 // Stop cuts off every client, and ends the server.

@@ -67,7 +67,10 @@ func (s *Store) OpenBlob(ctx context.Context, tenant store.Tenant, hash string) 
 	if !sha256Hex.MatchString(hash) {
 		return nil, store.ErrNotFound
 	}
-	file, err := s.blobs.open(tenant, hash)
+	file, _, err := s.blobs.open(tenant, hash)
+	if errors.Is(err, store.ErrBlobDamaged) {
+		s.log.Error("an attachment has changed on disk, and is not served; put it back as it was", "file", filepath.Join(s.blobs.of(tenant), hash))
+	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errGivenUp) {
 		return nil, store.ErrNotFound
 	}
@@ -116,12 +119,18 @@ var errGivenUp = errors.New("the attachment has been given up")
 
 var hashOfNothing = fmt.Sprintf("%x", sha256.Sum256(nil))
 
-func (f blobFolder) open(tenant store.Tenant, hash string) (*os.File, error) {
+func (f blobFolder) open(tenant store.Tenant, hash string) (file *os.File, size int64, err error) {
 	path := filepath.Join(f.of(tenant), hash)
 	if info, err := os.Stat(path); err == nil && info.Size() == 0 && hash != hashOfNothing {
-		return nil, errGivenUp
+		return nil, 0, errGivenUp
 	}
-	return os.Open(path)
+	if file, err = os.Open(path); err != nil {
+		return nil, 0, err
+	}
+	if size, err = backend.CheckBlob(file, hash); err != nil {
+		return nil, 0, errors.Join(err, file.Close())
+	}
+	return file, size, nil
 }
 
 func (f blobFolder) prepare() error {

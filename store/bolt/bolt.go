@@ -10,13 +10,13 @@
 package bolt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
@@ -34,10 +34,7 @@ type Options struct {
 	Log *slog.Logger
 }
 
-var (
-	errClosed  = errors.New("the store is closed")
-	errDamaged = errors.New("damaged")
-)
+var errClosed = errors.New("the store is closed")
 
 // Store is a store.Store in a folder.
 type Store struct {
@@ -49,7 +46,8 @@ type Store struct {
 	cache    backend.Cache
 	watchers backend.Watchers[store.Record]
 
-	// removing keeps a Dump from missing a blob. placing is held to give a blob its name.
+	// removing is held by what must wait for all reads, so that it does not hold up
+	// new ones while a Dump reads. placing is held to give a blob its name.
 	removing sync.RWMutex
 	placing  sync.Mutex
 	// swapping is held by Compact while it replaces db.
@@ -81,7 +79,7 @@ func Open(o Options) (*Store, error) {
 		return nil, fmt.Errorf("cannot make the store's folder: %w", err)
 	}
 	s := &Store{
-		log:     o.Log,
+		log:     cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
 		path:    filepath.Join(o.Dir, "relay.db"),
 		blobs:   blobFolder(filepath.Join(o.Dir, "blobs")),
 		jobs:    make(chan *job),
@@ -156,20 +154,4 @@ func (s *Store) begin() (*txn, error) {
 			return nil, err
 		}
 	}
-}
-
-// guarded makes an error of the panic or memory fault by which bbolt reports a
-// damaged page.
-func (s *Store) guarded(use func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if problem := recover(); problem != nil {
-			err = s.damaged(fmt.Errorf("%v", problem))
-		}
-	}()
-	return use()
-}
-
-func (s *Store) damaged(cause error) error {
-	return fmt.Errorf("%s is %w (%w); move it away, and then restore a backup or start empty", s.path, errDamaged, cause)
 }

@@ -6,7 +6,6 @@ import (
 	"flag"
 	"io"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -155,24 +154,6 @@ func TestAnyOneWipedPageGivesErrorsNotPanics(t *testing.T) {
 	}
 }
 
-func TestOnlyAStoreWhoseFileHasGoneIsWarnedOf(t *testing.T) {
-	dir := t.TempDir()
-	logOfAStart := func() string {
-		var log strings.Builder
-		s, err := Open(Options{Dir: dir, Log: slog.New(slog.NewTextHandler(&log, nil))})
-		ok(t, err)
-		ok(t, s.Close())
-		return log.String()
-	}
-	if log := logOfAStart() + logOfAStart(); log != "" {
-		t.Errorf("a new store, opened twice, logged %s", log)
-	}
-	ok(t, os.Remove(filepath.Join(dir, "relay.db")))
-	if log := logOfAStart(); !strings.Contains(log, "relay.db has gone") {
-		t.Errorf("the log has %q", log)
-	}
-}
-
 func TestLockedStore(t *testing.T) {
 	dir := t.TempDir()
 	first := open(t, dir)
@@ -260,4 +241,17 @@ func TestAChangedWordIsNoticed(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "is damaged (thread 2026-03-14-001: it does not match its checksum") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestAPanicOfOurOwnIsNotCalledDamage(t *testing.T) {
+	s := open(t, t.TempDir())
+	fill(t, s, 1)
+	readErr := s.Dump(t.Context(), func(item store.Item) error { return errors.New(item.Blob.SHA256) })
+	writeErr := s.update(t.Context(), home, func(space) ([]store.Record, error) { panic("a slip") })
+	for _, err := range []error{readErr, writeErr} {
+		if !errors.Is(err, errBug) || errors.Is(err, ErrDamaged) || strings.Contains(err.Error(), "has room") {
+			t.Errorf("got %v", err)
+		}
+	}
+	wantOpen(t, s, 1)
 }

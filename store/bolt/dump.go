@@ -4,13 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/binary"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 
@@ -23,9 +20,6 @@ import (
 
 // Dump implements store.Keeper.
 func (s *Store) Dump(ctx context.Context, each func(store.Item) error) error {
-	s.removing.RLock()
-	defer s.removing.RUnlock()
-	// Blobs come last, so that the transaction need not stay open for them.
 	var files []store.Item
 	err := s.viewAll(func(in space) error {
 		for hash := range in.from(blobs, nil) {
@@ -38,7 +32,7 @@ func (s *Store) Dump(ctx context.Context, each func(store.Item) error) error {
 	})
 	for _, item := range files {
 		if err == nil {
-			err = cmp.Or(ctx.Err(), s.dumpBlob(item, each))
+			err = cmp.Or(ctx.Err(), s.dumpBlob(ctx, item, each))
 		}
 	}
 	return err
@@ -46,6 +40,8 @@ func (s *Store) Dump(ctx context.Context, each func(store.Item) error) error {
 
 // viewAll reads each tenant's data, in one transaction.
 func (s *Store) viewAll(read func(space) error) error {
+	s.removing.RLock()
+	defer s.removing.RUnlock()
 	return s.view(context.Background(), "", func(in space) error {
 		for _, name := range in.tx.tenants() {
 			plain, ok := backend.NameOf([]byte(name))
@@ -107,31 +103,30 @@ func (s space) dump(each func(store.Item) error) error {
 	return nil
 }
 
-func (s *Store) dumpBlob(item store.Item, each func(store.Item) error) error {
+func (s *Store) dumpBlob(ctx context.Context, item store.Item, each func(store.Item) error) error {
 	hash := item.Blob.SHA256
 	damaged := func(cause string) error {
 		return fmt.Errorf("the attachment %s is %w (%s); put it back as it was, or put an empty file in its place to go on without it",
-			filepath.Join(s.blobs.of(item.Tenant), hash), errDamaged, cause)
+			filepath.Join(s.blobs.of(item.Tenant), hash), ErrDamaged, cause)
 	}
-	file, err := s.blobs.open(item.Tenant, hash)
+	file, size, err := s.blobs.open(item.Tenant, hash)
 	switch {
 	case errors.Is(err, errGivenUp):
 		return nil
+	case errors.Is(err, store.ErrBlobDamaged):
+		return damaged("it does not match its hash")
 	case errors.Is(err, fs.ErrNotExist):
-		return damaged("it is missing")
+		return s.view(ctx, item.Tenant, func(in space) error {
+			if in.get(blobs, []byte(hash)) == nil {
+				return nil // It has been removed since the dump began.
+			}
+			return damaged("it is missing")
+		})
 	case err != nil:
 		return fmt.Errorf("an attachment cannot be read: %w", err)
 	}
 	defer file.Close()
-	digest := sha256.New()
-	size, err := io.Copy(digest, file)
-	if err != nil {
-		return damaged(err.Error())
-	}
-	if hex.EncodeToString(digest.Sum(nil)) != hash {
-		return damaged("it does not match its hash")
-	}
-	item.Blob.Size, item.Blob.Content = size, io.NewSectionReader(file, 0, size)
+	item.Blob.Size, item.Blob.Content = size, file
 	return each(item)
 }
 

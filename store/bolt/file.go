@@ -53,8 +53,6 @@ func (s *Store) openFile() error {
 		// A first start that crashed leaves an empty file too, but no folder.
 	case err == nil:
 		return s.damaged(errors.New("it is empty"))
-	case errors.Is(err, fs.ErrNotExist) && s.log != nil:
-		s.log.Warn(s.path + " has gone, so the store starts empty. If that was not meant, stop the daemon and put the file back, or restore a backup")
 	}
 	if err := s.connect(); err != nil {
 		return err
@@ -124,7 +122,7 @@ func (s *Store) inspect() error {
 		if info.Size() < tx.Size() {
 			return s.damaged(fmt.Errorf("it is cut off at %d of %d bytes", info.Size(), tx.Size()))
 		}
-		if !s.hasBothHeaders(db.Info().PageSize) && s.log != nil {
+		if !s.hasBothHeaders(db.Info().PageSize) {
 			s.log.Error(s.path + " is damaged: one of its two headers cannot be read. The other is used, so the last write before this start may be missing")
 		}
 		_, err = s.readMeta(tx)

@@ -19,7 +19,7 @@ func (w *wal) replay(m meta) (*recent, error) {
 	var frames []frame
 	for _, file := range w.files {
 		found, err := w.read(file.path, m.logging)
-		if err != nil && (!waived || !errors.Is(err, errDamaged)) {
+		if err != nil && (!waived || !errors.Is(err, ErrDamaged)) {
 			return nil, err
 		}
 		frames = append(frames, found...)
@@ -67,5 +67,5 @@ func (w *wal) read(path string, needed bool) ([]frame, error) {
 
 func (w *wal) damaged(what string, cause error) error {
 	return fmt.Errorf("%s is %w (%w), and the last writes before a crash may be in it alone; put it back as it was, "+
-		"or make an empty file %s to start without those that cannot be read", what, errDamaged, cause, w.waiver)
+		"or make an empty file %s to start without those that cannot be read", what, ErrDamaged, cause, w.waiver)
 }

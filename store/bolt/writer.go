@@ -146,7 +146,7 @@ func (s *Store) commit(write func(*txn)) error {
 
 // unwritten cannot tell a full disk by its error, of which bbolt may keep only the words.
 func unwritten(cause error) error {
-	if errors.Is(cause, errDamaged) {
+	if errors.Is(cause, ErrDamaged) || errors.Is(cause, errBug) {
 		return fmt.Errorf("cannot write to the store: %w", cause)
 	}
 	return fmt.Errorf("cannot write to the store: %w; check that its disk has room, and try again", cause)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"io"
 
 	"github.com/jackc/pgx/v5"
@@ -23,7 +24,10 @@ const (
 	finishBlob   = `UPDATE blobs SET sha256 = $3, size = $4, stored = now() WHERE tenant = $1 AND id = $2`
 	renewBlob    = `UPDATE blobs SET stored = now() WHERE tenant = $1 AND sha256 = $2 RETURNING id`
 	addBlobBytes = `UPDATE tenants SET blob_bytes = blob_bytes + $2 WHERE name = $1`
-	selectChunk  = `SELECT data FROM chunks WHERE blob = $1 AND number = $2`
+	// mendBlob makes the chunks of a known blob the same as those that have just arrived.
+	mendBlob = `INSERT INTO chunks SELECT id, number, data FROM blobs, chunks WHERE tenant = $1 AND sha256 = $2 AND blob = $3
+		ON CONFLICT (blob, number) DO UPDATE SET data = excluded.data WHERE chunks.data <> excluded.data`
+	selectChunk = `SELECT data FROM chunks WHERE blob = $1 AND number = $2`
 )
 
 // PutBlob implements store.Store. The same bytes are kept, and counted, once a
@@ -50,6 +54,7 @@ func (s *Store) PutBlob(ctx context.Context, tenant store.Tenant, r io.Reader) (
 		})
 	}, func(u *update) error {
 		if known {
+			u.queue(mendBlob, digest, id)
 			return nil
 		}
 		if !backend.Fits(r, size, u.usage) {
@@ -89,9 +94,15 @@ func (s *Store) OpenBlob(ctx context.Context, tenant store.Tenant, hash string) 
 	if err != nil {
 		return nil, err
 	}
-	return readChunks(found.Size, func(number int64) ([]byte, error) {
-		return only(collect(ctx, s, pgx.RowTo[[]byte], selectChunk, found.ID, number))
-	}), nil
+	content := s.readChunks(ctx, found.ID, found.Size)
+	_, err = backend.CheckBlob(content, hash)
+	if errors.Is(err, store.ErrBlobDamaged) {
+		s.log.Error("an attachment has changed in the database, and is not served; upload it again, or erase its message", "tenant", tenant, "sha256", hash)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return content, nil
 }
 
 // RenewBlob implements store.Store.
@@ -108,8 +119,14 @@ func digestOf(hash string) []byte {
 	return nil
 }
 
-func readChunks(size int64, fetch func(number int64) ([]byte, error)) blob {
-	return blob{io.NewSectionReader(&chunks{fetch: fetch}, 0, size)}
+func (s *Store) readChunks(ctx context.Context, id, size int64) blob {
+	return blob{io.NewSectionReader(&chunks{fetch: func(number int64) ([]byte, error) {
+		data, err := only(collect(ctx, s, pgx.RowTo[[]byte], selectChunk, id, number))
+		if errors.Is(err, store.ErrNotFound) {
+			err = store.ErrBlobDamaged
+		}
+		return data, err
+	}}, 0, size)}
 }
 
 type blob struct{ *io.SectionReader }
@@ -133,7 +150,7 @@ func (c *chunks) ReadAt(p []byte, offset int64) (n int, err error) {
 			c.number = number
 		}
 		if within >= int64(len(c.data)) {
-			return n, damaged(io.ErrUnexpectedEOF)
+			return n, store.ErrBlobDamaged
 		}
 		n += copy(p[n:], c.data[within:])
 	}

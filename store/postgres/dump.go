@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -66,7 +65,8 @@ func scanJSON[T any](row pgx.Rows, tenant *store.Tenant, into **T) error {
 
 // Dump implements store.Keeper.
 func (s *Store) Dump(ctx context.Context, each func(store.Item) error) error {
-	return pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
+	var blobs []storedBlob
+	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) (err error) {
 		if _, err := tx.Exec(ctx, atLength); err != nil {
 			return err
 		}
@@ -76,8 +76,22 @@ func (s *Store) Dump(ctx context.Context, each func(store.Item) error) error {
 				return err
 			}
 		}
-		return dumpBlobs(ctx, tx, each)
+		rows, _ := tx.Query(ctx, `SELECT tenant, encode(sha256, 'hex'), size FROM blobs WHERE sha256 IS NOT NULL ORDER BY 1, sha256`)
+		blobs, err = pgx.CollectRows(rows, pgx.RowToStructByPos[storedBlob])
+		return err
 	})
+	for _, b := range blobs {
+		if err == nil {
+			err = s.dumpBlob(ctx, b, each)
+		}
+	}
+	return err
+}
+
+type storedBlob struct {
+	Tenant store.Tenant
+	SHA256 string
+	Size   int64
 }
 
 func dumpRows(rows pgx.Rows, read func(pgx.Rows, *store.Item) error, each func(store.Item) error) error {
@@ -94,26 +108,18 @@ func dumpRows(rows pgx.Rows, read func(pgx.Rows, *store.Item) error, each func(s
 	return rows.Err()
 }
 
-func dumpBlobs(ctx context.Context, tx pgx.Tx, each func(store.Item) error) error {
-	rows, _ := tx.Query(ctx, `SELECT tenant, sha256, id, size FROM blobs WHERE sha256 IS NOT NULL ORDER BY 1, 2`) // The rows carry the error.
-	all, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct {
-		Tenant   store.Tenant
-		SHA256   []byte
-		ID, Size int64
-	}])
-	if err != nil {
+func (s *Store) dumpBlob(ctx context.Context, b storedBlob, each func(store.Item) error) error {
+	content, err := s.OpenBlob(ctx, b.Tenant, b.SHA256)
+	switch {
+	case errors.Is(err, store.ErrBlobDamaged):
+		return fmt.Errorf("the attachment %s of the tenant %s is damaged (it does not match its hash); upload it again, or erase its message", b.SHA256, b.Tenant)
+	case errors.Is(err, store.ErrNotFound):
+		return nil // It has been removed since the dump began.
+	case err != nil:
 		return err
 	}
-	for _, b := range all {
-		content := readChunks(b.Size, func(number int64) (data []byte, _ error) {
-			err := tx.QueryRow(ctx, selectChunk, b.ID, number).Scan(&data)
-			return data, err
-		})
-		if err := each(store.Item{Tenant: b.Tenant, Blob: &store.BlobItem{SHA256: hex.EncodeToString(b.SHA256), Size: b.Size, Content: content}}); err != nil {
-			return err
-		}
-	}
-	return nil
+	defer content.Close()
+	return each(store.Item{Tenant: b.Tenant, Blob: &store.BlobItem{SHA256: b.SHA256, Size: b.Size, Content: content}})
 }
 
 // loadStep is how many statements a Load sends at a time.

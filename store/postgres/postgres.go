@@ -13,12 +13,9 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -95,8 +92,11 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 }
 
 func (s *Store) start(ctx context.Context) (err error) {
+	if err := checkSessions(ctx, &s.pool.Config().ConnConfig.Config); err != nil {
+		return err
+	}
 	if err := s.pool.Ping(ctx); err != nil {
-		return fmt.Errorf("cannot reach the store; check MESS_STORE, or store in the config file, and that PostgreSQL runs: %w", err)
+		return unreachable(err)
 	}
 	if s.id, err = migrate(ctx, s.pool); err != nil {
 		return err
@@ -119,26 +119,6 @@ func (s *Store) start(ctx context.Context) (err error) {
 	s.working.Go(func() { s.whenever(s.hints.ready, s.followHints) })
 	s.working.Go(func() { s.whenever(s.board.changed, s.sendPins) })
 	return err
-}
-
-func poolConfig(url secret.Text) (*pgxpool.Config, error) {
-	config, err := pgxpool.ParseConfig(url.Reveal())
-	if err != nil || url.IsZero() {
-		// The parser's error can quote the password.
-		return nil, errors.New("the store's address cannot be used: it must look like postgres://user:password@host/database, " +
-			"with any odd character of the password %-escaped, and name only files and options that exist")
-	}
-	if !strings.Contains(url.Reveal(), "pool_max_conns=") {
-		config.MaxConns = defaultPoolSize
-	}
-	conn := config.ConnConfig
-	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectPatience)
-	// The name tells this process's connections from those of every other.
-	conn.RuntimeParams["application_name"] = "mess-relay " + rand.Text()[:12]
-	conn.RuntimeParams["idle_in_transaction_session_timeout"] = strconv.FormatInt(longestIdleLock.Milliseconds(), 10)
-	// A read that follows a lock must see what the lock's last holder wrote.
-	conn.RuntimeParams["default_transaction_isolation"] = "read committed"
-	return config, nil
 }
 
 // ID implements store.Store.

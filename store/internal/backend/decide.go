@@ -3,7 +3,6 @@ package backend
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"runtime/debug"
 	"slices"
@@ -98,12 +97,6 @@ func Opened(old, r store.Record) int {
 		return -1
 	}
 	return 0
-}
-
-// Fits reports whether a new blob that was read from r may be added to a usage.
-func Fits(r io.Reader, size int64, usage store.Usage) bool {
-	rationed, limited := r.(store.Rationed)
-	return !limited || usage.BlobBytes+size <= rationed.Quota
 }
 
 // TakenAliases returns the aliases that r has and old had not.
