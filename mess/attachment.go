@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Attachment is a file of a thread. Its bytes are kept apart, under their hash.
@@ -75,8 +78,27 @@ func (t Thread) Attach(file Attachment) (Thread, Value) {
 		highest = max(highest, serial)
 	}
 	extension := path.Ext(file.Name)
-	stem := cmp.Or(slug(strings.TrimSuffix(file.Name, extension)), file.Kind())
-	file.Name = fmt.Sprintf("att-%03d-%s-%s.%s", highest+1, file.Kind(), stem, cmp.Or(slug(extension), "bin"))
+	if slug(extension) == "" {
+		extension = ""
+	}
+	stem := strings.TrimSuffix(file.Name, extension)
+	short := cmp.Or(safeStem(stem), file.Kind()) + "." + cmp.Or(slug(extension), "bin")
+	if given := []rune(strings.ToValidUTF8(file.Name, "")); file.Given == "" && stem != "" && file.Name != short {
+		file.Given = string(given[:min(len(given), maxGivenName)])
+	}
+	file.Name = fmt.Sprintf("att-%03d-%s-%s", highest+1, file.Kind(), short)
 	t.Attachments = append(slices.Clip(t.Attachments), file)
 	return t, file.Entry()
+}
+
+const maxGivenName = 255
+
+// safeStem keeps the letters and digits of a name, in any script. They are composed
+// and in lower case, so that no disk takes two names for one.
+func safeStem(name string) string {
+	words := strings.FieldsFunc(norm.NFC.String(strings.ToLower(norm.NFKC.String(name))), func(r rune) bool {
+		return !unicode.In(r, unicode.L, unicode.M, unicode.N) || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+	})
+	joined := []rune(strings.Join(words, "-"))
+	return strings.TrimRight(string(joined[:min(len(joined), maxSlug)]), "-")
 }

@@ -2,6 +2,7 @@ package mess
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -13,6 +14,8 @@ type Entry struct {
 	Kind string
 	// Text is the entry for people to read. It is empty for an attachment.
 	Text string
+	// From is who wrote a quotation, if that is known.
+	From string
 	// File is the name of the thread's attachment, if the entry is one.
 	File string
 	// Value is what stood under the key.
@@ -21,6 +24,35 @@ type Entry struct {
 
 // TextEntry is the Kind of plain words.
 const TextEntry = "text"
+
+const quoteEntry = "quote"
+
+// Quotation makes the entry for words that a sender only passes on. from may be empty.
+func Quotation(from, text string) Value {
+	return Map(Field{quoteEntry, Map().WithText("from", from).With("text", Text(text))})
+}
+
+// quoted marks each line of a quotation, so that none can pass for the sender's own.
+func (e Entry) quoted() Entry {
+	if e.Kind == quoteEntry && e.Value.Get("text").Shape() == TextShape && len(e.Value.Without("from", "text").Fields()) == 0 {
+		e.From = strings.Join(strings.Fields(e.Value.Get("from").Scalar()), " ")
+		e.Text = "> " + lineEnds.ReplaceAllString(e.Value.Get("text").Scalar(), "\n> ")
+	}
+	return e
+}
+
+// labelledKinds are the entries, beside text, that a person's message may hold.
+var labelledKinds = []string{quoteEntry, "table", "transcript", "poll", "sticker", "link", "error"}
+
+// labelledWords puts such an entry in words, and gives "" for any other.
+func labelledWords(f Field) string {
+	if !slices.Contains(labelledKinds, f.Key) {
+		return ""
+	}
+	return Words(Message{Items: []Item{ResponseItem(Map(f))}}.Content())
+}
+
+var lineEnds = regexp.MustCompile(`\r\n|[\n\v\f\r\x{85}\x{2028}\x{2029}]`)
 
 func entries(list Value) []Entry {
 	var all []Entry
@@ -66,6 +98,9 @@ func (m Message) Content() []Entry {
 		default:
 			all = appendEntry(all, string(item.Kind), item.Body)
 		}
+	}
+	for i, e := range all {
+		all[i] = e.quoted()
 	}
 	said := map[string]bool{}
 	return slices.DeleteFunc(all, func(e Entry) bool {
@@ -121,7 +156,14 @@ func Words(content []Entry) string {
 		case e.Kind == TextEntry:
 			lines = append(lines, e.Text)
 		default:
-			lines = append(lines, strings.ReplaceAll(e.Kind, "_", " ")+": "+e.Text)
+			label, gap := strings.ReplaceAll(e.Kind, "_", " "), " "
+			if e.From != "" {
+				label += " from " + e.From
+			}
+			if e.Kind == quoteEntry || strings.Contains(e.Text, "\n") {
+				gap = "\n"
+			}
+			lines = append(lines, label+":"+gap+e.Text)
 		}
 	}
 	return strings.Join(lines, "\n")

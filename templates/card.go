@@ -3,6 +3,7 @@ package templates
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"messrelay/channels"
 	"messrelay/mess"
@@ -42,14 +43,13 @@ func (s *Set) Card(t mess.Thread, o CardOptions) channels.Card {
 	if o.Link != "" {
 		card.Fields = append(card.Fields, channels.Field{Name: oneLine(s.text("card.link", d)), Value: o.Link})
 	}
-	var options []channels.Button
 	for _, choice := range o.Choices {
-		button := s.button(d, choice)
-		card.Buttons = append(card.Buttons, button)
-		if isOption(button) {
-			options = append(options, button)
-		}
+		card.Buttons = append(card.Buttons, s.button(d, choice))
 	}
+	if hardToTellApart(optionsAmong(card.Buttons)) {
+		numberOptions(card.Buttons)
+	}
+	options := optionsAmong(card.Buttons)
 	if len(options) > maxOptionButtons {
 		card.Menu = channels.Menu{Placeholder: oneLine(s.text("menu", d)), Entries: options}
 		card.Buttons = slices.DeleteFunc(card.Buttons, isOption)
@@ -58,6 +58,35 @@ func (s *Set) Card(t mess.Thread, o CardOptions) channels.Card {
 }
 
 func isOption(b channels.Button) bool { return b.Action == channels.ActOption }
+
+func optionsAmong(buttons []channels.Button) []channels.Button {
+	return slices.DeleteFunc(slices.Clone(buttons), func(b channels.Button) bool { return !isOption(b) })
+}
+
+// hardToTellApart reports whether a platform may cut a label, or two look alike on a phone.
+func hardToTellApart(options []channels.Button) bool {
+	const shownOnAPhone, neverCut = 30, 60
+	starts := map[string]bool{}
+	for _, option := range options {
+		label := []rune(option.Label)
+		start := string(label[:min(len(label), shownOnAPhone)])
+		if len(label) > neverCut || starts[start] {
+			return true
+		}
+		starts[start] = true
+	}
+	return false
+}
+
+// numberOptions gives each option's button the number that it has in the card's list.
+func numberOptions(buttons []channels.Button) {
+	for i, b := range buttons {
+		index, _ := strconv.Atoi(b.Arg)
+		if number := strconv.Itoa(index+1) + ". "; isOption(b) && !strings.HasPrefix(b.Label, number) {
+			buttons[i].Label = number + b.Label
+		}
+	}
+}
 
 func tone(t mess.Thread) channels.Tone {
 	switch {

@@ -24,6 +24,8 @@ type data struct {
 	Requires []fact
 	Wants    []fact
 	Options  []option
+	// OptionsAreNumbers is set if numbering them would confuse.
+	OptionsAreNumbers bool
 
 	Status       string
 	Final        bool
@@ -81,11 +83,13 @@ func (s *Set) data(t mess.Thread) *data {
 		Agent:    t.Requestor,
 		Created:  s.local(t.Created),
 		Deadline: s.local(t.Expires),
-		Context:  mess.Words(request.Context),
+		Context:  mess.Words(mess.Readable(request.Context)),
 		Files:    countFiles(request.Context),
 		Requires: facts(request.Requires),
 		Wants:    facts(request.Hints),
 		Note:     noteOf(t),
+
+		OptionsAreNumbers: request.OptionsAreNumbers(),
 
 		Status:       string(t.Status),
 		Final:        t.Status.Final(),
@@ -99,7 +103,7 @@ func (s *Set) data(t mess.Thread) *data {
 		d.Agent = t.Messages[0].From.String()
 	}
 	for _, f := range request.Custom {
-		d.Custom = append(d.Custom, fact{strings.ReplaceAll(f.Key, "_", " "), f.Value.String()})
+		d.Custom = append(d.Custom, fact{strings.ReplaceAll(f.Key, "_", " "), f.Value.Outline()})
 	}
 	for i, text := range request.Options {
 		d.Options = append(d.Options, option{i + 1, text})
@@ -158,7 +162,7 @@ func (s *Set) message(m mess.Message) message {
 		}
 		words = append(words, e)
 	}
-	shown.Text = strings.TrimSpace(mess.Words(words))
+	shown.Text = strings.TrimSpace(mess.Words(mess.Readable(words)))
 	return shown
 }
 

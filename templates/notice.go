@@ -48,6 +48,7 @@ const (
 	NeedsFile    Notice = "needs_file"  // Done, while a photo that was asked for is missing.
 	BadDuration  Notice = "bad_duration"
 	Unreadable   Notice = "unreadable"     // A reply in which the bot sees no text or file: say to use Answer.
+	PartUnread   Notice = "part_unread"    // Detail.Text names what could not be read, such as "a canvas".
 	NoSuchOption Notice = "no_such_option" // List the options with their numbers, from 1.
 	ThreadFull   Notice = "thread_full"
 )

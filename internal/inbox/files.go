@@ -5,12 +5,12 @@ import (
 	"io"
 	"mime"
 	"net/http"
-	"regexp"
 	"slices"
 	"sync"
 	"time"
 
 	"messrelay/internal/media"
+	"messrelay/internal/plaintext"
 	"messrelay/mess"
 	"messrelay/relay"
 )
@@ -23,8 +23,6 @@ var (
 	pictureBounds = media.Bounds{Side: 1400, Bytes: 600 << 10}
 	// fitting keeps a page of photos from being read into memory all at once.
 	fitting sync.Mutex
-
-	threadPrefix = regexp.MustCompile(`^att-\d+-(?:image|audio|video|file)-`)
 )
 
 // file is an attachment on a page.
@@ -42,7 +40,7 @@ func files(t mess.Thread, content []mess.Entry) []file {
 		if a, ok := t.Attachment(entry.File); ok {
 			path := requestPath(string(t.Ref))
 			all = append(all, file{
-				Name: threadPrefix.ReplaceAllString(a.Name, ""), Size: a.Size, Shown: shownAs(a),
+				Name: a.GivenName(), Size: a.Size, Shown: shownAs(a),
 				Media: path + "/media/" + segment(a.Name), Download: path + "/files/" + segment(a.Name),
 			})
 		}
@@ -50,9 +48,11 @@ func files(t mess.Thread, content []mess.Entry) []file {
 	return all
 }
 
+func isScaled(a mess.Attachment) bool { return a.Preview != "" || media.Decodes(a.MIME) }
+
 func shownAs(a mess.Attachment) string {
 	switch {
-	case a.Preview != "" || mess.IsWebImage(a.MIME):
+	case isScaled(a) || a.MIME == "image/avif": // Browsers decode that one, and we cannot.
 		return "image"
 	case slices.Contains(soundTypes, a.MIME):
 		return "audio"
@@ -89,7 +89,7 @@ func (v visit) download() error {
 		return err
 	}
 	defer content.Close()
-	v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": a.Name}))
+	v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": plaintext.Line(a.GivenName())}))
 	v.serveFile(a, "application/octet-stream", content)
 	return nil
 }
@@ -106,7 +106,7 @@ func (v visit) showMedia() error {
 		v.w.WriteHeader(http.StatusNotModified)
 		return nil
 	}
-	isPicture := shownAs(a) == "image"
+	isPicture := isScaled(a)
 	content, err := v.open(a, isPicture && a.Preview != "")
 	if err != nil {
 		return err

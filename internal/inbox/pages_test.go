@@ -59,9 +59,10 @@ func TestHostileTextStaysText(t *testing.T) {
 
 func TestAddressesBecomeLinksThatHideNothing(t *testing.T) {
 	for text, want := range map[string][]string{
-		"See https://a.example/x?y=1#z, or (http://b.example:8080).": {"https://a.example/x?y=1#z", "http://b.example:8080"},
-		"https://bank.example@evil.example/":                         {"https://bank.example"},
-		"javascript:go() ftp://a.example":                            nil,
+		"See https://a.example/x?y=1#z, or (http://b.example:8080).":  {"https://a.example/x?y=1#z", "http://b.example:8080"},
+		"https://bank.example@evil.example/":                          nil,
+		"请看https://a.example/wiki/中文，或（https://b.example/Go_(game)）。": {"https://a.example/wiki/中文", "https://b.example/Go_(game)"},
+		"javascript:go() ftp://a.example":                             nil,
 	} {
 		var links []string
 		whole := ""

@@ -111,7 +111,7 @@ func (v visit) message(t mess.Thread, i int, headline string) message {
 	content := slices.DeleteFunc(m.ContentForPeople(), func(e mess.Entry) bool { return inHeadline(m, e) })
 	shown := message{
 		Number: i, Headline: headline, At: v.moment(m.Received), Mine: m.From.ID == v.session.Actor.ID,
-		Words: mess.Words(content), Files: files(t, content),
+		Words: mess.Words(mess.Readable(content)), Files: files(t, content),
 	}
 	for _, e := range content {
 		lat, latErr := strconv.ParseFloat(e.Value.Get("lat").Scalar(), 64)

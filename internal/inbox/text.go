@@ -3,11 +3,11 @@ package inbox
 import (
 	"fmt"
 	"regexp"
-	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"messrelay/channels"
 	"messrelay/internal/plaintext"
 )
 
@@ -17,17 +17,18 @@ type span struct {
 	Link bool
 }
 
-// webAddress takes ASCII alone, and no user name, which could pass for another host.
-var webAddress = regexp.MustCompile(`https?://[A-Za-z0-9.:-]+(?:[/?#][!#-;=?-~]*)?`)
+// plainHost takes ASCII alone, and no user name, since either could pass for another host.
+var plainHost = regexp.MustCompile(`^(?i:https?)://[\[\]A-Za-z0-9.:-]+(?:[/?#]|$)`)
 
 func spans(text string) []span {
 	text = plaintext.Clean(text)
 	var all []span
 	from := 0
-	for _, match := range webAddress.FindAllStringIndex(text, -1) {
-		link := strings.TrimRight(text[match[0]:match[1]], ".,;:!?')")
-		all = append(all, span{Text: text[from:match[0]]}, span{Text: link, Link: true})
-		from = match[0] + len(link)
+	for _, at := range channels.Links(text) {
+		if link := text[at.Start:at.End]; plainHost.MatchString(link) {
+			all = append(all, span{Text: text[from:at.Start]}, span{Text: link, Link: true})
+			from = at.End
+		}
 	}
 	return append(all, span{Text: text[from:]})
 }

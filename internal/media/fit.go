@@ -12,14 +12,17 @@ import (
 	_ "image/png" // registers the format
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 
+	_ "golang.org/x/image/bmp"  // registers the format
+	_ "golang.org/x/image/tiff" // registers the format
 	_ "golang.org/x/image/webp" // registers the format
 )
 
 // The reasons for which Fit refuses an image.
 var (
-	ErrFormat   = errors.New("it is not a JPEG, PNG, GIF or WebP image")
+	ErrFormat   = errors.New("it is not a JPEG, PNG, GIF, WebP, BMP or TIFF image")
 	ErrDamaged  = errors.New("the image is damaged, or of a variant that cannot be decoded")
 	ErrTooLarge = errors.New("the image is too large")
 )
@@ -53,14 +56,34 @@ type Image struct {
 	Data          []byte
 	MIME          string
 	Width, Height int
+	// HasMore is set if the original has more frames or pages than the first.
+	HasMore bool
 }
 
-// Fit returns the image in data, upright and within bounds. One that already is
-// comes back unchanged; any other becomes a JPEG, on white if it was transparent.
+var (
+	webFormats   = []string{"jpeg", "png", "gif", "webp"}
+	otherFormats = []string{"bmp", "tiff"}
+)
+
+// Decodes reports whether Fit takes images of this type.
+func Decodes(mime string) bool {
+	format, isImage := strings.CutPrefix(mime, "image/")
+	return isImage && slices.Contains(slices.Concat(webFormats, otherFormats), format)
+}
+
+// Fit returns the image in data, upright and within bounds. One that already is, in
+// a format of the web, comes back unchanged; any other becomes a JPEG, on white if it
+// was transparent. Of an animated WebP, only the first frame comes back.
 func Fit(data []byte, bounds Bounds) (Image, error) {
+	fitted, err := fit(firstFrame(data), bounds)
+	fitted.HasMore = err == nil && hasMore(data)
+	return fitted, err
+}
+
+func fit(data []byte, bounds Bounds) (Image, error) {
 	header, format, err := image.DecodeConfig(bytes.NewReader(data))
 	switch {
-	case errors.Is(err, image.ErrFormat), !slices.Contains([]string{"jpeg", "png", "gif", "webp"}, format):
+	case errors.Is(err, image.ErrFormat), !Decodes("image/" + format):
 		return Image{}, ErrFormat
 	case err != nil, header.Width < 1, header.Height < 1:
 		return Image{}, ErrDamaged
@@ -89,7 +112,7 @@ func Fit(data []byte, bounds Bounds) (Image, error) {
 	}
 	// Only a GIF's first frame is decoded, so a cut after it shows only at the end.
 	whole := format != "gif" || data[len(data)-1] == gifTrailer
-	if whole && meta.orientation == upright && len(data) <= bounds.Bytes && max(header.Width, header.Height) <= bounds.Side {
+	if whole && slices.Contains(webFormats, format) && meta.orientation == upright && len(data) <= bounds.Bytes && max(header.Width, header.Height) <= bounds.Side {
 		return Image{Data: data, MIME: "image/" + format, Width: header.Width, Height: header.Height}, nil
 	}
 	return encode(meta.orientation.undo(shrink(picture, bounds.Side)), bounds.Bytes)

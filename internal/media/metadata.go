@@ -28,7 +28,9 @@ func readMetadata(format string, data []byte) metadata {
 		header := skip(findChunk(data, "IHDR"), interlaceAt)
 		exif, meta.keyed, meta.interlaced = findChunk(data, "eXIf"), findChunk(data, "tRNS") != nil, len(header) > 0 && header[0] != 0
 	case "webp":
-		exif = webpExif(data)
+		exif = riffChunk(skip(data, riffHeader), "EXIF")
+	case "tiff":
+		exif = data
 	}
 	meta.orientation = exifOrientation(bytes.TrimPrefix(exif, []byte(exifPrefix)))
 	return meta
@@ -67,27 +69,37 @@ func findChunk(data []byte, kind string) []byte {
 	return nil
 }
 
-func webpExif(data []byte) []byte {
-	for rest := skip(data, 12); len(rest) >= 8; {
-		if string(rest[:4]) == "EXIF" {
-			return rest[8:]
+const riffHeader = 12
+
+// riffChunk returns the data of the first of a WebP's chunks that is of this kind, or nil.
+func riffChunk(chunks []byte, kind string) []byte {
+	for len(chunks) >= 8 {
+		size := uint64(binary.LittleEndian.Uint32(chunks[4:]))
+		if string(chunks[:4]) == kind {
+			return chunks[8:min(8+size, uint64(len(chunks)))]
 		}
-		size := uint64(binary.LittleEndian.Uint32(rest[4:]))
-		rest = skip(rest, 8+size+size%2)
+		chunks = skip(chunks, 8+size+size%2)
 	}
 	return nil
 }
 
-func exifOrientation(tiff []byte) orientation {
-	const orientationTag, entrySize = 0x0112, 12
-	if len(tiff) < 8 {
-		return upright
-	}
+const entrySize = 12
+
+// firstDirectory returns a TIFF from where the tags of its first page start.
+func firstDirectory(tiff []byte) ([]byte, binary.ByteOrder) {
 	var order binary.ByteOrder = binary.BigEndian
+	if len(tiff) < 8 {
+		return nil, order
+	}
 	if tiff[0] == 'I' {
 		order = binary.LittleEndian
 	}
-	directory := skip(tiff, uint64(order.Uint32(tiff[4:])))
+	return skip(tiff, uint64(order.Uint32(tiff[4:]))), order
+}
+
+func exifOrientation(tiff []byte) orientation {
+	const orientationTag = 0x0112
+	directory, order := firstDirectory(tiff)
 	if len(directory) < 2 {
 		return upright
 	}

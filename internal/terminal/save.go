@@ -52,7 +52,7 @@ func download(ctx context.Context, from relay.Exchange, root *os.Root, wanted re
 }
 
 // Files that other tools attached may have any name.
-var unsafeInName = regexp.MustCompile(`[^\pL\pN._-]+`)
+var unsafeInName = regexp.MustCompile(`[^\pL\pM\pN._-]+`)
 
 func create(root *os.Root, wanted string) (*os.File, string, error) {
 	name := strings.TrimLeft(unsafeInName.ReplaceAllString(wanted, "-"), ".-")

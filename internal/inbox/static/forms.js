@@ -29,7 +29,7 @@ function attach(form, label, name, value) {
   chip.type = "button";
   chip.className = `chip ${name}`;
   chip.ariaLabel = `Remove ${label}`;
-  if (value instanceof File && /^image\/(jpeg|png|gif|webp|heic)$/.test(value.type)) {
+  if (value instanceof File && /^image\/(jpeg|a?png|gif|webp|avif|bmp|heic|tiff)$/.test(value.type)) {
     const picture = chip.appendChild(new Image());
     picture.alt = "";
     picture.onload = () => URL.revokeObjectURL(picture.src);
@@ -177,7 +177,28 @@ function chosen(event) {
   input.value = "";
 }
 
+/**
+ * Attaches pasted or dropped files to the form in use. A browser would ignore the first, and leave the page for the second.
+ * @param {Event} event
+ * @param {DataTransfer | null} data
+ */
+function received(event, data) {
+  const form = document.querySelector("dialog[open]")?.querySelector("form") ?? document.forms.namedItem("form-reply");
+  if (!form || !data?.files.length) return;
+  event.preventDefault();
+  for (const file of data.files) attach(form, file.name, "file", file);
+}
+
 export function watchForms() {
+  document.addEventListener("paste", (event) => {
+    // Cells from a spreadsheet come with a picture of themselves, and their text is what is meant.
+    const types = event.clipboardData?.types ?? [];
+    if (!types.includes("text/html") || !types.includes("text/plain")) received(event, event.clipboardData);
+  });
+  document.addEventListener("dragover", (event) => {
+    if (event.dataTransfer?.types.includes("Files")) event.preventDefault();
+  });
+  document.addEventListener("drop", (event) => received(event, event.dataTransfer));
   document.addEventListener("click", clicked);
   document.addEventListener("change", chosen);
   document.addEventListener("submit", submitted);

@@ -2,8 +2,9 @@
 // is the only place that says so: chat, the web inbox and the command line all
 // come here.
 //
-// choices.go lists a card's buttons, typed.go reads a reply's words, decide.go applies
-// either to a thread, and verdict.go reads an admin's on a held request.
+// choices.go lists a card's buttons, typed.go reads a reply's words, fixed.go finds an
+// option or a yes in them, parts.go handles quotations and all else beside them, decide.go
+// applies the result to a thread, and verdict.go reads an admin's on a held request.
 package action
 
 import (
@@ -63,11 +64,7 @@ func plain(actions ...channels.Action) []channels.Choice {
 
 func hasFixedAnswers(r mess.Request) bool { return len(r.Options) > 0 || wantsYesOrNo(r) }
 
-func wantsYesOrNo(r mess.Request) bool { return wantsOnly(r, "confirmation") }
-
-func wantsOnly(r mess.Request, hint string) bool {
-	return len(r.Hints) > 0 && !slices.ContainsFunc(r.Hints, func(n mess.Need) bool { return n.Name != hint })
-}
+func wantsYesOrNo(r mess.Request) bool { return r.WantsOnly("confirmation") }
 
 // OpensForm reports whether a choice asks for more before it takes effect.
 func OpensForm(t mess.Thread, c channels.Choice) bool {

@@ -32,6 +32,8 @@ type Input struct {
 	// Submitted is set for a form, Edited for a changed reply.
 	Submitted, Edited bool
 	Completion        config.CompleteOnReply
+	// Words say what counts as yes and no. Nil is the defaults.
+	Words *templates.Set
 	// Salvage passes on the words and files of a refused action, for a door
 	// where the person could not get them back.
 	Salvage bool
@@ -51,16 +53,22 @@ type Result struct {
 
 // Decide applies a person's action to a thread.
 func Decide(t mess.Thread, in Input) Result {
-	in.Text = strings.TrimSpace(in.Text)
+	in.Text, in.Words = strings.TrimSpace(in.Text), cmp.Or(in.Words, new(templates.Set))
 	if t.IsNote() && in.Action == channels.ActReply {
 		return reply(t, in, false)
 	}
 	meant := in
 	command, guessed := "!"+string(in.Action), false
 	if in.Action == channels.ActReply && !in.Edited {
-		r := read(t, in.Text, in.hasMoreThanText())
-		meant.Choice, meant.Text = r.Choice, r.text
+		r := read(t, in)
+		meant.Choice, meant.Text, meant.Parts = r.Choice, r.text, slices.Concat(r.quotes, in.Parts)
 		command, guessed = r.command, r.command == ""
+	}
+	if (meant.Action == channels.ActAnswer || meant.Action == channels.ActDone) && !t.Status.Final() {
+		// A "no" in the form is the No button, or a script would take it for success.
+		if choice, fixed := fixedAnswer(t.Request(), meant.Text, in.Words); fixed {
+			meant.Choice, meant.Text = choice, ""
+		}
 	}
 	if meant.Action == channels.ActReply {
 		result := reply(t, in, guessed)
@@ -82,7 +90,7 @@ func Decide(t mess.Thread, in Input) Result {
 		return result
 	}
 	result.Detail.Text = command
-	if (in.Salvage || guessed) && (meant.hasContent() || guessed || in.Action == channels.ActReply && isAnswer(t, in.Who, meant.Action)) {
+	if (in.Salvage || guessed) && (meant.hasContent() || in.Action != channels.ActReply && in.hasContent() || guessed || in.Action == channels.ActReply && isAnswer(t, in.Who, meant.Action)) {
 		if passed := send(t, in, templates.PassedOn, nil); passed.Refused == "" {
 			result.Thread, result.Detail.PassedOn = passed.Thread, true
 		}
@@ -97,11 +105,11 @@ func Refusal(t mess.Thread, in Input) (templates.Notice, mess.Code) {
 	return result.Notice, result.Refused
 }
 
-func (in Input) hasMoreThanText() bool {
+func (in Input) hasFilesOrPlace() bool {
 	return len(in.Files)+len(in.Lost) > 0 || !in.Location.IsZero()
 }
 
-func (in Input) hasContent() bool { return in.Text != "" || in.hasMoreThanText() }
+func (in Input) hasContent() bool { return in.Text != "" || len(in.Parts) > 0 || in.hasFilesOrPlace() }
 
 func holds(t mess.Thread, who mess.Actor) bool {
 	return !t.Status.Final() && (t.Executor.ID == "" || t.Executor.ID == who.ID)
@@ -132,22 +140,22 @@ func reply(t mess.Thread, in Input, mayComplete bool) Result {
 		claim = status(mess.Claimed, "")
 	}
 	result := send(t, in, templates.PassedOn, claim)
-	result.Unfinished = result.Refused == "" && len(in.Lost) == 0 && !t.NeedsGoAhead()
+	result.Unfinished = result.Refused == "" && !in.isPartial() && !t.NeedsGoAhead()
 	return result
 }
 
 func completes(t mess.Thread, in Input) bool {
 	request := t.Request()
 	switch {
-	case in.Completion == config.Never || t.NeedsGoAhead() || len(in.Lost) > 0:
+	case in.Completion == config.Never || t.NeedsGoAhead() || in.isPartial():
 		return false
-	case in.Completion == config.Always,
+	case in.Completion == config.Always && in.hasOwnAnswer(),
 		slices.ContainsFunc(in.Files, func(f mess.Attachment) bool { return isWanted(request, f) }),
 		request.Wants("location") && !in.Location.IsZero() && !lacksFile(t):
 		return true
 	}
 	// While their question is open, more words are more likely part of it.
-	return wantsOnly(request, "text") && !t.Status.NeedsAgent()
+	return request.WantsOnly("text") && in.hasOwnAnswer() && !t.Status.NeedsAgent()
 }
 
 // reports are the actions whose text goes into a status.
@@ -233,8 +241,8 @@ func finish(t mess.Thread, in Input) Result {
 	result := send(t, in, templates.Completed, status(mess.Completed, ""), answer...)
 	switch {
 	case result.Refused != "":
-	case len(in.Lost) > 0 && answer == nil:
-		// The request stays open so that they can send the file again.
+	case in.isPartial() && answer == nil:
+		// The request stays open so that they can send the rest again.
 		return reply(t, in, false)
 	case in.hasContent():
 	case in.Action == channels.ActAnswer:
@@ -256,11 +264,12 @@ func send(t mess.Thread, in Input, notice templates.Notice, items []mess.Item, c
 	if in.Text != "" {
 		content = append(content, mess.Text(in.Text))
 	}
+	content = append(content, partEntries(in.Parts)...)
 	if !in.Location.IsZero() {
 		content = append(content, mess.Map().With("location", in.Location))
 	}
 	for _, why := range in.Lost {
-		content = append(content, mess.Map().With("error", mess.Map().WithText("code", "attachment_lost").WithText("message", why)))
+		content = append(content, errorEntry("attachment_lost", why))
 	}
 	for _, file := range in.Files {
 		var entry mess.Value

@@ -3,7 +3,6 @@ package action
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"messrelay/channels"
@@ -13,7 +12,8 @@ import (
 // reading is what a reply's words ask for.
 type reading struct {
 	channels.Choice
-	text string
+	text   string
+	quotes []channels.Part
 	// command is as it was typed, and empty where the action is our guess.
 	command string
 }
@@ -29,53 +29,37 @@ var commands = map[string]channels.Action{
 // Phones put a space after "!", and Chinese and Japanese keyboards type "！".
 var commandPattern = regexp.MustCompile(`(?s)^[!！]( ?)(\pL[\pL-]*)(?:[\s\p{Zs}:,.!]+(.*))?$`)
 
-func read(t mess.Thread, text string, hasMore bool) reading {
-	text = strings.TrimSpace(text)
-	if match := commandPattern.FindStringSubmatch(text); match != nil {
+// read says what a reply asks for. Only the person's own words count.
+func read(t mess.Thread, in Input) reading {
+	request := t.Request()
+	if i := slices.Index(request.Options, in.Text); i >= 0 && strings.HasPrefix(in.Text, ">") {
+		return reading{Choice: Option(i)} // An option such as "> 10 kg" only looks like a quote.
+	}
+	own, quotes := splitQuotes(in.Text)
+	r := reading{Choice: channels.Choice{Action: channels.ActReply}, quotes: quotes}
+	if match := commandPattern.FindStringSubmatch(own); match != nil {
 		spaced, name, rest := match[1] != "", match[2], strings.TrimSpace(match[3])
 		switch act, known := commands[strings.ToLower(name)]; {
 		case act == channels.ActOption:
-			return reading{Option(optionNumber(t.Request(), rest)), "", "!" + name}
+			return reading{Option(optionNumber(request, rest)), "", quotes, "!" + name}
 		case known:
-			return reading{channels.Choice{Action: act}, rest, "!" + name}
+			return reading{channels.Choice{Action: act}, rest, quotes, "!" + name}
 		case !spaced:
-			return reading{channels.Choice{Action: channels.ActReply}, text, "!" + name}
+			r.command = "!" + name
+			return r
 		}
 	}
 
-	guess := reading{Choice: channels.Choice{Action: channels.ActReply}, text: text}
-	request := t.Request()
-	switch word := bare(text); {
-	case text == "":
-	case optionNamed(request, text) >= 0:
-		guess.Choice, guess.text = Option(optionNamed(request, text)), ""
-	case wantsYesOrNo(request) && (word == "yes" || word == "no"):
-		guess.Action, guess.text = commands[word], ""
-	case word == "done":
-		return reading{channels.Choice{Action: channels.ActDone}, "", "!done"}
-	case !hasMore && endsInQuestion(text):
-		guess.Action = channels.ActAsk
+	switch choice, fixed := fixedAnswer(request, own, in.Words); {
+	case own == "":
+	case fixed:
+		r.Choice = choice
+	case bare(own) == "done":
+		r.Action, r.command = channels.ActDone, "!done"
+	case !in.hasFilesOrPlace() && mess.IsQuestion(own):
+		r.Action, r.text = channels.ActAsk, own
 	}
-	return guess
-}
-
-func bare(text string) string { return strings.ToLower(strings.Trim(text, " .!。")) }
-
-func optionNamed(r mess.Request, text string) int {
-	return slices.IndexFunc(r.Options, func(option string) bool { return option == text || bare(text) != "" && bare(option) == bare(text) })
-}
-
-// optionNumber reads an option's words, or its place counted from 1.
-func optionNumber(r mess.Request, text string) int {
-	if i := optionNamed(r, text); i >= 0 {
-		return i
-	}
-	place, _ := strconv.Atoi(text)
-	return place - 1
-}
-
-func endsInQuestion(text string) bool {
-	return strings.TrimRight(text, "?？؟") != text
+	return r
 }
 
 // Known reports whether a is an action at all.

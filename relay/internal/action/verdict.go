@@ -13,7 +13,8 @@ func IsVerdict(a channels.Action) bool { return a == channels.ActApprove || a ==
 // For anything else it returns no action.
 func Verdict(in Input) (verdict channels.Action, reason string) {
 	verdict, reason = in.Action, strings.TrimSpace(in.Text)
-	if match := commandPattern.FindStringSubmatch(reason); verdict == channels.ActReply && !in.Edited && match != nil {
+	own, _ := splitQuotes(reason)
+	if match := commandPattern.FindStringSubmatch(own); verdict == channels.ActReply && !in.Edited && match != nil {
 		verdict, reason = channels.Action(strings.ToLower(match[2])), strings.TrimSpace(match[3])
 	}
 	if !IsVerdict(verdict) {

@@ -3,11 +3,14 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"path"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gabriel-vasile/mimetype"
@@ -78,23 +81,30 @@ func describe(ctx context.Context, t *tenant.Tenant, name, hash string) (mess.At
 	size, err := blob.Seek(0, io.SeekEnd)
 	file := mess.Attachment{SHA256: hash, Size: size}
 	file.MIME, _, _ = strings.Cut(kind.String(), ";")
-
-	// Bytes cannot tell notes.md from notes.txt, but a HEIC photo must not stay photo.png.
-	name = path.Base(strings.ReplaceAll(name, `\`, "/"))
-	extension := path.Ext(name)
-	if file.Kind() != "file" || len(extension) < 2 || isImageExtension(extension) {
-		name = strings.TrimSuffix(name, extension) + kind.Extension()
+	if parent := kind.Parent(); parent != nil && parent.Is("image/png") {
+		kind, file.MIME = parent, parent.String() // Whatever shows a PNG shows an animated one.
 	}
-	file.Name = name
+	file.Name = fitExtension(path.Base(strings.ReplaceAll(name, `\`, "/")), kind.Extension(), file.Kind() != "file")
 	return file, err
 }
 
-func isImageExtension(extension string) bool {
-	switch strings.ToLower(extension) {
-	case ".jpg", ".jpeg", ".png", ".gif", ".webp", ".heic":
-		return true
+var (
+	// A name such as "Scan 1.2 final" has no extension.
+	extension       = regexp.MustCompile(`\.[0-9]*[A-Za-z][\w+-]*$`)
+	imageExtensions = []string{".jpg", ".jpeg", ".png", ".gif", ".webp", ".heic"}
+	longExtensions  = map[string]string{".jpg": ".jpeg", ".tif": ".tiff"}
+)
+
+// fitExtension makes a name agree with a file's bytes. Those cannot tell notes.md
+// from notes.txt, but a HEIC photo must not stay photo.png.
+func fitExtension(name, detected string, isMedia bool) string {
+	given := extension.FindString(name)
+	switch lower := strings.ToLower(given); {
+	case cmp.Or(longExtensions[lower], lower) == cmp.Or(longExtensions[detected], detected):
+	case isMedia || given == "" || slices.Contains(imageExtensions, lower):
+		return strings.TrimSuffix(name, given) + detected
 	}
-	return false
+	return name
 }
 
 // Size puts a number of bytes in words.
