@@ -93,10 +93,14 @@ func (t Thread) Attach(file Attachment) (Thread, Value) {
 
 const maxGivenName = 255
 
+// accented matches a Latin letter with its accents, which are hard to type in a shell.
+var accented = regexp.MustCompile(`([a-z])\p{Mn}+`)
+
 // safeStem keeps the letters and digits of a name, in any script. They are composed
 // and in lower case, so that no disk takes two names for one.
 func safeStem(name string) string {
-	words := strings.FieldsFunc(norm.NFC.String(strings.ToLower(norm.NFKC.String(name))), func(r rune) bool {
+	name = accented.ReplaceAllString(strings.ToLower(norm.NFKD.String(name)), "$1")
+	words := strings.FieldsFunc(norm.NFC.String(name), func(r rune) bool {
 		return !unicode.In(r, unicode.L, unicode.M, unicode.N) || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 	})
 	joined := []rune(strings.Join(words, "-"))

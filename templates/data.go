@@ -78,7 +78,7 @@ func (s *Set) data(t mess.Thread) *data {
 	request := t.Request()
 	d := &data{
 		Ref:      string(t.Ref),
-		Intent:   strings.TrimSpace(t.Intent),
+		Intent:   s.Said(strings.TrimSpace(t.Intent)),
 		Priority: string(cmp.Or(t.Priority, mess.Normal)),
 		Agent:    t.Requestor,
 		Created:  s.local(t.Created),
@@ -87,7 +87,7 @@ func (s *Set) data(t mess.Thread) *data {
 		Files:    countFiles(request.Context),
 		Requires: facts(request.Requires),
 		Wants:    facts(request.Hints),
-		Note:     noteOf(t),
+		Note:     s.note(t),
 
 		OptionsAreNumbers: request.OptionsAreNumbers(),
 
@@ -162,7 +162,7 @@ func (s *Set) message(m mess.Message) message {
 		}
 		words = append(words, e)
 	}
-	shown.Text = strings.TrimSpace(mess.Words(mess.Readable(words)))
+	shown.Text = s.Said(strings.TrimSpace(mess.Words(mess.Readable(words))))
 	return shown
 }
 

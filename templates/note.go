@@ -7,9 +7,9 @@ import (
 
 type note struct{ Text, Room, InReplyTo string }
 
-func noteOf(t mess.Thread) note {
+func (s *Set) note(t mess.Thread) note {
 	n, _ := t.Note()
-	return note{n.Text, n.Room, string(n.InReplyTo)}
+	return note{s.Said(n.Text), n.Room, string(n.InReplyTo)}
 }
 
 // noteCard has no title, fields or buttons.

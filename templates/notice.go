@@ -104,6 +104,14 @@ type Detail struct {
 	PassedOn bool
 }
 
+// Said returns a message's words, or for an erased one the marker in this set's language.
+func (s *Set) Said(words string) string {
+	if words == mess.ErasedMarker {
+		return s.text("notice."+string(Erased), &data{})
+	}
+	return words
+}
+
 // Notice tells a person what their action did, or why it was refused.
 func (s *Set) Notice(n Notice, t mess.Thread, detail Detail) string {
 	d := s.data(t)
