@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"runtime"
 	"strings"
@@ -66,30 +65,9 @@ type socket struct {
 	unacked    bool
 }
 
-func dial(ctx context.Context, address string) (*websocket.Conn, error) {
-	handshakeOver := func() bool { return true }
-	dialer := websocket.Dialer{
-		Proxy:            http.ProxyFromEnvironment,
-		HandshakeTimeout: readyWithin,
-		// The dialer itself would sit out a stalled handshake after ctx has ended.
-		NetDialContext: func(dialing context.Context, network, host string) (net.Conn, error) {
-			raw, err := new(net.Dialer).DialContext(dialing, network, host)
-			if err == nil {
-				handshakeOver = context.AfterFunc(ctx, func() { _ = raw.Close() })
-			}
-			return raw, err
-		},
-	}
-	conn, resp, err := dialer.DialContext(ctx, address+"?encoding=json&v="+apiVersion, http.Header{"User-Agent": {userAgent}})
-	handshakeOver()
-	if resp != nil {
-		resp.Body.Close()
-	}
-	return conn, err
-}
-
 func (g *gateway) serve(ctx context.Context, address string) error {
-	conn, err := dial(ctx, address)
+	conn, err := adapter.DialSocket(ctx, websocket.Dialer{HandshakeTimeout: readyWithin},
+		address+"?encoding=json&v="+apiVersion, http.Header{"User-Agent": {userAgent}})
 	if err != nil {
 		return err
 	}
@@ -204,7 +182,8 @@ func (s *socket) begin() error {
 			Sequence int64  `json:"seq"`
 		}{s.api.token.Reveal(), s.session.id, s.session.sequence})
 	}
-	intents := discordgo.IntentGuilds | discordgo.IntentGuildMessages | discordgo.IntentDirectMessages
+	intents := discordgo.IntentGuilds | discordgo.IntentGuildMessages | discordgo.IntentDirectMessages |
+		discordgo.IntentGuildMessageReactions | discordgo.IntentDirectMessageReactions
 	if s.session.readsContent {
 		intents |= discordgo.IntentMessageContent
 	}

@@ -1,5 +1,6 @@
 // Package adapter holds the rules that are the same for every platform: how a
-// failure is made, how long a rate limit lasts, and what passes for a file.
+// failure is made, how long a rate limit lasts, what passes for a file, and how a
+// socket gets through a proxy.
 package adapter
 
 import (
