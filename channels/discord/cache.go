@@ -34,6 +34,12 @@ func (c *cache[V]) getOrPut(key string, fresh V) (V, bool) {
 	return fresh, false
 }
 
+func (c *cache[V]) clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.recent, c.older = nil, nil
+}
+
 func (c *cache[V]) find(key string) (V, bool) {
 	value, ok := c.recent[key]
 	if !ok {

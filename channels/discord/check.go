@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -89,11 +90,8 @@ func (p *Platform) checkDirect(ctx context.Context, user string) (channels.Place
 	if err != nil {
 		return channels.Place{}, err
 	}
-	place := channels.Place{Channel: p.remember(channel).id, Name: user}
-	if len(channel.Recipients) > 0 {
-		place.Name = personOf(*channel.Recipients[0], nil).Name
-	}
-	return place, nil
+	in := p.remember(channel)
+	return channels.Place{Channel: in.id, Name: cmp.Or(in.partner, user)}, nil
 }
 
 // missing works out the bot's permissions from its roles and the channel's overwrites.

@@ -3,7 +3,7 @@
 //
 // On the way out, render.go builds a card, post.go sends it, and rest.go makes the
 // call. On the way in, gateway.go keeps the connection, interaction.go reads clicks
-// and message.go replies. errors.go says what kind each failure is.
+// and reply.go messages. errors.go says what kind each failure is.
 package discord
 
 import (
@@ -52,10 +52,12 @@ type Platform struct {
 	// readsContent is whether the message-content intent was on when last asked.
 	readsContent atomic.Bool
 
-	rooms     cache[room]
-	roleNames cache[string]
-	feeds     cache[*feed]
-	notes     noteLog
+	rooms      cache[room]
+	knownRoles cache[role]
+	// underBot holds, for threads that others opened, whether the bot wrote their first message.
+	underBot cache[bool]
+	feeds    cache[*feed]
+	notes    noteLog
 }
 
 var (
@@ -63,6 +65,10 @@ var (
 	_ channels.Archiver      = (*Platform)(nil)
 	_ channels.Inspector     = (*Platform)(nil)
 	_ channels.Locator       = (*Platform)(nil)
+	_ channels.ChangeReader  = (*Platform)(nil)
+	_ channels.ThumbReader   = (*Platform)(nil)
+	_ channels.Teller        = (*Platform)(nil)
+	_ channels.Wiper         = (*Platform)(nil)
 	_ channels.ChannelReader = (*Platform)(nil)
 )
 

@@ -6,11 +6,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/bwmarrin/discordgo"
 
 	"messrelay/channels"
 	"messrelay/channels/internal/adapter"
@@ -20,12 +19,22 @@ var fileHosts = []string{"cdn.discordapp.com", "media.discordapp.net"}
 
 // fileOf notes a file's link and, after a #, the message that can renew it.
 // A form's upload stands in no message.
-func fileOf(file discordgo.MessageAttachment, in channels.Spot) channels.File {
+func fileOf(file attachment, in channels.Spot) channels.File {
 	source := file.URL
 	if in.ID != "" {
 		source += "#" + strings.Join([]string{in.In, in.ID, file.ID}, "/")
 	}
-	return channels.File{Name: file.Filename, Size: int64(file.Size), Source: source}
+	return channels.File{Name: file.name(), Size: file.Size, Source: source}
+}
+
+// uploadAt reads the link by which an embed or a component shows an uploaded file.
+// Such a file is not among its message's attachments.
+func (p *Platform) uploadAt(address string) (attachment, bool) {
+	link, err := url.Parse(address)
+	if err != nil || !p.servesFiles(link) {
+		return attachment{}, false
+	}
+	return attachment{ID: path.Base(path.Dir(link.Path)), URL: address, Filename: path.Base(link.Path)}, true
 }
 
 // Download implements channels.Platform.
@@ -44,11 +53,14 @@ func (p *Platform) Download(ctx context.Context, file channels.File) (io.ReadClo
 	if err = except(err, codeUnknownMessage, codeUnknownChannel); err != nil {
 		return nil, err
 	}
-	for _, c := range m.contents() {
-		for _, renewed := range c.Attachments {
-			if renewed.ID == ids[2] {
-				return p.fetch(ctx, renewed.URL, file)
-			}
+	r := reading{Platform: p, ctx: ctx, Reply: channels.Reply{Spot: channels.Spot{In: ids[0], ID: ids[1]}}}
+	r.quote("", m.content)
+	for _, forward := range m.Forwards {
+		r.quote("", forward.Message)
+	}
+	for _, renewed := range r.Files {
+		if link, ok := strings.CutSuffix(renewed.Source, "#"+home); ok {
+			return p.fetch(ctx, link, file)
 		}
 	}
 	return nil, adapter.Fail(channels.Rejected, "%q has been deleted from Discord", file.Name)

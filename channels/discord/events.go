@@ -1,7 +1,6 @@
 package discord
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"sync"
@@ -93,6 +92,7 @@ func (e *events) enqueue(handle func() error) {
 }
 
 func (e *events) connected() {
+	e.feeds.clear() // Their messages may have been edited or deleted in the gap.
 	e.enqueue(func() error {
 		e.handler.Connected()
 		return nil
@@ -114,26 +114,34 @@ func (e *events) receive(name string, data json.RawMessage) {
 		err = with(data, func(m message) {
 			if name == "MESSAGE_CREATE" {
 				m.Edited = time.Time{}
-			} else if m.Edited.IsZero() {
+			} else if m.Edited.IsZero() && !m.isCommandAnswer() {
 				return // a link preview has appeared
 			}
 			if m.isFromPerson() {
+				if name == "MESSAGE_UPDATE" {
+					e.forgetFeed(m.ChannelID)
+				}
 				e.enqueue(func() error { return e.hear(m) })
 			}
 		})
 	case "MESSAGE_DELETE", "MESSAGE_DELETE_BULK":
-		err = with(data, func(d deletion) { e.enqueue(func() error { return e.deleted(d) }) })
+		err = with(data, func(d deletion) {
+			e.forgetFeed(d.Channel)
+			e.enqueue(func() error { return e.deleted(d) })
+		})
+	case "MESSAGE_REACTION_ADD":
+		err = with(data, func(r reactionAdded) { e.enqueue(func() error { return e.vote(r) }) })
 	case "THREAD_DELETE":
 		err = with(data, func(thread discordgo.Channel) {
 			e.remember(&thread)
-			e.enqueue(func() error { return e.deleted(deletion{ID: thread.ID, Channel: thread.ID}) })
+			e.enqueue(func() error { return e.deleted(deletion{IDs: []string{thread.ID}, Channel: thread.ID}) })
 		})
 	case "CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE":
 		err = with(data, func(channel discordgo.Channel) { e.remember(&channel) })
 	case "GUILD_CREATE":
 		err = with(data, e.rememberGuild)
 	case "GUILD_ROLE_CREATE", "GUILD_ROLE_UPDATE":
-		err = with(data, func(change struct{ Role discordgo.Role }) { e.roleNames.put(change.Role.ID, change.Role.Name) })
+		err = with(data, func(change struct{ Role role }) { e.knownRoles.put(change.Role.ID, change.Role) })
 	}
 	if err != nil {
 		e.log.Warn("a Discord event could not be decoded", "event", name, "cause", err)
@@ -161,19 +169,18 @@ func (e *events) rememberGuild(guild guildContents) {
 }
 
 func (e *events) hear(m message) error {
-	in, err := e.room(e.ctx, m.ChannelID)
+	in, bot, err := e.roomAndBot(e.ctx, m.ChannelID)
 	if err != nil {
 		return err
 	}
-	root, err := e.rootOf(e.ctx, in, m)
-	if err != nil || root == "" && !channels.Follows(e.handler, in.id) {
+	under, err := e.rootOf(e.ctx, in, bot, m)
+	if err != nil || under.id == "" && !channels.Follows(e.handler, in.id) && !e.isToBot(e.ctx, m, in, bot) {
 		return err
 	}
-	reply := e.replyOf(e.ctx, m, in, cmp.Or(root, m.repliesTo()))
-	reply.Edited = m.Edited
-	return e.handler.Hear(e.ctx, reply)
+	return e.handler.Hear(e.ctx, e.replyOf(e.ctx, m, in, bot, under))
 }
 
+// deletion has an ID for a single message, and IDs for those that went in bulk.
 type deletion struct {
 	ID      string   `json:"id"`
 	IDs     []string `json:"ids"`
@@ -186,6 +193,9 @@ func (e *events) deleted(d deletion) error {
 		return err
 	}
 	if d.ID != "" {
+		if err := e.handler.ReplyDeleted(e.ctx, in.origin(), d.ID); err != nil {
+			return err
+		}
 		d.IDs = append(d.IDs, d.ID)
 	}
 	for _, id := range d.IDs {

@@ -26,6 +26,9 @@ type feed struct {
 	from, upTo string
 }
 
+// forgetFeed drops what has been read of a channel, after a message in it has changed.
+func (p *Platform) forgetFeed(channel string) { p.feeds.put(channel, &feed{}) }
+
 // repliesInChannel returns what stands under a card outside its thread, after
 // an ID, and how far the channel has been read.
 func (p *Platform) repliesInChannel(ctx context.Context, in room, bot, card, after string) ([]message, string, error) {
@@ -47,13 +50,13 @@ func (p *Platform) repliesInChannel(ctx context.Context, in room, bot, card, aft
 		if compareIDs(m.ID, after) <= 0 {
 			continue
 		}
-		root := latest
+		under := root{id: latest}
 		if m.repliesTo() != "" {
-			if root, err = p.rootInChannel(ctx, in, bot, m); err != nil {
+			if under, err = p.rootInChannel(ctx, in, bot, m); err != nil {
 				return nil, "", err
 			}
 		}
-		if root == card {
+		if under.id == card {
 			replies = append(replies, m)
 		}
 	}

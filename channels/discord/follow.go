@@ -9,7 +9,7 @@ import (
 
 // ChannelHistory implements channels.ChannelReader.
 func (p *Platform) ChannelHistory(ctx context.Context, channel string, since time.Time) ([]channels.Reply, error) {
-	in, err := p.room(ctx, channel)
+	in, bot, err := p.roomAndBot(ctx, channel)
 	if err != nil || in.isForum() {
 		return nil, err
 	}
@@ -17,7 +17,7 @@ func (p *Platform) ChannelHistory(ctx context.Context, channel string, since tim
 	err = p.readAfter(ctx, channel, idBefore(since), func(page []message) {
 		for _, m := range page {
 			if m.isFromPerson() {
-				written = append(written, p.replyOf(ctx, m, in, m.repliesTo()))
+				written = append(written, p.replyOf(ctx, m, in, bot, root{}))
 			}
 		}
 	})

@@ -25,19 +25,17 @@ func (p *Platform) History(ctx context.Context, post channels.Post, from string)
 	var at cursor
 	at.thread, at.channel, _ = strings.Cut(from, ":")
 	messages, at, err := p.conversation(ctx, in, bot, post.ID, at)
-	if err != nil {
-		return nil, from, err
-	}
 	var replies []channels.Reply
 	for _, m := range messages {
 		if m.isFromPerson() {
-			replies = append(replies, p.replyOf(ctx, m, in, post.ID))
+			replies = append(replies, p.replyOf(ctx, m, in, bot, root{post.ID, true}))
 		}
 	}
-	return replies, at.thread + ":" + at.channel, nil
+	return replies, at.thread + ":" + at.channel, err
 }
 
-// conversation returns what stands under a card after a cursor, oldest first.
+// conversation returns what stands under a card after a cursor, oldest first. With
+// an error it returns what it has read of the thread.
 func (p *Platform) conversation(ctx context.Context, in room, bot, card string, at cursor) ([]message, cursor, error) {
 	for _, id := range []*string{&at.thread, &at.channel} {
 		if !isSnowflake(*id) || compareIDs(*id, card) < 0 {
@@ -51,13 +49,13 @@ func (p *Platform) conversation(ctx context.Context, in room, bot, card string, 
 			all, at.thread = append(all, page...), page[len(page)-1].ID
 		})
 		if err = except(err, codeUnknownChannel); err != nil {
-			return nil, at, err
+			return all, at, err
 		}
 	}
 	if !in.isForum() {
 		replies, upTo, err := p.repliesInChannel(ctx, in, bot, card, at.channel)
 		if err != nil {
-			return nil, at, err
+			return all, at, err
 		}
 		all, at.channel = append(all, replies...), upTo
 	}
@@ -132,15 +130,18 @@ func (p *Platform) FindCards(ctx context.Context, channel string, since time.Tim
 
 // readForum visits the first message of each of the bot's posts since a time.
 func (p *Platform) readForum(ctx context.Context, forum room, bot string, since time.Time, visit func([]message)) error {
-	threads, err := call(ctx, p.api, func(s *discordgo.Session) ([]*discordgo.Channel, error) {
-		return forumThreads(s, forum, since)
-	})
+	threads, err := p.activeThreads(ctx, forum)
+	for before, more := "", true; more && err == nil; more = before != "" {
+		var archived []*discordgo.Channel
+		archived, before, err = p.archivedThreads(ctx, forum, since, before)
+		threads = append(threads, archived...)
+	}
 	if err != nil {
 		return err
 	}
 	var ids []string
 	for _, t := range threads {
-		if t.ParentID == forum.id && t.OwnerID == bot && compareIDs(t.ID, idBefore(since)) > 0 {
+		if t.OwnerID == bot && compareIDs(t.ID, idBefore(since)) > 0 {
 			ids = append(ids, t.ID)
 		}
 	}
@@ -154,26 +155,4 @@ func (p *Platform) readForum(ctx context.Context, forum room, bot string, since 
 		}
 	}
 	return nil
-}
-
-// forumThreads lists the server's active threads, and those of the forum that
-// were archived since a time.
-func forumThreads(s *discordgo.Session, forum room, since time.Time) ([]*discordgo.Channel, error) {
-	active, err := s.GuildThreadsActive(forum.guild)
-	if err != nil {
-		return nil, err
-	}
-	threads := active.Threads
-	for before := (*time.Time)(nil); before == nil || before.After(since); {
-		archived, err := s.ThreadsArchived(forum.id, before, pageSize)
-		if err != nil {
-			return nil, err
-		}
-		threads = append(threads, archived.Threads...)
-		if !archived.HasMore || len(archived.Threads) == 0 || threads[len(threads)-1].ThreadMetadata == nil {
-			break
-		}
-		before = &threads[len(threads)-1].ThreadMetadata.ArchiveTimestamp
-	}
-	return threads, nil
 }

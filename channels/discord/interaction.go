@@ -38,7 +38,7 @@ type interactionData struct {
 	Values     []string    `json:"values"`
 	Components []component `json:"components"`
 	Resolved   struct {
-		Attachments map[string]discordgo.MessageAttachment `json:"attachments"`
+		Attachments map[string]attachment `json:"attachments"`
 	} `json:"resolved"`
 }
 

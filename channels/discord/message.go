@@ -2,14 +2,7 @@ package discord
 
 import (
 	"cmp"
-	"context"
-	"encoding/json"
-	"errors"
-	"iter"
 	"regexp"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
@@ -29,29 +22,26 @@ type message struct {
 	Sent      time.Time             `json:"timestamp"`
 	Edited    time.Time             `json:"edited_timestamp"`
 	content
-	Components []component `json:"components"`
-	Embeds     []struct {
-		Title  string
-		Footer struct{ Text string }
-	} `json:"embeds"`
-	Forwards []struct {
+	Flags     discordgo.MessageFlags `json:"flags"`
+	Reactions []reaction             `json:"reactions"`
+	Forwards  []struct {
 		Message content `json:"message"`
 	} `json:"message_snapshots"`
-	Reference struct {
-		MessageID string `json:"message_id"`
-	} `json:"message_reference"`
-	Referenced *message `json:"referenced_message"`
+	Reference   reference `json:"message_reference"`
+	Referenced  *message  `json:"referenced_message"`
+	Interaction struct {
+		Type discordgo.InteractionType
+		User discordgo.User
+	} `json:"interaction_metadata"`
+	Activity *struct{} `json:"activity"`
+	Theme    *struct{} `json:"shared_client_theme"`
 }
 
-// content is what a message shares with a forward of it.
-type content struct {
-	Text        string                        `json:"content"`
-	Attachments []discordgo.MessageAttachment `json:"attachments"`
-	Stickers    []struct{ Name string }       `json:"sticker_items"`
-	Mentions    []struct {
-		discordgo.User
-		Member *member `json:"member"`
-	} `json:"mentions"`
+// reference leads to the message that one answers or forwards.
+type reference struct {
+	MessageID string `json:"message_id"`
+	ChannelID string `json:"channel_id"`
+	GuildID   string `json:"guild_id"`
 }
 
 type member struct {
@@ -60,42 +50,21 @@ type member struct {
 	Roles []string       `json:"roles"`
 }
 
-// component is as much of any component as the adapter reads.
-type component struct {
-	Type       discordgo.ComponentType `json:"type"`
-	CustomID   string                  `json:"custom_id"`
-	Value      string                  `json:"value"`
-	Values     []string                `json:"values"`
-	Component  *component              `json:"component"`
-	Components []component             `json:"components"`
+// isWritten leaves out Discord's own notices.
+func (m message) isWritten() bool {
+	return m.Type == discordgo.MessageTypeDefault || m.Type == discordgo.MessageTypeReply
 }
 
-// UnmarshalJSON skips fields of a shape that a newer component has given them.
-func (c *component) UnmarshalJSON(data []byte) error {
-	type fields component
-	err := json.Unmarshal(data, (*fields)(c))
-	if _, mismatch := errors.AsType[*json.UnmarshalTypeError](err); mismatch {
-		return nil
-	}
-	return err
-}
-
-// leaves yields what rows and labels hold.
-func leaves(rows []component) iter.Seq[component] {
-	var all []component
-	for _, row := range rows {
-		all = append(all, row.Components...)
-		if row.Component != nil {
-			all = append(all, *row.Component)
-		}
-	}
-	return slices.Values(all)
-}
-
-// isFromPerson leaves out bots, webhooks and Discord's own notices.
+// isFromPerson leaves out bots and webhooks, unless a person had them post.
 func (m message) isFromPerson() bool {
-	written := m.Type == discordgo.MessageTypeDefault || m.Type == discordgo.MessageTypeReply
-	return written && m.Author.ID != "" && !m.Author.Bot && !m.Author.System && m.WebhookID == ""
+	return m.isCommandAnswer() || m.isWritten() && m.Author.ID != "" && !m.Author.Bot && !m.Author.System && m.WebhookID == ""
+}
+
+// isCommandAnswer is true of what an app has posted for a person who ran its command.
+// The answers to /mess are private, and so left out.
+func (m message) isCommandAnswer() bool {
+	return m.Interaction.Type == discordgo.InteractionApplicationCommand &&
+		m.Flags&(discordgo.MessageFlagsEphemeral|discordgo.MessageFlagsLoading) == 0
 }
 
 // isCard tells a card from a note, which has no embed.
@@ -127,101 +96,10 @@ func (m message) cardKey() string {
 	return ""
 }
 
-func (m message) contents() []content {
-	all := []content{m.content}
-	for _, forward := range m.Forwards {
-		all = append(all, forward.Message)
-	}
-	return all
-}
-
 func personOf(user discordgo.User, in *member) channels.Person {
 	person := channels.Person{ID: user.ID, Name: cmp.Or(user.GlobalName, user.Username)}
 	if in != nil {
 		person.Name, person.Groups = cmp.Or(in.Nick, person.Name), in.Roles
 	}
 	return person
-}
-
-// replyOf translates a message that stands under the card root in a room.
-func (p *Platform) replyOf(ctx context.Context, m message, in room, root string) channels.Reply {
-	reply := channels.Reply{
-		Spot:   channels.Spot{ID: m.ID, In: m.ChannelID},
-		Origin: in.origin(),
-		Root:   root,
-		Who:    personOf(m.Author, m.Member),
-		Sent:   m.Sent,
-	}
-	var lines []string
-	for _, c := range m.contents() {
-		if c.Text != "" {
-			lines = append(lines, p.readable(ctx, c, in.guild))
-		}
-		for _, sticker := range c.Stickers {
-			lines = append(lines, "[sticker: "+sticker.Name+"]")
-		}
-		for _, file := range c.Attachments {
-			reply.Files = append(reply.Files, fileOf(file, reply.Spot))
-		}
-	}
-	reply.Text = strings.Join(lines, "\n")
-	return reply
-}
-
-// widget matches what Discord's apps draw in place of its markup: the kind, and an ID or a time.
-var widget = regexp.MustCompile(`\\?<(@!?|@&|#|t:|a?:\w+:|/[^:<>]+:)(-?\d+)(?::[a-zA-Z])?>`)
-
-// readable is a message's text as its author saw it.
-func (p *Platform) readable(ctx context.Context, c content, guild string) string {
-	return widget.ReplaceAllStringFunc(c.Text, func(markup string) string {
-		if strings.HasPrefix(markup, `\`) {
-			return markup[1:]
-		}
-		match := widget.FindStringSubmatch(markup)
-		switch kind, id := match[1], match[2]; {
-		case kind == "@&":
-			return "@" + cmp.Or(p.roleName(ctx, guild, id), id)
-		case kind[0] == '@':
-			return "@" + cmp.Or(c.nameOf(id), id)
-		case kind == "#":
-			// A channel that the bot cannot see keeps its number.
-			named, _ := p.room(ctx, id)
-			return "#" + cmp.Or(named.name, id)
-		case kind == "t:":
-			seconds, _ := strconv.ParseInt(id, 10, 64)
-			return time.Unix(seconds, 0).UTC().Format(time.RFC3339)
-		case kind[0] == '/':
-			return strings.TrimSuffix(kind, ":")
-		default:
-			return strings.TrimPrefix(kind, "a") // a custom emoji, perhaps animated
-		}
-	})
-}
-
-func (c content) nameOf(user string) string {
-	for _, m := range c.Mentions {
-		if m.ID == user {
-			return personOf(m.User, m.Member).Name
-		}
-	}
-	return ""
-}
-
-// roleName is empty if the role cannot be looked up.
-func (p *Platform) roleName(ctx context.Context, guild, role string) string {
-	name, known := p.roleNames.get(role)
-	if !known && guild != "" {
-		if _, err := p.roles(ctx, guild); err == nil {
-			name, _ = p.roleNames.getOrPut(role, "")
-		}
-	}
-	return name
-}
-
-func (p *Platform) roles(ctx context.Context, guild string) ([]*discordgo.Role, error) {
-	roles, err := call(ctx, p.api, func(s *discordgo.Session) ([]*discordgo.Role, error) { return s.GuildRoles(guild) })
-	for _, role := range roles {
-		p.roleNames.put(role.ID, role.Name)
-	}
-	return roles, err
 }

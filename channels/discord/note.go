@@ -42,7 +42,7 @@ func gistOfSent(m outgoing, files []channels.Upload) gist {
 func (m message) gist() gist {
 	g := gist{text: sha256.Sum256([]byte(m.Text))}
 	for _, file := range m.Attachments {
-		g.fileBytes += int64(file.Size)
+		g.fileBytes += file.Size
 	}
 	return g
 }
@@ -69,6 +69,13 @@ func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.No
 	}
 	p.notes.owners.put(id, name)
 	return nil
+}
+
+// Tell implements channels.Teller. Only the answer to a click can be private.
+func (p *Platform) Tell(ctx context.Context, about channels.Reply, text string) error {
+	m := renderNote(channels.Note{Text: cut(text, Limits().Note), OnlyFor: about.Who.ID})
+	_, err := p.createMessage(ctx, about.In, "tell "+about.ID, m, nil)
+	return err
 }
 
 // writeUnder writes in the card's thread, or else in a reply to the card.

@@ -119,10 +119,7 @@ func (p *Platform) EditCard(ctx context.Context, post channels.Post, card channe
 	err = p.reopening(ctx, holder, func() error {
 		return p.api.send(ctx, http.MethodPatch, channelURL(holder, "messages", post.ID), edit)
 	})
-	if hasCode(err, codeUnknownMessage) || in.isForum() && hasCode(err, codeUnknownChannel) {
-		return errCardLost()
-	}
-	return p.explain(ctx, in, err)
+	return p.explain(ctx, in, in.orCardLost(err))
 }
 
 // Delete implements channels.Platform.
@@ -131,15 +128,17 @@ func (p *Platform) Delete(ctx context.Context, post channels.Post) error {
 	if err != nil {
 		return except(err, codeUnknownChannel)
 	}
-	holder := in.holder(post.ID)
-	err = p.reopening(ctx, holder, func() error {
-		return p.api.send(ctx, http.MethodDelete, channelURL(holder, "messages", post.ID), nil)
-	})
-	if err = except(err, codeUnknownMessage, codeUnknownChannel); err != nil {
+	if err := p.deleteMessage(ctx, in.holder(post.ID), post.ID); err != nil {
 		return err
 	}
 	// The thread outlives its card, and deleting it would take Manage Threads.
 	return p.Archive(ctx, post)
+}
+
+func (p *Platform) deleteMessage(ctx context.Context, channel, id string) error {
+	return except(p.reopening(ctx, channel, func() error {
+		return p.api.send(ctx, http.MethodDelete, channelURL(channel, "messages", id), nil)
+	}), codeUnknownMessage, codeUnknownChannel)
 }
 
 var emoji = map[channels.Reaction]string{channels.Received: "👍", channels.Completed: "✅", channels.Troubled: "⚠️"}

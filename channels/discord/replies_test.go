@@ -76,6 +76,7 @@ func TestDirectMessagesFindTheirCard(t *testing.T) {
 	f.server.Post(f.ana, f.channel, "under the second")
 	f.server.ReplyInChannel(f.ana, own, "to her own reply")
 
+	equal(f, f.hears(channels.Post{Channel: f.channel}, "hello, before any card").ToBot, true)
 	f.hears(first, "under the first")
 	f.hears(first, "to the note")
 	f.hears(second, "under the second")
@@ -138,7 +139,7 @@ func TestVoiceNotesAndForwardsArrive(t *testing.T) {
 	f.server.Forward(f.ana, shown, "from the family chat", photo)
 
 	equal(f, f.download(last(f, f.hears(post, "").Files)), "OggS closed")
-	forwarded := last(f, f.hears(post, "from the family chat").Files)
+	forwarded := last(f, f.hears(post, "").Files)
 	f.server.ExpireLinks()
 	equal(f, f.download(forwarded), string(photo.Data))
 }

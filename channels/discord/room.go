@@ -15,8 +15,11 @@ type room struct {
 	id, name string
 	kind     discordgo.ChannelType
 	// guild is empty for a direct conversation.
-	guild  string
-	parent string
+	guild string
+	// parent and owner are a thread's.
+	parent, owner string
+	// partner is the name of the person in a direct conversation.
+	partner string
 }
 
 func (r room) isThread() bool { return (&discordgo.Channel{Type: r.kind}).IsThread() }
@@ -41,6 +44,14 @@ func (r room) holder(card string) string {
 		return card
 	}
 	return r.id
+}
+
+// orCardLost reads the failure of a call about a card's message.
+func (r room) orCardLost(err error) error {
+	if hasCode(err, codeUnknownMessage) || r.isForum() && hasCode(err, codeUnknownChannel) {
+		return errCardLost()
+	}
+	return err
 }
 
 func (r room) post(card string) channels.Post {
@@ -76,7 +87,10 @@ func (p *Platform) channel(ctx context.Context, id string) (*discordgo.Channel, 
 }
 
 func (p *Platform) remember(c *discordgo.Channel) room {
-	r := room{id: c.ID, name: c.Name, kind: c.Type, guild: c.GuildID, parent: c.ParentID}
+	r := room{id: c.ID, name: c.Name, kind: c.Type, guild: c.GuildID, parent: c.ParentID, owner: c.OwnerID}
+	if len(c.Recipients) > 0 {
+		r.partner = personOf(*c.Recipients[0], nil).Name
+	}
 	p.rooms.put(r.id, r)
 	return r
 }

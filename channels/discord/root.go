@@ -3,6 +3,8 @@ package discord
 import (
 	"context"
 	"slices"
+
+	"messrelay/channels"
 )
 
 // These bound the search for the card behind a message.
@@ -11,38 +13,51 @@ const (
 	maxPagesBack  = 10
 )
 
-// rootOf returns the ID of the card that a message may stand under, or nothing.
-func (p *Platform) rootOf(ctx context.Context, in room, m message) (string, error) {
-	if in.isThread() {
-		return in.id, nil // a thread has the ID of the message that it grew from
+// root is the message that another stands under, which may be a card.
+type root struct {
+	id    string
+	byBot bool
+}
+
+// rootOf has no ID for a message that cannot be under a card.
+func (p *Platform) rootOf(ctx context.Context, in room, bot string, m message) (root, error) {
+	if !in.isThread() {
+		return p.rootInChannel(ctx, in, bot, m)
 	}
-	bot, err := p.self(ctx)
-	if err != nil {
-		return "", err
+	// A thread has the ID of the message that it grew from. The bot opens threads only
+	// under its own cards, but a person may open one there too.
+	byBot, known := p.underBot.get(in.id)
+	if known || in.owner == bot {
+		return root{in.id, byBot || in.owner == bot}, nil
 	}
-	return p.rootInChannel(ctx, in, bot, m)
+	first, err := p.message(ctx, in.parent, in.id)
+	if err != nil && channels.MayMend(err) {
+		return root{}, err
+	}
+	p.underBot.put(in.id, first.Author.ID == bot)
+	return root{in.id, first.Author.ID == bot}, nil
 }
 
 // rootInChannel follows replies up to a card. In a server they must lead
 // straight to the bot; in a direct conversation everything is meant for it.
-func (p *Platform) rootInChannel(ctx context.Context, in room, bot string, m message) (string, error) {
+func (p *Platform) rootInChannel(ctx context.Context, in room, bot string, m message) (root, error) {
 	for range maxReplyChain {
 		target := m.repliesTo()
 		switch {
 		case m.isCard(bot):
-			return m.ID, nil
+			return root{m.ID, true}, nil
 		case target == "" && in.isDirect():
 			return p.cardAbove(ctx, in, bot, m.ID)
 		case target == "", m.Author.ID == bot:
-			return target, nil // the bot's notes answer the card itself
+			return root{target, target != ""}, nil // the bot's notes answer the card itself
 		}
 		if m.Referenced == nil {
 			fetched, err := p.message(ctx, in.id, target)
 			if hasCode(err, codeUnknownMessage, codeNoHistory, codeNoAccess) {
-				return target, nil // perhaps a deleted card, which the relay would know
+				return root{id: target}, nil // perhaps a deleted card, which the relay would know
 			}
 			if err != nil {
-				return "", err
+				return root{}, err
 			}
 			m.Referenced = &fetched
 		}
@@ -50,18 +65,18 @@ func (p *Platform) rootInChannel(ctx context.Context, in room, bot string, m mes
 			break
 		}
 	}
-	return "", nil
+	return root{}, nil
 }
 
-func (p *Platform) cardAbove(ctx context.Context, in room, bot, id string) (string, error) {
+func (p *Platform) cardAbove(ctx context.Context, in room, bot, id string) (root, error) {
 	for range maxPagesBack {
 		page, err := p.page(ctx, in.id, "before", id)
 		if err != nil {
-			return "", err
+			return root{}, err
 		}
 		for _, m := range slices.Backward(page) {
 			if m.isCard(bot) {
-				return m.ID, nil
+				return root{m.ID, true}, nil
 			}
 		}
 		if len(page) < pageSize {
@@ -69,5 +84,5 @@ func (p *Platform) cardAbove(ctx context.Context, in room, bot, id string) (stri
 		}
 		id = page[0].ID
 	}
-	return "", nil
+	return root{}, nil
 }

@@ -35,6 +35,7 @@ func (p *Platform) OpenThread(ctx context.Context, post channels.Post, name stri
 	switch {
 	case err == nil, hasCode(err, codeThreadExists):
 		opened.Thread = post.ID
+		p.underBot.put(post.ID, true)
 		p.rooms.put(post.ID, room{
 			id: post.ID, name: start.Name, kind: discordgo.ChannelTypeGuildPublicThread, guild: in.guild, parent: in.id,
 		})

@@ -14,8 +14,10 @@ import (
 	_ "image/png"
 	"net/http"
 	"net/url"
+	"path"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"messrelay/internal/sim"
@@ -23,11 +25,13 @@ import (
 
 const linkLifetime = 24 * time.Hour
 
-var unsafeInFilename = regexp.MustCompile(`[^\pL\pN._-]`)
+var unsafeInFilename = regexp.MustCompile(`[^A-Za-z0-9._-]`)
 
 type attachment struct {
 	ID          string  `json:"id"`
 	Filename    string  `json:"filename"`
+	Title       string  `json:"title,omitempty"`
+	Description string  `json:"description,omitempty"`
 	ContentType string  `json:"content_type,omitempty"`
 	Size        int     `json:"size"`
 	URL         string  `json:"url"`
@@ -41,8 +45,10 @@ type attachment struct {
 
 type upload struct {
 	attachment
-	path string
-	data []byte
+	// given is the name under which it was sent.
+	given string
+	path  string
+	data  []byte
 }
 
 // ExpireLinks makes every attachment URL handed out so far answer 404. Fetching
@@ -53,8 +59,14 @@ func (s *Server) ExpireLinks() {
 }
 
 func (s *Server) addUpload(folder string, c *channel, f sim.File) *upload {
-	name := cmp.Or(unsafeInFilename.ReplaceAllString(f.Name, "_"), "unknown")
-	u := &upload{attachment: attachment{ID: s.newID(), Filename: name, ContentType: f.Type, Size: len(f.Data)}, data: f.Data}
+	// Only ASCII is left in a file's name. One that has changed is kept as its title.
+	id, extension := s.newID(), path.Ext(f.Name)
+	title := strings.TrimSuffix(f.Name, extension)
+	name := cmp.Or(unsafeInFilename.ReplaceAllString(strings.ReplaceAll(title, " ", "_"), ""), id) + extension
+	u := &upload{attachment: attachment{ID: id, Filename: name, ContentType: f.Type, Size: len(f.Data)}, given: f.Name, data: f.Data}
+	if name != f.Name {
+		u.Title = title
+	}
 	u.path = "/" + folder + "/" + c.ID + "/" + u.ID + "/" + name
 	if size, _, err := image.DecodeConfig(bytes.NewReader(f.Data)); err == nil {
 		u.Width, u.Height = size.Width, size.Height
@@ -66,8 +78,8 @@ func (s *Server) addUpload(folder string, c *channel, f sim.File) *upload {
 func (s *Server) signed(u *upload) attachment {
 	now := s.clock.Now()
 	expires, issued := strconv.FormatInt(now.Add(linkLifetime).Unix(), 16), strconv.FormatInt(now.Unix(), 16)
-	a, path := u.attachment, url.URL{Path: u.path}
-	a.URL = fmt.Sprintf("%s%s?ex=%s&is=%s&hm=%s&", s.http.URL, path.EscapedPath(), expires, issued, s.signature(u.path, expires, issued))
+	a, link := u.attachment, url.URL{Path: u.path}
+	a.URL = fmt.Sprintf("%s%s?ex=%s&is=%s&hm=%s&", s.http.URL, link.EscapedPath(), expires, issued, s.signature(u.path, expires, issued))
 	a.ProxyURL = a.URL
 	return a
 }

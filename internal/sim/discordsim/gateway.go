@@ -35,13 +35,15 @@ const (
 	closeBadIntents        = 4013
 	closeDisallowedIntents = 4014
 
-	intentGuilds         = 1 << 0
-	intentMembers        = 1 << 1
-	intentPresences      = 1 << 8
-	intentGuildMessages  = 1 << 9
-	intentDirectMessages = 1 << 12
-	intentMessageContent = 1 << 15
-	knownIntents         = 1<<17 - 1 | 3<<20 | 3<<24
+	intentGuilds          = 1 << 0
+	intentMembers         = 1 << 1
+	intentPresences       = 1 << 8
+	intentGuildMessages   = 1 << 9
+	intentGuildReactions  = 1 << 10
+	intentDirectMessages  = 1 << 12
+	intentDirectReactions = 1 << 13
+	intentMessageContent  = 1 << 15
+	knownIntents          = 1<<17 - 1 | 3<<20 | 3<<24
 
 	resumePath      = "/resume"
 	dailyIdentifies = 1000

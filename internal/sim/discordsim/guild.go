@@ -26,6 +26,8 @@ type role struct {
 	Permissions Permission `json:"permissions,string"`
 	Position    int        `json:"position"`
 	Mentionable bool       `json:"mentionable"`
+	Managed     bool       `json:"managed"`
+	Tags        object     `json:"tags,omitempty"`
 }
 
 func newRole(id, name string, permissions Permission) role {

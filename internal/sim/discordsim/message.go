@@ -30,10 +30,15 @@ type message struct {
 	flags    int
 	mentions mentions
 	// pings is fixed when the message is sent: an edit notifies nobody.
-	pings     []string
-	replyTo   *message
-	forwarded *body
+	pings   []string
+	replyTo *message
+	// forwarded is a copy of a message, as it was when it was forwarded.
+	forwarded *message
+	// reactions holds the bot's, and votes those of others.
 	reactions []string
+	votes     []vote
+	// extra holds fields that only people's apps can fill.
+	extra     object
 	edits     int
 	editedAt  time.Time
 	deleted   bool
@@ -91,6 +96,22 @@ type wireMessage struct {
 	Nonce   json.RawMessage `json:"nonce,omitempty"`
 	GuildID string          `json:"guild_id,omitempty"`
 	Member  object          `json:"member,omitempty"`
+
+	extra object
+}
+
+func (w wireMessage) MarshalJSON() ([]byte, error) {
+	type fields wireMessage
+	return merged(fields(w), w.extra), nil
+}
+
+// snapshot is what a forward holds of a message, which leaves out its author.
+func (s *Server) snapshot(m *message, readable bool) json.RawMessage {
+	rest := object{"type": m.kind, "mentions": list(m.mentions.users), "mention_roles": list(m.mentions.roles)}
+	if stickers, ok := m.extra["sticker_items"]; ok {
+		rest["sticker_items"] = stickers
+	}
+	return merged(s.wireBody(m.body, readable), rest)
 }
 
 func (s *Server) wireBody(b body, readable bool) wireBody {
@@ -130,16 +151,16 @@ func (s *Server) wireAlone(m *message, intent bool) wireMessage {
 	if m.flags&flagHasThread != 0 {
 		w.Thread = s.channels[m.id]
 	}
-	for _, name := range m.reactions {
-		w.Reactions = append(w.Reactions, object{"emoji": object{"id": nil, "name": name}, "count": 1, "me": true})
+	w.Reactions = s.countReactions(m)
+	if readable {
+		w.extra = m.extra
 	}
 	if to := m.replyTo; to != nil {
 		w.Reference = &reference{MessageID: to.id, ChannelID: to.channel.ID, GuildID: to.channel.GuildID}
 	}
-	if m.forwarded != nil {
-		// The original stands somewhere out of the bot's reach.
-		w.Reference = &reference{Type: 1, MessageID: s.botRole, ChannelID: s.guildID}
-		w.Snapshots = []object{{"message": s.wireBody(*m.forwarded, readable)}}
+	if original := m.forwarded; original != nil {
+		w.Reference = &reference{Type: 1, MessageID: original.id, ChannelID: original.channel.ID, GuildID: original.channel.GuildID}
+		w.Snapshots = []object{{"message": s.snapshot(original, readable)}}
 	}
 	return w
 }
@@ -172,9 +193,13 @@ func (s *Server) markEdited(m *message) {
 	s.announce("MESSAGE_UPDATE", m)
 }
 
-func (s *Server) remove(m *message) {
+func (m *message) drop() {
 	m.deleted = true
 	m.channel.history = slices.DeleteFunc(m.channel.history, func(other *message) bool { return other == m })
+}
+
+func (s *Server) remove(m *message) {
+	m.drop()
 	s.announceTo(m, event{name: "MESSAGE_DELETE", data: encode(struct {
 		ID        string `json:"id"`
 		ChannelID string `json:"channel_id"`

@@ -263,7 +263,7 @@ func TestDiscordgoPayloadsAreAccepted(t *testing.T) {
 	var decoded discordgo.Message
 	f.must(json.Unmarshal(f.call("PATCH", pathOf(f.Messages(f.Channel())[0]), string(body)).is(200, 0).body, &decoded))
 	equal(t, decoded.Content, "edited")
-	equal(t, f.Messages(f.Channel())[0].Files, []sim.File{{Name: "a_b.txt", Type: "text/plain", Data: []byte("xx")}})
+	equal(t, f.Messages(f.Channel())[0].Files, []sim.File{{Name: "a b.txt", Type: "text/plain", Data: []byte("xx")}})
 	equal(t, f.Violations(), nil)
 
 	upload(10<<20+1).is(413, 40005)

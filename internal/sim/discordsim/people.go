@@ -21,6 +21,12 @@ func (s *Server) ReplyInChannel(who sim.Person, to sim.Message, text string, fil
 	return s.say(draftReply(s.stored(to), s.person(who)), text, files)
 }
 
+// BotMention is what a person's app sends for a mention of the bot.
+func (s *Server) BotMention() string { return "<@" + s.bot.ID + ">" }
+
+// BotRoleMention is the same for the role that Discord made for the bot, which has its name.
+func (s *Server) BotRoleMention() string { return "<@&" + s.botRole + ">" }
+
 // Post writes a top-level message that replies to nothing.
 func (s *Server) Post(who sim.Person, channelID, text string, files ...sim.File) sim.Message {
 	defer s.write()()
@@ -37,14 +43,23 @@ func (s *Server) VoiceNote(who sim.Person, root sim.Message, ogg []byte, length 
 	return s.say(m, "", nil)
 }
 
-// Forward forwards a message with this text and these files to root's thread, or
-// to its direct channel. They arrive in message_snapshots only.
+// Forward forwards a message with this text and these files, from out of the bot's
+// reach, to root's thread or its direct channel. They arrive in message_snapshots only.
 func (s *Server) Forward(who sim.Person, root sim.Message, text string, files ...sim.File) sim.Message {
 	defer s.write()()
+	elsewhere := &channel{ID: s.newID(), GuildID: s.newID()}
+	return s.forward(who, root, message{id: s.newID(), channel: elsewhere, body: body{content: text, uploads: s.addUploads(elsewhere, files)}})
+}
+
+// ForwardMessage forwards a message of this guild.
+func (s *Server) ForwardMessage(who sim.Person, root, original sim.Message) sim.Message {
+	defer s.write()()
+	return s.forward(who, root, *s.stored(original))
+}
+
+func (s *Server) forward(who sim.Person, root sim.Message, original message) sim.Message {
 	c := s.draftUnder(root, s.person(who)).channel
-	m := &message{channel: c, author: s.person(who), flags: flagHasSnapshot}
-	m.forwarded = &body{content: text, uploads: s.addUploads(c, files)}
-	return s.say(m, "", nil)
+	return s.say(&message{channel: c, author: s.person(who), flags: flagHasSnapshot, forwarded: &original}, "", nil)
 }
 
 // OtherBotReply has another bot write under root.
@@ -94,6 +109,18 @@ func (s *Server) Edit(target sim.Message, text string) {
 func (s *Server) Delete(target sim.Message) {
 	defer s.write()()
 	s.remove(s.stored(target))
+}
+
+// Purge deletes messages of one channel or thread in bulk, as a moderator's tool does.
+func (s *Server) Purge(targets ...sim.Message) {
+	defer s.write()()
+	var ids []string
+	for _, target := range targets {
+		s.stored(target).drop()
+		ids = append(ids, target.ID)
+	}
+	m := s.stored(targets[0])
+	s.announceTo(m, event{name: "MESSAGE_DELETE_BULK", data: encode(object{"ids": ids, "channel_id": m.channel.ID, "guild_id": s.guildID})})
 }
 
 func (s *Server) stored(m sim.Message) *message { return mustFind("message", s.messages, m.ID) }

@@ -66,7 +66,7 @@ func (s *Server) serveAPI(rt route) http.HandlerFunc {
 		r := &request{Request: raw, route: rt}
 		malformed := r.parse(body)
 		var mismatch error
-		if malformed == nil && s.spec != nil {
+		if malformed == nil && s.spec != nil && !rt.undescribed {
 			mismatch = s.spec.check(r)
 		}
 		s.send(w, raw, s.answer(r, malformed, mismatch))

@@ -17,6 +17,8 @@ type route struct {
 	handle  handler
 	call    sim.Call
 	created bool // success is 201
+	// undescribed is set for a route that the shared excerpt of the description lacks.
+	undescribed bool
 }
 
 // needsToken is false where the address itself is the credential, or none is needed.
@@ -64,7 +66,8 @@ func (s *Server) apiRoutes() []route {
 		{pattern: "GET " + oneMessage, handle: s.onMessage(s.getMessage)},
 		{pattern: "PATCH " + oneMessage, handle: s.onMessage(s.editMessage), call: sim.EditCard},
 		{pattern: "DELETE " + oneMessage, handle: s.onMessage(s.deleteMessage)},
-		{pattern: "PUT " + reaction, handle: s.onMessage(addReaction), call: sim.React},
+		{pattern: "GET " + oneMessage + "/reactions/{emoji_name}", handle: s.onMessage(s.listReactions), undescribed: true},
+		{pattern: "PUT " + reaction, handle: s.onMessage(s.addReaction), call: sim.React},
 		{pattern: "DELETE " + reaction, handle: s.onMessage(removeReaction)},
 
 		{pattern: "POST " + oneMessage + "/threads", handle: s.onMessage(s.startThread), call: sim.OpenThread, created: true},

@@ -120,11 +120,11 @@ func New(t testing.TB, opts Options) *Server {
 		gateway:      newGateway(),
 	}
 	s.guildID, s.botRole = s.newID(), s.newID()
+	s.bot = s.addUser("Relay", true)
 	s.roles = []role{
 		newRole(s.guildID, "@everyone", mentionEveryone),
-		newRole(s.botRole, "Relay", invitePermissions),
+		{ID: s.botRole, Name: "Relay", Permissions: invitePermissions, Managed: true, Tags: object{"bot_id": s.bot.ID}},
 	}
-	s.bot = s.addUser("Relay", true)
 	s.bot.roles = []string{s.botRole}
 	s.token = base64.RawStdEncoding.EncodeToString([]byte(s.bot.ID)) + ".GsimAA." + rand.Text()
 	s.home = s.addChannel("requests", textChannel).ID

@@ -38,6 +38,17 @@ func (s *Server) ArchiveThread(root sim.Message) {
 	s.setArchived(mustFind("thread", s.channels, root.ID), true)
 }
 
+// DeleteThread deletes the thread under root with all that is in it, and leaves root.
+func (s *Server) DeleteThread(root sim.Message) {
+	defer s.write()()
+	c := mustFind("thread", s.channels, root.ID)
+	for _, m := range slices.Clone(c.history) {
+		m.drop()
+	}
+	delete(s.channels, c.ID)
+	s.guildEvent("THREAD_DELETE", object{"id": c.ID, "guild_id": s.guildID, "parent_id": c.ParentID, "type": c.Type})
+}
+
 // LockThread closes and locks the thread under root, as a moderator would.
 func (s *Server) LockThread(root sim.Message) {
 	defer s.write()()

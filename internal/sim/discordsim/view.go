@@ -1,6 +1,7 @@
 package discordsim
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -87,7 +88,7 @@ func (s *Server) view(m *message) sim.Message {
 		ID: m.id, Channel: m.channel.top().ID, Root: m.root(), Author: m.author.ID, FromBot: m.author.Bot,
 		Pings: slices.Clone(m.pings), Reactions: slices.Clone(m.reactions), Edits: m.edits, Wire: encode(w),
 	}
-	shown := valueOr(m.forwarded, m.body)
+	shown := cmp.Or(m.forwarded, m).body
 	var p page
 	p.markdown(shown.content)
 	for _, e := range w.Embeds {
@@ -104,7 +105,7 @@ func (s *Server) view(m *message) sim.Message {
 		}
 	}
 	for _, u := range shown.uploads {
-		v.Files = append(v.Files, sim.File{Name: u.Filename, Type: u.ContentType, Data: u.data})
+		v.Files = append(v.Files, sim.File{Name: u.given, Type: u.ContentType, Data: u.data})
 	}
 	v.Text, v.HiddenLinks = strings.Join(p.lines, "\n"), p.hidden
 	return v

@@ -81,6 +81,15 @@ func nullable(id string) *string {
 	return &id
 }
 
+// merged encodes a struct with more fields than it has.
+func merged(fields any, more object) json.RawMessage {
+	data := encode(fields)
+	if len(more) == 0 {
+		return data
+	}
+	return append(append(data[:len(data)-1], ','), encode(more)[1:]...)
+}
+
 func encode(payload any) json.RawMessage {
 	data, err := json.Marshal(payload)
 	if err != nil {

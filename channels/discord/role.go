@@ -1,0 +1,38 @@
+package discord
+
+import (
+	"context"
+
+	"github.com/bwmarrin/discordgo"
+)
+
+// role has the tags that discordgo's type lacks.
+type role struct {
+	ID          string `json:"id"`
+	Name        string `json:"name"`
+	Mentionable bool   `json:"mentionable"`
+	Tags        struct {
+		// Bot is set on the role that Discord makes for a bot. It has the bot's name, so
+		// people pick it by mistake when they mean to mention the bot.
+		Bot string `json:"bot_id"`
+	} `json:"tags"`
+}
+
+// role is zero if it cannot be looked up.
+func (p *Platform) role(ctx context.Context, guild, id string) role {
+	found, known := p.knownRoles.get(id)
+	if !known && guild != "" {
+		if _, err := p.roles(ctx, guild); err == nil {
+			found, _ = p.knownRoles.getOrPut(id, role{})
+		}
+	}
+	return found
+}
+
+func (p *Platform) roles(ctx context.Context, guild string) ([]role, error) {
+	roles, err := get[[]role](ctx, p.api, discordgo.EndpointGuildRoles(guild))
+	for _, r := range roles {
+		p.knownRoles.put(r.ID, r)
+	}
+	return roles, err
+}
