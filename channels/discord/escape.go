@@ -1,7 +1,6 @@
 package discord
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -17,10 +16,6 @@ const (
 
 	zeroWidthSpace = "\u200b"
 )
-
-// bareURL matches a URL up to the first character that could start markup.
-// Brackets belong to it only as in a query (a[0]=1), where they mask nothing.
-var bareURL = regexp.MustCompile(`https?://(?:[^\p{Z}\p{C}<>\[\]\\|"` + "`" + `]|(?:\[\w*\])+[=&/:])+`)
 
 // width is the most that text can measure once escaped. Every character is
 // charged for its worst position, so that a cut never makes the rest longer.
@@ -41,12 +36,12 @@ func escape(text string) string {
 	text = plain(text)
 	var out strings.Builder
 	done := 0
-	for _, span := range bareURL.FindAllStringIndex(text, -1) {
-		link := strings.TrimRight(text[span[0]:span[1]], "*~")
-		escapeRange(&out, text, done, span[0])
-		done = span[0] + len(link)
-		if rest := text[done:]; rest != "" && strings.ContainsAny(firstWord(rest), markupAnywhere) {
-			// Without an end mark the URL would swallow the next backslash.
+	for _, span := range channels.Links(text) {
+		link := text[span.Start:span.End]
+		escapeRange(&out, text, done, span.Start)
+		done = span.End
+		// Discord reads a bare URL up to the next space, less some punctuation at its end.
+		if strings.TrimRight(link+firstWord(text[done:]), `.,:;"')`) != link {
 			link = "<" + link + ">"
 		}
 		out.WriteString(link)
