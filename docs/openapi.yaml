@@ -294,7 +294,7 @@ paths:
   /mail/register:
     post:
       summary: Make the connection act as an agent
-      description: The header Mess-Connection tells apart the connections of one token. An empty body returns the present agent.
+      description: The header Mess-Connection tells apart the connections of one token, and is needed for any name but the token's own. An empty body returns the present agent.
       requestBody:
         content:
           application/json:
@@ -521,7 +521,7 @@ components:
     Acknowledgement:
       type: object
       required: [ref, status]
-      properties: {ref: {type: string}, status: {type: string}, code: {const: approval_required}}
+      properties: {ref: {type: string}, status: {type: string}, code: {const: approval_required}, only_shown: {$ref: "#/components/schemas/Texts"}}
     Summary:
       type: object
       required: [ref, status, intent, requestor_id, executor_id, priority, created_at, updated_at, revision]
@@ -624,7 +624,7 @@ components:
           items:
             type: object
             required: [destination, state]
-            properties: {destination: {type: string}, state: {enum: [queued, waiting, retry, delivered, failed, uncertain]}, problem: {type: string}, url: {type: string}}
+            properties: {destination: {type: string}, state: {enum: [queued, waiting, retry, delivered, failed, uncertain]}, problem: {type: string}, url: {type: string}, posted: {type: boolean}}
     Dispatch:
       type: object
       required: [ref, from, created, answered, deliveries]

@@ -46,7 +46,7 @@ type update struct {
 }
 
 func (b *batch) prepare(ctx context.Context, s mess.Submission) (err error) {
-	if b.settings, err = b.readSettings(s.Configs); err != nil {
+	if b.settings, err = b.readSettings(ctx, s.Configs); err != nil {
 		return err
 	}
 	var dependencies [][]string

@@ -136,6 +136,8 @@ type Delivery struct {
 	State       store.DeliveryState `json:"state"`
 	Problem     string              `json:"problem,omitempty"`
 	URL         string              `json:"url,omitempty"`
+	// Posted is set once the card stands. State is then about bringing it up to date.
+	Posted bool `json:"posted,omitempty"`
 	// Reason says why routing holds the card back. Until is when that ends, or
 	// zero if it never will.
 	Reason string    `json:"reason,omitempty"`

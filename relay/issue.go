@@ -67,7 +67,10 @@ func (s *Session) mint(ctx context.Context, g Grant) (Issued, map[string][]byte,
 		}
 		token.Expires = token.Created.Add(life)
 	}
-	if err := s.checkName(ctx, t, token); err != nil {
+	if !isTokenName(token.Name) {
+		return Issued{}, nil, mess.Refuse(mess.Invalid, "a token needs a name of up to 64 letters, digits, dots, dashes and underscores")
+	}
+	if err := s.checkNewName(ctx, t, token.Name, token.Role); err != nil {
 		return Issued{}, nil, err
 	}
 	secret := newSecret(t.Name)
@@ -75,25 +78,6 @@ func (s *Session) mint(ctx context.Context, g Grant) (Issued, map[string][]byte,
 	token.ID = hash[:tokenIDLength]
 	data, err := json.Marshal(storedToken{token, hash})
 	return Issued{token, secret.Reveal()}, map[string][]byte{tokenPrefix + token.ID: data}, err
-}
-
-// checkName keeps agents' names apart from people's, since a name owns its threads.
-func (s *Session) checkName(ctx context.Context, t *running, token Token) error {
-	if !isTokenName(token.Name) || strings.EqualFold(token.Name, mess.Exchange.ID) {
-		return mess.Refuse(mess.Invalid, `a token needs a name of up to 64 letters, digits, dots, dashes and underscores, other than "exchange"`)
-	}
-	isAgent := token.Role == mess.AgentRole
-	others, err := s.relay.tokens(ctx, t.Name, "")
-	if err != nil {
-		return err
-	}
-	taken := isPerson(t.Routing(), token.Name) || token.Name == s.caller.Actor.ID || strings.EqualFold(token.Name, s.relay.owner)
-	if isAgent && taken || slices.ContainsFunc(others, func(other storedToken) bool {
-		return other.Valid(token.Created) && strings.EqualFold(other.Name, token.Name) && (other.Role == mess.AgentRole) != isAgent
-	}) {
-		return mess.Refuse(mess.Invalid, "an agent and a person cannot share the name %s; choose another", token.Name)
-	}
-	return nil
 }
 
 // Tokens lists the tenant's tokens to an admin, oldest first, ended ones too.

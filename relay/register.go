@@ -93,6 +93,9 @@ func (s *Session) saveProfile(ctx context.Context, op operation, id string, chan
 	if _, inFile := t.Config.Executors[id]; inFile {
 		return mess.Refuse(mess.Ambiguous, "%s is in the config file; change it there, and use `mess-relay token create` for a token", id)
 	}
+	if err := s.checkPersonNames(ctx, t, id, changes.Get("display_name").Scalar()); err != nil {
+		return err
+	}
 	key := executorsPrefix + id
 	_, err = t.Store.Commit(ctx, t.Name, s.journalled(op.name, store.Write{StateKeys: []string{key}, Decide: func(snapshot store.Snapshot) (store.Change, error) {
 		profile := mess.Map().WithText("id", id)

@@ -26,7 +26,7 @@ type rule struct {
 	Prefer       []string      `json:"prefer"`
 }
 
-func (b *batch) readSettings(bodies []mess.Value) (map[string][]byte, error) {
+func (b *batch) readSettings(ctx context.Context, bodies []mess.Value) (map[string][]byte, error) {
 	if len(bodies) == 0 {
 		return nil, nil
 	}
@@ -43,6 +43,9 @@ func (b *batch) readSettings(bodies []mess.Value) (map[string][]byte, error) {
 			id := executor.Get("id").Scalar()
 			if id == "" {
 				return nil, mess.Refuse(mess.Invalid, "config.executor needs an id")
+			}
+			if err := b.session.checkPersonNames(ctx, b.tenant, id, executor.Get("name").Scalar(), executor.Get("display_name").Scalar()); err != nil {
+				return nil, err
 			}
 			settings[executorsPrefix+id] = executor.PlainJSON()
 		}

@@ -11,10 +11,8 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
-	"messrelay/config"
 	"messrelay/internal/secret"
 	"messrelay/mess"
 	"messrelay/relay/internal/gate"
@@ -159,17 +157,6 @@ func (s *Session) identify(ctx context.Context, token secret.Text) error {
 	known := found[0]
 	s.caller.Token, s.caller.Role, s.caller.ReadOnly = known.ID, known.Role, known.ReadOnly
 	s.caller.Actor = mess.Actor{ID: known.Name, Name: t.Config.Executors[known.Name].Name}
-	if known.Role == mess.AgentRole && isPerson(t.Config, known.Name) {
-		return mess.Refuse(mess.Forbidden, "this agent's token has the name of a person, %s; ask an admin for one with another name", known.Name)
-	}
-	return known.refusal(t.Now())
-}
-
-func isPerson(c config.Tenant, name string) bool {
-	for id, person := range c.Executors {
-		if strings.EqualFold(name, id) || strings.EqualFold(name, person.Name) {
-			return true
-		}
-	}
-	return false
+	// Other tokens were checked when this one was issued, but a person may have come since.
+	return cmp.Or(known.refusal(t.Now()), s.checkName(t, known.Name, known.Role, nil))
 }

@@ -22,7 +22,7 @@ func (t *running) view(r store.Record) View {
 	v := View{Thread: r.Thread, Revision: r.Revision, Unread: r.Unread(), Withheld: withheld(r), Problems: t.fileProblemsOf(r)}
 	v.ApprovalRequired = r.Held() && !r.Thread.Status.Final()
 	for _, d := range r.Deliveries {
-		delivery := Delivery{Destination: d.Destination, State: d.State, Problem: d.Problem, URL: d.Post.URL}
+		delivery := Delivery{Destination: d.Destination, State: d.State, Problem: d.Problem, URL: d.Post.URL, Posted: d.Post.ID != ""}
 		linkProblem, about := "", d.Destination+": "
 		switch to := t.Destination(d.Destination); {
 		case d.Vouched && to != nil && to.OneWay() == nil && ledger.WantsCard(r.Thread):
