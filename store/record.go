@@ -52,6 +52,12 @@ type Record struct {
 	Approval Approval   `json:"approval,omitzero"`
 	// Declines are those that left the request open for others.
 	Declines []Decline `json:"declines,omitempty"`
+	// Sources say which messages were replies in chat, so that deleting one erases it.
+	Sources []Source `json:"sources,omitempty"`
+	// Unscrubbed is set from an erasure until the store's files are rid of its words,
+	// and of the Orphans: the blobs that it showed.
+	Unscrubbed bool     `json:"unscrubbed,omitempty"`
+	Orphans    []string `json:"orphans,omitempty"`
 	// Nudged is when a silent holder was last nudged.
 	Nudged time.Time `json:"nudged,omitzero"`
 	// WakeAt is when something is next due, or zero.
@@ -80,6 +86,16 @@ type Decline struct {
 	By          string    `json:"by"`
 	Destination string    `json:"destination,omitempty"`
 	At          time.Time `json:"at"`
+}
+
+// Source is the reply in chat that a message was made of.
+type Source struct {
+	Destination string `json:"destination"`
+	// Post is the ID of the card that it stands under.
+	Post  string `json:"post"`
+	Reply string `json:"reply"`
+	// Received is the message's, whose ID a merge may change.
+	Received time.Time `json:"received"`
 }
 
 // Webhook is an address that a client gave. Its URL is a secret.
@@ -151,6 +167,8 @@ type Delivery struct {
 	Heard []string `json:"heard,omitempty"`
 	// Cursor is how far the conversation's history has been read.
 	Cursor string `json:"cursor,omitempty"`
+	// Incomplete is set while replies before those in Heard may have been missed.
+	Incomplete bool `json:"incomplete,omitempty"`
 	// Offered is set once the bot has offered Done there.
 	Offered bool `json:"offered,omitempty"`
 }
@@ -189,7 +207,7 @@ type Post struct {
 }
 
 // Task is one thing to do in a card's conversation: Open it, show a Message or
-// the Rest, say a Notice, or React.
+// the Rest, say a Notice, React or Wipe.
 type Task struct {
 	// Key names the task, and the notes that it posts.
 	Key  string `json:"key"`
@@ -209,6 +227,12 @@ type Task struct {
 	While mess.Status `json:"while,omitempty"`
 	// OfferDone puts a Done button on the Notice.
 	OfferDone bool `json:"offer_done,omitempty"`
+
+	// Wipe deletes all that the bot has said there. Rename also gives the thread its
+	// name anew, and DeleteCard is for a card with files, which no edit can remove.
+	Wipe       bool `json:"wipe,omitempty"`
+	Rename     bool `json:"rename,omitempty"`
+	DeleteCard bool `json:"delete_card,omitempty"`
 
 	React   string `json:"react,omitempty"`
 	ReplyID string `json:"reply_id,omitempty"`

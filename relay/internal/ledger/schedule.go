@@ -19,7 +19,7 @@ const followUpLife = 7 * 24 * time.Hour
 func (l *Ledger) Schedule(r store.Record, now time.Time) store.Record {
 	t := r.Thread
 	r.WakeAt = time.Time{}
-	if t.Status.Final() && len(r.NeededBy) > 0 {
+	if t.Status.Final() && len(r.NeededBy) > 0 || r.Unscrubbed {
 		wake(&r, now)
 	}
 	if end := t.Updated.Add(followUpLife); t.AwaitsReply() && end.After(now) {
