@@ -73,7 +73,7 @@ func (s *Session) input(ctx context.Context, t *running, a Action) (action.Input
 	in := action.Input{
 		Choice: channels.Choice{Action: a.Action},
 		Who:    s.caller.Actor, Role: s.caller.Role, Door: s.caller.Door, At: t.Now(),
-		Text: a.Text, Completion: config.Hinted,
+		Text: a.Text, Completion: config.Hinted, Words: t.Templates,
 	}
 	switch {
 	case !action.Known(a.Action) && !action.IsVerdict(a.Action):

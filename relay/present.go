@@ -18,6 +18,8 @@ type Presentation struct {
 	// Headlines say what each of the thread's messages did, such as "Ana claimed
 	// this". The message's own words are in its Content.
 	Headlines []string
+	// Erased stands for the words of an erased message.
+	Erased string
 }
 
 // Choices lists the buttons of a thread's card, in order.
@@ -31,8 +33,9 @@ func (s *Session) Present(v View) (Presentation, error) {
 	}
 	choices := action.Choices(v.Thread)
 	p := Presentation{
-		Card:  t.Templates.Card(v.Thread, templates.CardOptions{Choices: choices}),
-		Forms: map[channels.Choice]channels.Form{},
+		Card:   t.Templates.Card(v.Thread, templates.CardOptions{Choices: choices}),
+		Forms:  map[channels.Choice]channels.Form{},
+		Erased: t.Templates.Said(mess.ErasedMarker),
 	}
 	if v.ApprovalRequired {
 		p.Card, choices = tenant.ApprovalCard(t.Templates, store.Record{Thread: v.Thread, Approval: store.Approval{Required: true}}, ""), nil
