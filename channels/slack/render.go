@@ -108,7 +108,7 @@ func renderValue(f channels.Field) []span {
 
 func renderFooter(text string) api.Block {
 	// Small print cannot hold a link without being mrkdwn.
-	if bareURL.MatchString(text) {
+	if len(channels.Links(text)) > 0 {
 		return paragraph(spans(text, italic))
 	}
 	return api.NewContextBlock("", plain(text, Limits().Footer))

@@ -27,7 +27,6 @@ var (
 	bold   = &api.RichTextSectionTextStyle{Bold: true}
 	italic = &api.RichTextSectionTextStyle{Italic: true}
 
-	bareURL = regexp.MustCompile(`\bhttps?://[\pL\pN][^\pZ\pC<>"|` + "`" + `]*`)
 	slackID = regexp.MustCompile(`^[A-Z0-9]+$`)
 )
 
@@ -58,32 +57,22 @@ func literal(text string, style *api.RichTextSectionTextStyle) span {
 func spans(text string, style *api.RichTextSectionTextStyle) []span {
 	var out []span
 	done := 0
-	for _, at := range bareURL.FindAllStringIndex(text, maxLinks) {
-		link := trimURL(text[at[0]:at[1]])
+	links := channels.Links(text)
+	for _, at := range links[:min(len(links), maxLinks)] {
+		link := text[at.Start:at.End]
 		if _, err := url.Parse(link); err != nil {
 			continue // Slack might refuse the whole message over it
 		}
-		if at[0] > done {
-			out = append(out, literal(text[done:at[0]], style))
+		if at.Start > done {
+			out = append(out, literal(text[done:at.Start], style))
 		}
 		out = append(out, api.NewRichTextSectionLinkElement(link, "", style))
-		done = at[0] + len(link)
+		done = at.End
 	}
 	if done < len(text) {
 		out = append(out, literal(text[done:], style))
 	}
 	return out
-}
-
-// trimURL leaves to the sentence the punctuation that follows a URL.
-func trimURL(link string) string {
-	for {
-		link = strings.TrimRight(link, ".,;:!?'*…。、")
-		if !strings.HasSuffix(link, ")") || strings.Count(link, ")") <= strings.Count(link, "(") {
-			return link
-		}
-		link = link[:len(link)-1]
-	}
 }
 
 func paragraph(text []span) api.Block {
