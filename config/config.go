@@ -178,6 +178,8 @@ type Limits struct {
 	Attachment  int64
 	Storage     int64
 	OpenThreads int
+	// OpenPerAgent bounds one agent's open requests and unsent notes. Zero is no bound.
+	OpenPerAgent int
 	// These are for each issued token. Waits counts streams too.
 	WritesPerMinute, ReadsPerMinute, Waits int
 }

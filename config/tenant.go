@@ -11,7 +11,7 @@ var (
 		"channels", "executors", "routes", "timezone", "templates", "limits", "folder", "capabilities",
 		"github", "announce_imported", "share_threads", "approval", "retention", "allow_private_webhooks",
 	}, patienceKeys...)
-	limitKeys = []string{"attachment", "storage", "open_threads", "writes_per_minute", "reads_per_minute", "waits"}
+	limitKeys = []string{"attachment", "storage", "open_threads", "open_per_agent", "writes_per_minute", "reads_per_minute", "waits"}
 )
 
 func newTenant() Tenant {
@@ -19,7 +19,7 @@ func newTenant() Tenant {
 		Channels:         map[string]Channel{},
 		Executors:        map[string]Executor{},
 		Zone:             time.Local,
-		Limits:           Limits{Attachment: 50 << 20, Storage: 10 << 30, OpenThreads: 10_000, WritesPerMinute: 120, ReadsPerMinute: 1200, Waits: 256},
+		Limits:           Limits{Attachment: 50 << 20, Storage: 10 << 30, OpenThreads: 10_000, OpenPerAgent: 500, WritesPerMinute: 120, ReadsPerMinute: 1200, Waits: 256},
 		AnnounceImported: true,
 	}
 }
@@ -38,6 +38,7 @@ func (l *loader) tenant(name string, s setting) Tenant {
 	t.Limits.Attachment = read(limits.get("attachment"), t.Limits.Attachment, parseSize)
 	t.Limits.Storage = read(limits.get("storage"), t.Limits.Storage, parseSize)
 	t.Limits.OpenThreads = read(limits.get("open_threads"), t.Limits.OpenThreads, parseCount)
+	t.Limits.OpenPerAgent = read(limits.get("open_per_agent"), t.Limits.OpenPerAgent, parseCount)
 	t.Limits.WritesPerMinute = read(limits.get("writes_per_minute"), t.Limits.WritesPerMinute, parseCount)
 	t.Limits.ReadsPerMinute = read(limits.get("reads_per_minute"), t.Limits.ReadsPerMinute, parseCount)
 	t.Limits.Waits = read(limits.get("waits"), t.Limits.Waits, parseCount)

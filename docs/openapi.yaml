@@ -256,6 +256,20 @@ paths:
             application/json:
               schema: {type: object, required: [threads], properties: {threads: {type: array, items: {$ref: "#/components/schemas/Dispatch"}}, more: {type: boolean}}}
         default: *error
+  /cancel:
+    post:
+      summary: Cancel an agent's open requests and unsent notes
+      description: For an admin, or for that agent. What has not been posted never is.
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, required: [agent], properties: {agent: {type: string}, reason: {type: string}}}
+            example: {agent: crawler, reason: It was stuck in a loop}
+      responses:
+        "200":
+          description: How many were cancelled.
+          content: {application/json: {schema: {type: object, required: [agent, requests, notes], properties: {agent: {type: string}, requests: {type: integer}, notes: {type: integer}}}}}
+        default: *error
   /threads/{ref}/deliveries:
     parameters: [*ref]
     get:
@@ -616,7 +630,20 @@ components:
         thread: {$ref: "#/components/schemas/Thread"}
         revision: {type: integer}
         unread: {type: boolean}
-        approval_required: {type: boolean}
+        approval_required: {type: boolean, description: "The request, or one of held, waits for an admin."}
+        held:
+          type: array
+          description: An agent's later messages that need approval. To judge one, give its number as the action's option.
+          items:
+            type: object
+            required: [number, state]
+            properties:
+              number: {type: integer}
+              state: {enum: [waiting, approved, refused, outdated]}
+              message: {type: object, description: "As in a thread, while it waits."}
+              files: {type: array, items: {type: object}}
+              by: {type: object}
+              reason: {type: string}
         withheld: {type: string, description: What the request waits for before anyone sees it.}
         problems: {$ref: "#/components/schemas/Texts"}
         deliveries: &deliveries
@@ -696,7 +723,7 @@ components:
     Token:
       type: object
       required: [id, name, role, read_only, created]
-      properties: {id: {type: string}, name: {type: string}, role: {$ref: "#/components/schemas/Role"}, read_only: {type: boolean}, created: *time, expires: *time, revoked: *time, last_used: *time}
+      properties: {id: {type: string}, name: {type: string}, role: {$ref: "#/components/schemas/Role"}, read_only: {type: boolean}, created: *time, expires: *time, revoked: *time, made_by: {type: string}, last_used: *time}
     Journal:
       type: object
       required: [entries]

@@ -55,10 +55,10 @@ func (t Thread) IsNote() bool {
 }
 
 // Standing is the status to show. A note is final only in that it is no task, so
-// it is "unanswered" or "replied", and never looks completed.
+// it is "unanswered", "replied" or cancelled, and never looks completed.
 func (t Thread) Standing() Status {
 	switch {
-	case !t.IsNote():
+	case !t.IsNote(), t.Status == Cancelled:
 		return t.Status
 	case len(t.Answers()) > 0:
 		return "replied"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"strconv"
+	"strings"
 
 	"messrelay/channels"
 	"messrelay/config"
@@ -37,9 +38,12 @@ func (s *Session) act(ctx context.Context, a Action) (Outcome, error) {
 			if r.Held() || action.IsVerdict(in.Action) {
 				return t.judge(r, in)
 			}
+			if !s.approves() && t.NeedsApproval(r, in.Who, in.Role) {
+				return store.Change{}, mess.Refuse(mess.Forbidden, "what you add to %s needs an admin's approval; send it as a MESS message", ref)
+			}
 			r, result := t.Decide(r, in, "")
 			notice := t.Templates.Notice(result.Notice, result.Thread, result.Detail)
-			change := store.Change{Result: []byte(notice)}
+			change := store.Change{Result: actResult(notice, ref)}
 			switch {
 			case len(result.Thread.Messages) > len(r.Thread.Messages):
 				change.Put = []store.Record{t.Advance(r, result.Thread, "", in.At)}
@@ -52,14 +56,25 @@ func (s *Session) act(ctx context.Context, a Action) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	r, err = t.stored(ctx, committed, ref)
-	return Outcome{View: t.view(r), Notice: string(committed.Result)}, err
+	return s.outcome(ctx, t, committed, a.Ref)
+}
+
+// actResult keeps the ref with the notice, since "last" may be another thread at a retry.
+func actResult(notice string, ref mess.Ref) []byte { return []byte(notice + "\x00" + string(ref)) }
+
+func (s *Session) outcome(ctx context.Context, t *running, c store.Committed, name string) (Outcome, error) {
+	notice, ref := string(c.Result), ""
+	if i := strings.LastIndexByte(notice, 0); i >= 0 {
+		notice, ref = notice[:i], notice[i+1:]
+	}
+	r, err := s.written(ctx, t, c, mess.Ref(ref), name)
+	return Outcome{View: s.view(t, r), Notice: notice}, err
 }
 
 func (t *running) judge(r store.Record, in action.Input) (store.Change, error) {
 	r, result, changed := t.Judge(r, in, in.At)
 	notice := t.Templates.Notice(result.Notice, result.Thread, result.Detail)
-	change := store.Change{Result: []byte(notice)}
+	change := store.Change{Result: actResult(notice, r.Thread.Ref)}
 	if result.Refused != "" {
 		return change, mess.Refuse(result.Refused, "%s", notice)
 	}
@@ -82,7 +97,7 @@ func (s *Session) input(ctx context.Context, t *running, a Action) (action.Input
 		return in, mess.Refuse(mess.OverLimit, "the text is over the limit of 1 MiB; shorten it, or send it as a file")
 	case len(a.Files) > mess.MaxFiles:
 		return in, errTooManyFiles
-	case a.Action == channels.ActOption:
+	case a.Action == channels.ActOption, action.IsVerdict(a.Action) && a.Option > 0:
 		in.Arg = strconv.Itoa(a.Option)
 	}
 	for _, claimed := range a.Files {

@@ -224,30 +224,45 @@ func (b *batch) newRecord(r *request) store.Record {
 }
 
 func (b *batch) applyUpdate(d *decision, u update) error {
-	r := d.records[u.threadRef()]
-	thread, items := u.attachTo(r.Thread)
-	m := b.message(items)
-	m.Re = cmp.Or(u.re, string(thread.Ref))
-	if question, open := thread.Question(); open && m.Has(mess.AnswerKind, mess.ReplyKind) && m.Re == string(thread.Ref) {
-		m.Re = thread.MessageRef(question)
-	}
-	next, err := mess.Apply(thread, m, b.session.roleIn(b.tenant, thread, m))
+	before := d.records[u.threadRef()]
+	r, err := b.updated(before, u)
 	if err != nil {
 		return err
 	}
 	// Each effect is answered with the whole thread, so one must do for all its updates.
-	if !slices.ContainsFunc(d.effects, func(e effect) bool { return e.Ref == thread.Ref && e.Effect == Updated }) {
-		d.effects = append(d.effects, effect{thread.Ref, Updated, r.Revision})
+	if ref := r.Thread.Ref; !slices.ContainsFunc(d.effects, func(e effect) bool { return e.Ref == ref && e.Effect == Updated }) {
+		d.effects = append(d.effects, effect{ref, Updated, before.Revision})
 	}
-	upToDate := r.Read == r.Revision
-	r, next = b.tenant.KeepOpen(r, next, b.session.caller.Role, "", b.now)
-	r = b.tenant.Advance(r, next, "", b.now)
 	// An agent need not read what it has done itself.
-	if m.From.ID == thread.Requestor && (upToDate || next.Status.Final() && !thread.Status.Final()) {
+	ended := r.Thread.Status.Final() && !before.Thread.Status.Final()
+	if b.session.caller.Actor.ID == r.Thread.Requestor && (before.Read == before.Revision || ended) {
 		r.Read = r.Revision
 	}
 	d.put(r)
 	return nil
+}
+
+func (b *batch) updated(r store.Record, u update) (store.Record, error) {
+	thread, items := u.attachTo(r.Thread)
+	caller, m := b.session.caller, b.message(items)
+	m.Re = cmp.Or(u.re, string(thread.Ref))
+	if question, open := thread.Question(); open && m.Has(mess.AnswerKind, mess.ReplyKind) && m.Re == string(thread.Ref) {
+		m.Re = thread.MessageRef(question)
+	}
+	role := b.session.roleIn(b.tenant, thread, m)
+	if r.Kind != store.Request && m.Status() == mess.Cancelled {
+		return b.cancelNote(r, role)
+	}
+	next, err := mess.Apply(thread, m, role)
+	if err != nil {
+		return r, err
+	}
+	if b.tenant.NeedsApproval(r, caller.Actor, caller.Role) {
+		m.Items = u.items
+		return b.tenant.Hold(r, m, u.files, role, b.now)
+	}
+	r, next = b.tenant.KeepOpen(r, next, caller.Role, "", b.now)
+	return b.tenant.Advance(r, next, "", b.now), nil
 }
 
 // refTag keeps two machines that share a repository from making the same ref.

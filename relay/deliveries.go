@@ -34,7 +34,7 @@ type Dispatches struct {
 type Dispatch struct {
 	Ref  mess.Ref   `json:"ref"`
 	Kind store.Kind `json:"kind,omitempty"`
-	// Status is empty unless it is a request.
+	// Status is empty unless it is a request, or was cancelled.
 	Status  mess.Status `json:"status,omitempty"`
 	From    string      `json:"from"`
 	Created time.Time   `json:"created"`
@@ -145,7 +145,7 @@ func (t *running) dispatch(r store.Record) Dispatch {
 			return m.From.ID != thread.Requestor && m.From != mess.Exchange && (m.Has(mess.ResponseKind) || m.Status().Final())
 		}),
 	}
-	if r.Kind == store.Request {
+	if r.Kind == store.Request || thread.Status == mess.Cancelled {
 		d.Status = thread.Status
 	}
 	return d
@@ -154,7 +154,11 @@ func (t *running) dispatch(r store.Record) Dispatch {
 // Settle implements Dispatcher.
 func (s *Session) Settle(ctx context.Context, how Settlement) (Dispatch, error) {
 	op := operation{name: "settle", ref: how.Ref, writes: true, admin: how.As == Arrived || how.As == Missing}
-	return guard(ctx, s, op, func(ctx context.Context) (Dispatch, error) {
+	answer := func(ctx context.Context, t *running, c store.Committed) (Dispatch, error) {
+		r, err := s.written(ctx, t, c, mess.Ref(c.Result), how.Ref)
+		return t.dispatch(r), err
+	}
+	return guardOnce(ctx, s, op, s.storedKey(op.name, how.Key), func(ctx context.Context) (Dispatch, error) {
 		if _, known := remedies[how.As]; !known {
 			return Dispatch{}, mess.Refuse(mess.Invalid, "as must be %s, %s or %s", Retry, Arrived, Missing)
 		}
@@ -179,15 +183,14 @@ func (s *Session) Settle(ctx context.Context, how Settlement) (Dispatch, error) 
 			Refs: []mess.Ref{ref},
 			Decide: func(snapshot store.Snapshot) (store.Change, error) {
 				settled, err := how.apply(snapshot.Records[ref], post, t.Now())
-				return store.Change{Put: []store.Record{settled}}, err
+				return store.Change{Put: []store.Record{settled}, Result: []byte(ref)}, err
 			},
 		})))
 		if err != nil {
 			return Dispatch{}, err
 		}
-		r, err = t.stored(ctx, committed, ref)
-		return t.dispatch(r), err
-	})
+		return answer(ctx, t, committed)
+	}, answer)
 }
 
 // follow returns the destination, and the place in it, to which a settlement's link leads.

@@ -8,6 +8,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/internal/files"
+	"messrelay/relay/internal/ledger"
 )
 
 // draft is a message whose inline files have been stored.
@@ -41,11 +42,5 @@ func (b *batch) draft(ctx context.Context, items []mess.Item) (draft, error) {
 
 // attachTo returns the thread with the draft's files, and the items that name them.
 func (d draft) attachTo(t mess.Thread) (mess.Thread, []mess.Item) {
-	rest := d.files
-	items, _ := mess.ReplaceInline(d.items, func(mess.Inline) (entry mess.Value, _ error) {
-		t, entry = t.Attach(rest[0])
-		rest = rest[1:]
-		return entry, nil
-	})
-	return t, items
+	return ledger.Attach(t, d.items, d.files)
 }

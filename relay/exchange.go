@@ -120,8 +120,11 @@ type View struct {
 	Deliveries []Delivery `json:"deliveries,omitempty"`
 	// Withheld says what the request waits for before anyone sees it.
 	Withheld string `json:"withheld,omitempty"`
-	// ApprovalRequired is set while the request waits for an admin.
+	// ApprovalRequired is set while the request, or one of Held, waits for an admin.
 	ApprovalRequired bool `json:"approval_required,omitempty"`
+	requestHeld      bool
+	// Held is shown only to its sender and to those who may judge it.
+	Held []HeldMessage `json:"held,omitempty"`
 	// Unmatched says that nobody is known to have what the request requires.
 	Unmatched string `json:"unmatched,omitempty"`
 	// DeclinedBy holds those who have declined it and left it open for others.
@@ -149,7 +152,8 @@ type Delivery struct {
 type Action struct {
 	Ref    string          `json:"-"`
 	Action channels.Action `json:"action"`
-	// Option is the number of the option, from 0, with ActOption.
+	// Option is the number of the option, from 0, with ActOption. With a verdict it is
+	// that of a held message, from 1.
 	Option int    `json:"option,omitempty"`
 	Text   string `json:"text,omitempty"`
 	// Files come from Upload.

@@ -25,19 +25,29 @@ type operation struct {
 
 // guard runs an operation if the caller may, and journals its refusal. Every
 // exported method of Session that reads or writes the store goes through it.
-func guard[T any](ctx context.Context, s *Session, op operation, run func(context.Context) (T, error)) (result T, err error) {
+func guard[T any](ctx context.Context, s *Session, op operation, run func(context.Context) (T, error)) (T, error) {
+	result, err := admitted(ctx, s, op, run)
+	s.noteOutcome(op, err)
+	return result, err
+}
+
+func admitted[T any](ctx context.Context, s *Session, op operation, run func(context.Context) (T, error)) (result T, err error) {
 	ctx, leave, err := s.admit(ctx, op)
-	if err == nil {
-		defer leave()
-		result, err = run(ctx)
-		if cause := context.Cause(ctx); err != nil && mess.CodeOf(cause) != "" {
-			err = cause
-		}
+	if err != nil {
+		return result, err
 	}
+	defer leave()
+	result, err = run(ctx)
+	if cause := context.Cause(ctx); err != nil && mess.CodeOf(cause) != "" {
+		err = cause
+	}
+	return result, err
+}
+
+func (s *Session) noteOutcome(op operation, err error) {
 	if code := mess.CodeOf(err); code != "" || err == nil && op.noted {
 		s.note(op, code)
 	}
-	return result, err
 }
 
 func (s *Session) admit(ctx context.Context, op operation) (_ context.Context, leave func(), err error) {
@@ -99,13 +109,18 @@ func (s *Session) visible(ctx context.Context, t *running, q store.Query) (page 
 	if s.confined(t) {
 		q.Requestor = s.caller.Actor.ID
 	}
+	// For an approver, a finished thread is open while a message in it waits.
+	widened := q.Set == store.Open && s.approves() && len(t.Config.Approval.Hold) > 0
+	if widened {
+		q.Kind, q.Set = store.AnyKind, store.Active
+	}
 	for limit := q.Limit; ; q.Cursor, q.Limit = next, limit-len(page) {
 		var records []store.Record
 		if records, next, err = t.Store.List(ctx, t.Name, q); err != nil {
 			return nil, "", err
 		}
 		for _, r := range records {
-			if s.sees(t, r) {
+			if s.sees(t, r) && (!widened || store.Open.Has(r) || len(r.Waiting()) > 0) {
 				page = append(page, r)
 			}
 		}
@@ -130,13 +145,21 @@ func (s *Session) roleIn(t *running, thread mess.Thread, m mess.Message) mess.Ro
 
 // Send implements Exchange.
 func (s *Session) Send(ctx context.Context, sending Sending) (Receipt, error) {
-	return guard(ctx, s, operation{name: "send", writes: true}, func(ctx context.Context) (Receipt, error) { return s.send(ctx, sending) })
+	return guardOnce(ctx, s, operation{name: "send", writes: true}, s.storedKey("send", sending.Key),
+		func(ctx context.Context) (Receipt, error) { return s.send(ctx, sending) },
+		func(ctx context.Context, t *running, first store.Committed) (Receipt, error) {
+			return s.receiptAgain(ctx, t, first, sending)
+		})
 }
 
 // Act implements Exchange. A refusal is in the tenant's words, for the person.
 func (s *Session) Act(ctx context.Context, a Action) (Outcome, error) {
 	op := operation{name: action.Name(a.Action), ref: a.Ref, writes: true}
-	return guard(ctx, s, op, func(ctx context.Context) (Outcome, error) { return s.act(ctx, a) })
+	return guardOnce(ctx, s, op, s.storedKey("act", a.Key),
+		func(ctx context.Context) (Outcome, error) { return s.act(ctx, a) },
+		func(ctx context.Context, t *running, first store.Committed) (Outcome, error) {
+			return s.outcome(ctx, t, first, a.Ref)
+		})
 }
 
 // Get implements Exchange.

@@ -16,7 +16,7 @@ import (
 // not the operator's, so it may lead only to a public address.
 func (s *Session) toWebhook(ctx context.Context, t *running, r store.Record, address string) (store.Record, error) {
 	const longestURL = 2048
-	r.Webhook = store.Webhook{URL: address, Foreign: s.caller.Token != ""}
+	r.Webhook = store.Webhook{URL: address, Foreign: s.caller.Token != "", Token: s.caller.Token}
 	hash := sha256.Sum256(fmt.Appendf(nil, "%t %s", r.Webhook.Foreign, address))
 	name := fmt.Sprintf("webhook:%x", hash[:12])
 	if _, err := t.guests.Destination(name, r.Webhook); err != nil || len(address) > longestURL {
@@ -37,7 +37,7 @@ func (t *running) awaitFirstTry(ctx context.Context, ref mess.Ref) (store.Record
 	defer t.feed.Subscribe(t.Name, ref, func(store.Record) { changed.Raise() })()
 	for {
 		r, err := t.Store.Get(ctx, t.Name, ref)
-		if err != nil || r.Deliveries[0].State != store.Queued {
+		if err != nil || len(r.Deliveries) == 0 || r.Deliveries[0].State != store.Queued {
 			return r, err
 		}
 		select {

@@ -38,7 +38,8 @@ const MaxNote = 4096
 
 // Notify implements Notifier.
 func (s *Session) Notify(ctx context.Context, n Note) (Sent, error) {
-	return guard(ctx, s, operation{name: "note", writes: true}, func(ctx context.Context) (Sent, error) { return s.notify(ctx, n) })
+	return guardOnce(ctx, s, operation{name: "note", writes: true}, s.storedKey("note", n.Key),
+		func(ctx context.Context) (Sent, error) { return s.notify(ctx, n) }, sentNote)
 }
 
 func (s *Session) notify(ctx context.Context, n Note) (Sent, error) {
@@ -50,7 +51,7 @@ func (s *Session) notify(ctx context.Context, n Note) (Sent, error) {
 	if err != nil {
 		return Sent{}, err
 	}
-	committed, err := t.Store.Commit(ctx, t.Name, s.once(t, "note", n.Key, s.journalled("note", store.Write{
+	committed, err := s.commit(ctx, t, s.once(t, "note", n.Key, s.journalled("note", store.Write{
 		Decide: func(store.Snapshot) (store.Change, error) {
 			return store.Change{Put: []store.Record{r}, Result: []byte(r.Thread.Ref)}, nil
 		},
@@ -58,8 +59,13 @@ func (s *Session) notify(ctx context.Context, n Note) (Sent, error) {
 	if err != nil {
 		return Sent{}, err
 	}
+	return sentNote(ctx, t, committed)
+}
+
+func sentNote(ctx context.Context, t *running, committed store.Committed) (Sent, error) {
 	t.awaitFirstChecks(ctx, committed.Records)
-	if r, err = t.stored(ctx, committed, mess.Ref(committed.Result)); err == nil && r.Webhook.URL != "" {
+	r, err := t.stored(ctx, committed, mess.Ref(committed.Result))
+	if err == nil && r.Webhook.URL != "" {
 		r, err = t.awaitFirstTry(ctx, r.Thread.Ref)
 	}
 	return Sent{View: t.view(r), Effect: Created}, err

@@ -1,6 +1,8 @@
 package relay
 
 import (
+	"strconv"
+
 	"messrelay/channels"
 	"messrelay/mess"
 	"messrelay/relay/internal/action"
@@ -15,7 +17,7 @@ type Presentation struct {
 	Card channels.Card
 	// Forms holds the form of each of the card's choices that opens one.
 	Forms map[channels.Choice]channels.Form
-	// Headlines say what each of the thread's messages did, such as "Ana claimed
+	// Headlines say what each message of View.WithWaiting did, such as "Ana claimed
 	// this". The message's own words are in its Content.
 	Headlines []string
 	// Erased stands for the words of an erased message.
@@ -37,7 +39,7 @@ func (s *Session) Present(v View) (Presentation, error) {
 		Forms:  map[channels.Choice]channels.Form{},
 		Erased: t.Templates.Said(mess.ErasedMarker),
 	}
-	if v.ApprovalRequired {
+	if v.requestHeld {
 		p.Card, choices = tenant.ApprovalCard(t.Templates, store.Record{Thread: v.Thread, Approval: store.Approval{Required: true}}, ""), nil
 	}
 	for _, choice := range choices {
@@ -47,6 +49,16 @@ func (s *Session) Present(v View) (Presentation, error) {
 	}
 	for _, m := range v.Thread.Messages {
 		p.Headlines = append(p.Headlines, t.Templates.Headline(v.Thread, m))
+	}
+	for _, h := range v.Waiting() {
+		number := strconv.Itoa(h.Number)
+		heading := t.Templates.Notice(templates.MessageHeld, v.Thread, templates.Detail{Text: number})
+		p.Headlines = append(p.Headlines, heading+" · "+t.Templates.Headline(v.Thread, h.Message))
+		for _, verdict := range []channels.Action{channels.ActApprove, channels.ActRefuse} {
+			button := t.Templates.Button(v.Thread, channels.Choice{Action: verdict, Arg: number})
+			button.Label += " " + number
+			p.Card.Buttons = append(p.Card.Buttons, button)
+		}
 	}
 	return p, nil
 }

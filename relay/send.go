@@ -23,20 +23,28 @@ func (s *Session) send(ctx context.Context, sending Sending) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
+	if err := s.countRequests(t, len(submission.Requests)); err != nil {
+		return Receipt{}, err
+	}
 	if err := b.prepare(ctx, submission); err != nil {
 		return Receipt{}, err
 	}
 
 	receipt := Receipt{Threads: []Sent{}, Configured: len(b.settings) > 0}
 	if len(b.requests)+len(b.updates)+len(b.settings) > 0 {
-		committed, err := t.Store.Commit(ctx, t.Name, s.once(t, "send", sending.Key, s.journalled(b.name(), t.afterFiles(ctx, b.write()))))
+		committed, err := s.commit(ctx, t, s.once(t, "send", sending.Key, s.journalled(b.name(), t.afterFiles(ctx, b.write()))))
 		if err != nil {
 			return Receipt{}, err
 		}
-		if receipt.Threads, err = t.sent(ctx, committed); err != nil {
+		if receipt.Threads, err = s.sent(ctx, t, committed); err != nil {
 			return Receipt{}, err
 		}
 	}
+	return s.finish(ctx, t, receipt, queries)
+}
+
+// finish does what follows a message's commit.
+func (s *Session) finish(ctx context.Context, t *running, receipt Receipt, queries []query) (Receipt, error) {
 	if receipt.Configured {
 		if err := t.settingsChanged(ctx); err != nil {
 			return Receipt{}, err
@@ -52,6 +60,23 @@ func (s *Session) send(ctx context.Context, sending Sending) (Receipt, error) {
 	return receipt, nil
 }
 
+// receiptAgain answers a retry of a message that is stored.
+func (s *Session) receiptAgain(ctx context.Context, t *running, first store.Committed, sending Sending) (Receipt, error) {
+	threads, err := s.sent(ctx, t, first)
+	if err != nil {
+		return Receipt{}, err
+	}
+	// The message is read as of a time when its deadlines had not passed.
+	then := t.Now()
+	if len(threads) > 0 {
+		then = threads[0].Thread.Created
+	}
+	// One that cannot be read is not the one that was stored, and has nothing to add.
+	submission, _ := mess.ParseSubmission(sending.Text, then, t.Config.Zone)
+	queries, _ := readQueries(submission.Queries, t)
+	return s.finish(ctx, t, Receipt{Threads: threads, Configured: len(submission.Configs) > 0}, queries)
+}
+
 // effect is the stored part of a Sent.
 type effect struct {
 	Ref    mess.Ref `json:"ref"`
@@ -59,7 +84,7 @@ type effect struct {
 	Before int      `json:"before,omitempty"`
 }
 
-func (t *running) sent(ctx context.Context, committed store.Committed) ([]Sent, error) {
+func (s *Session) sent(ctx context.Context, t *running, committed store.Committed) ([]Sent, error) {
 	t.awaitFirstChecks(ctx, committed.Records)
 	var effects []effect
 	if err := json.Unmarshal(committed.Result, &effects); err != nil {
@@ -75,7 +100,7 @@ func (t *running) sent(ctx context.Context, committed store.Committed) ([]Sent, 
 	}
 	sent := make([]Sent, len(effects))
 	for i, view := range t.committedViews(ctx, records) {
-		sent[i] = Sent{View: view, Effect: effects[i].Effect, Before: effects[i].Before}
+		sent[i] = Sent{View: s.withHeld(view, records[i]), Effect: effects[i].Effect, Before: effects[i].Before}
 	}
 	return sent, nil
 }

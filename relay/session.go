@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"strconv"
 	"strings"
 
 	"messrelay/mess"
@@ -47,14 +46,6 @@ func (s *Session) find(ctx context.Context, name string) (*running, store.Record
 	return t, r, err
 }
 
-// once makes a write happen one time for each key that this caller gives.
-func (s *Session) once(t *running, operation, key string, w store.Write) store.Write {
-	if key != "" {
-		w.Key, w.KeyExpires = operation+":"+strconv.Quote(s.caller.Actor.ID)+key, t.Now().Add(ledger.KeyLife)
-	}
-	return w
-}
-
 // stored returns a record as a commit left it.
 func (t *running) stored(ctx context.Context, c store.Committed, ref mess.Ref) (store.Record, error) {
 	for _, r := range c.Records {
@@ -63,6 +54,15 @@ func (t *running) stored(ctx context.Context, c store.Committed, ref mess.Ref) (
 		}
 	}
 	return t.Store.Get(ctx, t.Name, ref)
+}
+
+// written returns the record that a commit was about. name finds it if the commit does not say.
+func (s *Session) written(ctx context.Context, t *running, c store.Committed, ref mess.Ref, name string) (store.Record, error) {
+	if ref != "" {
+		return t.stored(ctx, c, ref)
+	}
+	_, r, err := s.findSent(ctx, name)
+	return r, err
 }
 
 func (s *Session) get(ctx context.Context, l Lookup) (View, error) {
@@ -82,7 +82,7 @@ func (s *Session) get(ctx context.Context, l Lookup) (View, error) {
 			return View{}, err
 		}
 	}
-	return t.view(r), nil
+	return s.view(t, r), nil
 }
 
 const (
@@ -117,7 +117,7 @@ func (s *Session) list(ctx context.Context, q Query) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
-	return Page{Threads: t.views(records), Next: next, Problems: s.problems(t)}, nil
+	return Page{Threads: s.views(t, records), Next: next, Problems: s.problems(t)}, nil
 }
 
 func (s *Session) upload(ctx context.Context, name string, content io.Reader) (mess.Attachment, error) {
@@ -133,7 +133,7 @@ func (s *Session) open(ctx context.Context, f File) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, ok := r.Thread.Attachment(f.Name)
+	file, ok := s.view(t, r).WithWaiting().Attachment(f.Name)
 	if !ok {
 		return nil, mess.Refuse(mess.NotFound, "%s has no attachment %q; the thread lists those that it has", r.Thread.Ref, f.Name)
 	}

@@ -18,9 +18,11 @@ func (t *running) views(records []store.Record) []View {
 	return views
 }
 
+// view leaves out the held messages, which Session.view adds for those who may read them.
 func (t *running) view(r store.Record) View {
 	v := View{Thread: r.Thread, Revision: r.Revision, Unread: r.Unread(), Withheld: withheld(r), Problems: t.fileProblemsOf(r)}
-	v.ApprovalRequired = r.Held() && !r.Thread.Status.Final()
+	v.requestHeld = r.Held() && !r.Thread.Status.Final()
+	v.ApprovalRequired = v.requestHeld
 	for _, d := range r.Deliveries {
 		delivery := Delivery{Destination: d.Destination, State: d.State, Problem: d.Problem, URL: d.Post.URL, Posted: d.Post.ID != ""}
 		linkProblem, about := "", d.Destination+": "

@@ -88,15 +88,17 @@ func (w *threadWatch) look(ctx context.Context) (err error) {
 		return err
 	}
 	w.looked = r.Seq
-	if ended := w.endedBy(r); ended || w.timedOut {
+	if ended := w.endedBy(r, w.session.caller.Actor.ID); ended || w.timedOut {
 		w.waited, err = w.session.waited([]store.Record{r}, !ended)
 	}
 	return err
 }
 
-func (w Wait) endedBy(r store.Record) bool {
+func (w Wait) endedBy(r store.Record, caller string) bool {
+	sentByCaller := func(h store.HeldMessage) bool { return h.Message.From.ID == caller }
 	switch t := r.Thread; {
-	case t.AwaitsReply(), r.Kind == store.Note:
+	case slices.ContainsFunc(r.Waiting(), sentByCaller): // The next move is an admin's.
+	case t.AwaitsReply(), r.Kind == store.Note && t.Status != mess.Cancelled:
 	case t.Status.Final() || t.Status.NeedsAgent():
 		return true
 	case w.ForAnswer:
@@ -148,7 +150,7 @@ func (s *Session) waited(records []store.Record, timedOut bool) (Waited, error) 
 	if err != nil {
 		return Waited{}, err
 	}
-	return Waited{Threads: t.views(records), TimedOut: timedOut}, nil
+	return Waited{Threads: s.views(t, records), TimedOut: timedOut}, nil
 }
 
 // block returns when something has happened. It fails if the caller, the tenant

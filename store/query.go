@@ -35,7 +35,7 @@ type Set string
 const (
 	Open     Set = "open"
 	Finished Set = "finished"
-	// Active records are open or unread.
+	// Active records are open or unread, or have a message that waits for approval.
 	Active      Set = "active"
 	Undelivered Set = "undelivered"
 	// Stuck records have a delivery that failed or is uncertain.
@@ -50,7 +50,7 @@ func (s Set) Has(r Record) bool {
 	case Finished:
 		return r.Thread.Status.Final()
 	case Active:
-		return !r.Thread.Status.Final() || r.Unread()
+		return !r.Thread.Status.Final() || r.Unread() || len(r.Waiting()) > 0
 	case Undelivered:
 		return r.Undelivered()
 	case Stuck:

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -28,6 +29,8 @@ type Record struct {
 	Read int `json:"read,omitempty"`
 	// Owner is the connection that made the request.
 	Owner string `json:"owner,omitempty"`
+	// Sender is the agent behind a post in a room, if it posted under another name.
+	Sender string `json:"sender,omitempty"`
 	// Aliases are other names for the record. Each points to the last record
 	// that was put with it newly in this list.
 	Aliases []string `json:"aliases,omitempty"`
@@ -50,6 +53,8 @@ type Record struct {
 	Needs    []mess.Ref `json:"needs,omitempty"`
 	NeededBy []mess.Ref `json:"needed_by,omitempty"`
 	Approval Approval   `json:"approval,omitzero"`
+	// HeldMessages are an agent's later messages that need approval, oldest first.
+	HeldMessages []HeldMessage `json:"held_messages,omitempty"`
 	// Declines are those that left the request open for others.
 	Declines []Decline `json:"declines,omitempty"`
 	// Sources say which messages were replies in chat, so that deleting one erases it.
@@ -103,6 +108,8 @@ type Webhook struct {
 	URL string `json:"url"`
 	// Foreign is set unless the client was on the daemon's own machine.
 	Foreign bool `json:"foreign,omitempty"`
+	// Token is the ID of the issued token that gave it, with which it ends.
+	Token string `json:"token,omitempty"`
 }
 
 // Postmark ties mail to agents' registrations, which a reused name does not inherit.
@@ -131,6 +138,9 @@ type Approval struct {
 // Held reports whether the request lacks the approval that it needs. No executor
 // may learn of it, also once it has ended so.
 func (r Record) Held() bool { return r.Approval.Required && r.Approval.By.ID == "" }
+
+// Agent is who the record counts against, for limits and for turns in the outbox.
+func (r Record) Agent() string { return cmp.Or(r.Sender, r.Thread.Requestor) }
 
 // Unread reports whether the thread has ended with something new for the agent.
 func (r Record) Unread() bool { return r.Thread.Status.Final() && r.Read < r.Revision }
@@ -214,6 +224,8 @@ type Task struct {
 	Open bool   `json:"open,omitempty"`
 	// Message is the ID of one of the thread's messages.
 	Message string `json:"message,omitempty"`
+	// Held is the number of a HeldMessage, to be shown to those who judge it.
+	Held int `json:"held,omitempty"`
 	// Rest shows what the card had no room for.
 	Rest bool `json:"rest,omitempty"`
 	// CardFiles adds to the Rest the files that were refused on the card.

@@ -27,6 +27,7 @@ func Routes() []Route {
 		{post, "/threads/{ref}/read", "Get a thread and take it off the unread list", reads, readThread},
 		{post, "/threads/{ref}/actions", "Claim, answer or otherwise act as a person", writes, act},
 		{get, "/threads/{ref}/attachments/{name}", "Download an attachment", reads, download},
+		{post, "/cancel", "Cancel an agent's open requests and unsent notes", writes, cancelAll},
 		{post, "/uploads", "Store a file for a later action", writes, upload},
 		{post, "/wait", "Wait for a change", reads, wait},
 		{get, "/events", "Follow changes as server-sent events", reads, events},

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/store"
 )
@@ -37,8 +38,12 @@ func New(r *relay.Relay, s store.Store, clock clockwork.Clock) *Metrics {
 }
 
 // Serve shows the bearer of an issued token its tenant, and anyone else every
-// tenant and the process.
+// tenant and the process. An agent's token gets nothing unless it is read-only, as one
+// for a scraper is.
 func (m *Metrics) Serve(w http.ResponseWriter, r *http.Request, caller relay.Caller) error {
+	if caller.Token != "" && caller.Role == mess.AgentRole && !caller.ReadOnly {
+		return mess.Refuse(mess.Forbidden, "an agent's token cannot read the tenant's totals; for metrics, make one with --read-only")
+	}
 	registry := prometheus.NewRegistry()
 	tenants, shown := []store.Tenant{caller.Tenant}, prometheus.Gatherers{registry}
 	if caller.Token == "" {

@@ -6,6 +6,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/store"
 )
 
 // Request is a thread as the commands print it. Its JSON is a promise to scripts.
@@ -34,6 +35,7 @@ type Request struct {
 	Deliveries       []relay.Delivery `json:"deliveries,omitempty"`
 	Withheld         string           `json:"withheld,omitempty"`
 	ApprovalRequired bool             `json:"approval_required,omitempty"`
+	Held             []Held           `json:"held,omitempty"`
 	Unmatched        string           `json:"unmatched,omitempty"`
 	DeclinedBy       []string         `json:"declined_by,omitempty"`
 	Problems         []string         `json:"problems,omitempty"`
@@ -65,6 +67,15 @@ type Message struct {
 	deed string
 }
 
+// Held is an agent's later message that needs approval.
+type Held struct {
+	Number int             `json:"number"`
+	State  store.HeldState `json:"state"`
+	// Message is set while it waits.
+	Message Message `json:"message,omitzero"`
+	Reason  string  `json:"reason,omitempty"`
+}
+
 // Summarize returns a thread's state, with the files that answer it.
 func Summarize(v relay.View) Request {
 	t, asked := v.Thread, v.Thread.Request()
@@ -73,6 +84,13 @@ func Summarize(v relay.View) Request {
 		Requestor: t.Requestor, Executor: t.Executor, Created: t.Created, Updated: t.Updated, Expires: t.Expires,
 		Options: asked.Options, Deliveries: v.Deliveries, Withheld: v.Withheld, Problems: v.Problems,
 		Unmatched: v.Unmatched, DeclinedBy: v.DeclinedBy, ApprovalRequired: v.ApprovalRequired,
+	}
+	for _, h := range v.Held {
+		held := Held{Number: h.Number, State: h.State, Reason: h.Reason}
+		if h.State == store.HeldWaiting {
+			held.Message = describeMessage(h.Message)
+		}
+		r.Held = append(r.Held, held)
 	}
 	if note, ok := t.Note(); ok {
 		r.Note = note.Text
@@ -104,7 +122,7 @@ func Summarize(v relay.View) Request {
 func Detail(v relay.View) Request {
 	r := Summarize(v)
 	r.Files = nil
-	for _, file := range v.Thread.Attachments {
+	for _, file := range v.WithWaiting().Attachments {
 		r.Files = append(r.Files, describeFile(file))
 	}
 	for _, m := range v.Thread.Messages {

@@ -9,6 +9,7 @@ import (
 	"messrelay/internal/plaintext"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/store"
 )
 
 // Show prints all of a request.
@@ -41,11 +42,19 @@ func (s *Screen) Show(r Request) {
 	for _, problem := range r.Problems {
 		s.field("Problem", Warn.Of(problem))
 	}
-	if len(r.Messages) > 0 {
+	if len(r.Messages)+len(r.Held) > 0 {
 		s.Line()
 	}
 	for _, m := range r.Messages {
 		s.message(Dim.Of(moment(m.At)+"  "), m)
+	}
+	for _, h := range r.Held {
+		switch h.State {
+		case store.HeldWaiting:
+			s.message(Warn.Of(fmt.Sprintf("Message %d waits for approval  ", h.Number)), h.Message)
+		case store.HeldRefused, store.HeldOutdated:
+			s.Line(Dim.Of(fmt.Sprintf("Message %d was %s. ", h.Number, h.State)), Plain.Of(h.Reason))
+		}
 	}
 }
 

@@ -52,7 +52,18 @@ func New(clock clockwork.Clock, check func(context.Context) error) *Gate {
 }
 
 // Pass counts a call, or refuses it. A whole minute's calls may come at once.
-func (g *Gate) Pass(kind Rate, perMinute int) error {
+func (g *Gate) Pass(kind Rate, perMinute int) error { return g.take(kind, perMinute, 1, 0) }
+
+// PassBatch counts a write that has passed already as one for each of its requests.
+func (g *Gate) PassBatch(perMinute, requests int) error {
+	if requests > perMinute {
+		return mess.Refuse(mess.OverLimit, "this token may make %d requests a minute (limits.writes_per_minute), and the message has %d; split it", perMinute, requests)
+	}
+	// The next try must pay for its first request again.
+	return g.take(Writes, perMinute, requests-1, time.Minute/time.Duration(perMinute))
+}
+
+func (g *Gate) take(kind Rate, perMinute, calls int, longer time.Duration) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	bucket := g.buckets[kind]
@@ -62,10 +73,10 @@ func (g *Gate) Pass(kind Rate, perMinute int) error {
 	}
 	now := g.clock.Now()
 	g.lastUsed = now
-	turn := bucket.ReserveN(now, 1)
+	turn := bucket.ReserveN(now, calls)
 	if delay := turn.DelayFrom(now); delay > 0 {
 		turn.CancelAt(now)
-		return tooFast(delay, fmt.Sprintf("this token may make %d %s a minute (limits.%[2]s_per_minute);", perMinute, kind))
+		return tooFast(delay+longer, fmt.Sprintf("this token may make %d %s a minute (limits.%[2]s_per_minute);", perMinute, kind))
 	}
 	return nil
 }

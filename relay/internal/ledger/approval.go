@@ -1,7 +1,10 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"messrelay/channels"
@@ -22,6 +25,17 @@ func (l *Ledger) Screen(r store.Record, askedAs mess.Role) store.Record {
 	return r
 }
 
+// NeedsApproval reports whether what a sender adds to a thread must wait for an admin.
+func (l *Ledger) NeedsApproval(r store.Record, from mess.Actor, role mess.Role) bool {
+	own := from.ID == r.Thread.Requestor
+	if role == mess.AdminRole || role == mess.ExecutorRole && !own {
+		return false
+	}
+	asked := store.Record{Thread: r.Thread}
+	asked.Thread.Requestor = from.ID
+	return r.Held() || l.Screen(asked, role).Held()
+}
+
 // MayTell refuses a sender whose requests need approval, since a note cannot wait for it.
 func (l *Ledger) MayTell(from mess.Actor, role mess.Role) error {
 	if l.Screen(NewNote(store.Note, from, "", l.Now(), mess.Note{}), role).Held() {
@@ -39,12 +53,18 @@ func (l *Ledger) askAdmins(r store.Record, now time.Time) store.Record {
 	return WithDelivery(r, store.Delivery{Destination: channel, Key: newKey(), State: store.Queued, Queued: now})
 }
 
-// Judge applies an admin's action to a request that was held for approval, and
-// reports whether that changed it. Any action but approve and refuse is refused.
+// Judge applies an admin's action to a request or a message that was held for approval,
+// and reports whether that changed it. Any action but approve and refuse is refused.
 func (l *Ledger) Judge(r store.Record, in action.Input, now time.Time) (_ store.Record, _ action.Result, changed bool) {
 	verdict, reason := action.Verdict(in)
 	result := action.Result{Thread: r.Thread, Refused: mess.AlreadyFinal}
-	switch {
+	if number, rest, named := messageNamed(r, in.Arg, reason); named && verdict != "" {
+		return l.judgeMessage(r, number, verdict, in.Who, rest, now)
+	}
+	switch waiting := r.Waiting(); {
+	case !r.Held() && len(waiting) > 0:
+		// Only its number says that this is the message that the admin has read.
+		result.Notice, result.Detail.Text, result.Refused = templates.WhichMessage, strconv.Itoa(waiting[0].Number), mess.Ambiguous
 	case !r.Approval.Required:
 		result.Notice, result.Refused = templates.NoApprovalNeeded, mess.Invalid
 	case !r.Held():
@@ -71,4 +91,37 @@ func (l *Ledger) Judge(r store.Record, in action.Input, now time.Time) (_ store.
 		result.Notice, result.Refused = templates.NeedsApproval, mess.Forbidden
 	}
 	return r, result, false
+}
+
+// messageNamed finds the number of a held message in a button's argument, or at the start
+// of what was typed after the verdict.
+func messageNamed(r store.Record, arg, typed string) (number int, reason string, named bool) {
+	first, rest, _ := strings.Cut(typed, " ")
+	if arg != "" {
+		rest = typed
+	}
+	number, err := strconv.Atoi(strings.Trim(cmp.Or(arg, first), "#.:,"))
+	return number, strings.TrimSpace(rest), err == nil && (arg != "" || len(r.HeldMessages) > 0)
+}
+
+func (l *Ledger) judgeMessage(r store.Record, number int, verdict channels.Action, by mess.Actor, reason string, now time.Time) (_ store.Record, _ action.Result, changed bool) {
+	numbered := func(h store.HeldMessage) bool { return h.Number == number }
+	result := action.Result{Thread: r.Thread, Notice: templates.MessageGone, Detail: templates.Detail{Text: strconv.Itoa(number)}}
+	if !slices.ContainsFunc(r.Waiting(), numbered) {
+		result.Refused = mess.AlreadyFinal
+		return r, result, false
+	}
+	i := slices.IndexFunc(r.HeldMessages, numbered)
+	held := r.HeldMessages[i]
+	judged := store.HeldMessage{Number: number, State: store.HeldOutdated, Message: mess.Message{From: held.Message.From}, By: by}
+	if verdict == channels.ActRefuse {
+		judged.State, judged.Reason, result.Notice = store.HeldRefused, reason, templates.MessageRefused
+	} else if released, fits := l.release(r, held, now); fits {
+		r, judged.State = released, store.HeldApproved
+		result = action.Result{Thread: r.Thread, Notice: templates.Approved, Detail: templates.Detail{Text: by.String()}}
+	}
+	r.HeldMessages = slices.Clone(r.HeldMessages)
+	r.HeldMessages[i] = judged
+	r.Revision++
+	return r, result, true
 }

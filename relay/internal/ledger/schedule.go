@@ -25,7 +25,7 @@ func (l *Ledger) Schedule(r store.Record, now time.Time) store.Record {
 	if end := t.Updated.Add(followUpLife); t.AwaitsReply() && end.After(now) {
 		wake(&r, end)
 	}
-	if r.Kind == store.Note && r.Webhook.URL == "" && (r.Revision == 1 || len(r.Deliveries) == 0) {
+	if r.Kind == store.Note && t.Status != mess.Cancelled && r.Webhook.URL == "" && (r.Revision == 1 || len(r.Deliveries) == 0) {
 		return l.scheduleNote(r, now)
 	}
 	if t.Status != mess.Pending {

@@ -19,7 +19,7 @@ func (l *lane) dispatchLook() {
 	l.looking = true
 	var jobs []*job
 	since := l.ledger.Clock.Now()
-	for len(l.toLook.jobs) > 0 {
+	for !l.toLook.empty() {
 		j := l.toLook.pop()
 		jobs = append(jobs, j)
 		if j.delivery.Queued.Before(since) {

@@ -72,7 +72,7 @@ func (l *lane) dispatchCheck() {
 			if len(place.Warnings) > 0 {
 				l.checkAfter(warningPause)
 			}
-			if !h.postRefused || len(l.toPost.jobs) == 0 {
+			if !h.postRefused || l.toPost.empty() {
 				l.to.SetProblem("")
 			}
 		}

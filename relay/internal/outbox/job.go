@@ -1,8 +1,6 @@
 package outbox
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -18,6 +16,8 @@ type job struct {
 	running  bool
 	// queued is the queue that the job is in, if any.
 	queued *queue
+	// turn is the one that the job last took.
+	turn uint64
 	// asleep ends the job's wait for a retry.
 	asleep func()
 	memory
@@ -69,28 +69,4 @@ func (j *job) nextPause() time.Duration {
 		j.pause = newPause(time.Minute)
 	}
 	return j.pause.NextBackOff()
-}
-
-// queue holds the jobs that are ready: the most urgent first, then the oldest.
-type queue struct{ jobs []*job }
-
-func inTurn(a, b *job) int {
-	x, y := &a.record.Thread, &b.record.Thread
-	return cmp.Or(y.Priority.Rank()-x.Priority.Rank(), x.Created.Compare(y.Created), cmp.Compare(x.Ref, y.Ref))
-}
-
-func (q *queue) push(j *job) {
-	i, _ := slices.BinarySearchFunc(q.jobs, j, inTurn)
-	q.jobs, j.queued = slices.Insert(q.jobs, i, j), q
-}
-
-func (q *queue) pop() *job {
-	j := q.jobs[0]
-	q.jobs[0] = nil
-	q.jobs, j.queued, j.running = q.jobs[1:], nil, true
-	return j
-}
-
-func (q *queue) remove(j *job) {
-	q.jobs, j.queued = slices.DeleteFunc(q.jobs, func(other *job) bool { return other == j }), nil
 }

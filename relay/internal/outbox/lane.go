@@ -177,7 +177,7 @@ func (l *lane) dispatch() {
 	if !l.health.known {
 		return
 	}
-	if !l.posting && len(l.toPost.jobs) > 0 && l.health.ok && l.closedFor(postCard) <= 0 {
+	if !l.posting && !l.toPost.empty() && l.health.ok && l.closedFor(postCard) <= 0 {
 		l.posting, l.gapInPost = true, false
 		j := l.toPost.pop()
 		l.run(func() func() {
@@ -185,10 +185,10 @@ func (l *lane) dispatch() {
 			return func() { l.posting = false; l.release(j, pause) }
 		}, l.settled)
 	}
-	if !l.looking && len(l.toLook.jobs) > 0 && l.health.ok {
+	if !l.looking && !l.toLook.empty() && l.health.ok {
 		l.dispatchLook()
 	}
-	for l.tending < maxUpkeep && len(l.toTend.jobs) > 0 {
+	for l.tending < maxUpkeep && !l.toTend.empty() {
 		l.tending++
 		j := l.toTend.pop()
 		l.run(func() func() {

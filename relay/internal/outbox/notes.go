@@ -29,6 +29,8 @@ func (l *lane) notes(t mess.Thread, d store.Delivery, task store.Task) []channel
 	text, uploads := task.Notice, []channels.Upload(nil)
 	if task.Rest {
 		text, uploads = l.rest(t, task.CardFiles)
+	} else if task.Held > 0 {
+		text, uploads = l.heldMessage(t, task.Held)
 	} else if i := slices.IndexFunc(t.Messages, func(m mess.Message) bool { return m.ID == task.Message }); i > 0 {
 		text, uploads = l.to.Templates.Update(t, t.Messages[i]), l.uploads(t, t.Messages[i].Content())
 	}
@@ -71,7 +73,15 @@ func (l *lane) notes(t mess.Thread, d store.Delivery, task store.Task) []channel
 	if task.OfferDone && t.Status.Final() {
 		return nil
 	}
-	if offer := l.offerWith(t, task); offer != "" && len(notes) > 0 {
+	if task.Held > 0 && len(notes) > 0 {
+		// The buttons come last, so that nobody approves before the files are there.
+		if last := notes[len(notes)-1]; len(last.Files) > 0 {
+			heading := l.notice(templates.MessageHeld, t, templates.Detail{Text: strconv.Itoa(task.Held)})
+			notes = append(notes, channels.Note{Key: task.Key + strconv.Itoa(len(notes)), Text: heading})
+		}
+		last := &notes[len(notes)-1]
+		last.Card, last.Buttons = d.Key, l.verdictButtons(t, task.Held)
+	} else if offer := l.offerWith(t, task); offer != "" && len(notes) > 0 {
 		last := &notes[len(notes)-1]
 		last.Card = d.Key
 		last.Buttons = limits.FitButtons([]channels.Button{l.to.Templates.Button(t, channels.Choice{Action: offer})})

@@ -18,12 +18,12 @@ import (
 func (l *lane) post(j *job) time.Duration {
 	r, d := l.current(j)
 	ref := r.Thread.Ref
-	if !ledger.WantsCard(l.to.Sees(r.Thread)) {
+	if !l.wantsCard(r) {
 		if l.mayHaveHeard(d) {
 			return l.pauseAfter(j, l.adopt(r, d, standing{Post: channels.Post{ID: d.Key}}))
 		}
 		return l.pauseAfter(j, l.change(ref, func(r store.Record) (store.Record, error) {
-			if ledger.WantsCard(l.to.Sees(r.Thread)) {
+			if l.wantsCard(r) {
 				return r, ledger.ErrUnchanged
 			}
 			return ledger.Unwanted(r, l.to.Name), nil
@@ -73,6 +73,10 @@ func (l *lane) post(j *job) time.Duration {
 		_ = l.listener.CardFound(l.to.Name, ref, func() error { return nil })
 	}
 	return 0
+}
+
+func (l *lane) wantsCard(r store.Record) bool {
+	return l.to.ForApprovals() && len(r.Waiting()) > 0 || ledger.WantsCard(l.to.Sees(r.Thread)) && !ledger.Withdrawn(r, l.to.Name)
 }
 
 // mentions are those whom the channel pings for a request.

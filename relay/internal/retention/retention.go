@@ -39,7 +39,7 @@ func Purge(ctx context.Context, l *ledger.Ledger) (removed bool, err error) {
 		}
 		threads += len(dropped)
 		for _, r := range records {
-			for _, file := range r.Thread.Attachments {
+			for _, file := range r.Files() {
 				if !slices.Contains(dropped, r.Thread.Ref) {
 					inUse[file.SHA256], inUse[file.Preview] = true, true
 				}
