@@ -105,6 +105,9 @@ func (a attachment) image(ctx context.Context) (resource, error) {
 	if err != nil {
 		return resource{}, err
 	}
+	if fitted.HasMore && note.IsZero() {
+		note = mess.Text("This is an animation, or has several pages. You may see only the first frame or page.")
+	}
 	r := described(extend(a.description(fitted.MIME),
 		field("size", mess.Int(int64(len(fitted.Data)))),
 		field("width", mess.Int(int64(fitted.Width))),
