@@ -78,6 +78,8 @@ type Wiper interface {
 type Address struct {
 	Channel string
 	User    string
+	// Pings are all whom its cards may ping. Check warns of any that would not be notified.
+	Pings []Mention
 }
 
 // Place is an address that has been checked.
