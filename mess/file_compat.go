@@ -123,7 +123,9 @@ func plainEntries(list []Value, context bool) []Value {
 			}
 			placed := isNumber(f.Value.Get("lat")) && isNumber(f.Value.Get("lng"))
 			skipped := f.Key == TextEntry || f.Key == "confirmation" || f.Key == "location" && !placed
-			if single := Map(f); isMedia(single) || !context && !skipped {
+			if words := labelledWords(f); words != "" && !context {
+				plain = append(plain, Text(words))
+			} else if single := Map(f); isMedia(single) || !context && !skipped {
 				plain = append(plain, single)
 			} else if text := Words(entries(single)); text != "" {
 				plain = append(plain, Text(text))
