@@ -20,9 +20,17 @@ func parseArguments(raw []byte) (arguments, error) {
 	if err != nil || len(documents) == 0 {
 		return arguments{}, err
 	}
-	given := documents[0].Value
-	if given.Shape() == mess.TextShape && strings.HasPrefix(given.Scalar(), "{") {
-		return parseArguments([]byte(given.Scalar()))
+	return argumentsOf(documents[0].Value)
+}
+
+// wrappers are what models put around all of the arguments.
+var wrappers = []string{"arguments", "args", "parameters", "params", "input", "properties", "request"}
+
+func argumentsOf(given mess.Value) (arguments, error) {
+	if given.Shape() == mess.TextShape {
+		if documents, err := mess.ParseDocuments([]byte(given.Scalar())); err == nil && len(documents) == 1 {
+			given = documents[0].Value
+		}
 	}
 	if given.Shape() != mess.MapShape {
 		return arguments{}, mess.Refuse(mess.Invalid, "the arguments must be an object of names and values")
@@ -36,35 +44,38 @@ func parseArguments(raw []byte) (arguments, error) {
 	return arguments{mess.Map(kept...)}, nil
 }
 
-// renamed gives arguments their usual names, unless those are given too.
-func (a arguments) renamed(usual map[string]string) arguments {
-	fields := slices.Clone(a.Fields())
-	for i, f := range fields {
-		if name, other := usual[f.Key]; other && a.Get(name).IsZero() {
-			fields[i].Key = name
+// unwrapped returns the arguments inside a wrapper, with those beside it.
+func (a arguments) unwrapped() (arguments, error) {
+	for _, key := range wrappers {
+		inner, beside := a.Get(key).Decoded(), a.Without(key).Fields()
+		if inner.Shape() == mess.MapShape && !slices.ContainsFunc(beside, func(f mess.Field) bool { return !inner.Get(f.Key).IsZero() }) {
+			return argumentsOf(mess.Map(slices.Concat(inner.Fields(), beside)...))
 		}
 	}
-	return arguments{mess.Map(fields...)}
+	return a, nil
 }
 
 // word returns an argument that names something, or "".
 func (a arguments) word(name string) string {
-	if word := strings.TrimSpace(a.Get(name).String()); word != "null" {
-		return word
+	if given := a.single(name); !given.IsBlank() {
+		return strings.TrimSpace(given.String())
 	}
 	return ""
 }
 
-// text returns an argument as it was written.
-func (a arguments) text(name string) string {
-	if given := a.Get(name); given.Shape() == mess.TextShape {
-		return given.Scalar()
+// single returns an argument that should be one value, out of any list or map around it.
+func (a arguments) single(name string) mess.Value {
+	if inner := a.Get(name).Decoded().Unwrapped(name); inner.Scalar() != "" {
+		return inner
 	}
-	return a.word(name)
+	return a.Get(name)
 }
 
+// text returns an argument as it was written, or laid out for reading if it is no text.
+func (a arguments) text(name string) string { return a.Get(name).Prose(name) }
+
 func (a arguments) flag(name string, absent bool) (bool, error) {
-	truth, ok := a.Get(name).Truth()
+	truth, ok := a.single(name).Flag()
 	switch given := a.word(name); {
 	case given == "":
 		return absent, nil
@@ -89,6 +100,9 @@ func (a arguments) ref() string { return strings.TrimPrefix(a.word("ref"), threa
 // wait, and anything past most is most.
 func (a arguments) duration(name string, absent, most time.Duration) (time.Duration, error) {
 	given := a.word(name)
+	if fields := a.Get(name).Decoded().Fields(); len(fields) == 1 && fields[0].Key != "value" && fields[0].Key != name {
+		given = fields[0].Value.String() + " " + fields[0].Key // as in {seconds: 30}
+	}
 	if given == "" {
 		return absent, nil
 	}
@@ -98,7 +112,7 @@ func (a arguments) duration(name string, absent, most time.Duration) (time.Durat
 	if d, err := mess.ParseDuration(given); err == nil && d >= 0 {
 		return min(d, most), nil
 	}
-	switch truth, ok := a.Get(name).Truth(); {
+	switch truth, ok := a.single(name).Truth(); {
 	case ok && truth:
 		return defaultWait, nil
 	case ok:

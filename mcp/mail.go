@@ -14,7 +14,7 @@ import (
 )
 
 func (m mailTools) register(ctx context.Context, args arguments) ([]wire.Content, error) {
-	me, err := m.mail.RegisterAgent(ctx, mail.Registration{Name: args.word("name"), Bio: args.word("bio"), Secret: args.word("key")})
+	me, err := m.mail.RegisterAgent(ctx, mail.Registration{Name: args.word("name"), Bio: strings.TrimSpace(args.text("bio")), Secret: args.word("key")})
 	shown := m.newFence().agentRow(me).With("message", mess.Text("This connection now acts as this agent."))
 	if isPlainToken(me.Name) {
 		shown = shown.With("wake", sentence("`mess-relay wait --mail %s` exits once you have mail.", me.Name))
@@ -28,7 +28,7 @@ func (m mailTools) unregister(ctx context.Context, args arguments) ([]wire.Conte
 }
 
 func (m mailTools) setStatus(ctx context.Context, args arguments) ([]wire.Content, error) {
-	me, err := m.mail.SetStatus(ctx, args.word("text"))
+	me, err := m.mail.SetStatus(ctx, strings.TrimSpace(args.text("text")))
 	return result(m.newFence().agentRow(me)), err
 }
 
@@ -161,9 +161,8 @@ func (m mailTools) waitForMail(ctx context.Context, args arguments) ([]wire.Cont
 
 func (m mailTools) messageStatus(ctx context.Context, args arguments) ([]wire.Content, error) {
 	var ids []mess.Ref
-	for _, item := range args.Get("ids").Items() {
-		// The list may have come as one string, in JSON or with commas.
-		for id := range strings.FieldsFuncSeq(item.String(), func(r rune) bool { return strings.ContainsRune(`[]", `, r) }) {
+	for _, item := range args.Get("ids").Names("ids") {
+		for id := range strings.FieldsSeq(item.Unwrapped("id").String()) {
 			ids = append(ids, mess.Ref(id))
 		}
 	}
@@ -197,7 +196,7 @@ func (m mailTools) readChannel(ctx context.Context, args arguments) ([]wire.Cont
 
 func (m mailTools) search(ctx context.Context, args arguments) ([]wire.Content, error) {
 	return m.read(ctx, args, mail.Query{Search: &mail.Search{
-		Text: args.word("text"), Room: args.word("channel"), From: args.word("from"), Since: args.word("since"), Until: args.word("until"),
+		Text: strings.TrimSpace(args.text("text")), Room: args.word("channel"), From: args.word("from"), Since: args.word("since"), Until: args.word("until"),
 	}})
 }
 

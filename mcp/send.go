@@ -38,7 +38,14 @@ func (c *connection) request(ctx context.Context, args arguments) ([]wire.Conten
 		return nil, err
 	}
 	started := c.Clock.Now()
-	sent, err := c.sendItems(ctx, mess.RequestItems(args.Without("wait"))...)
+	// A client that knows no type for an argument may send its list or map as text.
+	fields := args.Without("wait").Fields()
+	for i, f := range fields {
+		if f.Key != "intent" {
+			fields[i].Value = f.Value.Decoded()
+		}
+	}
+	sent, err := c.sendItems(ctx, mess.RequestItems(mess.Map(fields...))...)
 	if err != nil {
 		return nil, err
 	}
@@ -65,22 +72,37 @@ func (c *connection) request(ctx context.Context, args arguments) ([]wire.Conten
 }
 
 func (c *connection) answer(ctx context.Context, args arguments) ([]wire.Content, error) {
-	words, confirm := args.Get("answer"), args.Get("confirm")
-	if words.IsZero() && confirm.IsZero() {
-		return nil, mess.Refuse(mess.Invalid, "mess_answer needs an answer, or confirm: true or false for a go-ahead")
+	words := textOf(args.text("answer"))
+	if yes, isFlag := args.Get("answer").Truth(); isFlag && args.Get("answer").Shape() == mess.LiteralShape {
+		words = mess.Text(map[bool]string{true: "Yes", false: "No"}[yes])
 	}
-	if confirm.IsZero() {
+	if args.word("confirm") == "" {
+		if words.IsZero() {
+			return nil, mess.Refuse(mess.Invalid, "mess_answer needs an answer, or confirm: true or false")
+		}
 		return c.update(ctx, args, mess.AnswerKind, field("value", words))
 	}
+	yes, err := args.flag("confirm", false)
+	if err != nil {
+		return nil, err
+	}
 	key := "text"
-	if yes, _ := confirm.Truth(); !yes {
+	if !yes {
 		key = "reason"
 	}
-	return c.update(ctx, args, mess.ReplyKind, field("confirm", confirm), field(key, words))
+	return c.update(ctx, args, mess.ReplyKind, field("confirm", mess.Bool(yes)), field(key, words))
+}
+
+// textOf is null for no text.
+func textOf(s string) mess.Value {
+	if s == "" {
+		return mess.Value{}
+	}
+	return mess.Text(s)
 }
 
 func (c *connection) cancel(ctx context.Context, args arguments) ([]wire.Content, error) {
-	return c.update(ctx, args, mess.CancelKind, field("reason", args.Get("reason")))
+	return c.update(ctx, args, mess.CancelKind, field("reason", textOf(args.text("reason"))))
 }
 
 func (c *connection) update(ctx context.Context, args arguments, kind mess.Kind, fields ...mess.Field) ([]wire.Content, error) {
@@ -100,14 +122,28 @@ func (f fence) receipt(sent relay.Sent) mess.Value {
 	if sent.Effect == relay.Existing {
 		return f.fullReceipt(sent)
 	}
-	shown := f.state(sent.Thread).With("message", effectOf(sent))
+	shown := f.effect(sent)
 	shown = extend(shown, f.delivery(sent.View, maxProblemBytes, maxProblems)...)
 	return extend(shown, field("next", nextStep(sent.Thread)))
 }
 
 // fullReceipt is for a thread in which others may already have spoken.
 func (f fence) fullReceipt(sent relay.Sent) mess.Value {
-	return extend(f.state(sent.Thread).With("message", effectOf(sent)), f.summary(sent.View, maxAlone).Fields()...)
+	return extend(f.effect(sent), f.summary(sent.View, maxAlone).Fields()...)
+}
+
+func (f fence) effect(sent relay.Sent) mess.Value {
+	return extend(f.state(sent.Thread).With("message", effectOf(sent)), customFields(sent))
+}
+
+// customFields keeps an agent from counting on a field that it has made up.
+func customFields(sent relay.Sent) mess.Field {
+	const key = "customFields"
+	names := sent.Thread.Request().CustomNames()
+	if sent.Effect == relay.Updated || len(names) == 0 {
+		return field(key, mess.Value{})
+	}
+	return field(key, sentence("These are only shown to the person, and have no other effect: %s", token(strings.Join(names, ", ")).Scalar()))
 }
 
 func effectOf(sent relay.Sent) mess.Value {

@@ -28,7 +28,7 @@ func (c *connection) submit(ctx context.Context, args arguments) ([]wire.Content
 
 	left := roomBeside(mess.Value{})
 	threads := fill(left, receipt.Threads, func(sent relay.Sent) mess.Value {
-		row := extend(f.state(sent.Thread), field("id", f.name(sent.Thread.ClientID)), field("effect", token(string(sent.Effect))))
+		row := extend(f.state(sent.Thread), field("id", f.name(sent.Thread.ClientID)), field("effect", token(string(sent.Effect))), customFields(sent))
 		return extend(row, f.delivery(sent.View, maxProblemBytes, 1)...).Without("note")
 	})
 	shown := present(field("message", mess.Text("Message accepted")), field("threads", mess.List(threads...)))

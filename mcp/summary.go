@@ -136,10 +136,12 @@ const (
 func (f fence) delivery(v relay.View, textBytes, entries int) []mess.Field {
 	var cards []mess.Value
 	for _, d := range v.Deliveries {
-		if d.State != store.Delivered {
+		// An edit that is on its way would read as a card that was never sent.
+		if d.State != store.Delivered && (!d.Posted || d.Problem != "") {
 			cards = append(cards, present(
 				field("destination", token(d.Destination)),
 				field("state", token(string(d.State))),
+				posted(d),
 				field("problem", prose(d.Problem, textBytes)),
 				field("reason", prose(d.Reason, textBytes)),
 				field("until", moment(d.Until)),
@@ -175,6 +177,14 @@ func (f fence) delivery(v relay.View, textBytes, entries int) []mess.Field {
 			mess.Text("No chat shows this request. A person answers it in the web inbox, which `mess-relay open` opens.")))
 	}
 	return fields
+}
+
+// posted says that a state other than delivered is only about updating the card.
+func posted(d relay.Delivery) mess.Field {
+	if !d.Posted || d.State == store.Delivered {
+		return field("posted", mess.Value{})
+	}
+	return field("posted", mess.Bool(true))
 }
 
 func nextStep(t mess.Thread) mess.Value {

@@ -20,11 +20,13 @@ type tool struct {
 	effect            effect
 	parameters        map[string]parameter
 	required          []string
-	// otherNames are what other servers call the parameters. They are taken, but not listed.
+	// otherNames are what models and other servers call the parameters. They are taken, but not listed.
 	otherNames map[string]string
 	// open takes arguments beyond its parameters.
 	open bool
-	run  func(context.Context, arguments) ([]wire.Content, error)
+	// whole names the parameter that all the arguments stand for, if it is not among them.
+	whole string
+	run   func(context.Context, arguments) ([]wire.Content, error)
 }
 
 // effect is the most that a tool can do.
@@ -92,12 +94,8 @@ func (t tool) call(ctx context.Context, raw []byte) ([]wire.Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	args = args.renamed(t.otherNames)
-	for _, f := range args.Fields() {
-		if _, known := t.parameters[f.Key]; !known && !t.open {
-			return nil, mess.Refuse(mess.Invalid, "%s has no argument %q; it takes %s",
-				t.name, f.Key, strings.Join(slices.Sorted(maps.Keys(t.parameters)), ", "))
-		}
+	if args, err = t.spelled(args); err != nil {
+		return nil, err
 	}
 	for _, name := range t.required {
 		if args.Get(name).IsZero() {
@@ -105,6 +103,36 @@ func (t tool) call(ctx context.Context, raw []byte) ([]wire.Content, error) {
 		}
 	}
 	return t.run(ctx, args)
+}
+
+// spelled gives the arguments their proper names, and refuses those that the tool lacks.
+func (t tool) spelled(args arguments) (_ arguments, err error) {
+	keys := mess.Keys{Known: slices.Sorted(maps.Keys(t.parameters)), Other: t.otherNames, Closed: !t.open}
+	isKnown := func(f mess.Field) bool {
+		_, certain := keys.Match(f.Key)
+		return certain
+	}
+	isRequired := func(f mess.Field) bool {
+		name, _ := keys.Match(f.Key)
+		return slices.Contains(t.required, name)
+	}
+	if !slices.ContainsFunc(args.Fields(), isRequired) && (t.whole == "" || args.Get("request").IsZero()) {
+		if args, err = args.unwrapped(); err != nil {
+			return args, err
+		}
+	}
+	if t.whole != "" && len(args.Fields()) > 0 && !slices.ContainsFunc(args.Fields(), isKnown) {
+		return arguments{mess.Map(field(t.whole, args.Value))}, nil
+	}
+	if args.Value, err = keys.Correct(args.Value); err != nil {
+		return args, err
+	}
+	for _, f := range args.Fields() {
+		if !t.open && !isKnown(f) {
+			return args, mess.Refuse(mess.Invalid, "%s has no argument %q; it takes %s", t.name, f.Key, strings.Join(keys.Known, ", "))
+		}
+	}
+	return args, nil
 }
 
 const maxErrorBytes = 2000

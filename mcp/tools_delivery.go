@@ -126,6 +126,7 @@ func (f fence) dispatch(d relay.Dispatch) mess.Value {
 		cards = append(cards, present(
 			field("destination", token(card.Destination)),
 			field("state", token(string(card.State))),
+			posted(card),
 			field("problem", prose(card.Problem, maxProblemBytes)),
 			field("url", token(card.URL)),
 		))

@@ -56,6 +56,8 @@ func (m mailTools) toolset() toolset {
 	unreadOnly := aFlag("Default true: only the unread, oldest first. False gives all, newest first.")
 	moment := aString("A time, a date, or a duration ago such as 2h.")
 
+	otherNames := map[string]string{"message": "body", "text": "body", "timeout": "timeout_seconds"}
+
 	return toolset{instructions: mailInstructions, tools: []tool{{
 		name: "register",
 		description: "Act under a name of your own on this connection, or change your bio. " +
@@ -88,12 +90,12 @@ func (m mailTools) toolset() toolset {
 	}, {
 		name:        "send_message",
 		description: "Write to an agent. Two agents may exchange 60 messages in 10 minutes.",
-		effect:      adds, run: m.sendMessage, required: []string{"to", "body"},
+		effect:      adds, run: m.sendMessage, required: []string{"to", "body"}, otherNames: otherNames,
 		parameters: parameters{"to": agent, "body": body, "in_reply_to": aString("The id of the message that this answers.")},
 	}, {
 		name:        "ask",
 		description: "Write to an agent and wait for its reply. After a timeout, repeat the call to wait on: it is not sent twice.",
-		effect:      adds, run: m.ask, required: []string{"to", "body"},
+		effect:      adds, run: m.ask, required: []string{"to", "body"}, otherNames: otherNames,
 		parameters: parameters{"to": agent, "body": body, "timeout_seconds": timeout},
 	}, {
 		name:        "message_status",
@@ -121,12 +123,12 @@ func (m mailTools) toolset() toolset {
 		name: "wait_for_mail",
 		description: "Wait for an unread message or mention, or a post in a channel that you have joined. " +
 			"Read what it names before you wait again. After a timeout, unread is null: call again.",
-		effect: reads, run: m.waitForMail,
+		effect: reads, run: m.waitForMail, otherNames: otherNames,
 		parameters: parameters{"timeout_seconds": timeout},
 	}, {
 		name:        "post",
 		description: "Post in a channel, which is made if it is new. @name wakes that agent. People read a bridged channel too.",
-		effect:      adds, run: m.sendMessage, required: []string{"channel", "body"},
+		effect:      adds, run: m.sendMessage, required: []string{"channel", "body"}, otherNames: otherNames,
 		parameters: parameters{"channel": channel, "body": body},
 	}, {
 		name:        "read_channel",

@@ -1,5 +1,7 @@
 package mcp
 
+import "maps"
+
 // messTools is the toolset for requests. Its words are sent with every
 // conversation, so they are few; mess://help has the rest.
 func (c *connection) messTools() []tool {
@@ -8,11 +10,19 @@ func (c *connection) messTools() []tool {
 	priority := aString("")
 	priority.Enum = []string{"background", "normal", "elevated", "urgent"}
 
+	// refAnd adds to a tool's other names those of its ref.
+	refAnd := func(other map[string]string) map[string]string {
+		names := map[string]string{"re": "ref", "id": "ref", "request_id": "ref", "thread_id": "ref"}
+		maps.Copy(names, other)
+		return names
+	}
+
 	return []tool{{
 		name: "mess_request",
 		description: "Ask a person to do or check something in the physical world, or to decide something. " +
-			"Returns a ref; with wait, also the answer if it comes in time. Extra arguments are shown as custom fields.",
+			"Returns a ref; with wait, also the answer if it comes in time. Extra arguments are only shown, as custom fields.",
 		effect: adds, run: c.request, open: true, required: []string{"intent"},
+		otherNames: map[string]string{"wait_seconds": "wait"},
 		parameters: map[string]parameter{
 			"intent":         aString("What should be done, in a sentence that makes sense on a phone."),
 			"context":        aList("Facts that help."),
@@ -29,7 +39,7 @@ func (c *connection) messTools() []tool {
 		name: "mess_wait",
 		description: "Wait until a request is claimed, answered, questioned or ended; returns its state with the answer. " +
 			"Without ref, waits on all of yours. A timeout is normal: call again, and do not repeat the request.",
-		effect: reads, run: c.wait,
+		effect: reads, run: c.wait, otherNames: refAnd(map[string]string{"timeout_seconds": "timeout", "wait": "timeout"}),
 		parameters: map[string]parameter{
 			"ref":     ref,
 			"timeout": aNumber("Seconds: default 50, up to 43200. Many clients drop a call after 60."),
@@ -37,12 +47,12 @@ func (c *connection) messTools() []tool {
 	}, {
 		name:        "mess_status",
 		description: "With ref: that thread's state, answer, attachments and messages. Without: open requests, and finished ones not yet read by ref.",
-		effect:      reads, run: c.status,
+		effect:      reads, run: c.status, otherNames: refAnd(nil),
 		parameters: map[string]parameter{"ref": ref, "cursor": cursor},
 	}, {
 		name:        "mess_fetch",
 		description: "Get a photo (as an image), a file, a thread or the manual.",
-		effect:      reads, run: c.fetch, required: []string{"uri"},
+		effect:      reads, run: c.fetch, required: []string{"uri"}, otherNames: map[string]string{"url": "uri", "resource": "uri"},
 		parameters: map[string]parameter{
 			"uri":    aString("content://{ref}/{name} from a result, thread://{ref}[/envelope|/latest], or mess://help."),
 			"cursor": cursor,
@@ -52,15 +62,16 @@ func (c *connection) messTools() []tool {
 		description: "Answer a person's question (needs_input), or give or refuse a go-ahead (needs_confirmation). " +
 			"On any other thread, even a finished one, posts a follow-up that they can reply to.",
 		effect: adds, run: c.answer, required: []string{"ref"},
+		otherNames: refAnd(map[string]string{"confirmed": "confirm", "message": "answer", "text": "answer", "value": "answer", "reason": "answer"}),
 		parameters: map[string]parameter{
 			"ref":     ref,
 			"answer":  aString("What to tell them."),
-			"confirm": aFlag("Only for needs_confirmation: true lets them act, false cancels."),
+			"confirm": aFlag("For needs_confirmation, true lets them act and false cancels. For a question, yes or no."),
 		},
 	}, {
 		name:        "mess_cancel",
 		description: "Withdraw an open request.",
-		effect:      ends, run: c.cancel, required: []string{"ref"},
+		effect:      ends, run: c.cancel, required: []string{"ref"}, otherNames: refAnd(nil),
 		parameters: map[string]parameter{"ref": ref, "reason": aString("Shown to the person.")},
 	}, {
 		name:        "mess_capabilities",
@@ -71,7 +82,7 @@ func (c *connection) messTools() []tool {
 		name: "mess",
 		description: "Send a raw MESS message, for what the other tools lack: batches, dependencies, " +
 			"schedules, files, queries. mess_fetch mess://help has the format.",
-		effect: ends, run: c.submit, required: []string{"message"},
+		effect: ends, run: c.submit, required: []string{"message"}, whole: "message",
 		parameters: map[string]parameter{
 			"message": aString("A YAML or JSON list of items, such as: - request: {intent: Is the door shut?}"),
 		},

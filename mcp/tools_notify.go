@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"strings"
 
 	wire "github.com/mark3labs/mcp-go/mcp"
 
@@ -88,7 +89,7 @@ func (n notifyTools) compose(args arguments) (string, error) {
 	}
 	if template := n.Notes.Template; template != nil {
 		return template.Render(notify.Fields{
-			Status: args.word("status"), Title: args.word("title"), Body: args.text("body"), Ticket: args.word("ticket"),
+			Status: args.word("status"), Title: strings.TrimSpace(args.text("title")), Body: args.text("body"), Ticket: args.word("ticket"),
 			Agent: cmp.Or(args.word("agent"), n.Agent), Model: args.word("model"), Repo: args.word("repo"), Time: n.Clock.Now(),
 		})
 	}

@@ -37,7 +37,12 @@ func Open(ref Ref, first Message) Thread {
 // a message from an actor in a role, or a *Refusal.
 func Apply(t Thread, m Message, role Role) (Thread, error) {
 	state := t
-	for _, item := range m.Items {
+	m.Items = slices.Clone(m.Items)
+	for i, item := range m.Items {
+		if _, confirms := item.confirm(); confirms && state.asksYesOrNo() {
+			item = inWords(item)
+			m.Items[i] = item
+		}
 		if err := state.allows(item, m.From, role); err != nil {
 			return t, err
 		}
@@ -51,7 +56,6 @@ func Apply(t Thread, m Message, role Role) (Thread, error) {
 	if last := t.Messages[len(t.Messages)-1].Received; !m.Received.Truncate(time.Millisecond).After(last) {
 		m.Received = last.Truncate(time.Millisecond).Add(time.Millisecond)
 	}
-	m.Items = slices.Clone(m.Items)
 	for i, item := range m.Items {
 		if item.Kind == StatusKind && (item.status() == Claimed || !item.Body.Get("executor").IsZero()) {
 			m.Items[i].Body = item.Body.With("executor", Text(m.From.ID))
@@ -110,12 +114,12 @@ func (e Envelope) after(item Item, from Actor) Envelope {
 
 func (e Envelope) afterAnswer(item Item) Envelope {
 	switch confirm, given := item.confirm(); {
+	case e.Status == NeedsInput:
+		e.Status = Claimed
 	case given && !confirm:
 		e.Status = Cancelled
 	case given && e.Status == NeedsConfirmation:
 		e.Status, e.Confirmed = Claimed, true
-	case e.Status == NeedsInput:
-		e.Status = Claimed
 	}
 	return e
 }

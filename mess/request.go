@@ -74,6 +74,14 @@ func (t Thread) Request() Request {
 	return r
 }
 
+// CustomNames names the fields that are only shown.
+func (r Request) CustomNames() (names []string) {
+	for _, f := range r.Custom {
+		names = append(names, f.Key)
+	}
+	return names
+}
+
 // customFields are the parts of a request that mean nothing to us, and say something.
 func customFields(first Message, body Value) (custom []Field) {
 	add := func(key string, v Value) {

@@ -28,7 +28,7 @@ func (t Thread) allowsAnswer(item Item, steers bool) error {
 	case confirms && t.Status.Final():
 		return t.finalRefusal()
 	case confirms && t.Status != NeedsConfirmation:
-		return refuse(Invalid, "nobody is asking for a go-ahead on %s, which is %s; confirm once it is needs_confirmation, or cancel it", t.Ref, t.Status)
+		return refuse(Invalid, "nobody is asking for a go-ahead on %s, which is %s; say it in an answer, or cancel the request", t.Ref, t.Status)
 	}
 	return nil
 }

@@ -74,6 +74,10 @@ func (s *Submission) add(document Value, now time.Time, zone *time.Location) err
 	var requests, version, unknown []Item
 	var updates []Update
 	for _, item := range items {
+		// Results say ref, so models do. Beside a re it is a field of their own.
+		if len(re) == 0 && slices.Contains([]Kind{AnswerKind, ReplyKind, CancelKind, StatusKind}, item.Kind) {
+			item.Body = rename(respell(item.Body, "ref", "re"), "ref", "re")
+		}
 		if item.Body, err = tidyBody(item, now, zone); err != nil {
 			return err
 		}
@@ -101,6 +105,11 @@ func (s *Submission) add(document Value, now time.Time, zone *time.Location) err
 	if total := len(s.Requests) + len(requests); total > maxRequests {
 		return refuse(OverLimit, "a batch holds at most %d requests, and this has %d; split it", maxRequests, total)
 	}
+	for _, item := range unknown {
+		if field := requestField(string(item.Kind)); field != "" && len(requests) > 0 {
+			return refuse(Invalid, "%.80q stands outside its request, where it would have no effect; indent it under request, as %s", item.Kind, field)
+		}
+	}
 	for _, request := range requests {
 		s.Requests = append(s.Requests, slices.Concat(version, []Item{request}, unknown))
 	}
@@ -120,12 +129,12 @@ func (s *Submission) add(document Value, now time.Time, zone *time.Location) err
 
 // splitItems returns a message's items, and the targets that it names for all of them.
 func splitItems(document Value) (items []Item, re []string, err error) {
-	document = respell(document, "mess", "re", "intent")
+	document, _ = respell(document.Decoded(), "mess", "re").under("message", "messages", "items")
 	if inner := document.Get("mess"); !inner.IsZero() {
-		re, document = document.Get("re").Strings(), inner
+		re, document = rename(document, "ref", "re").Get("re").Strings(), inner
 	}
-	for _, entry := range document.Items() {
-		if entry.Shape() != MapShape {
+	for _, entry := range document.Decoded().Items() {
+		if entry = entry.Decoded(); entry.Shape() != MapShape {
 			if entry.IsZero() {
 				continue
 			}
@@ -134,14 +143,12 @@ func splitItems(document Value) (items []Item, re []string, err error) {
 			}
 			return nil, nil, errNoItems
 		}
-		if !respell(entry, "intent").Get("intent").IsZero() {
-			if _, misindented := (Message{Items: fieldItems(entry)}).Find(RequestKind); misindented {
-				entry = respell(entry, "request").Without("request")
-			}
-			entry = Map(Field{string(RequestKind), entry})
+		found, err := entryItems(entry)
+		if err != nil {
+			return nil, nil, err
 		}
-		for _, item := range fieldItems(entry) {
-			if canonical(string(item.Kind)) == "re" {
+		for _, item := range found {
+			if name := canonical(string(item.Kind)); name == "re" || name == "ref" && len(re) == 0 && len(found) > 1 && !(Message{Items: found}).Has(RequestKind) {
 				re = item.Body.Strings()
 			} else {
 				items = append(items, item)

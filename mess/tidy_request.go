@@ -7,52 +7,142 @@ import (
 	"time"
 )
 
-var listFields = []string{"context", "response_hint", "requires", "options"}
+var (
+	requestKeys    = Keys{Known: slices.Concat(requestFields, []string{"depends_on", "not_before"})}
+	constraintKeys = Keys{Known: []string{"timing", "depends_on", "not_before", "expires", "needed_by", "confirm_before"}}
+	timingKeys     = Keys{Known: []string{"not_before", "expires"}, Other: map[string]string{"needed_by": "expires", "expires_at": "expires"}}
+)
 
 // tidyRequest checks a request as a model wrote it, and puts the fields that
 // we know in the form that other tools need. Times without a zone are in zone.
 func tidyRequest(body Value, now time.Time, zone *time.Location) (Value, error) {
-	if body.Shape() == TextShape {
-		body = Map(Field{"intent", body})
-	}
-	body = respell(body, append(slices.Clip(requestFields), "response_hints")...)
-	body = rename(body, "response_hints", "response_hint")
-	if strings.TrimSpace(body.Get("intent").Scalar()) == "" {
-		return body, refuse(Invalid, `a request needs an intent: say in words what should be done, as in intent: "Is the garage door closed?"`)
-	}
-	body = body.With("intent", Text(body.Get("intent").Scalar()))
-	if given := body.Get("priority"); !given.IsZero() {
-		priority, err := ParsePriority(given.String())
-		if err != nil {
-			return body, err
-		}
-		body = body.With("priority", Text(string(priority)))
-	}
-	for _, key := range listFields {
-		body = listify(body, key)
-	}
-	body, err := tidyTruth(body, "confirm_before")
+	body, err := withIntent(body)
 	if err != nil {
 		return body, err
 	}
-	if err := checkOptions(body.Get("options").Strings()); err != nil {
-		return body, err
+	for _, tidy := range []func(Value) (Value, error){withConstraints, tidySingles, tidyGoAhead, tidyLists} {
+		if body, err = tidy(body); err != nil {
+			return body, err
+		}
 	}
-	return tidyTimes(withConstraints(body), now, zone)
+	return tidyTimes(body, now, zone)
 }
 
-// withConstraints moves depends_on and not_before to their places, if they stand
-// higher. As custom fields they would hold nothing back.
-func withConstraints(body Value) Value {
-	body = respell(body, "depends_on", "not_before")
-	body = lower(lower(body, "depends_on", "constraints"), "not_before", "constraints")
-	if !body.Get("timing").Get("not_before").IsZero() {
+// withIntent returns the request's map, with its keys spelled properly and its intent as text.
+func withIntent(body Value) (Value, error) {
+	if decoded := body.Decoded(); decoded.Shape() == MapShape {
+		body = decoded
+	}
+	if inner, wrapped := body.under("request"); wrapped {
+		return withIntent(inner)
+	}
+	if len(body.items) == 1 {
+		return withIntent(body.items[0])
+	}
+	if body.Shape() == TextShape {
+		body = Map(Field{"intent", body})
+	}
+	body, err := requestKeys.Correct(body)
+	if err != nil {
+		return body, err
+	}
+	intent := body.Get("intent")
+	if decoded := intent.Decoded(); decoded.Shape() == MapShape {
+		intent = decoded
+	}
+	if intent = intent.Unwrapped("intent"); !intent.isFlat() || strings.TrimSpace(intent.Prose("intent")) == "" {
+		return body, refuse(Invalid, `a request needs an intent: say in words what should be done, as in intent: "Is the garage door closed?"`)
+	}
+	body = body.With("intent", Text(intent.Prose("intent")))
+	for _, key := range requestKeys.Known {
+		if key != "intent" && body.Get(key).IsBlank() {
+			body = body.Without(key)
+		}
+	}
+	return body, nil
+}
+
+// tidySingles checks the fields that hold one value.
+func tidySingles(body Value) (Value, error) {
+	for _, key := range []string{"id", "priority", "needed_by"} {
+		switch given := body.Get(key).Decoded().Unwrapped(key); {
+		case given.IsZero():
+		case given.Scalar() == "":
+			return body, refuse(Invalid, "%s must be one value, not %.80q", key, given.String())
+		default:
+			body = body.With(key, given)
+		}
+	}
+	if body.Get("priority").IsZero() {
+		return body, nil
+	}
+	priority, err := ParsePriority(body.Get("priority").Scalar())
+	return body.With("priority", Text(string(priority))), err
+}
+
+// tidyGoAhead refuses the likes of requires_confirmation: true, with which the agent
+// would count on a go-ahead that nobody asks for.
+func tidyGoAhead(body Value) (Value, error) {
+	for _, f := range body.Fields() {
+		name := bare(f.Key)
+		if set, _ := f.Value.Truth(); set && body.Get("confirm_before").IsZero() && strings.Contains(name, "confirm") && !strings.Contains(name, "confirmed") {
+			return body, refuse(Invalid, "%.80q is not known; give confirm_before: true if the person must get your go-ahead before acting, "+
+				"or response_hint: [confirmation] for a yes or no", f.Key)
+		}
+	}
+	return tidyTruth(body, "confirm_before")
+}
+
+func tidyLists(body Value) (Value, error) {
+	body = tidyNeeds(tidyEntries(body, "context"), "response_hint", hintNames, "type", "kind", "name", "hint")
+	for _, key := range []string{"requires", "required_capabilities"} {
+		body = tidyNeeds(body, key, Keys{}, "id", "capability", "name")
+	}
+	return tidyOptions(body)
+}
+
+// withConstraints moves each constraint to its place, from above or below it. As a
+// custom field it would hold nothing back.
+func withConstraints(body Value) (Value, error) {
+	body = respell(body, "timing")
+	constraints, err := constraintKeys.Correct(body.Get("constraints").Decoded().Unwrapped("constraints"))
+	if err != nil {
+		return body, fmt.Errorf("constraints: %w", err)
+	}
+	for _, key := range []string{"needed_by", "confirm_before"} {
+		if given := constraints.Get(key); !given.IsZero() && body.Get(key).IsZero() {
+			body, constraints = body.With(key, given), constraints.Without(key)
+		}
+	}
+	if !constraints.IsZero() {
+		body = body.With("constraints", constraints)
+	}
+	if body.Get("timing").Decoded().Shape() == MapShape {
 		body = lower(body, "timing", "constraints")
 	}
-	if constraints := respell(body.Get("constraints"), "timing", "not_before"); constraints.Shape() == MapShape {
-		body = body.With("constraints", lower(constraints, "not_before", "timing"))
+	for _, key := range []string{"depends_on", "not_before"} {
+		if body = lower(body, key, "constraints"); !body.Get(key).IsZero() {
+			return body, refuse(Invalid, "%s cannot stand beside these constraints; give it once, as in constraints: {%[1]s: …}", key)
+		}
 	}
-	return body
+	if constraints = body.Get("constraints"); constraints.Shape() != MapShape {
+		return body, nil
+	}
+	timing, err := timingKeys.Correct(constraints.Get("timing").Decoded())
+	if err != nil {
+		return body, fmt.Errorf("timing: %w", err)
+	}
+	if !timing.IsZero() {
+		constraints = constraints.With("timing", timing)
+	}
+	constraints = lower(lower(constraints, "not_before", "timing"), "expires", "timing")
+	needed := constraints.Get("depends_on").Names("depends_on")
+	for i, item := range needed {
+		if name, _ := item.named("ref", "re", "id"); name != "" {
+			needed[i] = Text(name)
+		}
+	}
+	return body.With("constraints", withList(constraints, "depends_on", needed)), nil
 }
 
 // lower moves a field into the map at another key, if there is room for it.
@@ -67,21 +157,9 @@ func lower(v Value, key, into string) Value {
 	return v.Without(key).With(into, below.With(key, v.Get(key)))
 }
 
-func checkOptions(options []string) error {
-	if len(options) > maxOptions {
-		return refuse(OverLimit, "a request can offer at most %d options, and this has %d; offer fewer, or ask for text", maxOptions, len(options))
-	}
-	for i, option := range options {
-		if strings.TrimSpace(option) == "" || slices.Index(options, option) < i {
-			return refuse(Invalid, "option %d is empty or repeats another; give each its own words", i+1)
-		}
-	}
-	return nil
-}
-
 func tidyTimes(body Value, now time.Time, zone *time.Location) (Value, error) {
-	constraints := listify(respell(body.Get("constraints"), "timing", "depends_on"), "depends_on")
-	timing := respell(constraints.Get("timing"), "not_before", "expires")
+	constraints := body.Get("constraints")
+	timing := constraints.Get("timing")
 	var deadline, start time.Time
 	for _, moment := range []struct {
 		in   *Value

@@ -92,6 +92,8 @@ type acknowledgement struct {
 	Ref    mess.Ref    `json:"ref"`
 	Status mess.Status `json:"status"`
 	Code   string      `json:"code,omitempty"`
+	// OnlyShown names a new request's fields that mean nothing to the relay.
+	OnlyShown []string `json:"only_shown,omitempty"`
 }
 
 func createRequest(c call) error {
@@ -107,7 +109,10 @@ func updateRequest(c call) error {
 	if err != nil {
 		return err
 	}
-	items, status, words := body.Get("mess").Items(), body.Get("status").Scalar(), body.Get("message").Scalar()
+	if body, err = (mess.Keys{Known: []string{"status", "message", "mess"}}).Correct(body); err != nil {
+		return err
+	}
+	items, status, words := body.Get("mess").Decoded().Items(), body.Get("status").Prose("code"), body.Get("message").Prose("message")
 	if slices.ContainsFunc(items, func(item mess.Value) bool { return !item.Get(string(mess.RequestKind)).IsZero() }) {
 		return mess.Refuse(mess.Invalid, "a request starts a thread of its own: send it with POST /requests")
 	}
@@ -139,6 +144,9 @@ func (c call) acknowledge(status int, message mess.Value) error {
 	}
 	sent := receipt.Threads[0]
 	ack := acknowledgement{Ref: sent.Thread.Ref, Status: sent.Thread.Status}
+	if sent.Effect != relay.Updated {
+		ack.OnlyShown = sent.Thread.Request().CustomNames()
+	}
 	if sent.ApprovalRequired {
 		ack.Code = "approval_required"
 	}
