@@ -40,7 +40,7 @@ func (p *Platform) Check(ctx context.Context, to channels.Address) (channels.Pla
 	}
 	place.FormsOnly = self.lacks(history)
 	place.Warnings = self.warnings(func(scope string) bool {
-		return slices.Contains([]string{history, "files:read", "files:write", "reactions:write", "users:read"}, scope)
+		return slices.Contains([]string{history, "files:read", "files:write", "reactions:read", "reactions:write", "users:read"}, scope)
 	})
 	return place, nil
 }

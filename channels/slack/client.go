@@ -2,8 +2,10 @@ package slack
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -11,6 +13,8 @@ import (
 	"path"
 	"strings"
 	"time"
+
+	api "github.com/slack-go/slack"
 )
 
 const (
@@ -70,16 +74,46 @@ func (c apiClient) Do(req *http.Request) (*http.Response, error) {
 	return &whole, nil
 }
 
-// withoutEcho drops the copy of our own message from an answer. Nothing reads it,
-// and slack-go takes longer to decode its blocks than the whole post took.
+// withoutEcho keeps, of the copy of our own message in an answer, only where it stands.
+// slack-go takes longer to decode its blocks than the whole post took.
 func withoutEcho(answer []byte) []byte {
 	var fields map[string]json.RawMessage
-	if json.Unmarshal(answer, &fields) != nil || fields["message"] == nil {
+	var place struct {
+		TS       string `json:"ts"`
+		ThreadTS string `json:"thread_ts"`
+	}
+	if json.Unmarshal(answer, &fields) != nil || json.Unmarshal(fields["message"], &place) != nil {
 		return answer
 	}
-	delete(fields, "message")
-	answer, _ = json.Marshal(fields) // It has just been decoded.
+	// Both have just been decoded.
+	fields["message"], _ = json.Marshal(place)
+	answer, _ = json.Marshal(fields)
 	return answer
+}
+
+// call goes round slack-go, which leaves out some of a message's and a file's fields,
+// and for which one unknown component in anyone's message makes a whole page unreadable.
+func (p *Platform) call(ctx context.Context, method string, query url.Values, answer any) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, p.base.String()+method, strings.NewReader(query.Encode()))
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	req.Header.Set("Authorization", "Bearer "+p.opts.BotToken.Reveal())
+	resp, err := p.http.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	var outcome api.SlackResponse
+	if err := cmp.Or(statusError(resp), err, decode(body, &outcome), outcome.Err()); err != nil {
+		return err
+	}
+	if !outcome.Ok {
+		return errors.New("the answer is empty")
+	}
+	return decode(body, answer)
 }
 
 // mayHaveToken reports whether an address is Slack's own.

@@ -92,3 +92,30 @@ func emojiNamed(name string) (string, bool) {
 	}
 	return "", false
 }
+
+var (
+	leadingMention  = regexp.MustCompile(`^\s*<@(\w+)(?:\|[^<>]*)?>[\s\pZ,:，：、]*`)
+	trailingMention = regexp.MustCompile(`[\s\pZ,，、]*<@(\w+)(?:\|[^<>]*)?>[\s\pZ]*$`)
+)
+
+// withoutMention drops a mention of the bot from either end of a text in Slack's markup.
+func (id *identity) withoutMention(text string) string {
+	if found := leadingMention.FindStringSubmatch(text); found != nil && found[1] == id.user {
+		text = text[len(found[0]):]
+	}
+	if found := trailingMention.FindStringSubmatch(text); found != nil && found[1] == id.user {
+		text = text[:len(text)-len(found[0])]
+	}
+	return text
+}
+
+// quoteRest marks each line after ">>>", which quotes the rest of a message.
+func quoteRest(text string) string {
+	before, rest, found := strings.Cut("\n"+text, "\n&gt;&gt;&gt;")
+	if !found || strings.Count(before, "```")%2 == 1 {
+		return text
+	}
+	return (before + "\n" + quoted(strings.TrimSpace(rest)))[1:]
+}
+
+func quoted(text string) string { return "&gt; " + strings.ReplaceAll(text, "\n", "\n&gt; ") }

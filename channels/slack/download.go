@@ -1,7 +1,6 @@
 package slack
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -21,56 +20,6 @@ var (
 	errElsewhere = &channels.Error{Kind: channels.Rejected,
 		Message: "the file is kept outside Slack: upload it to Slack itself"}
 )
-
-// file is an attachment as Slack describes it.
-type file struct {
-	ID   string `json:"id"`
-	Name string `json:"name"`
-	Size int64  `json:"size"`
-	// URL is empty in the stub that stands for a file in a shared channel.
-	URL       string `json:"url_private"`
-	Thumb360  string `json:"thumb_360"`
-	Thumb480  string `json:"thumb_480"`
-	Thumb720  string `json:"thumb_720"`
-	Thumb960  string `json:"thumb_960"`
-	Thumb1024 string `json:"thumb_1024"`
-}
-
-func (f file) thumbnail() string {
-	return cmp.Or(f.Thumb1024, f.Thumb960, f.Thumb720, f.Thumb480, f.Thumb360)
-}
-
-func (p *Platform) fileInfo(ctx context.Context, id string) (file, error) {
-	f, _, _, err := p.api.GetFileInfoContext(ctx, id, 1, 1)
-	if err != nil {
-		return file{}, err
-	}
-	return file{f.ID, f.Name, int64(f.Size), f.URLPrivate, f.Thumb360, f.Thumb480, f.Thumb720, f.Thumb960, f.Thumb1024}, nil
-}
-
-// attachments describes files for the relay. A stub that cannot be resolved now
-// is left to Download. Thumbnails come with every image, since only its bytes
-// will tell whether it is HEIC.
-func (p *Platform) attachments(ctx context.Context, files []file) []channels.File {
-	var out []channels.File
-	for _, f := range files {
-		if f.URL == "" {
-			if whole, err := p.fileInfo(ctx, f.ID); err == nil {
-				f = whole
-			}
-		}
-		attachment := channels.File{
-			Name:   cmp.Or(f.Name, f.ID),
-			Size:   f.Size,
-			Source: url.Values{"id": {f.ID}, "url": {f.URL}, "size": {strconv.FormatInt(f.Size, 10)}}.Encode(),
-		}
-		if thumbnail := f.thumbnail(); thumbnail != "" {
-			attachment.Thumbnail = url.Values{"url": {thumbnail}}.Encode()
-		}
-		out = append(out, attachment)
-	}
-	return out
-}
 
 // Download opens a file that a person sent.
 func (p *Platform) Download(ctx context.Context, attachment channels.File) (io.ReadCloser, error) {
@@ -123,6 +72,8 @@ func (p *Platform) followFile(next *http.Request, via []*http.Request) error {
 	case len(via) > adapter.MaxRedirects:
 		return errors.New("too many redirects")
 	case p.mayHaveToken(next.URL):
+		// Go drops the header between hosts, and Slack's other file host wants it too.
+		next.Header.Set("Authorization", via[0].Header.Get("Authorization"))
 		return nil
 	case within(next.URL, "slack-edge.com"), within(next.URL, "slack-files.com"):
 		next.Header.Del("Authorization")

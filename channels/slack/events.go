@@ -1,6 +1,7 @@
 package slack
 
 import (
+	"cmp"
 	"context"
 
 	api "github.com/slack-go/slack"
@@ -18,6 +19,15 @@ type event struct {
 	Current   message `json:"message"`
 	Previous  message `json:"previous_message"`
 	DeletedTS string  `json:"deleted_ts"`
+	// These describe a reaction.
+	Reaction string `json:"reaction"`
+	ItemUser string `json:"item_user"`
+	Item     struct {
+		Channel string `json:"channel"`
+		TS      string `json:"ts"`
+	} `json:"item"`
+	// FileID names a file that has changed.
+	FileID string `json:"file_id"`
 }
 
 func (s *session) onEvent(ctx context.Context, d delivery, messages chan<- func()) {
@@ -29,7 +39,7 @@ func (s *session) onEvent(ctx context.Context, d delivery, messages chan<- func(
 		return
 	}
 	e := callback.Event
-	if e.Type != "message" || !s.matters(e) {
+	if !s.matters(e) {
 		s.tasks.Go(func() {
 			d.ack(nil)
 			s.onNews(ctx, e)
@@ -37,8 +47,8 @@ func (s *session) onEvent(ctx context.Context, d delivery, messages chan<- func(
 		return
 	}
 	hear := func() {
-		if err := s.onMessage(ctx, e); err != nil {
-			s.opts.Log.Warn("a Slack reply was not stored; Slack will send it again", "channel", e.Channel, "error", err)
+		if err := s.store(ctx, e); err != nil {
+			s.opts.Log.Warn("a Slack reply was not stored; Slack will send it again", "channel", cmp.Or(e.Channel, e.Item.Channel), "error", err)
 			d.refuse()
 			return
 		}
@@ -51,12 +61,12 @@ func (s *session) onEvent(ctx context.Context, d delivery, messages chan<- func(
 	}
 }
 
-// deleted returns the top-level message that the event says is gone, if any.
+// deleted returns the ID of the message that the event says is gone, if any.
 func (e event) deleted() string {
 	switch {
-	case e.Subtype == "message_deleted" && e.Previous.topLevel():
+	case e.Subtype == "message_deleted":
 		return e.DeletedTS
-	case e.Subtype == "message_changed" && e.Current.Subtype == "tombstone":
+	case e.Subtype == "message_changed" && e.Current.Subtype == "tombstone" && e.Previous.Subtype != "tombstone":
 		// A message with replies leaves this in its place.
 		return e.Current.TS
 	}
@@ -64,9 +74,9 @@ func (e event) deleted() string {
 }
 
 // written returns the message that the event brings or edits. A link preview
-// changes a message too, but not its text.
+// changes a message too, but leaves its text and the time of its last edit.
 func (e event) written() (m message, edited bool) {
-	if e.Subtype == "message_changed" && e.Current.Edited.TS != "" && e.Current.Text != e.Previous.Text {
+	if e.Subtype == "message_changed" && e.Current.Edited.TS != "" && (e.Current.Text != e.Previous.Text || e.Current.Edited != e.Previous.Edited) {
 		return e.Current, true
 	}
 	return e.message, false
@@ -74,29 +84,76 @@ func (e event) written() (m message, edited bool) {
 
 // matters keeps a channel's chatter and the bot's echoes out of the queue.
 func (s *session) matters(e event) bool {
+	self := s.self.Load()
+	switch {
+	case e.Type == "reaction_added":
+		return e.User != self.user && e.Item.TS != "" && cmp.Or(e.ItemUser, self.user) == self.user
+	case e.Type == "file_change":
+		return true // in its turn, since the message with the file may be queued still
+	case e.Type != "message":
+		return false
+	}
 	m, _ := e.written()
-	return e.deleted() != "" || (m.fromPerson(s.self.Load()) && (!m.topLevel() || isDirect(e.Channel) || channels.Follows(s.handler, e.Channel)))
+	return e.deleted() != "" ||
+		(m.mayBeFromPerson(self) && (!m.topLevel() || m.addresses(self, e.Channel) || channels.Follows(s.handler, e.Channel)))
+}
+
+// store hands an event that matters to the handler.
+func (s *session) store(ctx context.Context, e event) error {
+	switch {
+	case e.Type == "reaction_added":
+		thumb, ok, err := s.thumb(ctx, s.self.Load(), spot{e.Item.Channel, e.Item.TS}, e.Reaction, e.User)
+		if !ok {
+			return err
+		}
+		return s.handler.Vote(ctx, thumb)
+	case e.Type == "file_change":
+		return s.onFileChange(ctx, e.FileID)
+	case e.deleted() != "":
+		return s.onDeletion(ctx, e)
+	}
+	return s.onMessage(ctx, e)
+}
+
+func (s *session) onDeletion(ctx context.Context, e event) error {
+	gone := e.Previous
+	if gone.topLevel() {
+		s.handler.CardDeleted(ctx, origin(e.Channel), e.deleted())
+	}
+	if gone.User == s.self.Load().user {
+		return nil
+	}
+	for _, f := range gone.Files {
+		s.untranscribed.forget(f.ID)
+	}
+	// The thread may be empty now.
+	s.sawPerson(gone.User, spot{channel: e.Channel})
+	return s.handler.ReplyDeleted(ctx, origin(e.Channel), e.deleted())
 }
 
 func (s *session) onMessage(ctx context.Context, e event) error {
-	if id := e.deleted(); id != "" {
-		s.handler.CardDeleted(ctx, origin(e.Channel), id)
-		return nil
-	}
 	self := s.self.Load()
 	m, edited := e.written()
-	root := m.root()
-	if root == "" && isDirect(e.Channel) {
+	if fromPerson, err := s.fromPerson(ctx, self, m); !fromPerson {
+		return err
+	}
+	under := spot{e.Channel, m.root()}
+	s.sawPerson(m.User, under)
+	if card, ok := s.pointers.get(under.String()); ok {
+		under.thread = card
+	}
+	if under.thread == "" && isDirect(e.Channel) {
 		var err error
-		if root, err = s.cardAbove(ctx, self, e.Channel, m.TS); root == "" {
+		if under.thread, err = s.cardAbove(ctx, self, e.Channel, m.TS); err != nil {
 			return err
 		}
 	}
-	reply := s.reply(ctx, self, e.Channel, root, m)
+	reply := s.reply(ctx, self, under, m)
 	if edited {
 		// The event's own time tells apart two edits within a second.
 		reply.Edited = timeOf(e.TS)
 	}
+	s.awaitTranscripts(under, m)
 	return s.handler.Hear(ctx, reply)
 }
 

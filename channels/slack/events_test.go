@@ -125,7 +125,7 @@ func TestAPlainDirectMessageAnswersTheCardAboveIt(t *testing.T) {
 	o.chat.Broadcast(o.ana, firstCard, "in the first's thread")
 	o.chat.Post(o.ana, place.Channel, "below the second")
 
-	for _, root := range []string{first.ID, first.ID, second.ID} {
+	for _, root := range []string{"", first.ID, first.ID, second.ID} {
 		reply := next(o, o.relay.Replies)
 		equal(t, "root of "+reply.Text, reply.Root, root)
 	}
@@ -173,10 +173,13 @@ func TestHistoryFinishesAtOnePageAMinute(t *testing.T) {
 		want = append(want, fmt.Sprint("reply ", i))
 		o.chat.Reply(o.ana, card, want[i])
 	}
-	for range 2 {
-		_, _, err := o.bot.History(o.ctx, post, "")
-		o.fails(err, channels.RateLimited)
+	var got []channels.Reply
+	cursor := ""
+	for call := range 3 {
+		page, after, err := o.bot.History(o.ctx, post, cursor)
+		equal(t, "stopped by the limit", err != nil, call < 2)
+		got, cursor = append(got, page...), after
 		slackClock.Advance(time.Minute)
 	}
-	equal(t, "history", textsOf(o.history(post)), want)
+	equal(t, "history", textsOf(got), want)
 }

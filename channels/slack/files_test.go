@@ -58,7 +58,12 @@ func TestAVoiceClipIsAFile(t *testing.T) {
 
 func TestAFileKeptElsewhereGetsNoToken(t *testing.T) {
 	o := newOffice(t, socketOptions)
-	_, err := o.download(o.shared(slacksim.Upload{File: photo(), External: true}))
+	post, card := o.post()
+	o.chat.Share(o.ana, card, "", slacksim.Upload{File: photo(), External: true})
+	reply := o.history(post)[0]
+	equal(t, "files", len(reply.Files), 0)
+	_, address, _ := strings.Cut(reply.Parts[0].Text, "\n")
+	_, err := o.download(channels.File{Source: url.Values{"url": {address}}.Encode()})
 	o.fails(err, channels.Rejected, "outside Slack")
 }
 

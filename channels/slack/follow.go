@@ -2,6 +2,7 @@ package slack
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"messrelay/channels"
@@ -14,11 +15,9 @@ func (p *Platform) ChannelHistory(ctx context.Context, channel string, since tim
 		return nil, err
 	}
 	messages, err := p.readAll(ctx, spot{channel: channel}, timestamp(since))
-	var written []channels.Reply
-	for _, m := range messages {
-		if m.fromPerson(self) {
-			written = append(written, p.reply(ctx, self, channel, m.root(), m))
-		}
+	if err != nil {
+		return nil, err
 	}
+	written, _, err := p.replies(ctx, self, spot{channel: channel}, slices.DeleteFunc(messages, func(m message) bool { return !m.topLevel() }))
 	return written, err
 }

@@ -47,7 +47,7 @@ func FuzzEvents(f *testing.F) {
 			t.Errorf("three deliveries got %d answers", len(answers))
 		}
 		for range len(heard.Replies) {
-			if reply := <-heard.Replies; reply.Who.ID == "" || reply.Who.ID == slacksim.BotUserID || reply.Root == "" {
+			if reply := <-heard.Replies; reply.Who.ID == "" || reply.Who.ID == slacksim.BotUserID || (reply.Root == "" && !reply.ToBot) {
 				t.Errorf("a reply by nobody, or to nothing: %+v", reply)
 			}
 		}

@@ -3,15 +3,9 @@ package slack
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
-	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
-
-	api "github.com/slack-go/slack"
 
 	"messrelay/channels"
 )
@@ -28,7 +22,7 @@ func (p *Platform) FindCards(ctx context.Context, channel string, since time.Tim
 	if err != nil {
 		return nil, err
 	}
-	messages, err := p.readOn(ctx, spot{channel: channel}, timestamp(since), true)
+	messages, err := p.readAll(ctx, spot{channel: channel}, timestamp(since))
 	if err != nil {
 		return nil, err
 	}
@@ -48,9 +42,10 @@ func (p *Platform) FindNote(ctx context.Context, post channels.Post, key string,
 		return false, err
 	}
 	messages, err := p.readAll(ctx, spot{post.Channel, post.ID}, timestamp(since))
-	return slices.ContainsFunc(messages, func(m message) bool {
-		return m.is(noteMark, self) && m.Metadata.Payload.Key == key
-	}), err
+	if slices.ContainsFunc(messages, func(m message) bool { return m.is(noteMark, self) && m.Metadata.Payload.Key == key }) {
+		return true, nil
+	}
+	return false, err
 }
 
 // History returns people's replies to a card. The cursor is a message's timestamp.
@@ -59,31 +54,38 @@ func (p *Platform) History(ctx context.Context, post channels.Post, cursor strin
 	if err != nil {
 		return nil, cursor, err
 	}
-	after := cmp.Or(cursor, post.ID)
-	messages, err := p.readAll(ctx, spot{post.Channel, post.ID}, after)
-	if err != nil {
-		return nil, cursor, err
-	}
+	var below []message
 	if isDirect(post.Channel) {
-		below, err := p.belowCard(ctx, self, post)
-		if err != nil {
+		if below, err = p.belowCard(ctx, self, post); err != nil {
 			return nil, cursor, err
 		}
-		messages = append(messages, below...)
-		slices.SortFunc(messages, oldestFirst)
 	}
+	thread, after := spot{post.Channel, post.ID}, cmp.Or(cursor, post.ID)
+	read, cutShort := p.readOn(ctx, thread, after, reading{})
+	if cutShort != nil {
+		// The cursor must not pass what the thread has yet to show.
+		below = slices.DeleteFunc(below, func(m message) bool {
+			return len(read.messages) == 0 || oldestFirst(m, read.messages[len(read.messages)-1]) > 0
+		})
+	}
+	messages := slices.DeleteFunc(slices.Concat(read.messages, below), func(m message) bool { return !timeOf(m.TS).After(timeOf(after)) })
+	slices.SortFunc(messages, oldestFirst)
+	replies, last, err := p.replies(ctx, self, thread, messages)
+	return replies, cmp.Or(last, cursor), cmp.Or(err, cutShort)
+}
 
-	var replies []channels.Reply
+// replies keeps what people wrote. last is the last message that it dealt with.
+func (p *Platform) replies(ctx context.Context, self *identity, in spot, messages []message) (replies []channels.Reply, last string, err error) {
 	for _, m := range messages {
-		if !timeOf(m.TS).After(timeOf(after)) {
-			continue
+		fromPerson, err := p.fromPerson(ctx, self, m)
+		if err != nil {
+			return replies, last, err
 		}
-		cursor, after = m.TS, m.TS
-		if m.fromPerson(self) {
-			replies = append(replies, p.reply(ctx, self, post.Channel, post.ID, m))
+		if last = m.TS; fromPerson {
+			replies = append(replies, p.reply(ctx, self, in, m))
 		}
 	}
-	return replies, cursor, nil
+	return replies, last, nil
 }
 
 // belowCard lists what stands between a card and the next. In a direct
@@ -113,80 +115,61 @@ type reading struct {
 	cursor   string
 }
 
-// readAll returns a channel or thread from a timestamp on, oldest first.
+// readAll returns a channel or thread from a timestamp on, oldest first, or with an
+// error as much as it has read. The next call goes on where a rate limit stopped it.
+// A channel comes newest first, so it is then seen as it was at the first page.
 func (p *Platform) readAll(ctx context.Context, in spot, from string) ([]message, error) {
-	// Threads come oldest first, so going on later misses nothing new.
-	return p.readOn(ctx, in, from, in.thread != "")
+	key := in.String() + " " + from
+	earlier, _ := p.unfinished.get(key)
+	p.unfinished.forget(key)
+	read, err := p.readOn(ctx, in, from, earlier)
+	if read.cursor != "" && channels.Classify(err).Kind == channels.RateLimited {
+		p.unfinished.add(key, read)
+	}
+	return slices.SortedFunc(slices.Values(read.messages), oldestFirst), err
 }
 
-// readOn is readAll, and if resumable goes on from where a rate limit stopped it.
-// A channel comes newest first, so it is then seen as it was at the first page.
-func (p *Platform) readOn(ctx context.Context, in spot, from string, resumable bool) ([]message, error) {
+// readOn adds pages to a reading until the last, or an error.
+func (p *Platform) readOn(ctx context.Context, in spot, from string, read reading) (reading, error) {
 	method, query := readChannel, url.Values{"channel": {in.channel}, "oldest": {from}, "inclusive": {"1"}}
 	if in.thread != "" {
 		method = readThread
 		query.Set("ts", in.thread)
 	}
-	key := in.String() + " " + from
-	earlier, resumed := p.unfinished.get(key)
-	messages := slices.Clone(earlier.messages)
-	if resumed {
-		p.unfinished.forget(key)
-		query.Set("cursor", earlier.cursor)
-	}
 	for {
+		if read.cursor != "" {
+			query.Set("cursor", read.cursor)
+		}
 		page, err := p.readPage(ctx, method, query)
 		if err != nil {
-			if resumable && len(messages) > 0 && channels.Classify(err).Kind == channels.RateLimited {
-				p.unfinished.add(key, reading{messages, query.Get("cursor")})
-			}
-			return nil, err
+			return read, err
 		}
-		messages = append(messages, page.Messages...)
-		if page.ResponseMetadata.Cursor == "" {
-			slices.SortFunc(messages, oldestFirst)
-			return messages, nil
+		read = reading{slices.Concat(read.messages, page.Messages), page.ResponseMetadata.Cursor}
+		if read.cursor == "" {
+			return read, nil
 		}
-		query.Set("cursor", page.ResponseMetadata.Cursor)
 	}
 }
 
 type historyPage struct {
-	api.SlackResponse
+	ResponseMetadata struct {
+		Cursor string `json:"next_cursor"`
+	} `json:"response_metadata"`
 	Messages []message `json:"messages"`
+	HasMore  bool      `json:"has_more"`
 }
 
 func (p *Platform) readPage(ctx context.Context, method string, query url.Values) (historyPage, error) {
 	query.Set("limit", pageSize)
 	query.Set("include_all_metadata", "1")
-	page, err := p.callHistory(ctx, method, query)
+	var page historyPage
+	err := p.call(ctx, method, query, &page)
+	for _, m := range page.Messages {
+		p.notePointer(query.Get("channel"), m)
+	}
 	doing := "read Slack channel " + query.Get("channel")
 	if codeOf(err) == "missing_scope" {
 		return historyPage{}, &channels.Error{Kind: channels.NoHistory, Message: p.classify(doing, err).Message}
 	}
 	return page, p.failed(doing, err)
-}
-
-// callHistory goes round slack-go, for which one unknown component in anyone's
-// message makes the whole page unreadable.
-func (p *Platform) callHistory(ctx context.Context, method string, query url.Values) (page historyPage, err error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, p.base.String()+method, strings.NewReader(query.Encode()))
-	if err != nil {
-		return page, err
-	}
-	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	req.Header.Set("Authorization", "Bearer "+p.opts.BotToken.Reveal())
-	resp, err := p.http.Do(req)
-	if err != nil {
-		return page, err
-	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	if err := cmp.Or(statusError(resp), err, decode(body, &page), page.Err()); err != nil {
-		return historyPage{}, err
-	}
-	if !page.Ok {
-		return historyPage{}, errors.New("the answer holds no history")
-	}
-	return page, nil
 }

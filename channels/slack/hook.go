@@ -55,6 +55,10 @@ func (p *Platform) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the body is over 1 MiB", http.StatusRequestEntityTooLarge)
 		return
 	}
+	// Slack tries the certificate with a request that it does not sign.
+	if form, _ := url.ParseQuery(string(body)); form.Get("ssl_check") == "1" && !json.Valid(body) {
+		return
+	}
 	if err != nil || !p.signed(r.Header, body) {
 		http.Error(w, "the signature is wrong or over five minutes old: check the signing secret and the clock", http.StatusUnauthorized)
 		return

@@ -35,6 +35,7 @@ func TestTheHookRefusesWhatSlackWouldNotSend(t *testing.T) {
 	}{
 		{"no signature", http.MethodPost, `{"type":"url_verification","challenge":"x"}`, signed, http.StatusUnauthorized},
 		{"a huge body", http.MethodPost, strings.Repeat("x", 1<<20+1), signed, http.StatusRequestEntityTooLarge},
+		{"a check of the certificate, which is never signed", http.MethodPost, "ssl_check=1&token=x", signed, http.StatusOK},
 		{"a GET", http.MethodGet, "", signed, http.StatusMethodNotAllowed},
 		{"Socket Mode", http.MethodPost, "{}", socket, http.StatusNotFound},
 	} {
@@ -74,7 +75,7 @@ func TestASignedButUnreadableRequestIsAcknowledgedOnce(t *testing.T) {
 		o.bot.ServeHTTP(answer, req)
 		return answer.Code
 	}
-	for _, body := range []string{"[1]", `{"event":7}`, `payload={"type":"block_actions","actions":[{}]}`, "ssl_check=1"} {
+	for _, body := range []string{"[1]", `{"event":7}`, `payload={"type":"block_actions","actions":[{}]}`} {
 		equal(t, body, send(body, "v0=%x"), http.StatusOK)
 		equal(t, body+" again, signed in capitals", send(body, "v0=%X"), http.StatusConflict)
 	}

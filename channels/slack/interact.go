@@ -97,6 +97,7 @@ func (s *session) onClick(ctx context.Context, d delivery, in interaction) {
 	if in.Container.Thread != in.Container.Message {
 		at.thread = in.Container.Thread
 	}
+	s.sawPerson(in.User.ID, at)
 
 	response, err := s.handler.Act(ctx, channels.Click{
 		ID:     in.User.ID + " " + action.TS + " " + control,
@@ -139,6 +140,7 @@ func (s *session) onSubmit(ctx context.Context, d delivery, in interaction) {
 		ack(complaint(s.handler.Word(origin(at.channel), channels.UnknownControl)))
 		return
 	}
+	s.sawPerson(in.User.ID, at)
 	lookup, cancel := context.WithTimeout(ctx, lookupDeadline)
 	defer cancel()
 	response, err := s.handler.Act(ctx, channels.Click{
@@ -149,7 +151,7 @@ func (s *session) onSubmit(ctx context.Context, d delivery, in interaction) {
 		Who:       s.promptly(lookup, in.User),
 		Submitted: true,
 		Text:      values[textInput][textInput].Value,
-		Files:     s.attachments(lookup, values[filesInput][filesInput].Files),
+		Files:     s.readContent(lookup, s.self.Load(), content{Files: values[filesInput][filesInput].Files}).files,
 	})
 	if err != nil {
 		s.opts.Log.Warn("a form from Slack was not stored", "card", card, "error", err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,14 +11,17 @@ import (
 	"github.com/gorilla/websocket"
 	"github.com/jonboulle/clockwork"
 	"github.com/slack-go/slack/socketmode"
+
+	"messrelay/channels/internal/adapter"
 )
 
 const (
 	greetingTimeout = 15 * time.Second
 	writeTimeout    = 5 * time.Second
-	watchEvery      = 5 * time.Second
-	// deadAfter is three of Slack's pings.
-	deadAfter = 30 * time.Second
+	// watchEvery is the time between our pings.
+	watchEvery = 3 * time.Second
+	// deadAfter gives a pong five seconds, as Slack's own clients do.
+	deadAfter = watchEvery + 5*time.Second
 	maxFrame  = 8 << 20
 	// writeBuffer holds the largest ack: Slack drops one that comes in fragments.
 	writeBuffer = 32 << 10
@@ -40,7 +42,9 @@ type link struct {
 	resume chan struct{}
 	closed chan struct{}
 	// heard is the wall time of the last sign of life, in Unix nanoseconds.
-	heard   atomic.Int64
+	heard atomic.Int64
+	// silent is set if the socket died without a word, so that Slack may still count it.
+	silent  atomic.Bool
 	writing sync.Mutex
 }
 
@@ -50,12 +54,11 @@ func (s *session) dial(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	dialer := websocket.Dialer{Proxy: http.ProxyFromEnvironment, HandshakeTimeout: greetingTimeout, WriteBufferSize: writeBuffer}
-	conn, resp, err := dialer.DialContext(ctx, address, nil)
+	dialer := websocket.Dialer{Proxy: s.wire.Proxy, HandshakeTimeout: greetingTimeout, WriteBufferSize: writeBuffer}
+	conn, err := adapter.DialSocket(ctx, dialer, address, nil)
 	if err != nil {
 		return nil, s.failed("open a socket to Slack", err)
 	}
-	resp.Body.Close()
 	conn.SetReadLimit(maxFrame)
 	release := context.AfterFunc(ctx, func() { conn.Close() })
 
@@ -164,6 +167,7 @@ func (s *session) watch(l *link, ticker clockwork.Ticker) {
 		}
 		now := s.opts.Clock.Now().UnixNano()
 		if time.Duration(now-min(ticked, l.heard.Load())).Abs() > deadAfter {
+			l.silent.Store(true)
 			s.wire.CloseIdleConnections() // they are as dead
 			l.conn.Close()
 			return

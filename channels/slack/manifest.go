@@ -24,6 +24,7 @@ var scopes = []scope{
 	{"im:history", "replies in direct messages are not heard"},
 	{"files:read", "people's photos and files cannot be fetched"},
 	{"files:write", "the agent's files cannot be shown"},
+	{"reactions:read", "a 👍 or 👎 on a card is not heard (it needs the bot event reaction_added too)"},
 	{"reactions:write", "replies get no reaction"},
 	{"users:read", "people appear by their IDs"},
 	{"usergroups:read", "user groups cannot be listed or allowed"},
@@ -60,6 +61,7 @@ const manifestLayout = `{
     "event_subscriptions": {
       "bot_events": [
         "message.channels", "message.groups", "message.im",
+        "reaction_added", "file_change",
         "app_home_opened", "app_uninstalled", "tokens_revoked"
       ]%[2]s
     }

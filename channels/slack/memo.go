@@ -65,6 +65,12 @@ func (m *memo[V]) add(key string, value V) bool {
 	return true
 }
 
+// set remembers a value in place of any other.
+func (m *memo[V]) set(key string, value V) {
+	m.forget(key)
+	m.add(key, value)
+}
+
 func (m *memo[V]) forget(key string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -23,16 +23,23 @@ type message struct {
 	User     string `json:"user"`
 	UserTeam string `json:"user_team"`
 	Team     string `json:"team"`
-	BotID    string `json:"bot_id"`
-	Text     string `json:"text"`
-	Files    []file `json:"files"`
-	Edited   struct {
+	content
+	// ParentUser wrote the thread's first message. A reply that was also sent to the
+	// channel has Root in its place.
+	ParentUser string `json:"parent_user_id"`
+	Root       struct {
+		User string `json:"user"`
+	} `json:"root"`
+	LatestReply string   `json:"latest_reply"`
+	ReplyUsers  []string `json:"reply_users"`
+	Edited      struct {
 		TS string `json:"ts"`
 	} `json:"edited"`
 	Metadata struct {
 		Kind    string `json:"event_type"`
 		Payload struct {
-			Key string `json:"key"`
+			Key  string `json:"key"`
+			Card string `json:"card"`
 		} `json:"event_payload"`
 	} `json:"metadata"`
 }
@@ -46,7 +53,10 @@ func decode(data []byte, into any) error {
 	return err
 }
 
-const slackbot = "USLACKBOT"
+const (
+	slackbot = "USLACKBOT"
+	huddle   = "huddle_thread"
+)
 
 func (m message) topLevel() bool { return m.ThreadTS == "" || m.ThreadTS == m.TS }
 
@@ -58,11 +68,23 @@ func (m message) root() string {
 	return m.ThreadTS
 }
 
-// fromPerson reports whether someone wrote the message, and it is no bot's and no
-// notice of joining or leaving.
-func (m message) fromPerson(self *identity) bool {
-	return m.BotID == "" && m.User != "" && m.User != self.user && m.User != slackbot &&
-		slices.Contains([]string{"", "file_share", "thread_broadcast", "me_message"}, m.Subtype)
+// mayBeFromPerson rules out notices, such as of joining, and what is plainly a bot's.
+func (m message) mayBeFromPerson(self *identity) bool {
+	return m.User != "" && m.User != self.user && m.User != slackbot &&
+		slices.Contains([]string{"", "file_share", "thread_broadcast", "me_message", huddle}, m.Subtype)
+}
+
+// fromPerson reports whether someone wrote the message. What they post through an app
+// has a bot's ID on it, and a bot's upload may have none.
+func (p *Platform) fromPerson(ctx context.Context, self *identity, m message) (bool, error) {
+	switch {
+	case !m.mayBeFromPerson(self):
+		return false, nil
+	case m.BotID != "":
+		return p.isHuman(ctx, m.User)
+	}
+	known, _ := p.profile(ctx, m.User) // without a profile, the message's word stands
+	return !known.bot, nil
 }
 
 // is reports whether the message is one of our own cards, or notes.
@@ -70,16 +92,34 @@ func (m message) is(kind string, self *identity) bool {
 	return m.Metadata.Kind == kind && m.BotID == self.bot
 }
 
-func (p *Platform) reply(ctx context.Context, self *identity, channel, root string, m message) channels.Reply {
-	return channels.Reply{
-		Spot:   channels.Spot{ID: m.TS, In: channel},
-		Origin: origin(channel),
-		Root:   root,
-		Who:    p.person(ctx, self, sender{ID: m.User, Team: cmp.Or(m.UserTeam, m.Team)}),
-		Text:   decodeText(m.Text, func(user string) string { return p.person(ctx, self, sender{ID: user}).Name }),
-		Files:  p.attachments(ctx, m.Files),
-		Sent:   timeOf(m.TS),
+// addresses reports whether the message is meant for the bot.
+func (m message) addresses(self *identity, channel string) bool {
+	return isDirect(channel) || strings.Contains(m.Text, "<@"+self.user+">") || strings.Contains(m.Text, "<@"+self.user+"|")
+}
+
+// reply describes a message that stands under a card, or in the channel itself.
+func (p *Platform) reply(ctx context.Context, self *identity, under spot, m message) channels.Reply {
+	said := p.readContent(ctx, self, m.content)
+	if m.Subtype == huddle {
+		said.unreadable("a huddle")
 	}
+	reply := channels.Reply{
+		Spot:   channels.Spot{ID: m.TS, In: under.channel},
+		Origin: origin(under.channel),
+		Root:   under.thread,
+		Who:    p.person(ctx, self, sender{ID: m.User, Team: cmp.Or(m.UserTeam, m.Team)}),
+		Text:   said.decode(self.withoutMention(said.markup)),
+		Parts:  said.parts,
+		Files:  said.files,
+		Sent:   timeOf(m.TS),
+		ToBot:  m.addresses(self, under.channel),
+		// Only a card takes in what was written outside its thread.
+		UnderBot: under.thread != m.root() || (under.thread != "" && cmp.Or(m.ParentUser, m.Root.User) == self.user),
+	}
+	if m.Edited.TS != "" {
+		reply.Edited = timeOf(m.Edited.TS)
+	}
+	return reply
 }
 
 func origin(channel string) channels.Origin {

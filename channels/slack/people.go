@@ -100,6 +100,13 @@ func (p *Platform) person(ctx context.Context, self *identity, from sender) chan
 	}
 }
 
+// isHuman asks a user's profile, for an event that does not tell a person from a bot.
+// Its error is one that may pass.
+func (p *Platform) isHuman(ctx context.Context, user string) (bool, error) {
+	known, err := p.profile(ctx, user)
+	return err == nil && !known.bot, p.failed("look up "+user, except(err, "missing_scope", "user_not_found", "user_not_visible"))
+}
+
 // InGroup reports whether a person is in a user group, as of a minute ago at most.
 func (p *Platform) InGroup(ctx context.Context, _ string, who channels.Person, group string) (bool, error) {
 	members, err := p.groups.load(group, func() ([]string, error) {

@@ -39,50 +39,22 @@ func (p *Platform) EditCard(ctx context.Context, post channels.Post, card channe
 	return p.failed("edit a card in Slack channel "+post.Channel, err)
 }
 
-// Say writes in a card's thread. Files cannot carry a key, so they go first:
-// a note that FindNote sees is then whole.
-func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.Note) error {
-	at := spot{post.Channel, post.ID}
-	doing := "write in a thread of Slack channel " + post.Channel
-	if note.OnlyFor != "" {
-		// A direct conversation is private already, and files cannot be ephemeral.
-		if !isDirect(post.Channel) && len(note.Files) == 0 {
-			if err := p.whisper(ctx, at, note.OnlyFor, note); codeOf(err) != "user_not_in_channel" {
-				return p.failed(doing, err)
-			}
+// send posts a message. Slack puts one whose thread is gone at the top level, and
+// tells so only by its copy of the message.
+func (p *Platform) send(ctx context.Context, at spot, message payload) (string, error) {
+	_, ts, posted, err := p.api.PostMessageWithResponseContext(ctx, at.channel, at.options(message)...)
+	switch {
+	case err != nil:
+		return "", err
+	case ts == "":
+		return "", errors.New("the answer names no message")
+	case at.thread != "" && posted.Timestamp != "" && posted.ThreadTimestamp == "":
+		if err := p.Delete(ctx, channels.Post{Channel: at.channel, ID: ts}); err != nil {
+			p.opts.Log.Warn("a message for a deleted card was left in the channel", "error", err)
 		}
-		note.Mentions = []channels.Mention{{Kind: channels.MentionUser, ID: note.OnlyFor}}
+		return "", refusal("thread_not_found")
 	}
-
-	key := at.String() + " " + note.Key
-	if len(note.Files) > 0 {
-		note.Text = caption(note)
-		_, err := p.shared.load(key, func() (struct{}, error) {
-			return struct{}{}, p.share(ctx, at, note.Files)
-		})
-		if err != nil {
-			return p.failed("upload to Slack channel "+post.Channel, err)
-		}
-	}
-	if _, err := p.send(ctx, at, renderNote(note)); err != nil {
-		return p.classify(doing, err)
-	}
-	p.shared.forget(key)
-	return nil
-}
-
-func (p *Platform) send(ctx context.Context, at spot, message payload) (ts string, err error) {
-	_, ts, err = p.api.PostMessageContext(ctx, at.channel, at.options(message)...)
-	if err == nil && ts == "" {
-		err = errors.New("the answer names no message")
-	}
-	return ts, err
-}
-
-// whisper shows a note to one person.
-func (p *Platform) whisper(ctx context.Context, at spot, user string, note channels.Note) error {
-	_, err := p.api.PostEphemeralContext(ctx, at.channel, user, at.options(renderNotice(note))...)
-	return err
+	return ts, nil
 }
 
 func (s spot) options(message payload) []api.MsgOption {
@@ -104,10 +76,10 @@ func (p *Platform) React(ctx context.Context, post channels.Post, reply channels
 	return p.failed("react in Slack channel "+post.Channel, except(err, "already_reacted", "message_not_found"))
 }
 
-// Delete removes a card.
+// Delete removes a card, or another of the bot's messages.
 func (p *Platform) Delete(ctx context.Context, post channels.Post) error {
 	_, _, err := p.api.DeleteMessageContext(ctx, post.Channel, post.ID)
-	return p.failed("delete a card in Slack channel "+post.Channel, except(err, "message_not_found"))
+	return p.failed("delete a message in Slack channel "+post.Channel, except(err, "message_not_found"))
 }
 
 // except drops an error that has one of the codes.

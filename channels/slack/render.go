@@ -14,9 +14,10 @@ import (
 
 // The kinds of message that the bot marks, and where the mark holds their key.
 const (
-	cardMark = "mess_card"
-	noteMark = "mess_note"
-	keyField = "key"
+	cardMark    = "mess_card"
+	noteMark    = "mess_note"
+	pointerMark = "mess_pointer"
+	keyField    = "key"
 )
 
 const controlsPerBlock = 25
@@ -153,6 +154,14 @@ func renderNote(note channels.Note) payload {
 			renderControls(note.Card, channels.Menu{}, note.Buttons)),
 		Metadata: mark(noteMark, note.Key),
 	}
+}
+
+// renderPointer repeats a note for the whole channel, with a link to its card.
+func renderPointer(note channels.Note, card channels.Post) payload {
+	note.Text, note.Buttons = note.Text+"\n"+card.URL, nil
+	pointer := renderNote(note)
+	pointer.Metadata = &api.SlackMetadata{EventType: pointerMark, EventPayload: map[string]any{"card": card.ID}}
+	return pointer
 }
 
 // renderNotice is for ephemeral messages, which take no metadata.

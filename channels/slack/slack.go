@@ -3,7 +3,7 @@
 //
 // On the way out, render.go builds a card, post.go sends it, and client.go makes the
 // call. On the way in, socket.go or hook.go receives, interact.go reads clicks and
-// message.go replies. errors.go says what kind each failure is.
+// message.go and content.go replies. errors.go says what kind each failure is.
 package slack
 
 import (
@@ -54,8 +54,14 @@ type Platform struct {
 	members    *memo[[]string]
 	signatures *memo[struct{}]
 	unfinished *memo[reading]
-	// shared holds the notes whose files are up, so that a retry sends only the text.
-	shared *memo[struct{}]
+	// sent holds the finished steps of notes that take several, so that a retry repeats none.
+	sent *memo[struct{}]
+	// present holds where in a channel each person has just written or clicked.
+	present *memo[spot]
+	// pointers holds the card that each pointer leads to.
+	pointers *memo[string]
+	// untranscribed holds, by file, the messages whose recordings Slack is still transcribing.
+	untranscribed *memo[recording]
 }
 
 var (
@@ -63,6 +69,10 @@ var (
 	_ channels.Inspector     = (*Platform)(nil)
 	_ channels.Locator       = (*Platform)(nil)
 	_ channels.ChannelReader = (*Platform)(nil)
+	_ channels.ChangeReader  = (*Platform)(nil)
+	_ channels.ThumbReader   = (*Platform)(nil)
+	_ channels.Teller        = (*Platform)(nil)
+	_ channels.Wiper         = (*Platform)(nil)
 	_ channels.Roster        = (*Platform)(nil)
 	_ http.Handler           = (*Platform)(nil)
 )
@@ -101,12 +111,15 @@ func New(opts Options) (*Platform, error) {
 			api.OptionAppLevelToken(opts.AppToken.Reveal()),
 			api.OptionAPIURL(base.String()),
 			api.OptionHTTPClient(client)),
-		profiles:   newMemo[profile](opts.Clock, time.Hour),
-		groups:     newMemo[[]string](opts.Clock, time.Minute),
-		members:    newMemo[[]string](opts.Clock, time.Minute),
-		signatures: newMemo[struct{}](opts.Clock, replayWindow),
-		unfinished: newMemo[reading](opts.Clock, 5*time.Minute),
-		shared:     newMemo[struct{}](opts.Clock, time.Hour),
+		profiles:      newMemo[profile](opts.Clock, time.Hour),
+		groups:        newMemo[[]string](opts.Clock, time.Minute),
+		members:       newMemo[[]string](opts.Clock, time.Minute),
+		signatures:    newMemo[struct{}](opts.Clock, replayWindow),
+		unfinished:    newMemo[reading](opts.Clock, 5*time.Minute),
+		sent:          newMemo[struct{}](opts.Clock, time.Hour),
+		present:       newMemo[spot](opts.Clock, 5*time.Minute),
+		pointers:      newMemo[string](opts.Clock, 30*24*time.Hour),
+		untranscribed: newMemo[recording](opts.Clock, time.Hour),
 	}, nil
 }
 

@@ -51,6 +51,10 @@ func (s *session) runSockets(ctx context.Context) error {
 			s.tasks.Go(func() { old.retire(s.opts.Clock) })
 		}
 		others := next.siblings - len(open)
+		recount := others > 0
+		if current != nil && current.silent.Load() {
+			others--
+		}
 		current, open = next, append(open, next)
 
 		status := channels.Status{Online: true}
@@ -64,7 +68,7 @@ func (s *session) runSockets(ctx context.Context) error {
 		close(next.resume)
 
 		opened := s.opts.Clock.Now()
-		wait, err := s.awaitEnd(ctx, current, others > 0)
+		wait, err := s.awaitEnd(ctx, current, recount)
 		if err != nil {
 			return err
 		}

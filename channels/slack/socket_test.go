@@ -73,7 +73,10 @@ func TestASilentSocketIsReplaced(t *testing.T) {
 	o.connect()
 	o.status(true)
 	o.chat.FreezeSockets()
-	says(t, o.tickUntil(5*time.Second).Problem, "lost")
+	o.chat.AddDeadSocket() // Slack has yet to notice.
+	o.clock.Advance(9 * time.Second)
+	o.status(false, "lost")
+	equal(t, "the new socket's status", next(o, o.relay.Statuses), channels.Status{Online: true})
 	next(o, o.relay.Connections)
 }
 

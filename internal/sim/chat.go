@@ -43,6 +43,12 @@ type Chat interface {
 	// Reply writes under a message. text is what the person typed; the platform
 	// encodes it as it would.
 	Reply(who Person, root Message, text string, files ...File) Message
+	// Post writes in a channel, under no other message.
+	Post(who Person, channel, text string, files ...File) Message
+	// BotMention is what a person types to mention the bot.
+	BotMention() string
+	// React puts an emoji, which may have a skin tone, on a message.
+	React(who Person, on Message, emoji string)
 	Edit(m Message, text string)
 	Delete(m Message)
 

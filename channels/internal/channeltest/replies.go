@@ -61,7 +61,7 @@ func editIsMarked(f *fixture) {
 	past, _, err := f.platform.History(f.ctx, post, "")
 	f.must(err)
 	equal(f, "history", textsOf(past), []string{"It is closed"})
-	equal(f, "marked in history", !past[0].Edited.IsZero(), false)
+	equal(f, "marked in history", !past[0].Edited.IsZero(), true)
 }
 
 func repeatKeepsItsID(f *fixture) {
@@ -106,9 +106,7 @@ func historyGoesOnFromCursor(f *fixture) {
 	read := func() (replies []channels.Reply) {
 		f.deliver(func() error {
 			page, after, err := f.platform.History(f.ctx, post, cursor)
-			if err == nil {
-				replies, cursor = page, after
-			}
+			replies, cursor = append(replies, page...), after
 			return err
 		})
 		return replies

@@ -66,6 +66,7 @@ var methods = map[string]method{
 	"chat.postEphemeral":           {run: (*Server).postEphemeral, scope: "chat:write", tier: tier4, required: []string{"channel", "user"}},
 	"chat.getPermalink":            {run: (*Server).permalink, tier: tier4, required: []string{"channel", "message_ts"}, formOnly: true},
 	"reactions.add":                {run: (*Server).addReaction, scope: "reactions:write", tier: tier3, required: []string{"channel", "timestamp", "name"}},
+	"reactions.get":                {run: (*Server).listReactions, scope: "reactions:read", tier: tier3, required: []string{"channel", "timestamp"}, formOnly: true},
 	"conversations.info":           {run: (*Server).channelInfo, tier: tier3, required: []string{"channel"}, formOnly: true},
 	"conversations.list":           {run: (*Server).listChannels, tier: tier2, formOnly: true},
 	"conversations.join":           {run: (*Server).joinChannel, scope: "channels:join", tier: tier3, required: []string{"channel"}},
@@ -83,6 +84,7 @@ var methods = map[string]method{
 	"views.publish":                {run: (*Server).publishView, tier: tier4, required: []string{"user_id", "view"}},
 	"files.getUploadURLExternal":   {run: (*Server).startUpload, scope: "files:write", tier: tier4, required: []string{"filename", "length"}, formOnly: true},
 	"files.completeUploadExternal": {run: (*Server).completeUpload, scope: "files:write", tier: tier4, required: []string{"files"}},
+	"files.delete":                 {run: (*Server).deleteFile, scope: "files:write", tier: tier3, required: []string{"file"}},
 	"files.info":                   {run: (*Server).describeFile, scope: "files:read", tier: tier4, required: []string{"file"}, formOnly: true},
 }
 

@@ -25,11 +25,12 @@ type node struct {
 	Confirm     *node      `json:"confirm,omitempty"`
 	Deny        *node      `json:"deny,omitempty"`
 
-	Fields    []*node `json:"fields,omitempty"`
-	Elements  []*node `json:"elements,omitempty"`
-	Options   []*node `json:"options,omitempty"`
-	Element   *node   `json:"element,omitempty"`
-	Accessory *node   `json:"accessory,omitempty"`
+	Fields    []*node         `json:"fields,omitempty"`
+	Elements  []*node         `json:"elements,omitempty"`
+	Options   []*node         `json:"options,omitempty"`
+	Rows      json.RawMessage `json:"rows,omitempty"`
+	Element   *node           `json:"element,omitempty"`
+	Accessory *node           `json:"accessory,omitempty"`
 
 	Value     string          `json:"value,omitempty"`
 	URL       string          `json:"url,omitempty"`

@@ -3,7 +3,6 @@ package slacksim
 import (
 	"bytes"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -16,10 +15,7 @@ const (
 	maxMetadata  = 4_000
 )
 
-var (
-	eventTypePattern = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
-	emojiNamePattern = regexp.MustCompile(`^[a-z0-9_+-]+$`)
-)
+var eventTypePattern = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
 // visible finds a channel that the bot can know of.
 func (s *Server) visible(id string) (*channel, *refusal) {
@@ -54,19 +50,16 @@ func (s *Server) destination(target string) (*channel, *refusal) {
 }
 
 // threadRoot checks a thread_ts and returns the one under which the post lands.
-func (s *Server) threadRoot(c *channel, ts string) (string, *refusal) {
-	if ts == "" {
-		return "", nil
-	}
+func (s *Server) threadRoot(c *channel, ts string) string {
 	root := c.message(ts)
 	if root == nil {
-		return "", refuse("thread_not_found")
+		return "" // The post lands at the top level.
 	}
 	if root.isReply() {
 		s.Violate("thread_ts %s is a reply's; use its root's", ts)
-		return root.ThreadTS, nil
+		return root.ThreadTS
 	}
-	return ts, nil
+	return ts
 }
 
 // parseContent validates what the bot wants to show.
@@ -132,10 +125,7 @@ func (s *Server) compose(a args) (*message, *refusal) {
 	if bad != nil {
 		return nil, bad
 	}
-	threadTS, bad := s.threadRoot(c, a.Get("thread_ts"))
-	if bad != nil {
-		return nil, bad
-	}
+	threadTS := s.threadRoot(c, a.Get("thread_ts"))
 	return s.newMessage(c, s.user(BotUserID), threadTS, body), nil
 }
 
@@ -163,7 +153,11 @@ func (s *Server) postEphemeral(a args) (result, *refusal) {
 	if s.user(to) == nil || !m.channel.has(to) {
 		return nil, refuse("user_not_in_channel")
 	}
-	s.showPrivately(to, m)
+	if root := m.channel.message(m.ThreadTS); root != nil && root.ReplyCount == 0 {
+		s.Violate("an ephemeral message in a thread without replies is never shown")
+	} else {
+		s.showPrivately(to, m)
+	}
 	return result{"message_ts": m.TS}, nil
 }
 
@@ -239,19 +233,4 @@ func (s *Server) permalink(a args) (result, *refusal) {
 		link += "?thread_ts=" + m.ThreadTS + "&cid=" + c.ID
 	}
 	return result{"channel": c.ID, "permalink": link}, nil
-}
-
-func (s *Server) addReaction(a args) (result, *refusal) {
-	m, bad := s.findMessage(a.Get("channel"), a.Get("timestamp"))
-	name := a.Get("name")
-	switch {
-	case bad != nil:
-		return nil, bad
-	case !emojiNamePattern.MatchString(name):
-		return nil, malformed("invalid_name", "%q is not an emoji's name, such as eyes", name)
-	case slices.ContainsFunc(m.Reactions, func(r reaction) bool { return r.Name == name }):
-		return nil, refuse("already_reacted")
-	}
-	m.Reactions = append(m.Reactions, reaction{Name: name, Count: 1, Users: []string{BotUserID}})
-	return nil, nil
 }

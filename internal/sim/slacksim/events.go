@@ -63,6 +63,10 @@ type event struct {
 	User        string         `json:"user,omitempty"`
 	Tab         string         `json:"tab,omitempty"`
 	View        *view          `json:"view,omitempty"`
+	Reaction    string         `json:"reaction,omitempty"`
+	ItemUser    string         `json:"item_user,omitempty"`
+	Item        *reactedItem   `json:"item,omitempty"`
+	FileID      string         `json:"file_id,omitempty"`
 	Tokens      *revokedTokens `json:"tokens,omitempty"`
 }
 

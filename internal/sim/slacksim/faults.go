@@ -36,20 +36,29 @@ var (
 	tierPost = tier{60, 5}
 )
 
+// LimitHistory allows, from now on, 15 messages a call and one call of each history method
+// in this time on the clock. Slack's is a minute. Zero lifts the limit.
+func (s *Server) LimitHistory(every time.Duration) {
+	s.mu.Lock()
+	defer s.unlock()
+	s.historyEvery = every
+	clear(s.limiters)
+}
+
 // overLimit spends one call, or says how long to wait for it.
 func (s *Server) overLimit(name, channelID string) time.Duration {
-	if s.opts.Limits == Generous {
-		return 0
-	}
 	key, limit := name, methods[name].tier
 	if limit == tierPost {
 		key += channelID
 	}
-	if s.opts.Limits == DistributedApp && effectOf(name, args{}) == sim.ReadBack {
-		limit = tier{1, 1}
+	every := time.Minute / time.Duration(limit.perMinute)
+	if s.historyEvery > 0 && effectOf(name, args{}) == sim.ReadBack {
+		every, limit.burst = s.historyEvery, 1
+	} else if s.opts.Limits == Generous {
+		return 0
 	}
 	if s.limiters[key] == nil {
-		s.limiters[key] = rate.NewLimiter(rate.Every(time.Minute/time.Duration(limit.perMinute)), limit.burst)
+		s.limiters[key] = rate.NewLimiter(rate.Every(every), limit.burst)
 	}
 	now := s.opts.Clock.Now()
 	turn := s.limiters[key].ReserveN(now, 1)

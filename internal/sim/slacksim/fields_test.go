@@ -16,6 +16,7 @@ var uncatalogued = []string{
 	".event.blocks", ".event.message.blocks", ".event.previous_message.blocks", ".message.blocks",
 	".view.blocks", ".view.state.values", ".event.view.blocks", ".event.view.state.values",
 	".event.parent_user_id", ".event.message.app_id", ".event.previous_message.app_id",
+	".event.message.reply_users", ".event.previous_message.reply_users",
 }
 
 func compareFields(t *testing.T, path string, sent, listed any) {

@@ -26,6 +26,11 @@ type Upload struct {
 	External bool
 	// Voice marks a clip that was recorded in Slack.
 	Voice bool
+	// Title and AltText are what the person wrote about the file.
+	Title, AltText string
+	// Transcript is what Slack hears in a clip: at once, or if Late only at Transcribe.
+	Transcript string
+	Late       bool
 }
 
 func ordinary(files []sim.File) []Upload {
@@ -37,26 +42,29 @@ func ordinary(files []sim.File) []Upload {
 }
 
 type fileInfo struct {
-	ID          string `json:"id"`
-	FileAccess  string `json:"file_access"`
-	Mode        string `json:"mode"`
-	Created     int64  `json:"created,omitempty"`
-	Name        string `json:"name,omitempty"`
-	Title       string `json:"title,omitempty"`
-	Mimetype    string `json:"mimetype,omitempty"`
-	Filetype    string `json:"filetype,omitempty"`
-	Subtype     string `json:"subtype,omitempty"`
-	Size        int    `json:"size,omitempty"`
-	User        string `json:"user,omitempty"`
-	UserTeam    string `json:"user_team,omitempty"`
-	IsExternal  bool   `json:"is_external,omitempty"`
-	ExternalURL string `json:"external_url,omitempty"`
-	URLPrivate  string `json:"url_private,omitempty"`
-	URLDownload string `json:"url_private_download,omitempty"`
-	Thumb360    string `json:"thumb_360,omitempty"`
-	Thumb480    string `json:"thumb_480,omitempty"`
-	Thumb720    string `json:"thumb_720,omitempty"`
-	Thumb1024   string `json:"thumb_1024,omitempty"`
+	ID            string         `json:"id"`
+	FileAccess    string         `json:"file_access"`
+	Mode          string         `json:"mode"`
+	Created       int64          `json:"created,omitempty"`
+	Name          string         `json:"name,omitempty"`
+	Title         string         `json:"title,omitempty"`
+	Mimetype      string         `json:"mimetype,omitempty"`
+	Filetype      string         `json:"filetype,omitempty"`
+	Subtype       string         `json:"subtype,omitempty"`
+	Size          int            `json:"size,omitempty"`
+	User          string         `json:"user,omitempty"`
+	UserTeam      string         `json:"user_team,omitempty"`
+	IsExternal    bool           `json:"is_external,omitempty"`
+	ExternalURL   string         `json:"external_url,omitempty"`
+	URLPrivate    string         `json:"url_private,omitempty"`
+	URLDownload   string         `json:"url_private_download,omitempty"`
+	Thumb360      string         `json:"thumb_360,omitempty"`
+	Thumb480      string         `json:"thumb_480,omitempty"`
+	Thumb720      string         `json:"thumb_720,omitempty"`
+	Thumb1024     string         `json:"thumb_1024,omitempty"`
+	AltText       string         `json:"alt_txt,omitempty"`
+	Transcription *transcription `json:"transcription,omitempty"`
+	VTT           string         `json:"vtt,omitempty"`
 }
 
 type file struct {
@@ -82,7 +90,7 @@ func (s *Server) newFileInfo(id, userID string, u Upload) *fileInfo {
 	}
 	info := &fileInfo{
 		ID: id, FileAccess: "visible", Mode: "hosted", Created: s.opts.Clock.Now().Unix(),
-		Name: u.Name, Title: u.Name, Size: len(u.Data), User: userID, UserTeam: s.user(userID).TeamID,
+		Name: u.Name, Title: cmp.Or(u.Title, u.Name), AltText: u.AltText, Size: len(u.Data), User: userID, UserTeam: s.user(userID).TeamID,
 		Mimetype: cmp.Or(u.Type, "application/octet-stream"), Filetype: strings.TrimPrefix(path.Ext(u.Name), "."),
 		URLPrivate: address("view", u.Name), URLDownload: address("download", u.Name),
 	}
@@ -92,6 +100,11 @@ func (s *Server) newFileInfo(id, userID string, u Upload) *fileInfo {
 	}
 	if u.Voice {
 		info.Subtype, info.Mimetype = "slack_audio", cmp.Or(u.Type, "audio/mp4")
+	}
+	if u.Late {
+		info.Transcription = &transcription{Status: "processing"}
+	} else if u.Transcript != "" {
+		info.Transcription, info.VTT = transcribed(u.Transcript), address("vtt", "file.vtt")
 	}
 	if u.External {
 		info.Mode, info.IsExternal, info.ExternalURL = "external", true, s.elsewhere.URL+"/"+id
@@ -107,6 +120,31 @@ func (s *Server) describeFile(a args) (result, *refusal) {
 	return nil, refuse("file_not_found")
 }
 
+func (s *Server) deleteFile(a args) (result, *refusal) {
+	f := s.files[a.Get("file")]
+	switch {
+	case f == nil || f.info == nil:
+		return nil, refuse("file_not_found")
+	case f.info.User != BotUserID:
+		return nil, malformed("cant_delete_file", "the file is someone else's")
+	}
+	delete(s.files, f.info.ID)
+	*f.info = fileInfo{ID: f.info.ID, Mode: "tombstone"}
+	return nil, nil
+}
+
+// BotFiles counts the bot's uploads, which outlive the messages that show them.
+func (s *Server) BotFiles() (n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, f := range s.files {
+		if f.info != nil && f.info.User == BotUserID {
+			n++
+		}
+	}
+	return n
+}
+
 func (s *Server) serveDownload(w http.ResponseWriter, r *http.Request) {
 	s.serveWithFaults(w, r, []sim.Call{sim.Download}, func(w http.ResponseWriter) {
 		if bearer(r) == "" {
@@ -118,6 +156,8 @@ func (s *Server) serveDownload(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, "/?redir="+url.QueryEscape(r.URL.Path), http.StatusFound)
 		case f == nil || f.info == nil:
 			http.NotFound(w, r)
+		case r.PathValue("variant") == "vtt":
+			writeFile(w, "text/vtt", subtitles(f.Transcript))
 		case r.PathValue("variant") == "thumb":
 			writeFile(w, http.DetectContentType(f.Thumbnail), f.Thumbnail)
 		default:
@@ -233,10 +273,7 @@ func (s *Server) shareUpload(a args, infos []*fileInfo) *refusal {
 	if bad != nil {
 		return bad
 	}
-	threadTS, bad := s.threadRoot(c, a.Get("thread_ts"))
-	if bad != nil {
-		return bad
-	}
+	threadTS := s.threadRoot(c, a.Get("thread_ts"))
 	m := s.newMessage(c, s.user(BotUserID), threadTS, content{Text: a.Get("initial_comment")})
 	// The user alone marks this as the bot's: a filter on bot_id must not be enough.
 	m.Subtype, m.Files, m.BotID, m.AppID = "file_share", infos, "", ""

@@ -76,7 +76,7 @@ func (s *Server) threadReplies(a args) (result, *refusal) {
 // whatever the bounds are.
 func (s *Server) messagePage(a args, lead, found []*message) (result, *refusal) {
 	most := maxPage
-	if s.opts.Limits == DistributedApp {
+	if s.historyEvery > 0 {
 		most = 15 - len(lead)
 	}
 	found, res, bad := page(a, found, most, func(m *message) string { return m.TS })

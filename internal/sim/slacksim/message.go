@@ -9,23 +9,25 @@ import (
 
 // message is a message as Slack stores and sends it.
 type message struct {
-	Type         string      `json:"type"`
-	Subtype      string      `json:"subtype,omitempty"`
-	TS           string      `json:"ts"`
-	ThreadTS     string      `json:"thread_ts,omitempty"`
-	ParentUserID string      `json:"parent_user_id,omitempty"`
-	User         string      `json:"user"`
-	Team         string      `json:"team,omitempty"`
-	UserTeam     string      `json:"user_team,omitempty"`
-	BotID        string      `json:"bot_id,omitempty"`
-	AppID        string      `json:"app_id,omitempty"`
-	Metadata     *metadata   `json:"metadata,omitempty"`
-	Files        []*fileInfo `json:"files,omitempty"`
-	Edited       *edit       `json:"edited,omitempty"`
-	Reactions    []reaction  `json:"reactions,omitempty"`
-	ReplyCount   int         `json:"reply_count,omitempty"`
-	LatestReply  string      `json:"latest_reply,omitempty"`
-	Root         *rootInfo   `json:"root,omitempty"`
+	Type         string          `json:"type"`
+	Subtype      string          `json:"subtype,omitempty"`
+	TS           string          `json:"ts"`
+	ThreadTS     string          `json:"thread_ts,omitempty"`
+	ParentUserID string          `json:"parent_user_id,omitempty"`
+	User         string          `json:"user"`
+	Team         string          `json:"team,omitempty"`
+	UserTeam     string          `json:"user_team,omitempty"`
+	BotID        string          `json:"bot_id,omitempty"`
+	AppID        string          `json:"app_id,omitempty"`
+	Metadata     *metadata       `json:"metadata,omitempty"`
+	Files        []*fileInfo     `json:"files,omitempty"`
+	Edited       *edit           `json:"edited,omitempty"`
+	Reactions    []reaction      `json:"reactions,omitempty"`
+	ReplyCount   int             `json:"reply_count,omitempty"`
+	LatestReply  string          `json:"latest_reply,omitempty"`
+	ReplyUsers   []string        `json:"reply_users,omitempty"`
+	BotProfile   json.RawMessage `json:"bot_profile,omitempty"`
+	Root         *rootInfo       `json:"root,omitempty"`
 	content
 
 	channel   *channel
@@ -49,6 +51,19 @@ type attachment struct {
 	Text     string  `json:"text,omitempty"`
 	FromURL  string  `json:"from_url,omitempty"`
 	Blocks   []*node `json:"blocks,omitempty"`
+
+	ImageURL   string          `json:"image_url,omitempty"`
+	Fields     json.RawMessage `json:"fields,omitempty"`
+	ListRecord json.RawMessage `json:"list_record,omitempty"`
+
+	// These describe a forwarded message.
+	IsShare     bool            `json:"is_share,omitempty"`
+	IsMessage   bool            `json:"is_msg_unfurl,omitempty"`
+	AuthorID    string          `json:"author_id,omitempty"`
+	AuthorName  string          `json:"author_name,omitempty"`
+	Files       []*fileInfo     `json:"files,omitempty"`
+	Attachments []attachment    `json:"attachments,omitempty"`
+	Shared      json.RawMessage `json:"message_blocks,omitempty"`
 }
 
 type metadata struct {
@@ -102,7 +117,8 @@ func (s *Server) newMessage(c *channel, author *user, threadTS string, body cont
 func (s *Server) write(m *message, body content) {
 	s.assignIDs(body.allBlocks())
 	m.content = body
-	m.pings = appendNew(m.pings, s.read(body).pings...)
+	// In a thread, @here and @channel notify nobody.
+	m.pings = appendNew(m.pings, filter(s.read(body).pings, func(ping string) bool { return ping != "everyone" || !m.isReply() })...)
 }
 
 // post stores a message and tells the app, whoever wrote it.
@@ -125,6 +141,12 @@ func (m *message) replies() []*message {
 func (m *message) countReplies() {
 	replies := m.replies()
 	m.ThreadTS, m.LatestReply, m.ReplyCount = "", "", len(replies)
+	m.ReplyUsers = nil
+	for _, r := range replies {
+		if len(m.ReplyUsers) < 5 {
+			m.ReplyUsers = appendNew(m.ReplyUsers, r.User)
+		}
+	}
 	if len(replies) > 0 {
 		m.ThreadTS, m.LatestReply = m.TS, replies[len(replies)-1].TS
 	}
@@ -207,10 +229,14 @@ func (s *Server) seen(m *message) sim.Message {
 		out.Root = m.ThreadTS
 	}
 	for _, r := range m.Reactions {
-		out.Reactions = append(out.Reactions, emojiFor(r.Name))
+		if slices.Contains(r.Users, BotUserID) {
+			out.Reactions = append(out.Reactions, emojiFor(r.Name))
+		}
 	}
 	for _, f := range m.Files {
-		out.Files = append(out.Files, s.files[f.ID].File)
+		if stored := s.files[f.ID]; stored != nil {
+			out.Files = append(out.Files, stored.File)
+		}
 	}
 	return out
 }

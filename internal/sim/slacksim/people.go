@@ -2,6 +2,7 @@ package slacksim
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 
 	"messrelay/internal/sim"
@@ -46,6 +47,34 @@ func (s *Server) ReplyWithUnknownBlocks(who sim.Person, root sim.Message, text s
 			&node{Type: "actions", BlockID: s.newID("b"), Elements: []*node{{Type: "future_element", ActionID: s.newID("a")}}},
 			&node{Type: "context", BlockID: s.newID("b"), Elements: []*node{{Type: "future_element"}}},
 		)
+	})
+}
+
+// BotMention is what a person types to mention the bot.
+func (*Server) BotMention() string { return "@mess" }
+
+// ReplyWith writes a reply and sets further members of it, from a JSON object.
+func (s *Server) ReplyWith(who sim.Person, root sim.Message, text, members string) sim.Message {
+	return s.say(who.ID, root, text, func(m *message) {
+		m.Blocks = nil
+		if err := json.Unmarshal([]byte(members), m); err != nil {
+			s.t.Errorf("slacksim: %v in %s", err, members)
+		}
+		if m.Blocks == nil {
+			m.Blocks = s.typed(text).Blocks
+		}
+	})
+}
+
+// Forward replies with another message, under a comment that may be empty.
+func (s *Server) Forward(who sim.Person, root sim.Message, comment string, original sim.Message) sim.Message {
+	return s.say(who.ID, root, comment, func(m *message) {
+		shared := s.channel(original.Channel).message(original.ID)
+		m.Attachments = []attachment{{
+			IsShare: true, IsMessage: true, AuthorID: shared.User, AuthorName: s.user(shared.User).RealName,
+			FromURL: s.web.URL + "/archives/" + original.Channel, Text: shared.Text, Files: shared.Files, Attachments: shared.Attachments,
+			Shared: encode([]result{{"ts": shared.TS, "message": result{"blocks": shared.Blocks}}}),
+		}}
 	})
 }
 

@@ -81,10 +81,7 @@ func (s *Server) respond(r *responder, payload []byte) *refusal {
 }
 
 func (s *Server) respondAnew(r *responder, a args, body content) *refusal {
-	threadTS, bad := s.threadRoot(r.channel, a.Get("thread_ts"))
-	if bad != nil {
-		return bad
-	}
+	threadTS := s.threadRoot(r.channel, a.Get("thread_ts"))
 	m := s.newMessage(r.channel, s.user(BotUserID), threadTS, body)
 	if a.Get("response_type") == "in_channel" {
 		s.post(m)

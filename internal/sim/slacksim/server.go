@@ -73,7 +73,7 @@ func (o Options) withDefaults() Options {
 		o.Scopes = []string{
 			"chat:write", "channels:history", "groups:history", "im:history", "channels:read", "groups:read",
 			"im:read", "im:write", "files:read", "files:write", "reactions:write", "users:read", "commands",
-			"channels:join", "usergroups:read",
+			"channels:join", "usergroups:read", "reactions:read",
 		}
 	}
 	return o
@@ -107,9 +107,11 @@ type Server struct {
 	triggers   map[string]*trigger
 	responders map[string]*responder
 
-	calls    map[sim.Call]int
-	faults   []sim.Fault
-	limiters map[string]*rate.Limiter
+	calls  map[sim.Call]int
+	faults []sim.Fault
+	// historyEvery is set by LimitHistory.
+	historyEvery time.Duration
+	limiters     map[string]*rate.Limiter
 
 	unreachable bool
 	holding     bool
@@ -141,6 +143,9 @@ func New(t testing.TB, opts Options) *Server {
 		calls:         map[sim.Call]int{},
 		limiters:      map[string]*rate.Limiter{},
 		sockets:       socketMode{tickets: map[string]bool{}, envelopes: map[string]*pendingAck{}},
+	}
+	if opts.Limits == DistributedApp {
+		s.historyEvery = time.Minute
 	}
 	s.mainChannel = s.AddChannel("requests")
 

@@ -1,0 +1,154 @@
+package slack
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	api "github.com/slack-go/slack"
+
+	"messrelay/channels"
+)
+
+// Say writes in a card's thread. Files cannot carry a key, so they go first:
+// a note that FindNote sees is then whole.
+func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.Note) error {
+	at := spot{post.Channel, post.ID}
+	if note.OnlyFor != "" {
+		if shown, err := p.sayPrivately(ctx, at, note); shown || err != nil {
+			return err
+		}
+		note.Mentions = []channels.Mention{{Kind: channels.MentionUser, ID: note.OnlyFor}}
+	}
+	// send takes back a message that missed its thread, but a ping or a file would have been seen.
+	if len(note.Files)+len(note.Mentions) > 0 {
+		if _, err := p.api.GetPermalinkContext(ctx, &api.PermalinkParameters{Channel: at.channel, Ts: at.thread}); err != nil {
+			return p.failed("find a card in Slack channel "+at.channel, err)
+		}
+	}
+
+	filesKey, textKey := at.String()+" files "+note.Key, at.String()+" text "+note.Key
+	if len(note.Files) > 0 {
+		note.Text = caption(note)
+		if err := p.once(filesKey, func() error { return p.share(ctx, at, note.Files) }); err != nil {
+			return p.failed("upload to Slack channel "+at.channel, err)
+		}
+	}
+	pointer := note
+	pointer.Mentions = slices.DeleteFunc(slices.Clone(note.Mentions), func(m channels.Mention) bool { return !pingsChannel(m) })
+	note.Mentions = slices.DeleteFunc(slices.Clone(note.Mentions), pingsChannel)
+	err := p.once(textKey, func() error {
+		_, err := p.send(ctx, at, renderNote(note))
+		return err
+	})
+	if err == nil && len(pointer.Mentions) > 0 && !isDirect(at.channel) {
+		err = p.point(ctx, post, pointer)
+	}
+	if err != nil {
+		return p.classify("write in a thread of Slack channel "+at.channel, err)
+	}
+	p.sent.forget(filesKey)
+	p.sent.forget(textKey)
+	return nil
+}
+
+// once runs a step of a note, unless an earlier attempt finished it.
+func (p *Platform) once(key string, step func() error) error {
+	_, err := p.sent.load(key, func() (struct{}, error) { return struct{}{}, step() })
+	return err
+}
+
+func pingsChannel(m channels.Mention) bool {
+	return m.Kind == channels.MentionHere || m.Kind == channels.MentionEveryone
+}
+
+// point posts a pointer to a card: a message in the channel itself, because @here and
+// @channel notify nobody in a thread.
+func (p *Platform) point(ctx context.Context, card channels.Post, note channels.Note) error {
+	self, err := p.identity(ctx)
+	if err != nil {
+		return err
+	}
+	ts, err := p.send(ctx, spot{channel: card.Channel}, renderPointer(note, self.locate(card)))
+	if err == nil {
+		p.pointers.add(spot{card.Channel, ts}.String(), card.ID)
+	}
+	return err
+}
+
+// notePointer learns from history of a pointer that an earlier run posted.
+func (p *Platform) notePointer(channel string, m message) {
+	if self := p.self.Load(); self != nil && m.is(pointerMark, self) {
+		p.pointers.add(spot{channel, m.TS}.String(), m.Metadata.Payload.Card)
+	}
+}
+
+// sawPerson notes where someone is. A thread that they wrote or clicked in is not empty.
+func (p *Platform) sawPerson(user string, at spot) { p.present.set(at.channel+" "+user, at) }
+
+// sayPrivately shows a note to its one person, if they are sure to see it. Slack shows an
+// ephemeral message only to someone who is online, and none in an empty thread.
+func (p *Platform) sayPrivately(ctx context.Context, at spot, note channels.Note) (shown bool, err error) {
+	seen, present := p.present.get(at.channel + " " + note.OnlyFor)
+	// A direct conversation is private already, and files cannot be ephemeral.
+	if !present || isDirect(at.channel) || len(note.Files) > 0 {
+		return false, nil
+	}
+	if card, _ := p.pointers.get(seen.String()); seen != at && card != at.thread {
+		seen.thread = ""
+	}
+	err = p.whisper(ctx, seen, note.OnlyFor, note)
+	return err == nil, p.failed("write to "+note.OnlyFor+" in Slack channel "+at.channel, except(err, "user_not_in_channel"))
+}
+
+// whisper shows a note to one person.
+func (p *Platform) whisper(ctx context.Context, at spot, user string, note channels.Note) error {
+	_, err := p.api.PostEphemeralContext(ctx, at.channel, user, at.options(renderNotice(note))...)
+	return err
+}
+
+// Tell implements channels.Teller.
+func (p *Platform) Tell(ctx context.Context, about channels.Reply, text string) error {
+	at, note := spot{about.Channel, about.Root}, channels.Note{Text: text, OnlyFor: about.Who.ID}
+	if shown, err := p.sayPrivately(ctx, at, note); shown || err != nil {
+		return err
+	}
+	if !about.Direct {
+		at.thread = cmp.Or(about.Root, about.ID)
+	}
+	note.Text, note.Mentions = fit(text, Limits().Note), []channels.Mention{{Kind: channels.MentionUser, ID: about.Who.ID}}
+	if _, err := p.send(ctx, at, renderNote(note)); err != nil {
+		return p.classify("answer in Slack channel "+at.channel, err)
+	}
+	return nil
+}
+
+// Wipe implements channels.Wiper. A Slack thread has no name.
+func (p *Platform) Wipe(ctx context.Context, post channels.Post, _ string) error {
+	self, err := p.identity(ctx)
+	if err != nil {
+		return err
+	}
+	messages, err := p.readAll(ctx, spot{post.Channel, post.ID}, post.ID)
+	if err != nil {
+		if channels.Classify(err).Kind == channels.CardLost {
+			return nil // A card that had replies would have left a mark.
+		}
+		return err
+	}
+	for _, m := range messages {
+		if m.User != self.user || m.TS == post.ID {
+			continue
+		}
+		// A file outlives its message, and then could not be found again.
+		for _, f := range m.Files {
+			if err := except(p.api.DeleteFileContext(ctx, f.ID), "file_not_found", "file_deleted"); err != nil {
+				return p.failed("delete a file in Slack channel "+post.Channel, err)
+			}
+		}
+		if err := p.Delete(ctx, channels.Post{Channel: post.Channel, ID: m.TS}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
