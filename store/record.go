@@ -241,10 +241,9 @@ type Task struct {
 	OfferDone bool `json:"offer_done,omitempty"`
 
 	// Wipe deletes all that the bot has said there. Rename also gives the thread its
-	// name anew, and DeleteCard is for a card with files, which no edit can remove.
-	Wipe       bool `json:"wipe,omitempty"`
-	Rename     bool `json:"rename,omitempty"`
-	DeleteCard bool `json:"delete_card,omitempty"`
+	// name anew, and takes the files off the card.
+	Wipe   bool `json:"wipe,omitempty"`
+	Rename bool `json:"rename,omitempty"`
 
 	React   string `json:"react,omitempty"`
 	ReplyID string `json:"reply_id,omitempty"`

@@ -57,6 +57,8 @@ type File struct {
 
 // Message is one turn in a thread, after the request.
 type Message struct {
+	// ID follows the thread's ref and a slash in the message's.
+	ID     string      `json:"id,omitempty"`
 	From   mess.Actor  `json:"from"`
 	At     time.Time   `json:"at"`
 	Status mess.Status `json:"status,omitempty"`
@@ -214,5 +216,5 @@ func describeMessage(m mess.Message) Message {
 	case !known:
 		deed = "marked it " + string(m.Status())
 	}
-	return Message{From: m.From, At: m.Received, Status: m.Status(), Text: words(m), Files: fileNames(m), deed: deed}
+	return Message{ID: m.ID, From: m.From, At: m.Received, Status: m.Status(), Text: words(m), Files: fileNames(m), deed: deed}
 }

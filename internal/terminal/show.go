@@ -46,7 +46,7 @@ func (s *Screen) Show(r Request) {
 		s.Line()
 	}
 	for _, m := range r.Messages {
-		s.message(Dim.Of(moment(m.At)+"  "), m)
+		s.message(Dim.Of(moment(m.At)+"  "+Pad(plaintext.Line(m.ID), len("response-001"))+"  "), m)
 	}
 	for _, h := range r.Held {
 		switch h.State {
