@@ -192,6 +192,8 @@ type GitHub struct {
 	APIURL string
 	// Only acknowledges a request once it is committed, and keeps no Folder.
 	Only bool
+	// AllowPublic lets threads be written to a public repository.
+	AllowPublic bool
 	// Poll is how often to look for other tools' changes. Zero is never.
 	Poll time.Duration
 	// WebhookSecret signs the pushes that wake the poller.
