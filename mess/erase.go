@@ -153,7 +153,7 @@ func (m Message) sameTurn(other Message) bool {
 }
 
 func (m Message) sameRole(other Message) bool {
-	return m.From.ID == other.From.ID && m.Status() == other.Status() && m.Has(RequestKind) == other.Has(RequestKind)
+	return m.From.ID == other.From.ID && m.asWritten().Status() == other.asWritten().Status() && m.Has(RequestKind) == other.Has(RequestKind)
 }
 
 // SameAs reports whether two threads are copies of one, either of which may be erased.

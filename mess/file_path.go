@@ -25,6 +25,14 @@ var (
 // IsThreadFile reports whether a name ends as a thread file's does.
 func IsThreadFile(name string) bool { return threadFileName.MatchString(name) }
 
+// ArchivedRef returns the ref of the thread that a file in an archive holds, zipped or not, or "".
+func ArchivedRef(name string) Ref {
+	if named := threadFileName.FindStringSubmatch(strings.TrimSuffix(name, ".zip")); named != nil {
+		return Ref(named[2])
+	}
+	return ""
+}
+
 // FirstPart returns the name of the first part, given that of a numbered one.
 // Any other name comes back as it is.
 func FirstPart(name string) string {

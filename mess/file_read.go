@@ -29,6 +29,7 @@ type Decoded struct {
 	Inline []InlineFile
 	// Missing names the files that are spoken of, but whose bytes are absent or damaged.
 	Missing []string
+	Cards   []Card
 }
 
 // InlineFile is an attachment with its bytes.
@@ -73,6 +74,9 @@ func DecodeThread(parts []ThreadFile, o DecodeOptions) (Decoded, error) {
 		t.Messages = append(t.Messages, m)
 	}
 	for _, d := range documents {
+		if d.text("from") != t.Requestor {
+			d.Value = d.Value.MapText(restoreTags)
+		}
 		m, err := d.message()
 		if err != nil {
 			return Decoded{}, err
@@ -94,6 +98,7 @@ func DecodeThread(parts []ThreadFile, o DecodeOptions) (Decoded, error) {
 		return Decoded{}, head.fail("", "there is no request in this file; a thread starts with an envelope, a line of ---, and a message with a request")
 	}
 	decoded := files.resolve(t)
+	decoded.Cards = readCards(head.Value.Get(ownKey).Get("cards"))
 	if decoded.Thread, err = head.complete(decoded.Thread.numbered(), untimed); err != nil {
 		return Decoded{}, err
 	}
@@ -216,6 +221,7 @@ func (d fileDocument) message() (m Message, err error) {
 	if id := own.Get("id").Scalar(); messageID.MatchString(id) {
 		m.ID = id
 	}
+	m.Overruled, _ = own.Get("overruled").Truth()
 	m.TypedAfter, _ = ParseTime(own.Get("typed_after").Scalar(), time.UTC) // Mostly absent.
 	m.Received, err = d.time("received")
 	return m, err

@@ -30,6 +30,8 @@ type EncodeOptions struct {
 	Scale func(photo Attachment, maxBytes int) ([]byte, error)
 	// MaxAttachment is the size past which a file is only described. Zero is no limit.
 	MaxAttachment int64
+	// Cards are listed for whoever has to rebuild a store from the file.
+	Cards []Card
 	// V1 makes a single file that holds every attachment inline.
 	V1 bool
 }
@@ -53,6 +55,9 @@ func EncodeThread(t Thread, o EncodeOptions) (Encoded, error) {
 		document, err := w.message(m)
 		if err != nil {
 			return Encoded{}, err
+		}
+		if m.From.ID != t.Requestor {
+			document = document.MapText(defuseTags)
 		}
 		documents = append(documents, document.YAML())
 	}
@@ -126,7 +131,7 @@ func (w *fileWriter) envelope() Value {
 		files = append(files, Map().WithText("name", a.Name).WithText("given_name", a.Given).WithText("sha256", a.SHA256).WithText("mime", a.MIME).
 			With("size", Int(a.Size)).withFilled("scaled", Texts(w.copies[a.Name]...)))
 	}
-	own := Map().WithText("origin", t.Origin).withFilled("attachments", List(files...))
+	own := Map().WithText("origin", t.Origin).withFilled("cards", cardList(w.Cards)).withFilled("attachments", List(files...))
 	if t.Confirmed {
 		own = own.With("confirmed", Bool(true))
 	}
@@ -184,6 +189,9 @@ func (w *fileWriter) message(m Message) (Value, error) {
 	})
 
 	own := Map().WithText("id", m.ID).WithText("name", m.From.Name).withTime("typed_after", m.TypedAfter).withFilled("inline", Texts(inline...))
+	if m.Overruled {
+		own = own.With("overruled", Bool(true))
+	}
 	if read := (Message{Re: m.Re, Items: items}).withTarget(); lookalike || !reflect.DeepEqual(read.Items, m.Items) {
 		own = own.With("original", ItemList(m.Items))
 	}

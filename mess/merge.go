@@ -49,11 +49,12 @@ func join(ours, theirs Thread) Merged {
 	our, their := keyMessages(ours.Messages), keyMessages(theirs.Messages)
 	t, all := union(ours, theirs, our, their)
 	inOurs, inTheirs := indexByKey(our), indexByKey(their)
-	merged := Merged{Changed: len(all) > len(our) || len(t.Attachments) > len(ours.Attachments)}
+	ruled := overrule(t, all, our, their)
+	merged := Merged{Changed: ruled || len(all) > len(our) || len(t.Attachments) > len(ours.Attachments)}
 
 	// Copies that agree are believed, as an envelope is on first import, until a
 	// message comes that could move the thread.
-	agreed := ours.Status == theirs.Status && ours.Executor.ID == theirs.Executor.ID
+	agreed := !ruled && ours.Status == theirs.Status && ours.Executor.ID == theirs.Executor.ID
 	for _, m := range all {
 		_, old := inOurs[m.key]
 		_, shared := inTheirs[m.key]
@@ -68,7 +69,11 @@ func join(ours, theirs Thread) Merged {
 	if !agreed {
 		var contested []keyed
 		t, contested = settle(t, all, overruled(ours, our), overruled(theirs, their))
-		for _, side := range []Thread{ours, theirs} {
+		sides := []Thread{ours, theirs}
+		if theirs.Status.Succeeded() && t.NeedsGoAhead() {
+			sides = sides[:1]
+		}
+		for _, side := range sides {
 			// An ending that no message gives still cannot be undone.
 			if _, backed := side.Outcome(); side.Status.Final() && !backed {
 				if _, ended := t.Outcome(); !ended && (!t.Status.Final() || side.Status < t.Status) {

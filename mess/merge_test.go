@@ -155,3 +155,18 @@ func TestIdentityTellsThreadsApart(t *testing.T) {
 	same(t, asked("{intent: Look, n: 007, at: 2026-03-14, context: [json: 1.10]}").Identity(),
 		asked("{at: '2026-03-14T00:00:00.000Z', intent: Look, n: 7, context: [json: 1.1], response_hint: []}").Identity())
 }
+
+func TestTwoRelaysAgreeThatAForgedGoAheadDoesNotCount(t *testing.T) {
+	home := then(asked("{intent: Fell it, confirm_before: true}"), says(ana, 1, "status: needs_confirmation"))
+	away := then(home, says(agent, 2, "reply: {confirm: true}"), says(ana, 3, "status: completed"))
+	merged := Merge(home, decoded(encoded(away)).WithGoAheadsOf(home))
+	same(t, []any{merged.Thread.Status, merged.Behind}, []any{NeedsConfirmation, true})
+	home = merged.Thread
+
+	merged = Merge(away, decoded(encoded(home)))
+	same(t, []any{merged.Thread.Status, merged.Behind}, []any{NeedsConfirmation, false})
+
+	home = then(home, says(agent, 4, "reply: {confirm: true}"))
+	merged = Merge(home, away.WithGoAheadsOf(home))
+	same(t, []any{merged.Changed, merged.Thread.Status}, []any{false, Claimed})
+}

@@ -33,6 +33,9 @@ type Message struct {
 	Channel string `json:"channel,omitempty"`
 	Re      string `json:"re,omitempty"`
 	Items   []Item `json:"items"`
+	// Overruled is set on a completion or a go-ahead from a thread file that does not
+	// count as one, since the agent has given no go-ahead.
+	Overruled bool `json:"overruled,omitempty"`
 	// Extra holds what else stood beside these in a thread file.
 	Extra Value `json:"extra,omitzero"`
 }
@@ -107,7 +110,7 @@ func (m Message) Has(wanted ...Kind) bool {
 
 // Status returns the last status that m asks for, or "".
 func (m Message) Status() Status {
-	for _, item := range slices.Backward(m.Items) {
+	for _, item := range slices.Backward(m.effective()) {
 		if code := item.status(); code != "" {
 			return code
 		}
@@ -128,7 +131,7 @@ func (i Item) status() Status {
 
 // Confirm returns the agent's yes or no to a go-ahead, if m holds one.
 func (m Message) Confirm() (confirm, given bool) {
-	for _, item := range m.Items {
+	for _, item := range m.effective() {
 		if confirm, given = item.confirm(); given {
 			break
 		}
