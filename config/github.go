@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-var githubKeys = []string{"repo", "token", "token_file", "api_url", "only", "poll", "webhook_secret", "webhook_secret_file"}
+var githubKeys = []string{"repo", "token", "token_file", "api_url", "only", "allow_public", "poll", "webhook_secret", "webhook_secret_file"}
 
 const defaultPoll = 30 * time.Second
 
@@ -22,6 +22,7 @@ func (l *loader) github(s setting) GitHub {
 		keys.secret("token").required("a GitHub token, here or in token_file"),
 		keys.get("only"))
 	g.APIURL = cmp.Or(keys.get("api_url").url(), g.APIURL)
+	g.AllowPublic = keys.get("allow_public").flag(false)
 	g.Poll = read(keys.get("poll"), defaultPoll, parseDurationOrOff)
 	g.WebhookSecret = keys.secret("webhook_secret").password()
 	return g

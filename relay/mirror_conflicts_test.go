@@ -1,6 +1,7 @@
 package relay_test
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -89,7 +90,14 @@ func TestTwoThreadsWithOneRefStayApart(t *testing.T) {
 	theirs := request(ref, "Theirs", m.clock.Now().Add(time.Second))
 	m.save(partIn("received", ref), theirs)
 
-	ours := partIn("received", ref+"-"+m.view(ref).Thread.Identity()[:4])
+	var ours string
+	m.pass("ours is written under another name", func() bool {
+		found, _ := filepath.Glob(filepath.Join(m.tenant.Folder, "state=received", ref+"-????"))
+		if len(found) == 1 {
+			ours = partIn("received", filepath.Base(found[0]))
+		}
+		return ours != ""
+	})
 	m.written(ours, "Ours")
 	refs := m.refs()
 	same(m.rig, "our ref names", m.view(ref).Thread.Intent, "Ours")

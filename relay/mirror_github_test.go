@@ -141,7 +141,7 @@ func TestARefusalShowsAndLosesNothing(t *testing.T) {
 	} {
 		t.Run(says, func(t *testing.T) {
 			t.Parallel()
-			h := onGitHub(t, githubsim.Options{Public: true})
+			h := onGitHub(t, githubsim.Options{})
 			h.tenant.GitHub.Only = true
 			h.start()
 			h.rests()
@@ -153,7 +153,7 @@ func TestARefusalShowsAndLosesNothing(t *testing.T) {
 			h.must(err)
 			for _, shown := range [][2]string{
 				{sent.Problems[0], "not committed yet"}, {fmt.Sprint(h.view(ref).Problems), says}, {h.problems(), says},
-				{health.Mirrors[0].Problem, says}, {fmt.Sprint(health.Mirrors[0].Warnings), "is public"},
+				{health.Mirrors[0].Problem, says},
 			} {
 				if !strings.Contains(shown[0], shown[1]) {
 					t.Errorf("%q does not say %q", shown[0], shown[1])

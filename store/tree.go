@@ -52,6 +52,8 @@ type Tree interface {
 	// each of its steps is atomic. After any error, Scan before the next Apply: it
 	// reports whatever did land as if someone else had written it.
 	Apply(ctx context.Context, batch Batch) error
+	// Archived lists the names of the files in ArchiveDir, at any depth, as of the last Scan or later.
+	Archived(ctx context.Context) ([]string, error)
 	// Forget makes the Tree as new, for another mirror.
 	Forget()
 	// Wake receives when a Scan is worth making. It is never closed. GitHub signals
@@ -68,6 +70,8 @@ const (
 	ExchangeDir     = "exchange"
 	CapabilitiesDir = "capabilities"
 	ExecutorsDir    = "executors"
+	// ArchiveDir, beside or in ExchangeDir, is where the MESS tools put old threads away.
+	ArchiveDir = "archive"
 	// StatePrefix starts the name of each directory in ExchangeDir.
 	StatePrefix = "state="
 )
@@ -195,11 +199,25 @@ type TreeInfo struct {
 	CanWrite bool
 
 	// Branch is the default branch. It and the rest are for GitHub alone.
-	Branch    string
-	Public    bool
-	Protected bool
+	Branch string
+	Public bool
+	// AllowPublic says that the config asks for writes even so.
+	AllowPublic bool
+	Protected   bool
 	// Notifier is the path of a workflow that announces new requests too, if any.
 	Notifier string
+}
+
+// CheckPrivacy refuses a public repository, unless the config asks for one.
+func (i TreeInfo) CheckPrivacy() error {
+	if !i.Public || i.AllowPublic {
+		return nil
+	}
+	return &TreeError{
+		Fault: Broken,
+		Cause: i.Location + " is public, so nothing is written there",
+		Fix:   "make it private under Settings, General, or to publish every request and photo, set MESS_GITHUB_ALLOW_PUBLIC=true or github.allow_public",
+	}
 }
 
 // EntryOf returns the path of the entry that holds path, or is it. It reports
@@ -246,7 +264,7 @@ const (
 	Broken Fault = "broken"
 	// TooLarge is a file above the limit of Read, or above what the tree takes.
 	TooLarge Fault = "too large"
-	// Invalid is a batch that can never be applied. TreeError.Path is the culprit.
+	// Invalid is a batch that can never be applied. TreeError.Path is the culprit, if the tree can tell.
 	Invalid Fault = "invalid"
 )
 

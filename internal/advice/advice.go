@@ -11,7 +11,7 @@ import (
 // Refusal says why nothing can be pushed to a repository, or is nil.
 func Refusal(repo store.TreeInfo) error {
 	if repo.CanWrite {
-		return nil
+		return repo.CheckPrivacy()
 	}
 	return fmt.Errorf(`the token cannot push to %s: give it "Contents: read and write" there, and unarchive the repository if it is archived`, repo.Location)
 }
@@ -19,7 +19,7 @@ func Refusal(repo store.TreeInfo) error {
 // Warnings lists what works, but not as the owner would wish. postsCards says
 // that the tenant has a chat.
 func Warnings(repo store.TreeInfo, postsCards bool) (warnings []string) {
-	if repo.Public {
+	if repo.Public && repo.AllowPublic {
 		warnings = append(warnings, repo.Location+" is public, so anyone can read every request and photo: make it private under Settings, General")
 	}
 	if repo.Protected {

@@ -45,6 +45,9 @@ func (t *Tree) Apply(ctx context.Context, batch store.Batch) error {
 	if err != nil || len(edits) == 0 {
 		return err
 	}
+	if err := t.checkWritable(ctx); err != nil {
+		return err
+	}
 	if t.head.sha == "" {
 		if err := t.initialize(ctx); err != nil {
 			return err
@@ -54,7 +57,7 @@ func (t *Tree) Apply(ctx context.Context, batch store.Batch) error {
 		return err
 	}
 	next, err := t.build(ctx, cmp.Or(batch.Message, "Update"), edits)
-	if statusOf(err) == http.StatusUnprocessableEntity {
+	if statusOf(err) == http.StatusUnprocessableEntity && store.FaultOf(err) != store.Invalid {
 		clear(t.uploaded) // GitHub may have dropped them since
 	}
 	if err != nil {
@@ -74,7 +77,7 @@ func (t *Tree) Apply(ctx context.Context, batch store.Batch) error {
 }
 
 // plan returns the edits that lead to after, and the blobs to upload for them.
-func (t *Tree) plan(batch store.Batch, after map[string][]store.File) ([]*gh.TreeEntry, map[store.Version][]byte, error) {
+func (t *Tree) plan(batch store.Batch, after map[string][]store.File) ([]*gh.TreeEntry, map[store.Version]store.FileWrite, error) {
 	written := map[store.Version][]byte{}
 	for _, w := range batch.Writes {
 		written[store.VersionOf(w.Data)] = w.Data
@@ -87,7 +90,7 @@ func (t *Tree) plan(batch store.Batch, after map[string][]store.File) ([]*gh.Tre
 		}
 	}
 	var edits []*gh.TreeEntry
-	blobs := map[store.Version][]byte{}
+	blobs := map[store.Version]store.FileWrite{}
 	for _, entry := range slices.Sorted(maps.Keys(after)) {
 		for _, f := range after[entry] {
 			unchanged := before[f.Path] == f.Version
@@ -105,7 +108,7 @@ func (t *Tree) plan(batch store.Batch, after map[string][]store.File) ([]*gh.Tre
 				if err := f.CheckSize(maxBlob); err != nil {
 					return nil, nil, err
 				}
-				blobs[f.Version] = data
+				blobs[f.Version] = store.FileWrite{Path: f.Path, Data: data}
 			}
 			edits = append(edits, e)
 		}
@@ -168,15 +171,18 @@ func (t *Tree) initialize(ctx context.Context) error {
 	return nil
 }
 
-func (t *Tree) upload(ctx context.Context, blobs map[store.Version][]byte) error {
-	for version, data := range blobs {
+func (t *Tree) upload(ctx context.Context, blobs map[store.Version]store.FileWrite) error {
+	for version, file := range blobs {
 		if t.uploaded[version] {
 			continue
 		}
 		_, err := put(ctx, t, func(c *gh.Client) (*gh.Blob, *gh.Response, error) {
-			content := base64.StdEncoding.EncodeToString(data)
+			content := base64.StdEncoding.EncodeToString(file.Data)
 			return c.Git.CreateBlob(ctx, t.owner, t.name, &gh.Blob{Content: &content, Encoding: gh.String("base64")})
 		})
+		if r, ok := errors.AsType[*refusal](err); ok && r.meaning.Fault == store.Invalid {
+			r.meaning.Path = file.Path
+		}
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	gh "github.com/google/go-github/v66/github"
 
@@ -14,6 +15,9 @@ import (
 )
 
 const tokenFix = `make a token with "Contents: read and write" on the repository, and set it as MESS_GITHUB_TOKEN or github.token`
+
+// refusedPause spaces the tries of content that a rule refuses, as each counts towards the limits.
+const refusedPause = 15 * time.Minute
 
 // refusal is GitHub's error answer with its usual meaning. It keeps the status for
 // callers to whom it means something else, as a 404 may mean an empty repository.
@@ -96,6 +100,13 @@ func (t *Tree) explain(resp *http.Response, err error) error {
 	case isRateLimit(resp, message):
 		e = t.limits.refused(resp.Header)
 		t.opts.Log.Warn("GitHub's rate limit was reached", "repo", t.opts.Repo, "wait", e.Wait)
+	case mentions(message, "secret detected", "cannot contain secrets"):
+		e = &store.TreeError{
+			Fault: store.Invalid, Wait: refusedPause, Cause: "GitHub's push protection found a secret in it",
+			Fix: "an admin can remove the message that holds the secret with `mess-relay erase`",
+		}
+	case mentions(message, "file path is restricted"):
+		e = &store.TreeError{Fault: store.Invalid, Wait: refusedPause, Cause: "a push rule of the repository refuses it " + said, Fix: "lift that rule in its settings"}
 	case mentions(message, "rule violation", "protected branch"):
 		e = t.protected(said)
 	case status == http.StatusUnauthorized:

@@ -22,13 +22,11 @@ const (
 func (t *Tree) Describe(ctx context.Context) (store.TreeInfo, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	info := store.TreeInfo{Location: t.opts.Repo}
 	repo, err := t.repository(ctx)
 	if err != nil {
-		return info, err
+		return store.TreeInfo{Location: t.opts.Repo}, err
 	}
-	info.Branch, info.Public = repo.GetDefaultBranch(), !repo.GetPrivate()
-	info.CanWrite = repo.GetPermissions()["push"] && !repo.GetArchived() && !t.writeRefused
+	info := t.info(repo)
 
 	branch, err := get(ctx, t, func(c *gh.Client) (branch gh.Branch, _ *gh.Response, _ error) {
 		// GetBranch would bypass the client's handling of errors.

@@ -1,7 +1,7 @@
 // Package github is the store.Tree on the default branch of a GitHub repository.
 //
-// An idle Scan is one conditional request. An Apply without binary files is three
-// calls, and the Scan that follows it is one.
+// An idle Scan is one conditional request. An Apply without binary files is another
+// and three calls, and the Scan that follows it is one.
 package github
 
 import (
@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jonboulle/clockwork"
@@ -37,8 +38,10 @@ type Options struct {
 	APIURL string
 	// WebhookSecret signs pushes. Without one, every delivery is refused.
 	WebhookSecret secret.Text
-	Clock         clockwork.Clock
-	Log           *slog.Logger
+	// AllowPublic lets a public repository be written to.
+	AllowPublic bool
+	Clock       clockwork.Clock
+	Log         *slog.Logger
 }
 
 // Tree is a repository of threads, and the http.Handler of its push webhook.
@@ -48,11 +51,14 @@ type Tree struct {
 	base        *url.URL
 	transport   *transport
 	wake        chan struct{}
+	// pushed is set by the webhook: the push may be to a new default branch.
+	pushed atomic.Bool
 
 	// mu also sends calls one at a time, as GitHub asks.
-	mu     sync.Mutex
-	limits limits
-	// branch is empty until it has been asked for, and again once it has vanished.
+	mu       sync.Mutex
+	limits   limits
+	settings settings
+	// branch is empty until it has been asked for, and again once it has vanished or is not the default.
 	branch string
 	// polled is the last answer about the branch, which may lag behind head.
 	polled struct{ etag, commit string }

@@ -134,7 +134,7 @@ func TestBudget(t *testing.T) {
 	m.Quiet()
 	m.Apply(b)
 	m.Quiet()
-	if f.cost(5).Commits != 1 || f.hub.Log()[0].Message != b.Message || f.hub.Files()["README.md"] == "" {
+	if f.cost(6).Commits != 1 || f.hub.Log()[0].Message != b.Message || f.hub.Files()["README.md"] == "" {
 		t.Errorf("log = %v", f.hub.Log())
 	}
 	idle()
@@ -142,9 +142,9 @@ func TestBudget(t *testing.T) {
 	m.Apply(store.Batch{Writes: b.Writes})
 	f.cost(0)
 	m.Apply(tt.Writing(tt.Done+"/a.jpg", "\xff"))
-	f.cost(4)
+	f.cost(5)
 	m.Apply(store.Batch{Moves: []store.Move{{From: tt.Done, To: tt.Open}}})
-	f.cost(3)
+	f.cost(4)
 	f.Put(tt.OpenFile, "theirs")
 	wantChanged(t, m, tt.Open)
 	f.cost(3)
@@ -254,7 +254,7 @@ func TestALargeBatchIsOneCommit(t *testing.T) {
 	want := files{tt.OpenFile: "one"}
 	maps.Copy(want, added)
 	m.Holds(want)
-	if counts := f.cost(5); counts.Commits != 1 {
+	if counts := f.cost(6); counts.Commits != 1 {
 		t.Errorf("%d commits", counts.Commits)
 	}
 }
@@ -263,7 +263,7 @@ func TestRenames(t *testing.T) {
 	f, m := start(t)
 	f.hub.RenameRepo()
 	m.Apply(tt.Writing(tt.OpenFile, "two"))
-	f.cost(4) // only the first call is redirected
+	f.cost(5) // only the first call is redirected
 
 	f.hub.RenameBranch("trunk")
 	m.Refused(tt.Writing(tt.OpenFile, "three"), store.Conflict)
@@ -293,6 +293,28 @@ func TestDescribe(t *testing.T) {
 	f.Put(want.Notifier, "on: {push: {paths: ['exchange/state=received/**']}}")
 	f.hub.SetProtected(true)
 	f.hub.SetAccess(sim.ReadOnly)
+	f.hub.SetPublic(false)
+	want.Public = false
 	tt.NewMirror(t, f.Fixture).Refused(tt.Writing(tt.OpenFile, "x"), store.Broken)
 	check()
+}
+
+func TestIdlePollsNoticeAnotherDefaultBranch(t *testing.T) {
+	f, m := start(t)
+	f.hub.SetDefaultBranch("trunk", f.hub.Log()[1].SHA)
+	var changed []string
+	for range 10 {
+		changed = append(changed, m.Scan()...)
+	}
+	if !slices.Equal(changed, []string{tt.Open}) {
+		t.Errorf("changed = %q", changed)
+	}
+}
+
+func TestPushProtectionNamesTheBlob(t *testing.T) {
+	f, m := start(t)
+	f.hub.BlockSecret("hunter2", 409)
+	if e := m.Refused(tt.Writing(tt.Open+"/a.bin", "\xffhunter2"), store.Invalid); e.Path != tt.Open+"/a.bin" {
+		t.Errorf("error = %v", e)
+	}
 }

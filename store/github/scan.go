@@ -108,6 +108,11 @@ func differences(before, after map[string][]store.File) []store.Entry {
 
 // poll returns the default branch's commit, or nothing for an empty repository.
 func (t *Tree) poll(ctx context.Context) (string, error) {
+	if t.settings.polls++; t.branch != "" && (t.pushed.Swap(false) || t.settings.polls >= pollsPerCheck) {
+		if _, err := t.repository(ctx); err != nil {
+			return "", err
+		}
+	}
 	if t.branch != "" {
 		sha, err := t.pollBranch(ctx)
 		if statusOf(err) != http.StatusNotFound {
@@ -129,12 +134,6 @@ func (t *Tree) poll(ctx context.Context) (string, error) {
 		}
 	}
 	return sha, err
-}
-
-func (t *Tree) repository(ctx context.Context) (*gh.Repository, error) {
-	return get(ctx, t, func(c *gh.Client) (*gh.Repository, *gh.Response, error) {
-		return c.Repositories.Get(ctx, t.owner, t.name)
-	})
 }
 
 func (t *Tree) pollBranch(ctx context.Context) (string, error) {

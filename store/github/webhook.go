@@ -36,6 +36,7 @@ func (t *Tree) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if gh.WebHookType(r) == "push" {
+		t.pushed.Store(true)
 		select {
 		case t.wake <- struct{}{}:
 		default:

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -98,6 +99,35 @@ func (s *Server) RenameBranch(name string) {
 		}
 		s.branch = name
 	})
+}
+
+// SetDefaultBranch makes a new branch at a commit the default. The old one stays.
+func (s *Server) SetDefaultBranch(name, sha string) {
+	s.set(func() { s.branch, s.refs[name] = name, sha })
+}
+
+// SetPublic changes who can read the repository.
+func (s *Server) SetPublic(on bool) { s.set(func() { s.opts.Public = on }) }
+
+// BlockSecret makes push protection refuse content that holds a text. GitHub's manual
+// gives the status as 409, and its OpenAPI description as 422 for a blob.
+func (s *Server) BlockSecret(text string, status int) {
+	s.set(func() {
+		if s.secrets == nil {
+			s.secrets = map[string]int{}
+		}
+		s.secrets[text] = status
+	})
+}
+
+// scanForSecrets returns the refusal of push protection, which names no file.
+func (s *Server) scanForSecrets(content string) (_ answer, blocked bool) {
+	for text, status := range s.secrets {
+		if strings.Contains(content, text) {
+			return refuse(status, "Repository rule violations found\n\nSecret detected in content\n\n"), true
+		}
+	}
+	return answer{}, false
 }
 
 // quota is the state of the rate limits.

@@ -81,6 +81,7 @@ type Server struct {
 	staleHead                   string
 	staleReads                  int
 	hook                        hook
+	secrets                     map[string]int
 
 	counts Counts
 	quota  quota

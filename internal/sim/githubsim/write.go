@@ -49,6 +49,9 @@ func (s *Server) createBlob(r request, in blobInput) answer {
 	if len(data) > maxBlob {
 		return s.invalid(r, "Sorry, your input was too large to process")
 	}
+	if refusal, blocked := s.scanForSecrets(string(data)); blocked {
+		return refusal
+	}
 	return created(pointer{SHA: s.putBlob(data)})
 }
 
@@ -82,6 +85,12 @@ func (s *Server) createTree(r request, in treeInput) answer {
 	}
 	edits := map[string]item{}
 	for _, e := range in.Tree {
+		// GitHub does not say that it scans these, so a client must be ready for it.
+		if e.Content != nil {
+			if refusal, blocked := s.scanForSecrets(*e.Content); blocked {
+				return refusal
+			}
+		}
 		it, wrong := s.itemOf(e)
 		if _, repeated := edits[e.Path]; repeated {
 			wrong = "tree.path is listed twice"
@@ -208,6 +217,9 @@ func (s *Server) putContents(r request, in contentsInput) answer {
 		return refuse(http.StatusUnprocessableEntity, "Invalid request.\n\n\"sha\" wasn't supplied.")
 	case old.sha != in.SHA:
 		return refuse(http.StatusConflict, path+" does not match "+in.SHA)
+	}
+	if refusal, blocked := s.scanForSecrets(string(in.Content)); blocked {
+		return refusal
 	}
 	commit := s.commits[s.push(head, Change{Message: in.Message, Write: map[string]string{path: string(in.Content)}})]
 	s.counts.Commits++

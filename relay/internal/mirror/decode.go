@@ -26,6 +26,8 @@ type source struct {
 	known held
 	// history is set for files that were not just put there: only fresh requests get cards.
 	history bool
+	// unshared is set for a folder that no repository joins to other relays.
+	unshared bool
 	// maxAttachment is the size past which the files only describe an attachment, or zero.
 	maxAttachment int64
 }
@@ -44,10 +46,17 @@ func decode(ctx context.Context, l *ledger.Ledger, from source, kin []store.Reco
 	if err != nil {
 		return mess.Decoded{}, err
 	}
+	erased, err := erasedFiles(l, from, parts, kin)
+	if err != nil {
+		return mess.Decoded{}, err
+	}
 	var failed error
 	decoded, err := mess.DecodeThread(parts, mess.DecodeOptions{Now: l.Now(), Zone: l.Config.Zone, Beside: func(name string) (mess.Attachment, bool) {
 		i := slices.IndexFunc(from.beside, func(f sourceFile) bool { return f.name == name })
 		if i < 0 || failed != nil {
+			return mess.Attachment{}, false
+		}
+		if erased[name] {
 			return mess.Attachment{}, false
 		}
 		if file, ok := alreadyStored(ctx, l, from.beside[i], kin); ok {
@@ -65,7 +74,7 @@ func decode(ctx context.Context, l *ledger.Ledger, from source, kin []store.Reco
 		return decoded, err
 	}
 	for _, inline := range decoded.Inline {
-		if failed == nil && l.Store.RenewBlob(ctx, l.Name, inline.SHA256) != nil {
+		if failed == nil && !erased[inline.SHA256] && l.Store.RenewBlob(ctx, l.Name, inline.SHA256) != nil {
 			if _, err := files.Save(ctx, l.Tenant, inline.Name, bytes.NewReader(inline.Data)); err != nil {
 				failed = fmt.Errorf("%s: %s: %w", parts[0].Name, inline.Name, err)
 			}

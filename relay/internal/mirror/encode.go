@@ -47,6 +47,10 @@ func (e *encoder) encode(ctx context.Context, l *ledger.Ledger, r store.Record, 
 	if t.Origin == "" && (len(r.Deliveries) > 0 || !r.Imported && len(l.Destinations) > 0) {
 		t.Origin = l.Store.ID()
 	}
+	if t.Erasures() > 0 {
+		clear(e.copies)
+	}
+	o.Cards = cardsOf(l, r)
 	o.Read = func(a mess.Attachment) ([]byte, error) { return readBlob(ctx, l, a.SHA256) }
 	o.Scale = func(photo mess.Attachment, maxBytes int) ([]byte, error) {
 		return e.scale(ctx, l, scaling{cmp.Or(photo.Preview, photo.SHA256), maxBytes})

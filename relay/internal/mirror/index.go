@@ -29,6 +29,8 @@ type index struct {
 	kin, copies map[mess.Ref][]*entry
 	damaged     map[*entry]string
 	serials     map[string]int
+	// gone holds what the last copy of each thread held, for those that have none left.
+	gone map[mess.Ref]held
 
 	prefix  string
 	unsaved map[string][]byte
@@ -60,6 +62,8 @@ type held struct {
 	// Revision is the record's. It is zero if the files lack something.
 	Revision int         `json:"revision,omitempty"`
 	Status   mess.Status `json:"status"`
+	// Cards stands for the record's cards.
+	Cards string `json:"cards,omitempty"`
 }
 
 // The keys in the store's State, after the tree's prefix.
@@ -67,6 +71,7 @@ const (
 	positionKey = "position"
 	entryKey    = "entry/"
 	dueKey      = "due/"
+	goneKey     = "gone/"
 	catalogKey  = "catalog/"
 )
 
@@ -74,7 +79,7 @@ func newIndex(location string) *index {
 	return &index{
 		prefix: fmt.Sprintf("mirror/%.8x/", sha256.Sum256([]byte(location))), unsaved: map[string][]byte{},
 		due: map[mess.Ref]bool{}, entries: map[string]*entry{}, kin: map[mess.Ref][]*entry{}, copies: map[mess.Ref][]*entry{},
-		damaged: map[*entry]string{}, serials: map[string]int{},
+		damaged: map[*entry]string{}, serials: map[string]int{}, gone: map[mess.Ref]held{},
 	}
 }
 
@@ -99,6 +104,10 @@ func (w *worker) load(ctx context.Context) error {
 		case entryKey:
 			if h := (held{}); json.Unmarshal(data, &h) == nil {
 				w.link(w.entry(name), h)
+			}
+		case goneKey:
+			if h := (held{}); json.Unmarshal(data, &h) == nil {
+				w.gone[h.Ref] = h
 			}
 		case catalogKey:
 			if file := (catalogFile{}); json.Unmarshal(data, &file) == nil {
@@ -181,10 +190,22 @@ func (x *index) hold(e *entry, h held) {
 	case e.Ref != "":
 		x.forget(entryKey + e.path)
 	}
-	if e.Ref != h.Ref {
-		x.markDue(e.Ref)
+	was := e.held
+	if x.link(e, h); was.Ref != h.Ref {
+		x.markDue(was.Ref)
 	}
-	x.link(e, h)
+	if was.Status.Final() && len(x.copies[was.Ref]) == 0 {
+		x.noteGone(was)
+	}
+	if _, back := x.gone[h.Ref]; back {
+		delete(x.gone, h.Ref)
+		x.forget(goneKey + string(h.Ref))
+	}
+}
+
+func (x *index) noteGone(h held) {
+	x.gone[h.Ref] = h
+	x.keep(goneKey+string(h.Ref), h)
 }
 
 func (x *index) link(e *entry, h held) {
@@ -203,11 +224,11 @@ func unlist(lists map[mess.Ref][]*entry, key mess.Ref, e *entry) {
 // current reports whether a record needs no writing. One that is held for
 // approval stays out of the files, where executors would find it.
 func (x *index) current(r store.Record) bool {
-	if r.Held() {
+	copies := x.copies[r.Thread.Ref]
+	if r.Held() && len(copies) == 0 {
 		return true
 	}
-	copies := x.copies[r.Thread.Ref]
-	return slices.ContainsFunc(copies, func(e *entry) bool { return e.Revision == r.Revision }) &&
+	return slices.ContainsFunc(copies, func(e *entry) bool { return e.Revision == r.Revision && e.Cards == cardKeys(r) }) &&
 		!slices.ContainsFunc(copies, func(e *entry) bool { return e.Revision == 0 })
 }
 

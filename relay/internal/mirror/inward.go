@@ -182,9 +182,9 @@ func (w *worker) nextGroup() (group []*entry) {
 	return group
 }
 
-// read merges an entry into the store, if it holds a thread. It leaves the worker as it is.
-func (w *worker) read(ctx context.Context, e *entry) (taken, error) {
+func (w *worker) sourceOf(ctx context.Context, e *entry) source {
 	from := source{known: e.held, history: !w.Attached, stem: stemOf(e.name()), maxAttachment: w.maxAttachment()}
+	from.unshared = !w.Remote && w.Config.GitHub.Repo == ""
 	for _, f := range e.files {
 		file := sourceFile{name: path.Base(f.Path), size: f.Size, version: f.Version, open: func() (io.ReadCloser, error) {
 			data, err := w.Tree.Read(ctx, f, f.Size)
@@ -197,7 +197,12 @@ func (w *worker) read(ctx context.Context, e *entry) (taken, error) {
 			from.beside = append(from.beside, file)
 		}
 	}
-	if len(from.parts) > 0 {
+	return from
+}
+
+// read merges an entry into the store, if it holds a thread. It leaves the worker as it is.
+func (w *worker) read(ctx context.Context, e *entry) (taken, error) {
+	if from := w.sourceOf(ctx, e); len(from.parts) > 0 {
 		return take(ctx, w.Ledger, from)
 	}
 	if i := slices.IndexFunc(e.files, func(f store.File) bool { return mess.IsThreadFile(f.Path) }); i >= 0 {
@@ -231,10 +236,11 @@ func (w *worker) noteRead(e *entry, t taken, err error) error {
 	case err == nil:
 		thread := t.record.Thread
 		w.tied = w.tied && !t.record.Untied
-		h := held{Ref: thread.Ref, Digest: digestOf(e.files), Revision: t.record.Revision, Status: t.file.Status}
+		h := held{Ref: thread.Ref, Digest: digestOf(e.files), Revision: t.record.Revision, Status: t.file.Status, Cards: cardKeys(t.record)}
 		if t.file.Ref != thread.Ref {
 			h.Name = t.file.Ref
 		}
+		t.behind = t.behind || thread.Erasures() > 0 && slices.ContainsFunc(e.files, isConflictCopy)
 		// Only a change moves a misfiled thread: history stays as its tool left it.
 		if at, _ := parsePath(e.files[part].Path); t.behind || t.effect == Merged && at.Folder != thread.Status.Folder() {
 			h.Revision = 0

@@ -1,6 +1,6 @@
 // Package mirror keeps a tree of thread files and the store in step, both ways,
 // and moves threads in and out as archives. The store is the truth: files add to
-// it, and nothing that happens to them takes anything away.
+// it, and only the marker of an erasure takes anything away.
 //
 // One worker (worker.go) reads files in (inward.go, take.go) and writes threads out
 // (outward.go, plan.go). It remembers the tree in index.go, and tells others how it

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"messrelay/mess"
 	"messrelay/store"
@@ -17,7 +16,6 @@ const (
 	// A batch takes no further thread once it has so many, or so many bytes.
 	batchThreads = 200
 	batchBytes   = 16 << 20
-	stuckPause   = time.Minute
 )
 
 // writeOut writes one batch of the threads that have changed.
@@ -43,17 +41,17 @@ func (w *worker) writeOut(ctx context.Context) error {
 	}
 	batch := b.batch()
 	err = w.Tree.Apply(ctx, batch)
-	if bad, ok := culprit(err); ok {
-		if ref, found := b.owner(bad.Path); found {
-			w.setAside(ref, &store.TreeError{Path: w.shown(bad.Path), Cause: bad.Cause, Fix: bad.Fix})
-			// The others are tried again soon, as after a lost race.
-			return &store.TreeError{Fault: store.Conflict, Cause: err.Error()}
-		}
+	if w.blame(b, err) {
+		return nil
 	}
 	if err != nil {
 		return err
 	}
-	w.pace.commits.AllowN(w.Clock.Now(), 1)
+	// The commits that close in on a refused thread follow each other at once.
+	if w.batchLimit == batchThreads || len(b.plans) < w.batchLimit {
+		w.batchLimit = batchThreads
+		w.pace.commits.AllowN(w.Clock.Now(), 1)
+	}
 	return w.wrote(b, batch)
 }
 
@@ -69,6 +67,9 @@ func (w *worker) pull(ctx context.Context) error {
 			if w.cursor = r.Seq; r.Kind == store.Request && !w.current(r) {
 				w.markDue(r.Thread.Ref)
 			}
+			if s, aside := w.stuck[r.Thread.Ref]; aside && r.Revision > s.revision {
+				w.stuck[r.Thread.Ref] = stuck{why: s.why}
+			}
 		}
 		if len(records) < changesPage {
 			w.caughtUp = true
@@ -77,7 +78,14 @@ func (w *worker) pull(ctx context.Context) error {
 	}
 }
 
-func (w *worker) writable(ref mess.Ref) bool { return w.stuck[ref] == "" && w.obstacle(ref) == nil }
+func (w *worker) writable(ref mess.Ref) bool {
+	return !w.stuck[ref].retry.After(w.Clock.Now()) && w.obstacle(ref) == nil
+}
+
+func (w *worker) settle(ref mess.Ref) {
+	w.clearDue(ref)
+	delete(w.stuck, ref)
+}
 
 func (w *worker) anyWritable() bool {
 	for ref := range w.due {
@@ -88,19 +96,11 @@ func (w *worker) anyWritable() bool {
 	return false
 }
 
-func (w *worker) setAside(ref mess.Ref, why error) {
-	if len(w.stuck) == 0 {
-		w.retryStuck = w.Clock.Now().Add(stuckPause)
-	}
-	w.stuck[ref] = string(ref) + " cannot be written: " + why.Error()
-	w.log().Warn("a thread is left out for now", "problem", w.stuck[ref])
-}
-
 // gather takes the newest first, so that no backlog keeps a request waiting.
 func (w *worker) gather(ctx context.Context) (*bundle, error) {
-	b := &bundle{claimed: map[string]bool{}}
+	b, archive := &bundle{claimed: map[string]bool{}}, &archiveListing{tree: w.Tree}
 	for _, ref := range slices.Backward(slices.Sorted(maps.Keys(w.due))) {
-		if len(b.plans) >= batchThreads || b.bytes >= batchBytes {
+		if len(b.plans) >= w.batchLimit || b.bytes >= batchBytes {
 			break
 		}
 		if !w.writable(ref) {
@@ -111,16 +111,20 @@ func (w *worker) gather(ctx context.Context) (*bundle, error) {
 		if err != nil && !purged {
 			return nil, err
 		}
-		if purged || w.current(r) {
-			w.clearDue(ref)
+		archived, err := w.isArchived(ctx, r, archive)
+		if err != nil {
+			return nil, err
+		}
+		if purged || archived || w.current(r) {
+			w.settle(ref)
 			continue
 		}
 		p, err := w.plan(ctx, r, b.claimed)
 		if err != nil {
-			if ctx.Err() != nil {
+			if e, fromTree := errors.AsType[*store.TreeError](err); ctx.Err() != nil || fromTree && e.Fault != store.TooLarge && e.Fault != store.Broken {
 				return nil, err
 			}
-			w.setAside(ref, err)
+			w.setAside(ref, r.Revision, err)
 			continue
 		}
 		b.add(p)
@@ -158,7 +162,7 @@ func (w *worker) wrote(b *bundle, batch store.Batch) error {
 				w.hold(e, held{})
 			}
 		}
-		w.clearDue(p.Ref)
+		w.settle(p.Ref)
 	}
 	return nil
 }
@@ -195,11 +199,11 @@ func (b *bundle) batch() store.Batch {
 }
 
 // owner finds the thread that a path was written for.
-func (b *bundle) owner(file string) (mess.Ref, bool) {
+func (b *bundle) owner(file string) (plan, bool) {
 	for _, p := range b.plans {
 		if slices.ContainsFunc(p.touched(), func(at string) bool { return strings.HasPrefix(file+"/", at+"/") }) {
-			return p.Ref, true
+			return p, true
 		}
 	}
-	return "", false
+	return plan{}, false
 }

@@ -37,7 +37,7 @@ func (p plan) touched() []string {
 
 func (w *worker) plan(ctx context.Context, r store.Record, claimed map[string]bool) (plan, error) {
 	t := r.Thread
-	p := plan{held: held{Ref: t.Ref, Revision: r.Revision, Status: t.Status}, old: w.copies[t.Ref]}
+	p := plan{held: held{Ref: t.Ref, Revision: r.Revision, Status: t.Status, Cards: cardKeys(r)}, old: w.copies[t.Ref]}
 	name, home, err := w.place(t, claimed)
 	if err != nil {
 		return p, err
@@ -53,12 +53,20 @@ func (w *worker) plan(ctx context.Context, r store.Record, claimed map[string]bo
 		there = e.files
 	}
 	for _, e := range p.old {
+		leftovers, err := w.leftovers(ctx, r, e)
+		if err != nil {
+			return p, err
+		}
+		dir := home
 		switch {
 		case e.path == home:
 		case there == nil && e.isDirectory():
 			p.Moves, there = []store.Move{{From: e.path, To: home}}, e.files
 		default:
-			p.Deletes = append(p.Deletes, w.ownFiles(ctx, t, e)...)
+			p.Deletes, dir = append(p.Deletes, w.ownFiles(ctx, t, e)...), e.path
+		}
+		for _, name := range leftovers {
+			p.Deletes = append(p.Deletes, dir+"/"+name)
 		}
 	}
 	if err := w.planFiles(ctx, &p, r, name, there); err != nil {

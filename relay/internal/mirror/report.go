@@ -51,16 +51,19 @@ func (w *worker) publish() {
 		writable: w.anyWritable(), cursor: w.cursor, due: maps.Clone(w.due),
 		heard: w.heard, looked: w.looked, scannedFor: w.scannedFor,
 		serials: maps.Clone(w.serials), catalog: catalogOf(w.catalog),
-		failure: w.writing, progress: w.progress(), threads: maps.Clone(w.stuck), warnings: w.warnings, described: w.described,
+		failure: w.writing, progress: w.progress(), threads: map[mess.Ref]string{}, warnings: w.warnings, described: w.described,
 	}
 	r.busy = r.writable || !w.caughtUp || len(w.unread) > 0
 	if w.reading.lasting() || w.writing.err == nil {
 		r.failure = w.reading
 	}
+	for ref, s := range w.stuck {
+		r.threads[ref], r.files = s.why, append(r.files, s.why)
+	}
 	for e, problem := range w.damaged {
 		r.threads[e.Ref], r.threads[e.name()] = problem, problem
 	}
-	r.files = slices.Concat(slices.Collect(maps.Values(w.damaged)), slices.Collect(maps.Values(w.stuck)), r.catalog.Problems)
+	r.files = slices.Concat(slices.Collect(maps.Values(w.damaged)), r.files, r.catalog.Problems)
 	if slices.Sort(r.files); len(r.files) > shownFiles {
 		r.files = append(r.files[:shownFiles], fmt.Sprintf("%d more files have problems; the log names them", len(r.files)-shownFiles))
 	}

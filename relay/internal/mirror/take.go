@@ -2,7 +2,9 @@ package mirror
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -73,11 +75,15 @@ func take(ctx context.Context, l *ledger.Ledger, from source) (taken, error) {
 	_, err = l.Store.Commit(ctx, l.Name, store.Write{Refs: likely, StateKeys: traces, Decide: func(s store.Snapshot) (store.Change, error) {
 		unused := func(ref mess.Ref) bool { return s.Records[ref].Revision == 0 && s.State[retention.Key(ref)] == nil }
 		if i := slices.IndexFunc(likely, func(ref mess.Ref) bool { return s.Records[ref].Thread.SameAs(theirs) }); i >= 0 {
-			t = merge(l, s.Records[likely[i]], theirs, from.known)
+			r := s.Records[likely[i]]
+			if r.Held() && !r.Imported {
+				return store.Change{}, mess.Refuse(mess.Invalid, "%s: %s waits for an admin's approval, so no file can change it; delete this one", from.parts[0].name, r.Thread.Ref)
+			}
+			t = merge(l, r, theirs, from.known)
 		} else if err := checkNotPurged(s, theirs); err != nil {
 			return store.Change{}, err
 		} else if i := slices.IndexFunc(free, unused); i >= 0 {
-			t = add(l, free[i], theirs, from.history)
+			t = add(l, free[i], decoded, from)
 		} else {
 			return store.Change{}, mess.Refuse(mess.Invalid, "%s: other threads have the ref %s; give this one another", from.parts[0].name, theirs.Ref)
 		}
@@ -112,9 +118,11 @@ func kinOf(ctx context.Context, l *ledger.Ledger, stem mess.Ref) ([]store.Record
 }
 
 // namesFor returns a thread's ref, and those that it falls back on where another
-// thread has that. Every relay comes to the same ones.
+// thread has that. Every relay comes to the same ones. They owe nothing to the
+// request's words, which may have to be erased.
 func namesFor(t mess.Thread) []mess.Ref {
-	identity := mess.Ref(t.Identity())
+	first := t.Messages[0]
+	identity := mess.Ref(fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %d", first.From.ID, first.Received.UnixMilli()))))
 	return []mess.Ref{t.Ref, t.Ref + "-" + identity[:4], t.Ref + "-" + identity[:16]}
 }
 
@@ -125,12 +133,25 @@ func reworded(ours, theirs mess.Thread) bool {
 	return a.From.ID == b.From.ID && a.Received.UnixMilli() == b.Received.UnixMilli()
 }
 
-func add(l *ledger.Ledger, ref mess.Ref, thread mess.Thread, history bool) taken {
-	now := l.Now()
+func add(l *ledger.Ledger, ref mess.Ref, decoded mess.Decoded, from source) taken {
+	now, thread := l.Now(), decoded.Thread
 	thread.Ref = ref
 	r := store.Record{Thread: thread, Revision: 1, Imported: true}
-	r.Quiet = !l.Config.AnnounceImported || thread.Origin != "" || history && now.Sub(thread.Created) > freshness
-	r.Untied = !r.Quiet && thread.Status == mess.Pending && len(thread.Request().DependsOn) > 0
+	// A store that was lost, or put back from a backup, finds its own requests in the files.
+	ours := thread.Origin == l.Store.ID()
+	if ours || from.history {
+		r = reclaimCards(l, r, decoded.Cards)
+	}
+	restored := !thread.Status.Final() && (ours || len(r.Deliveries) > 0 || thread.Origin != "" && from.history && from.unshared)
+	old := from.history && now.Sub(thread.Created) > freshness
+	r.Imported, r.Quiet = !restored, !restored && (!l.Config.AnnounceImported || thread.Origin != "" || old)
+	r.Untied = thread.Status == mess.Pending && len(r.Deliveries) == 0 && len(thread.Request().DependsOn) > 0
+	switch {
+	case restored && thread.Status != mess.Pending && len(r.Deliveries) == 0:
+		r = withNewCards(l, r, now)
+	case thread.Status == mess.Pending && thread.Origin == "" && !old:
+		r = l.Screen(r, mess.AgentRole)
+	}
 	r = l.Schedule(l.Lapse(r, now, now), now)
 	r.Read = r.Revision
 	return taken{record: r, effect: Added, behind: r.Revision > 1}
@@ -141,11 +162,23 @@ func merge(l *ledger.Ledger, r store.Record, theirs mess.Thread, known held) tak
 	if theirs.Status != ours.Status && (known.Ref != ours.Ref || theirs.Status != known.Status) {
 		theirs, typed = theirs.WithTypedStatus(now)
 	}
+	if !r.Imported || r.Approval.Required {
+		theirs = theirs.WithGoAheadsOf(ours)
+	}
 	merged := mess.Merge(ours, theirs)
 	if !merged.Changed {
 		return taken{record: r, effect: Unchanged, behind: merged.Behind || typed}
 	}
 	r = l.Advance(r, merged.Thread, "", now)
+	// A go-ahead that does not count would make someone act, as would a held agent's words.
+	unfit := func(m mess.Message) bool {
+		return m.Overruled && m.GivesGoAhead() || r.Approval.Required && m.From.ID == ours.Requestor
+	}
+	for i, d := range r.Deliveries {
+		r.Deliveries[i].Tasks = slices.DeleteFunc(slices.Clone(d.Tasks), func(task store.Task) bool {
+			return slices.ContainsFunc(merged.New, func(m mess.Message) bool { return m.ID == task.Message && unfit(m) })
+		})
+	}
 	if merged.Corrected {
 		r.Corrected = ours.Status
 	}

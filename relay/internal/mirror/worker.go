@@ -19,9 +19,9 @@ type worker struct {
 	catalog map[string]catalogFile
 	// unread lists the paths of the entries to be read, in that order.
 	unread []string
-	// stuck says why the tree will not take a thread, until retryStuck.
-	stuck      map[mess.Ref]string
-	retryStuck time.Time
+	stuck  map[mess.Ref]stuck
+	// batchLimit is lowered while the thread that spoils a batch is looked for.
+	batchLimit int
 	encoder    encoder
 
 	loaded, scanned, synced bool
@@ -46,7 +46,7 @@ type worker struct {
 func newWorker(m *Mirror) *worker {
 	return &worker{
 		Mirror: m, index: newIndex(m.Location), pace: newPace(m.Remote), scanWanted: true,
-		catalog: map[string]catalogFile{}, stuck: map[mess.Ref]string{},
+		catalog: map[string]catalogFile{}, stuck: map[mess.Ref]stuck{}, batchLimit: batchThreads,
 	}
 }
 
@@ -129,19 +129,13 @@ func (w *worker) pollTime() time.Time {
 // writeTime is when to write next, or zero.
 func (w *worker) writeTime() time.Time {
 	now := w.Clock.Now()
-	if !now.Before(w.retryStuck) {
-		clear(w.stuck)
-	}
 	w.pace.observe(store.Seq(w.latest.Load()), time.Unix(0, w.latestAt.Load()))
 	at := now
 	switch {
 	case w.caughtUp && w.pace.seen <= w.cursor && !w.anyWritable():
 		// What came during a pull is written already. Gathering it, with no timer set, would shut out the feed.
 		w.pace.gathered()
-		if len(w.stuck) > 0 {
-			return w.retryStuck
-		}
-		return time.Time{}
+		return w.nextRetry()
 	case w.waiters.Load() == 0 && w.writing.err == nil:
 		at = w.pace.next(now)
 	}
