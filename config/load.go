@@ -48,6 +48,8 @@ type loader struct {
 	owners map[string]string
 	// files holds each file that was read or looked for, and what was in it.
 	files map[string]string
+	// source, if set, stands in for the config file.
+	source *Source
 }
 
 type problem struct {
@@ -104,6 +106,9 @@ func (l *loader) dir() string {
 }
 
 func (l *loader) readFile(path string) ([]byte, error) {
+	if l.source != nil && path == l.source.Path {
+		return l.source.Text, nil
+	}
 	data, err := os.ReadFile(path)
 	l.files[path] = string(data)
 	// The path is left out: it may be a token, typed under the wrong key.

@@ -10,9 +10,6 @@ import (
 type Variable struct {
 	Name   string
 	Secret bool
-	// Fixed says where threads are kept, so a client that differs from the
-	// running daemon gets an error rather than a restart.
-	Fixed bool
 }
 
 // Variables lists the variables that configure the daemon of a MESS_DIR.
@@ -20,13 +17,13 @@ func Variables() []Variable {
 	return []Variable{
 		{Name: "MESS_CONFIG"},
 		{Name: "MESS_LISTEN"},
-		{Name: "MESS_STORE", Secret: true, Fixed: true},
+		{Name: "MESS_STORE", Secret: true},
 		{Name: "MESS_CAPABILITIES_DIR"},
 		{Name: "MESS_SYNC_ENABLED"},
 		{Name: "MESS_SYNC_INTERVAL"},
-		{Name: "MESS_GITHUB_REPO", Fixed: true},
+		{Name: "MESS_GITHUB_REPO"},
 		{Name: "MESS_GITHUB_TOKEN", Secret: true},
-		{Name: "MESS_GITHUB_ONLY", Fixed: true},
+		{Name: "MESS_GITHUB_ONLY"},
 		{Name: "MESS_GITHUB_API_URL"},
 		{Name: "MESS_DISCORD_TOKEN", Secret: true},
 		{Name: "MESS_DISCORD_CHANNEL"},

@@ -2,6 +2,7 @@ package config
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"path/filepath"
 	"strconv"
@@ -17,32 +18,32 @@ const (
 	rescanTime = 2 * time.Second
 )
 
-// Watch calls changed with what Load gives, each time that the contents of the
+// Watch calls changed with what Read gives, each time that the contents of the
 // config file or of a token file change. It returns once it is watching, and
 // makes its calls one at a time from another goroutine until ctx ends.
 //
 // Each func in also returns a fingerprint of other files that the config names, such
 // as templates. A change in a fingerprint counts too.
-func Watch(ctx context.Context, env Env, changed func(Config, error), also ...func(Config) string) {
+func Watch(ctx context.Context, env Env, changed func(Config, Source, error), also ...func(Config) string) {
 	w := &watcher{env: env, changed: changed, also: also}
 	// Should the system have no watches to spare, rescans do the job alone.
 	w.events, _ = fsnotify.NewWatcher()
-	w.reported, _, _ = w.look()
+	w.reported, _, _, _ = w.look()
 	go w.run(ctx)
 }
 
 type watcher struct {
 	env     Env
-	changed func(Config, error)
+	changed func(Config, Source, error)
 	also    []func(Config) string
 	events  *fsnotify.Watcher
 	// The files' contents by path: as last reported to the caller, and as last read.
 	reported, seen map[string]string
 }
 
-func (w *watcher) look() (files map[string]string, c Config, err error) {
+func (w *watcher) look() (files map[string]string, c Config, source Source, err error) {
 	l := newLoader(w.env)
-	c, err = l.load()
+	c, source, err = l.read()
 	w.seen = l.files
 	for path := range l.files {
 		if w.events != nil {
@@ -53,7 +54,8 @@ func (w *watcher) look() (files map[string]string, c Config, err error) {
 	for i, sum := range w.also {
 		l.files[strconv.Itoa(i)] = sum(c) // Paths are absolute, so none is a number.
 	}
-	return l.files, c, err
+	l.files["being written"] = strconv.FormatBool(errors.Is(err, ErrBeingWritten))
+	return l.files, c, source, err
 }
 
 func (w *watcher) run(ctx context.Context) {
@@ -83,13 +85,16 @@ func (w *watcher) run(ctx context.Context) {
 // check reports a change once two looks agree on it, and says when to look again.
 func (w *watcher) check() time.Duration {
 	before := w.seen
-	files, c, err := w.look()
+	files, c, source, err := w.look()
 	if !maps.Equal(files, before) {
 		return settleTime
 	}
 	if !maps.Equal(files, w.reported) {
 		w.reported = files
-		w.changed(c, err)
+		w.changed(c, source, err)
+	}
+	if errors.Is(err, ErrBeingWritten) {
+		return settleTime // Closing a file sends no event.
 	}
 	return rescanTime
 }

@@ -14,7 +14,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestWatchFollowsTheFileAndItsTokens(t *testing.T) {
 	env := home(t, "", nil)
 	seen := make(chan string, 100)
-	Watch(t.Context(), env.get, func(c Config, err error) {
+	Watch(t.Context(), env.get, func(c Config, _ Source, err error) {
 		if err != nil {
 			seen <- err.Error()
 			return

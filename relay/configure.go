@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,7 +18,8 @@ import (
 )
 
 // Configure starts, changes and stops tenants to match a Setup. Waits go on, and
-// so does all that has not changed. After a mistake in the Setup, nothing has.
+// so does all that has not changed. After an error, nothing has: a tenant that the
+// store keeps from starting is tried again, unless this is the first Setup on a file.
 func (r *Relay) Configure(s Setup) error {
 	r.configuring.Lock()
 	defer r.configuring.Unlock()
@@ -41,6 +43,7 @@ func (r *Relay) arrange(s Setup, groups [][]string, fresh bool) error {
 	duties := r.replica.duties(groups)
 	links := r.linksFor(s.Connections, duties)
 	tenants := map[store.Tenant]*running{}
+	made := map[store.Tenant]*tenant.Tenant{}
 	var mistakes []error
 	for _, name := range slices.Sorted(maps.Keys(s.Tenants)) {
 		next, services := r.tenants[store.Tenant(name)], r.services
@@ -48,31 +51,52 @@ func (r *Relay) arrange(s Setup, groups [][]string, fresh bool) error {
 		if !fresh {
 			services.Loaded = next.Loaded
 		}
-		if next == nil || next.unstarted || next.Duty != services.Duty || fresh && !next.serves(s, links) {
+		if next == nil || next.startErr != nil || next.Duty != services.Duty || fresh && !next.serves(s, links) {
 			t, err := tenant.New(store.Tenant(name), s.Tenants[name], links, services)
 			if err != nil {
 				mistakes = append(mistakes, fmt.Errorf("tenant %s: %w", name, err))
-				continue
 			}
-			next = newRunning(t, &r.feed, &r.presence)
-			next.mirrorTo(s.Trees[name], r.tenants[t.Name])
+			made[store.Tenant(name)] = t
 		}
 		tenants[store.Tenant(name)] = next
 	}
 	if len(mistakes) > 0 {
 		return errors.Join(mistakes...)
 	}
+	for name, t := range made {
+		tenants[name] = newRunning(t, &r.feed, &r.presence)
+		tenants[name].mirrorTo(s.Trees[string(name)], r.tenants[name])
+	}
+	first := r.tenants == nil
 	r.mu.Lock()
 	r.setup, r.replica.groups = s, groups
 	r.mu.Unlock()
 	defer r.configured.Raise()
 	err := r.switchTo(tenants, slices.Collect(maps.Values(links)))
-	if r.outdated = err != nil; r.outdated && r.replica.cluster != nil {
-		r.complain("a tenant will be started again", err)
-		return nil
+	if r.outdated = err != nil; err == nil || first && r.replica.cluster == nil {
+		return err
 	}
-	return err
+	// The Setup is in force, and going back would need the same store.
+	r.complain("a tenant will be started again", err)
+	if r.replica.cluster == nil {
+		r.services.Clock.AfterFunc(restartPause, r.startAgain)
+	}
+	return nil
 }
+
+const restartPause = 5 * time.Second
+
+// startAgain does for a lone daemon what contend does for a replica.
+func (r *Relay) startAgain() {
+	r.configuring.Lock()
+	defer r.configuring.Unlock()
+	if r.closing.Err() == nil && r.outdated {
+		r.complain("cannot start a tenant", r.arrange(r.setup, r.replica.groups, false))
+	}
+}
+
+// HasClients reports whether any client has a call or a stream open.
+func (r *Relay) HasClients() bool { return !r.presence.Empty() }
 
 func (r *Relay) linksFor(connections map[string]Connection, duties map[string]tenant.Duty) map[string]*tenant.Link {
 	links := map[string]*tenant.Link{}

@@ -17,11 +17,25 @@ func (s *Session) health(ctx context.Context) (Health, error) {
 	}
 	t.awaitChecks(ctx, (*tenant.Destination).IsChannel)
 	h := Health{Tenant: t.Name, Actor: s.caller.Actor, Role: s.caller.Role, ReadOnly: s.caller.ReadOnly, Destinations: []Part{}, Mirrors: []Part{}}
+	var queues map[string]queue
 	if !s.confined(t) {
 		h.Mirrors = t.mirrorHealth(ctx)
+		if queues, err = t.queues(ctx); err != nil {
+			return Health{}, err
+		}
 	}
 	for _, d := range t.SortedDestinations() {
-		h.Destinations = append(h.Destinations, health(d))
+		part := health(d)
+		switch q := queues[d.Name]; {
+		case q.long() && part.Problem == "":
+			part.Problem = q.advice()
+		case q.slow():
+			part.Warnings = append(slices.Clip(part.Warnings), q.advice())
+		}
+		h.Destinations = append(h.Destinations, part)
+	}
+	if t.startErr != nil {
+		h.Destinations = append(h.Destinations, Part{Name: "tenant", Problem: "it could not start, and is being tried again: " + t.startErr.Error()})
 	}
 	h.Destinations = append(h.Destinations, t.peopleHealth()...)
 	return h, nil

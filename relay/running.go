@@ -32,8 +32,8 @@ type running struct {
 
 	cancel  context.CancelFunc
 	working sync.WaitGroup
-	// unstarted is set if start has failed.
-	unstarted bool
+	// startErr is set if start has failed.
+	startErr error
 	// replaced is closed once a reload has put another in its place, or none.
 	replaced chan struct{}
 }
@@ -79,7 +79,7 @@ func (r *running) start() error {
 			clock.Run(ctx)
 		}
 	})
-	if r.unstarted = err != nil; r.unstarted {
+	if r.startErr = err; err != nil {
 		return fmt.Errorf("starting tenant %s: %w", r.Name, err)
 	}
 	return nil

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"messrelay/internal/api"
 	"messrelay/internal/terminal"
@@ -31,6 +33,7 @@ answer, and what happens meanwhile, go to stderr. TEXT may be "-" for stdin.
 		Example: `  mess-relay ask "Is the garage door closed?"
   mess-relay ask "Show me the water meter" --photo --save .
   mess-relay ask "Deploy where?" --option staging --option production --timeout 10m
+  mess-relay ask "Deploy?" --yes-no && ./deploy
   ref=$(mess-relay ask "Water the plants" --no-wait)`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -58,6 +61,10 @@ answer, and what happens meanwhile, go to stderr. TEXT may be "-" for stdin.
 				return w.follow(cmd, sent.View)
 			case err != nil:
 				screen.Warnings("there is no link to answer at: " + err.Error())
+			case link.Reach != api.ReachLocal && !term.IsTerminal(int(os.Stderr.Fd())):
+				// This may be a log, and the link would let in whoever reads it.
+				w.link = link.URL
+				screen.Linef("To answer in a browser: %s", terminal.Command("open", ref))
 			default:
 				w.link = link.URL
 				screen.Line(terminal.Plain.Of("Answer at "), terminal.Link.Of(link.URL))
@@ -84,7 +91,7 @@ type question struct {
 func (q *question) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&q.photo, "photo", false, "ask for a photo")
-	flags.BoolVar(&q.yesNo, "yes-no", false, "offer Yes and No")
+	flags.BoolVar(&q.yesNo, "yes-no", false, "offer Yes and No, and exit with 3 unless the answer is Yes")
 	flags.StringArrayVarP(&q.options, "option", "o", nil, "offer this `answer`; repeat for each")
 	flags.StringSliceVar(&q.wants, "want", nil, "ask for this `kind`: text, image, video, audio, file or location")
 	flags.StringArrayVarP(&q.context, "context", "c", nil, "add a `fact` that helps; may be repeated")

@@ -26,7 +26,7 @@ func askerEnvironment(cmd *cobra.Command) config.Env {
 }
 
 func openAsker(cmd *cobra.Command) (*asker, error) {
-	agent, err := launch.New(launch.Options{Log: newLog(cmd.ErrOrStderr()), Env: askerEnvironment(cmd)})
+	agent, err := launch.New(launch.Options{Log: newLog(cmd.ErrOrStderr()), Env: askerEnvironment(cmd), Purpose: purpose(cmd)})
 	if err != nil {
 		return nil, err
 	}

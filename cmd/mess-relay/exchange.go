@@ -23,8 +23,18 @@ func environment(cmd *cobra.Command) config.Env {
 // openExchange gives a command the relay, as the caller that who describes. The
 // daemon starts with the first call. Close the Exchange when done.
 func openExchange(cmd *cobra.Command, who launch.Options) (*launch.Exchange, error) {
-	who.Env, who.Log = environment(cmd), newLog(cmd.ErrOrStderr())
+	who.Env, who.Log, who.Purpose = environment(cmd), newLog(cmd.ErrOrStderr()), purpose(cmd)
 	return launch.New(who)
+}
+
+func purpose(cmd *cobra.Command) launch.Purpose {
+	switch cmd.Name() {
+	case "mcp", "ask", "send", "import":
+		return launch.Asks
+	case "list", "show", "wait", "open", "export", "journal", "deliveries":
+		return launch.Reads
+	}
+	return launch.Acts
 }
 
 // asOwner makes the RunE of a command that calls the relay as the person at this machine.
@@ -42,12 +52,8 @@ func asOwner(run func(cmd *cobra.Command, exchange *launch.Exchange, args []stri
 // configuredTenant reads a client's tenant from the config, for a command that
 // needs no daemon.
 func configuredTenant(env config.Env, client config.Client) (config.Tenant, error) {
-	env, err := launch.DaemonEnv(env)
-	if err != nil {
-		return config.Tenant{}, err
-	}
-	cfg, err := config.Load(env)
-	if err != nil {
+	cfg, err := launch.Config(env)
+	if err := cmp.Or(err, cfg.Refused); err != nil {
 		return config.Tenant{}, err
 	}
 	names := slices.Sorted(maps.Keys(cfg.Tenants))

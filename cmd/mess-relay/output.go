@@ -23,7 +23,8 @@ const (
 )
 
 const waitExitHelp = `Exit codes: 0 completed, 1 error, 2 wrong usage, 3 declined or otherwise ended
-undone, 4 timed out, 5 a question needs your answer, 130 interrupted.`
+undone, or any answer but Yes to a yes-or-no question, 4 timed out, 5 a question
+needs your answer, 130 interrupted.`
 
 func addJSONFlag(cmd *cobra.Command) { cmd.Flags().Bool("json", false, "print JSON") }
 

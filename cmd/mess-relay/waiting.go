@@ -117,7 +117,7 @@ func (w *waiting) finish(cmd *cobra.Command, view relay.View) error {
 	}
 	// If this fails, the request only stays unread.
 	_, _ = w.agent.Get(cmd.Context(), relay.Lookup{Ref: string(request.Ref), MarkRead: true})
-	if unsaved == nil && !view.Thread.Status.Succeeded() {
+	if unsaved == nil && (!view.Thread.Status.Succeeded() || terminal.LacksYes(view.Thread)) {
 		return exitRefused
 	}
 	return unsaved

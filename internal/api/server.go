@@ -27,9 +27,11 @@ type ServerOptions struct {
 	MCP, Metrics Door
 	// PublicURL returns the running config's, which may be empty.
 	PublicURL func() string
-	// Storage names the kind of store, and Probe fails if that does not answer.
+	// Storage names the kind of store.
 	Storage string
-	Probe   func(context.Context) error
+	// Probe fails if the daemon cannot do its job, or with Degraded if it can in part.
+	// Anyone is told the error.
+	Probe func(context.Context) error
 	// RunKey is known only to this run of the daemon and to those who can read its
 	// folder. The server proves itself with it, and takes it as the token for Stop.
 	RunKey secret.Text
@@ -139,24 +141,42 @@ type liveness struct {
 	// The clients of other MESS exchanges expect these two.
 	Storage string `json:"storage"`
 	Mode    string `json:"mode"`
+	// Warning comes from /ready alone.
+	Warning Degraded `json:"warning,omitempty"`
+}
+
+// Degraded is a trouble that leaves the daemon ready.
+type Degraded string
+
+func (d Degraded) Error() string { return string(d) }
+
+func (s *Server) liveness(warning Degraded) liveness {
+	return liveness{Status: "ok", Service: "mess-relay", Storage: s.opts.Storage, Mode: "relay", Warning: warning}
+}
+
+// Alive returns nil if the daemon's process answers.
+func (c *Client) Alive(ctx context.Context) error {
+	_, err := fetch[liveness](ctx, c, request{method: http.MethodGet, path: "/health"})
+	return err
 }
 
 func (s *Server) alive(w http.ResponseWriter, r *http.Request) error {
 	if challenge := r.Header.Get(challengeHeader); challenge != "" {
 		w.Header().Set(proofHeader, proof(s.opts.RunKey, challenge))
 	}
-	return writeJSON(w, http.StatusOK, liveness{Status: "ok", Service: "mess-relay", Storage: s.opts.Storage, Mode: "relay"})
+	return writeJSON(w, http.StatusOK, s.liveness(""))
 }
 
 func (s *Server) ready(w http.ResponseWriter, r *http.Request) error {
 	if s.stopping.Load() {
 		return errStopping
 	}
-	if err := s.opts.Probe(r.Context()); err != nil {
-		s.opts.Log.Warn("the store does not answer", "error", err)
-		return mess.Refuse(mess.Unavailable, "the store does not answer: the daemon's log has the cause")
+	err := s.opts.Probe(r.Context())
+	warning, degraded := errors.AsType[Degraded](err)
+	if err != nil && !degraded {
+		return mess.Refuse(mess.Unavailable, "%v", err)
 	}
-	return s.alive(w, r)
+	return writeJSON(w, http.StatusOK, s.liveness(warning))
 }
 
 func (s *Server) stop(w http.ResponseWriter, r *http.Request) error {

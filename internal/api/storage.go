@@ -15,6 +15,7 @@ import (
 const (
 	backupPath = "/api/v1/backup"
 	purgePath  = "/api/v1/purge"
+	usePath    = "/api/v1/use"
 )
 
 // Storage is the whole store, as the person at the daemon's machine uses it.
@@ -22,6 +23,16 @@ type Storage interface {
 	Backup(ctx context.Context, w io.Writer) error
 	// Purge erases a tenant that is no longer in the config.
 	Purge(ctx context.Context, tenant store.Tenant) error
+	Use(ctx context.Context) (Use, error)
+}
+
+// Use says whose requests a first chat or repository of the default tenant would get.
+type Use struct {
+	// Threads is set if the tenant has any request.
+	Threads bool `json:"threads"`
+	// Inbox is set if someone asks in the web inbox alone: such a request is open,
+	// or is the newest while a client is connected.
+	Inbox bool `json:"inbox"`
 }
 
 // MountStorage serves a Storage to whoever has the RunKey.
@@ -41,6 +52,13 @@ func (s *Server) MountStorage(mux *http.ServeMux, storage Storage) {
 			w.Header().Set(failureTrailer, url.PathEscape(err.Error()))
 		}
 		return nil
+	})
+	mount("GET "+usePath, func(w http.ResponseWriter, r *http.Request) error {
+		use, err := storage.Use(r.Context())
+		if err != nil {
+			return err
+		}
+		return writeJSON(w, http.StatusOK, use)
 	})
 	mount("POST "+purgePath, func(_ http.ResponseWriter, r *http.Request) error {
 		return storage.Purge(r.Context(), store.Tenant(r.URL.Query().Get("tenant")))
@@ -63,6 +81,11 @@ func (c *Client) Backup(ctx context.Context, w io.Writer) error {
 		return errors.New(failure)
 	}
 	return nil
+}
+
+// Use implements Storage. The client's token must be the RunKey.
+func (c *Client) Use(ctx context.Context) (Use, error) {
+	return fetch[Use](ctx, c, request{method: http.MethodGet, path: usePath})
 }
 
 // Purge implements Storage. The client's token must be the RunKey.

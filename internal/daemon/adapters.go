@@ -35,8 +35,7 @@ func NewRepository(g config.GitHub, clock clockwork.Clock, log *slog.Logger) (st
 	return github.New(github.Options{Repo: g.Repo, Token: g.Token, APIURL: g.APIURL, WebhookSecret: g.WebhookSecret, Clock: clock, Log: log})
 }
 
-// OpenStore opens the store that a config names.
-func OpenStore(ctx context.Context, cfg config.Config, log *slog.Logger) (store.Store, error) {
+func openBackend(ctx context.Context, cfg config.Config, log *slog.Logger) (store.Store, error) {
 	if cfg.Store.IsZero() {
 		return bolt.Open(bolt.Options{Dir: config.RelayDir(cfg.Dir), Log: log})
 	}

@@ -55,25 +55,31 @@ type daemon struct {
 	dir      rundir.Dir
 	settings *settings
 	store    store.Store
-	relay    *relay.Relay
-	inbox    *inbox.Inbox
-	mcp      *mcp.HTTP
-	metrics  *metrics.Metrics
-	visits   visits
-	stop     context.CancelCauseFunc
+	// file is nil unless the store is in relay.db.
+	file      *fileStore
+	writes    writes
+	readiness readiness
+	relay     *relay.Relay
+	inbox     *inbox.Inbox
+	mcp       *mcp.HTTP
+	metrics   *metrics.Metrics
+	visits    visits
+	stop      context.CancelCauseFunc
 
 	running atomic.Pointer[setup]
 	// reloadProblem says why the config file is not what runs, or is nil.
 	reloadProblem atomic.Pointer[string]
 
-	// mu lets one of start, reload and shutdown happen at a time, and guards record.
+	// mu lets one of start, reload and shutdown happen at a time, and guards the rest.
 	mu     sync.Mutex
 	record rundir.Record
+	// source is the config file that runs.
+	source config.Source
 }
 
 // Run serves until ctx ends, it is told to stop or, on demand, it has been idle.
 func Run(ctx context.Context, opts Options) error {
-	d := &daemon{Options: opts, settings: newSettings(opts.Env)}
+	d := &daemon{Options: opts, settings: newSettings(opts.Env), writes: writes{clock: opts.Clock}}
 	ctx, d.stop = context.WithCancelCause(ctx)
 
 	// The watch begins before the first load, so that it misses no change. Its
@@ -81,10 +87,14 @@ func Run(ctx context.Context, opts Options) error {
 	d.mu.Lock()
 	started := sync.OnceFunc(d.mu.Unlock)
 	defer func() { d.stop(nil); started() }()
-	config.Watch(ctx, d.settings.get, func(c config.Config, err error) { d.reload(ctx, c, err) }, wording)
-	cfg, err := config.Load(d.settings.get)
+	config.Watch(ctx, d.settings.get, func(c config.Config, source config.Source, err error) { d.reload(ctx, c, source, err) }, wording)
+	loaded, err := rundir.LoadConfig(d.settings.get)
 	if err != nil {
 		return err
+	}
+	cfg := loaded.Config
+	if d.source = loaded.Source; loaded.Refused != nil {
+		d.refuseConfig(loaded.Refused)
 	}
 
 	d.dir = rundir.In(cfg.Dir)
@@ -103,11 +113,10 @@ func Run(ctx context.Context, opts Options) error {
 	for _, listener := range open {
 		defer listener.Close()
 	}
-	db, err := OpenStore(ctx, cfg, d.Log)
-	if err != nil {
+	if err := d.openStore(ctx, cfg); err != nil {
 		return err
 	}
-	d.store = db
+	db := d.store
 	d.relay = relay.New(relay.Options{Store: db, Clock: d.Clock, Log: d.Log, OnDemand: d.OnDemand, OpenWebhook: d.openWebhook, Owner: ownerName()})
 	d.metrics = metrics.New(d.relay, db, d.Clock)
 	defer d.metrics.Close()
@@ -145,6 +154,9 @@ func (d *daemon) lock(ctx context.Context) (unlock func(), err error) {
 
 func (d *daemon) newRecord() error {
 	last, err := d.dir.Read()
+	if err != nil {
+		return err
+	}
 	d.record = rundir.Record{
 		PID:        os.Getpid(),
 		Build:      version.Current,
@@ -153,7 +165,26 @@ func (d *daemon) newRecord() error {
 		AgentToken: cmp.Or(last.AgentToken, "mess_agent_"+rand.Text()),
 		OwnerToken: cmp.Or(last.OwnerToken, "mess_owner_"+rand.Text()),
 	}
-	return err
+	// Clients must not take a slow start on the last daemon's port for that daemon, frozen.
+	last.URL, last.PID = "", d.record.PID
+	return d.dir.Write(last)
+}
+
+func (d *daemon) openStore(ctx context.Context, cfg config.Config) error {
+	db, err := OpenStore(ctx, cfg, d.Log)
+	if err != nil {
+		return err
+	}
+	d.store, err = db, d.dir.WriteStoreMark(rundir.StoreMark{ID: db.ID(), PostgreSQL: !cfg.Store.IsZero()})
+	if err == nil && cfg.Store.IsZero() {
+		d.file, err = watchFile(db, d.dir, d.stop)
+		d.store = d.file
+	}
+	if err != nil {
+		return errors.Join(err, db.Close())
+	}
+	d.store = d.writes.observe(d.store)
+	return nil
 }
 
 // serve closes the relay before it returns.

@@ -48,7 +48,7 @@ func (d *daemon) doors() (*api.Server, *http.Server) {
 	})
 	mux := http.NewServeMux()
 	rest.Mount(mux)
-	rest.MountStorage(mux, Storage{Store: d.store, Config: func() config.Config { return d.running.Load().config }})
+	rest.MountStorage(mux, Storage{Store: d.store, Connected: d.relay.HasClients, Config: func() config.Config { return d.running.Load().config }})
 	mux.HandleFunc("POST /hooks/{connection}", d.hook)
 	mux.HandleFunc("POST /hooks/github/{tenant}", d.pushHook)
 	mux.Handle("/", d.inbox)

@@ -50,6 +50,9 @@ func (d *daemon) mind(ctx context.Context, rest *api.Server) {
 		if !removed {
 			d.restoreRecord()
 		}
+		if d.file != nil && d.file.check() != nil {
+			return
+		}
 		switch {
 		case !d.OnDemand:
 		// No client could find it again, or stop it.

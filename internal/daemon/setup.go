@@ -1,7 +1,9 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -54,7 +56,7 @@ func (d *daemon) apply(cfg config.Config) error {
 // publish tells local clients where the daemon is and how it was set up.
 func (d *daemon) publish() error {
 	d.record.Settings = d.settings.all()
-	return d.dir.Write(d.record)
+	return errors.Join(d.dir.KeepConfig(d.source), d.dir.Write(d.record))
 }
 
 // wording sums up the templates that a config names.
@@ -74,32 +76,44 @@ func wording(cfg config.Config) string {
 	return fmt.Sprint(sums) // In the order of its keys.
 }
 
-func (d *daemon) reload(ctx context.Context, cfg config.Config, err error) {
+func (d *daemon) reload(ctx context.Context, cfg config.Config, source config.Source, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if ctx.Err() != nil {
 		return
 	}
-	last := d.running.Load().config
+	if err == nil {
+		err = cmp.Or(source.Follows(d.source), needsRestart(d.running.Load().config, cfg))
+	}
 	if err == nil {
 		err = d.apply(cfg)
 	}
 	if err != nil {
-		d.Log.Error("the changed config was not taken; the last good one goes on running", "error", err)
-		d.reloadProblem.Store(new(fmt.Sprintf("The changed config was not taken, and the last good one goes on running. Mend it and save again: %v", err)))
+		d.refuseConfig(err)
 		return
 	}
+	d.source = source
 	d.reloadProblem.Store(nil)
 	if err := d.publish(); err != nil {
 		d.Log.Warn("could not record the settings", "error", err)
 	}
-	if cfg.Listen != last.Listen || cfg.TLS != last.TLS {
-		d.Log.Warn("a change of listen or tls takes effect after `mess-relay stop`")
-	}
-	if !cfg.Store.Equal(last.Store) {
-		d.Log.Warn("the new store takes effect after `mess-relay stop`; move the threads with backup and restore")
-	}
 	d.Log.Info("reloaded the config", "file", cfg.File)
+}
+
+// needsRestart refuses a config of which a running daemon could take only a part.
+func needsRestart(last, next config.Config) error {
+	switch {
+	case next.Listen != last.Listen || next.TLS != last.TLS:
+		return errors.New("a change of listen or tls needs a restart: run `mess-relay stop`")
+	case !next.Store.Equal(last.Store):
+		return errors.New("a change of store needs a restart: run `mess-relay stop`, and move the threads with backup and restore")
+	}
+	return nil
+}
+
+func (d *daemon) refuseConfig(why error) {
+	d.Log.Error("the changed config was not taken; the last good one goes on running", "error", why)
+	d.reloadProblem.Store(new(fmt.Sprintf("The changed config was not taken, and the last good one goes on running: %v", why)))
 }
 
 func (d *daemon) as(caller relay.Caller) relay.Exchange {

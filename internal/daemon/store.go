@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"messrelay/config"
+	"messrelay/internal/api"
 	"messrelay/internal/backup"
 	"messrelay/mess"
 	"messrelay/store"
@@ -17,11 +19,27 @@ type Storage struct {
 	Store store.Store
 	// Config is the one that runs, or would.
 	Config func() config.Config
+	// Connected reports whether the daemon has clients. Only Use needs it.
+	Connected func() bool
 }
 
 // Backup implements api.Storage.
 func (s Storage) Backup(ctx context.Context, w io.Writer) error {
 	return backup.Write(ctx, w, s.Store, time.Now())
+}
+
+// Use implements api.Storage.
+func (s Storage) Use(ctx context.Context) (api.Use, error) {
+	newest, _, err := s.Store.List(ctx, config.DefaultTenant, store.Query{Limit: 1})
+	if err != nil {
+		return api.Use{}, err
+	}
+	current, _, err := s.Store.List(ctx, config.DefaultTenant, store.Query{Set: store.Open})
+	if s.Connected != nil && s.Connected() {
+		current = append(current, newest...)
+	}
+	hasNoCard := func(r store.Record) bool { return len(r.Deliveries) == 0 }
+	return api.Use{Threads: len(newest) > 0, Inbox: slices.ContainsFunc(current, hasNoCard)}, err
 }
 
 // Purge implements api.Storage.

@@ -14,33 +14,47 @@ import (
 	"messrelay/store"
 )
 
-func (e *exam) checkDaemon(ctx context.Context, dir string) (running bool) {
+// checkDaemon reports neither running nor absent for one that it cannot call.
+func (e *exam) checkDaemon(ctx context.Context, dir string) (running, absent bool) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	report := e.about("daemon", "")
 	record, err := rundir.In(dir).Read()
 	if err != nil {
 		report.fail("%v", err)
-		return false
-	}
-	if err := launch.Objection(ctx, e.env); err != nil {
-		report.fail("%v", err)
+		return false, false
 	}
 	client, err := launch.Running(ctx, e.env)
-	switch {
-	case errors.Is(err, launch.ErrNotRunning):
-		e.checkAddress()
-		return false
-	case err != nil:
+	if absent = errors.Is(err, launch.ErrNotRunning); err != nil && !absent {
 		report.fail("%v", err)
-		return false
+		return false, false
+	}
+	if absent && isBusy(rundir.In(dir)) {
+		report.fail("process %d holds the store but takes no calls, as it is starting or stopping: try again, and kill it if that lasts", record.PID)
+		return false, false
+	}
+	if err := launch.Objection(ctx, e.env, !absent); err != nil && e.config.Dir != "" {
+		report.fail("%v", err)
+	}
+	if absent {
+		e.checkAddress()
+		return false, true
 	}
 	client.Close()
 	report.ok("version %s answers at %s (pid %d)", record.Build.Version, record.URL, record.PID)
 	if !record.OnDemand && version.Current.NewerThan(record.Build) {
 		report.warn("it is older than this program: start `mess-relay serve` again")
 	}
-	return true
+	return true, false
+}
+
+// isBusy makes no lock file where there is none.
+func isBusy(dir rundir.Dir) bool {
+	if !exists(dir.LockFile()) {
+		return false
+	}
+	running, err := dir.Running()
+	return running && err == nil
 }
 
 func (e *exam) checkAddress() {
@@ -78,7 +92,10 @@ func (e *exam) checkHealth(ctx context.Context, tenant string) (answered bool) {
 	}
 	report := e.about("daemon", e.within(tenant, ""))
 	switch {
-	case errors.Is(err, api.ErrGone), errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, context.DeadlineExceeded):
+		report.fail("it is frozen or cut off, and has not answered for %s; check on its machine", patience)
+		return false
+	case errors.Is(err, api.ErrGone):
 		report.fail("%v; check that it runs, and MESS_URL if that is set", err)
 		return false
 	case err != nil:
@@ -87,6 +104,9 @@ func (e *exam) checkHealth(ctx context.Context, tenant string) (answered bool) {
 	}
 	e.reportParts("channel", tenant, health.Destinations)
 	e.reportParts("mirror", tenant, health.Mirrors)
+	if err := client.Ready(ctx); err != nil {
+		e.about("daemon", "").sayIfNew(Failed, "it is not ready: "+err.Error())
+	}
 	e.checkThreads(ctx, client, tenant)
 	return true
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"messrelay/config"
+	"messrelay/internal/daemon/rundir"
 	"messrelay/internal/launch"
 	"messrelay/internal/secret"
 	"messrelay/templates"
@@ -69,8 +70,8 @@ func Run(ctx context.Context, env config.Env, found func(Finding)) {
 		return
 	}
 	tenants := e.tenants(client.Tenant)
-	running := e.checkDaemon(ctx, client.Dir)
-	if !running {
+	running, absent := e.checkDaemon(ctx, client.Dir)
+	if absent {
 		e.checkStore(ctx, tenants)
 	}
 	bots := e.checkConnections(ctx)
@@ -89,13 +90,15 @@ func Run(ctx context.Context, env config.Env, found func(Finding)) {
 func (e *exam) checkConfig() (loaded bool) {
 	report := e.about("config", "")
 	env, err := launch.DaemonEnv(e.env)
+	var found rundir.Loaded
 	if err == nil {
-		e.config, err = config.Load(env)
+		found, err = rundir.LoadConfig(env)
 	}
 	if err != nil {
 		report.failEach(err)
 		return false
 	}
+	e.config = found.Config
 	e.secrets = append(e.secrets, e.config.Store)
 	for _, c := range e.config.Connections {
 		e.secrets = append(e.secrets, c.Token, c.AppToken, c.SigningSecret)
@@ -104,6 +107,9 @@ func (e *exam) checkConfig() (loaded bool) {
 		e.secrets = append(e.secrets, t.GitHub.Token, t.GitHub.WebhookSecret)
 	}
 	switch {
+	case found.Refused != nil:
+		report.failEach(found.Refused)
+		report.warn("the daemon uses the last good config meanwhile, and so do the checks below")
 	case exists(e.config.File):
 		report.ok("%s is valid", e.config.File)
 	case env("MESS_CONFIG") != "":

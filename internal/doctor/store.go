@@ -3,23 +3,28 @@ package doctor
 import (
 	"context"
 	"log/slog"
-	"path/filepath"
 
 	"messrelay/config"
 	"messrelay/internal/daemon"
+	"messrelay/internal/daemon/rundir"
 	"messrelay/store"
 )
 
 // checkStore is for when no daemon has the store open.
 func (e *exam) checkStore(ctx context.Context, tenants []string) {
 	report, dir := e.about("store", ""), config.RelayDir(e.config.Dir)
-	if e.config.Store.IsZero() && !exists(filepath.Join(dir, "relay.db")) {
+	if e.config.Store.IsZero() && !daemon.HasHadStore(e.config.Dir) {
 		if err := writable(ctx, dir); err != nil {
 			report.fail("%v, or set another MESS_DIR", err)
 		} else {
 			report.ok("none yet; it will be made in %s", dir)
 		}
 		return
+	}
+	if exists(dir) {
+		if err := rundir.Dir(dir).CheckRoom(); err != nil {
+			report.fail("%v", err)
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()

@@ -99,26 +99,6 @@ func TestARestartKeepsTheVariablesThatTheFileRefersTo(t *testing.T) {
 	r.card(r.bare.agent().ask("Feed the cat"))
 }
 
-func TestANewChannelRestartsTheDaemonOnce(t *testing.T) {
-	t.Parallel()
-	r := discordRoom(t)
-	first := r.agent()
-	ref := first.ask("Feed the cat")
-	r.card(ref)
-	waited := first.beginWait(ref)
-
-	garden := r.chat.AddChannel("garden")
-	second := r.agent("MESS_DISCORD_CHANNEL=" + garden)
-	r.cardIn(garden, second.ask("Water the roses"))
-	second.awaitSaid("restarted the daemon")
-	second.awaitSaid("MESS_DISCORD_CHANNEL")
-
-	r.cardIn(garden, first.ask("Mow the lawn"))
-	second.call("mess_cancel", args{"ref": ref})
-	waited().has("status: cancelled")
-	r.wantStarts(2)
-}
-
 func TestANewerBinaryReplacesTheDaemon(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -129,6 +109,8 @@ func TestANewerBinaryReplacesTheDaemon(t *testing.T) {
 	newer.program = filepath.Join(filepath.Dir(w.dir), filepath.Base(w.program))
 	copyProgram(w, newer.program)
 	w.must(os.Chtimes(newer.program, time.Time{}, time.Now().Add(time.Hour)))
+	newer.succeeds("list")
+	w.wantStarts(1)
 	upgraded := newer.agent()
 	upgraded.call("mess_status", args{"ref": ref})
 	upgraded.awaitSaid("newer build")

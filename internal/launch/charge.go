@@ -12,7 +12,6 @@ import (
 	"messrelay/internal/api"
 	"messrelay/internal/daemon/rundir"
 	"messrelay/internal/secret"
-	"messrelay/mess"
 )
 
 // charge is the sole right to start and stop the daemon of a folder.
@@ -29,7 +28,9 @@ func takeCharge(ctx context.Context, dir rundir.Dir) (*charge, error) {
 		return nil, err
 	}
 	unlock, err := dir.LockStart(ctx)
-	if err != nil {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("another mess-relay is taking long to start, stop, back up or restore the daemon of %s: try again, or look in %s", dir, dir.LogFile())
+	} else if err != nil {
 		return nil, err
 	}
 	c := &charge{dir: dir, release: sync.OnceFunc(unlock)}
@@ -45,7 +46,10 @@ func (c *charge) settle(ctx context.Context) (err error) {
 		if c.running, err = c.dir.Running(); err != nil {
 			return err
 		}
-		if c.record, err = c.dir.Read(); err != nil || !c.running || answers(ctx, c.record) {
+		if c.record, err = c.dir.Read(); err != nil || !c.running {
+			return err
+		}
+		if ok, err := answers(ctx, c.dir, c.record); ok || err != nil {
 			return err
 		}
 		if sleep(ctx, rundir.Poll) != nil {
@@ -80,15 +84,6 @@ func control(record rundir.Record, do func(*api.Client) error) error {
 	}
 	defer client.Close()
 	return do(client)
-}
-
-func answers(ctx context.Context, record rundir.Record) bool {
-	if record.Stopped {
-		return false
-	}
-	err := control(record, func(client *api.Client) error { return client.Ready(ctx) })
-	// A daemon that has lost its database is there, and says so itself.
-	return err == nil || mess.CodeOf(err) == mess.Unavailable
 }
 
 // Stop ends the daemon of a MESS_DIR, and forgets the variables that it was

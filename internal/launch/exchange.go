@@ -2,13 +2,16 @@
 // of a MESS_DIR or starts one, and hides its restarts from the caller.
 //
 // Each method of Exchange is that of api.Client, repeated by retry.go. local.go finds
-// the daemon, plan.go says whether it must restart, and charge.go stops it.
+// the daemon, plan.go and change.go say whether it may restart, charge.go stops it,
+// and frozen.go notices one that hangs.
 package launch
 
 import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"sync/atomic"
@@ -30,9 +33,23 @@ type Options struct {
 	Name string
 	// AsAgent acts as an agent, whatever MESS_TOKEN could do.
 	AsAgent bool
-	// Log is told of restarts.
+	Purpose Purpose
+	// Log is told of restarts, and of variables that are ignored.
 	Log *slog.Logger
 }
+
+// Purpose is what a client is for, which decides how much say it has in the daemon.
+type Purpose int
+
+// The purposes.
+const (
+	// Asks sends requests or notes, so the daemon's settings must agree with its own.
+	Asks Purpose = iota
+	// Acts changes what is there. It restarts only a daemon that is an older build.
+	Acts
+	// Reads restarts nothing.
+	Reads
+)
 
 // Exchange is a relay.Exchange that outlives any one daemon.
 type Exchange struct {
@@ -49,6 +66,8 @@ type finder interface {
 	find(ctx context.Context, revive bool) (*api.Client, error)
 	// lost says that a client's daemon has gone.
 	lost(*api.Client)
+	// frozen pings a client's daemon, and fails only if that hangs.
+	frozen(context.Context, *api.Client) error
 	close()
 }
 
@@ -79,6 +98,14 @@ type remote struct{ client *api.Client }
 func (r remote) find(context.Context, bool) (*api.Client, error) { return r.client, nil }
 func (r remote) lost(*api.Client)                                {}
 func (r remote) close()                                          { r.client.Close() }
+
+// frozen allows for a slow network.
+func (r remote) frozen(ctx context.Context, client *api.Client) error {
+	if err := ping(ctx, client, 2*pingTimeout); errors.Is(err, errFrozen) {
+		return fmt.Errorf("%w, or cut off: MESS_URL has not answered for %s; check on its machine", err, 2*pingTimeout)
+	}
+	return nil
+}
 
 // Connect finds or starts the daemon ahead of the first call.
 func (e *Exchange) Connect(ctx context.Context) error {

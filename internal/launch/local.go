@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,12 +37,15 @@ type local struct {
 	// mu is held through a search, and guards the rest.
 	mu sync.Mutex
 	// hadTurn is set once this client has had a daemon to its liking. From then on
-	// others' values stand, so that no two clients fight.
+	// others' tuning and tokens stand, so that no two clients fight.
 	hadTurn bool
 	// failed is why a replacement did not start. A working daemon is not stopped
 	// for it twice.
 	failed error
-	closed bool
+	// refusedBy is the RunKey of the daemon whose settings last refused this client.
+	refusedBy string
+	refusal   error
+	closed    bool
 }
 
 func newLocal(messDir string, as api.ClientOptions, opts Options) *local {
@@ -67,6 +71,14 @@ func (l *local) lost(client *api.Client) {
 	client.Close()
 }
 
+func (l *local) frozen(ctx context.Context, client *api.Client) error {
+	if !errors.Is(ping(ctx, client, pingTimeout), errFrozen) {
+		return nil
+	}
+	record, _ := l.dir.Read() // Without it, only the process ID is missing.
+	return frozen(record.PID)
+}
+
 func (l *local) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -84,6 +96,10 @@ func (l *local) search(revive bool) (*api.Client, error) {
 	}
 	if client := l.current.Load(); client != nil {
 		return client, nil
+	}
+	// A refusal may have cost a call to a chat, and Follow would ask again for ever.
+	if last, _ := l.dir.Read(); !revive && l.refusal != nil && last.RunKey == l.refusedBy && !last.Stopped {
+		return nil, l.refusal
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
@@ -119,8 +135,14 @@ func (l *local) ensure(ctx context.Context, revive bool) (rundir.Record, error) 
 	if last.Stopped && !revive {
 		return last, errStopped
 	}
-	if p, err := l.plan(last, true); err == nil && p.why == "" && answers(ctx, last) {
-		return last, nil
+	if running, err := answers(ctx, l.dir, last); err != nil {
+		return last, err
+	} else if running {
+		if p, err := l.plan(ctx, last, true); err != nil || p.why == "" {
+			l.warnOf(p)
+			l.refusedBy, l.refusal = last.RunKey, err
+			return last, err
+		}
 	}
 
 	held, err := takeCharge(ctx, l.dir)
@@ -132,8 +154,8 @@ func (l *local) ensure(ctx context.Context, revive bool) (rundir.Record, error) 
 	if last.Stopped && !revive {
 		return last, errStopped
 	}
-	p, err := l.plan(last, held.running)
-	switch {
+	p, err := l.plan(ctx, last, held.running)
+	switch l.warnOf(p); {
 	case err != nil:
 		return last, err
 	case !held.running:
@@ -144,6 +166,12 @@ func (l *local) ensure(ctx context.Context, revive bool) (rundir.Record, error) 
 		return last, l.failed
 	}
 	return l.replace(ctx, held, p)
+}
+
+func (l *local) warnOf(p plan) {
+	if len(p.ignored) > 0 && !l.hadTurn {
+		l.Log.Warn("the daemon keeps its own settings; `mess-relay doctor` compares them", "ignored", strings.Join(p.ignored, ", "))
+	}
 }
 
 func (l *local) replace(ctx context.Context, held *charge, p plan) (rundir.Record, error) {

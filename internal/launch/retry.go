@@ -75,7 +75,10 @@ func callUntil[T any](ctx context.Context, e *Exchange, end time.Time, try func(
 		if err != nil {
 			return result, err
 		}
-		switch result, err = try(client); {
+		switch result, err = unlessFrozen(ctx, e.daemon, client, end, try); {
+		case errors.Is(err, errFrozen):
+			e.daemon.lost(client)
+			return result, mess.Refuse(mess.Unavailable, "%v", err)
 		case errors.Is(err, api.ErrGone):
 			e.daemon.lost(client)
 			err = mess.Refuse(mess.Unavailable, "%v; check that it runs, then try again", err)

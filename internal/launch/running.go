@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -23,20 +24,30 @@ func Running(ctx context.Context, env config.Env) (*api.Client, error) {
 	}
 	as := api.ClientOptions{Tenant: store.Tenant(client.Tenant), URL: client.URL, Token: client.Token}
 	if client.URL == "" {
-		record, err := rundir.In(client.Dir).Read()
+		dir := rundir.In(client.Dir)
+		record, err := dir.Read()
 		if err != nil {
 			return nil, err
 		}
-		if !answers(ctx, record) {
-			return nil, ErrNotRunning
+		if ok, err := answers(ctx, dir, record); !ok {
+			return nil, cmp.Or(err, ErrNotRunning)
 		}
 		as.URL, as.RunKey, as.Token = record.URL, secret.New(record.RunKey), secret.New(record.OwnerToken)
 	}
 	return api.NewClient(as)
 }
 
-// DaemonEnv returns the variables that the daemon has once this client has called
-// it: the client's own, and those kept from the daemon's last run.
+// Config returns the config that DaemonEnv gives, or the last good one.
+func Config(env config.Env) (rundir.Loaded, error) {
+	env, err := DaemonEnv(env)
+	if err != nil {
+		return rundir.Loaded{}, err
+	}
+	return rundir.LoadConfig(env)
+}
+
+// DaemonEnv returns the client's own variables and, for those that it lacks, the
+// ones kept from the daemon's last run.
 func DaemonEnv(env config.Env) (config.Env, error) {
 	dir, err := config.Dir(env)
 	if err != nil {
@@ -53,7 +64,7 @@ func DaemonEnv(env config.Env) (config.Env, error) {
 
 // Objection returns the error that this client's calls would get because its
 // variables contradict the daemon's, or nil.
-func Objection(ctx context.Context, env config.Env) error {
+func Objection(ctx context.Context, env config.Env, running bool) error {
 	dir, err := config.Dir(env)
 	if err != nil {
 		return err
@@ -61,7 +72,7 @@ func Objection(ctx context.Context, env config.Env) error {
 	l := newLocal(dir, api.ClientOptions{}, Options{Env: env})
 	record, err := l.dir.Read()
 	if err == nil {
-		_, err = l.plan(record, answers(ctx, record))
+		_, err = l.plan(ctx, record, running)
 	}
 	return err
 }

@@ -3,10 +3,8 @@ package launch
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 
 	"messrelay/config"
@@ -47,12 +45,14 @@ func (l *local) start(ctx context.Context, last rundir.Record, settings map[stri
 	go func() { exited <- cmd.Wait() }()
 
 	for sleep(ctx, rundir.Poll) == nil {
-		if next, err := l.dir.Read(); err == nil && next.RunKey != last.RunKey && answers(ctx, next) {
-			return next, nil
+		if next, err := l.dir.Read(); err == nil && next.RunKey != last.RunKey {
+			if ok, err := answers(ctx, l.dir, next); ok || err != nil {
+				return next, err
+			}
 		}
 		select {
 		case err := <-exited:
-			return last, l.didNotStart(lastWords(l.dir.LogFile(), before.Size(), err), settings)
+			return last, l.didNotStart(lastWords(l.dir, before.Size(), err), settings)
 		default:
 		}
 	}
@@ -60,12 +60,8 @@ func (l *local) start(ctx context.Context, last rundir.Record, settings map[stri
 }
 
 func (l *local) environ(settings map[string]string) []string {
-	names := append(slices.Collect(maps.Keys(settings)), "MESS_DIR")
-	for _, v := range config.Variables() {
-		names = append(names, v.Name)
-	}
 	env, value := os.Environ(), l.daemonEnv(settings)
-	for _, name := range names {
+	for _, name := range append(settingNames(settings), "MESS_DIR") {
 		env = append(env, name+"="+value(name)) // The last of a name counts.
 	}
 	return env
@@ -81,13 +77,16 @@ func (l *local) didNotStart(reason string, settings map[string]string) error {
 }
 
 // lastWords returns the error that a daemon wrote to its log, after offset, as it exited.
-func lastWords(logFile string, offset int64, exit error) string {
-	log, _ := os.ReadFile(logFile) // Without it, the exit status is all there is to say.
+func lastWords(dir rundir.Dir, offset int64, exit error) string {
+	log, _ := os.ReadFile(dir.LogFile()) // Without it, the exit status is all there is to say.
 	if offset <= int64(len(log)) {
 		log = log[offset:]
 	}
 	if _, reason, found := strings.Cut("\n"+string(log), "\nmess-relay: "); found {
 		return strings.TrimSpace(reason)
 	}
-	return fmt.Sprintf("it ended at once (%v); see %s", exit, logFile)
+	if err := dir.CheckRoom(); err != nil {
+		return err.Error() // Nor could it write its log.
+	}
+	return fmt.Sprintf("it ended at once (%v); see %s", exit, dir.LogFile())
 }

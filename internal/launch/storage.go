@@ -8,10 +8,8 @@ import (
 
 	"messrelay/config"
 	"messrelay/internal/api"
-	"messrelay/internal/backup"
 	"messrelay/internal/daemon"
 	"messrelay/internal/daemon/rundir"
-	"messrelay/store"
 )
 
 // UseStorage gives use the store of a MESS_DIR: through its daemon if one runs on
@@ -32,13 +30,22 @@ func UseStorage(ctx context.Context, env config.Env, use func(api.Storage) error
 		held.release()
 		return control(held.record, func(client *api.Client) error { return use(client) })
 	}
-	return openStore(ctx, env, func(db store.Store, cfg config.Config) error {
-		// Only a file is ours alone.
-		if !cfg.Store.IsZero() {
-			held.release()
-		}
-		return use(daemon.Storage{Store: db, Config: func() config.Config { return cfg }})
-	})
+	loaded, err := Config(env)
+	if err != nil {
+		return err
+	}
+	db, err := daemon.OpenStore(ctx, loaded.Config, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return err
+	}
+	// What was written is durable already. A store on a full disk may fail to close,
+	// and that must not cost the backup that was just made of it.
+	defer db.Close()
+	// Only a file is ours alone.
+	if !loaded.Store.IsZero() {
+		held.release()
+	}
+	return use(daemon.Storage{Store: db, Config: func() config.Config { return loaded.Config }})
 }
 
 // Restore loads a backup into the store of a MESS_DIR. It stops a daemon that was
@@ -61,7 +68,11 @@ func Restore(ctx context.Context, env config.Env, from io.Reader, replace bool) 
 		return err
 	}
 	defer release()
-	return openStore(ctx, env, func(db store.Store, _ config.Config) error { return backup.Restore(ctx, from, db, replace) })
+	loaded, err := Config(env)
+	if err != nil {
+		return err
+	}
+	return daemon.Restore(ctx, loaded.Config, from, replace)
 }
 
 func localDir(env config.Env) (rundir.Dir, error) {
@@ -70,23 +81,4 @@ func localDir(env config.Env) (rundir.Dir, error) {
 		err = errors.New("MESS_URL names a daemon elsewhere: run this command there, or unset it to use the store here")
 	}
 	return rundir.In(client.Dir), err
-}
-
-func openStore(ctx context.Context, env config.Env, use func(store.Store, config.Config) error) error {
-	env, err := DaemonEnv(env)
-	if err != nil {
-		return err
-	}
-	cfg, err := config.Load(env)
-	if err != nil {
-		return err
-	}
-	db, err := daemon.OpenStore(ctx, cfg, slog.New(slog.DiscardHandler))
-	if err != nil {
-		return err
-	}
-	// What was written is durable already. A store on a full disk may fail to close,
-	// and that must not cost the backup that was just made of it.
-	defer db.Close()
-	return use(db, cfg)
 }

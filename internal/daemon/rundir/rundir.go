@@ -1,10 +1,10 @@
 // Package rundir holds the files through which a daemon and its local clients
-// find each other: its record, its locks and its log.
+// find each other: its record, its locks and its log. It also keeps what the next
+// daemon must know of the last: its config and its store.
 package rundir
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -53,6 +53,7 @@ func (d Dir) Make() error {
 // Record describes the daemon that ran last. It outlives the daemon, so that
 // the next has the same tokens and settings. It holds secrets: never print it.
 type Record struct {
+	// URL is empty until the daemon takes calls.
 	URL      string        `json:"url"`
 	PID      int           `json:"pid"`
 	Build    version.Build `json:"build"`
@@ -71,30 +72,18 @@ type Record struct {
 // Read returns the record. Where none can be made out, it is that of a daemon
 // that has stopped and left nothing.
 func (d Dir) Read() (Record, error) {
-	data, err := patiently(func() ([]byte, error) { return os.ReadFile(d.recordFile()) })
-	if errors.Is(err, fs.ErrPermission) {
+	r, found, err := readJSON[Record](d.recordFile())
+	if err != nil {
 		return Record{}, fmt.Errorf("%w: run as the user who owns MESS_DIR, or set MESS_URL and MESS_TOKEN", err)
 	}
-	var r Record
-	if json.Unmarshal(data, &r) == nil {
-		return r, nil
+	if !found {
+		return Record{Stopped: true}, nil
 	}
-	return Record{Stopped: true}, nil
+	return r, nil
 }
 
 // Write replaces the record in one step. Only the daemon does so while it runs.
-func (d Dir) Write(r Record) error {
-	data, err := json.MarshalIndent(r, "", "  ")
-	if err != nil {
-		return err
-	}
-	draft := d.recordFile() + ".new"
-	if err := os.WriteFile(draft, append(data, '\n'), 0o600); err != nil {
-		return err
-	}
-	_, err = patiently(func() (struct{}, error) { return struct{}{}, os.Rename(draft, d.recordFile()) })
-	return err
-}
+func (d Dir) Write(r Record) error { return writeJSON(d.recordFile(), r) }
 
 // patiently tries again, as Windows refuses a file that is being read or replaced.
 func patiently[T any](try func() (T, error)) (T, error) {
