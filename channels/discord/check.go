@@ -32,8 +32,8 @@ var permissions = []permission{
 	{discordgo.PermissionSendMessagesInThreads, "Send Messages in Threads", "the bot cannot answer in a card's thread"},
 }
 
-// forumRequiresTag is a channel flag.
-const forumRequiresTag = 1 << 4
+// mentionAll is asked for too, but matters only where the config names such pings.
+var mentionAll = permission{bit: discordgo.PermissionMentionEveryone, name: "Mention @everyone, @here, and All Roles"}
 
 // Check implements channels.Platform.
 func (p *Platform) Check(ctx context.Context, to channels.Address) (channels.Place, error) {
@@ -54,26 +54,29 @@ func (p *Platform) Check(ctx context.Context, to channels.Address) (channels.Pla
 		return place, nil
 	case !in.takesCards():
 		return channels.Place{}, adapter.Fail(channels.Broken, "#%s is a kind of channel that cannot hold cards with threads: %s", in.name, fixKind)
-	case in.isForum() && channel.Flags&forumRequiresTag != 0:
-		return channels.Place{}, adapter.Fail(channels.Broken, "the forum #%s requires a tag on every post: %s", in.name, fixTags)
 	}
 
-	missing, err := p.missing(ctx, in)
+	granted, err := p.granted(ctx, in)
 	if err != nil {
 		return channels.Place{}, err
 	}
+	missing := lacking(granted)
 	for _, lacked := range missing {
 		if lacked.without == "" {
 			return channels.Place{}, adapter.Fail(channels.Broken, "%s", lacks(in, missing...))
 		}
 		place.Warnings = append(place.Warnings, lacked.without+", because "+lacks(in, lacked))
 	}
+	silent, err := p.silentPings(ctx, in, granted, to.Pings)
+	if err != nil {
+		return channels.Place{}, err
+	}
 	app, err := p.application(ctx)
 	if err != nil {
 		return channels.Place{}, err
 	}
 	place.FormsOnly = !app.readsContent()
-	place.Warnings = append(place.Warnings, app.warnings()...)
+	place.Warnings = slices.Concat(place.Warnings, silent, app.warnings())
 	return place, nil
 }
 
@@ -94,25 +97,60 @@ func (p *Platform) checkDirect(ctx context.Context, user string) (channels.Place
 	return channels.Place{Channel: in.id, Name: cmp.Or(in.partner, user)}, nil
 }
 
-// missing works out the bot's permissions from its roles and the channel's overwrites.
-func (p *Platform) missing(ctx context.Context, in room) ([]permission, error) {
+// silentPings warns of each ping that Discord would show, and notify nobody of.
+func (p *Platform) silentPings(ctx context.Context, in room, granted int64, pings []channels.Mention) (warnings []string, err error) {
+	var roles []role
+	if slices.ContainsFunc(pings, func(m channels.Mention) bool { return m.Kind == channels.MentionRole }) {
+		if roles, err = p.roles(ctx, in.guild); err != nil {
+			return nil, err
+		}
+	}
+	denied := granted&mentionAll.bit == 0
+	for _, ping := range pings {
+		var warning string
+		switch i := slices.IndexFunc(roles, func(r role) bool { return r.ID == ping.ID }); {
+		case ping.Kind == channels.MentionUser:
+		case ping.Kind != channels.MentionRole && in.isForum():
+			warning = tagOf(ping) + " notifies only those who follow a forum's post: ping a role or people in its place"
+		case ping.Kind != channels.MentionRole && denied:
+			warning = tagOf(ping) + " notifies nobody, because " + lacks(in, mentionAll)
+		case ping.Kind != channels.MentionRole:
+		case i < 0:
+			warning = "the server has no role " + ping.ID + " to ping: copy its ID under Server Settings, Roles"
+		case denied && !roles[i].Mentionable:
+			warning = "@" + roles[i].Name + " notifies nobody, because " + lacks(in, mentionAll)
+		}
+		if warning != "" && !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings, nil
+}
+
+// granted works out the bot's permissions from its roles and the channel's overwrites.
+func (p *Platform) granted(ctx context.Context, in room) (int64, error) {
+	const all = -1
 	if in.isDirect() {
-		return nil, nil
+		return all, nil
 	}
 	bot, err := p.self(ctx)
 	if err != nil {
-		return nil, err
+		return all, err
 	}
 	granted, err := call(ctx, p.api, func(s *discordgo.Session) (int64, error) {
 		return s.UserChannelPermissions(bot, in.id)
 	})
 	if err != nil || granted&discordgo.PermissionAdministrator != 0 {
-		return nil, err
+		return all, err
 	}
 	if in.isForum() {
 		granted |= discordgo.PermissionCreatePublicThreads // a forum asks only for Send Messages
 	}
-	return slices.DeleteFunc(slices.Clone(permissions), func(needed permission) bool { return granted&needed.bit != 0 }), nil
+	return granted, nil
+}
+
+func lacking(granted int64) []permission {
+	return slices.DeleteFunc(slices.Clone(permissions), func(needed permission) bool { return granted&needed.bit != 0 })
 }
 
 func lacks(in room, missing ...permission) string {
@@ -127,8 +165,8 @@ func lacks(in room, missing ...permission) string {
 // explain names the permissions behind a refusal, which Discord does not.
 func (p *Platform) explain(ctx context.Context, in room, refused error) error {
 	if hasCode(refused, codeNoPermission) {
-		if missing, _ := p.missing(ctx, in); len(missing) > 0 {
-			return adapter.Fail(channels.Broken, "%s", lacks(in, missing...))
+		if granted, _ := p.granted(ctx, in); len(lacking(granted)) > 0 {
+			return adapter.Fail(channels.Broken, "%s", lacks(in, lacking(granted)...))
 		}
 	}
 	return refused
@@ -137,8 +175,8 @@ func (p *Platform) explain(ctx context.Context, in room, refused error) error {
 // checkHistory tells an empty history from one that the bot may not read.
 // Discord gives the same answer for both.
 func (p *Platform) checkHistory(ctx context.Context, in room) error {
-	missing, err := p.missing(ctx, in)
-	if slices.ContainsFunc(missing, func(lacked permission) bool { return lacked.bit == discordgo.PermissionReadMessageHistory }) {
+	granted, err := p.granted(ctx, in)
+	if granted&discordgo.PermissionReadMessageHistory == 0 {
 		return errNoHistory(in)
 	}
 	return err

@@ -59,9 +59,8 @@ func TestCheckRefusesWhatCannotHoldCards(t *testing.T) {
 	f := start(t, discordsim.Options{})
 	post, _ := f.post("card1")
 	for channel, reason := range map[string]string{
-		f.server.AddForum("tagged", "chore"): "Require Tags",
-		post.Thread:                          "text or forum channel",
-		"general":                            "Copy Channel ID",
+		post.Thread: "text or forum channel",
+		"general":   "Copy Channel ID",
 	} {
 		_, err := f.bot.Check(f.ctx, channels.Address{Channel: channel})
 		f.fails(err, channels.Broken, reason)
@@ -120,7 +119,7 @@ func TestTheBotHelpsToSetItselfUp(t *testing.T) {
 	bot, err := f.bot.Identify(f.ctx)
 	f.must(err)
 	equal(f, bot.InviteURL, "https://discord.com/oauth2/authorize?client_id="+f.server.BotID()+
-		"&scope=bot%20applications.commands&permissions=309237763136")
+		"&scope=bot%20applications.commands&permissions=309237894208")
 	f.says(last(f, bot.Warnings), "Message Content Intent")
 
 	named, err := f.bot.Channels(f.ctx)
@@ -131,4 +130,46 @@ func TestTheBotHelpsToSetItselfUp(t *testing.T) {
 	mentions, err := f.bot.Mentionable(f.ctx, f.channel)
 	f.must(err)
 	equal(f, last(f, mentions), channels.NamedMention{Mention: channels.Mention{Kind: channels.MentionRole, ID: role}, Name: "Gardeners"})
+}
+
+func TestCheckNamesThePingsThatWouldBeSilent(t *testing.T) {
+	f := start(t, discordsim.Options{})
+	crew, open := f.server.AddRole("Crew"), f.server.AddRole("Open")
+	f.server.MakeMentionable(open)
+	pings := []channels.Mention{
+		{Kind: channels.MentionUser, ID: f.ana.ID}, {Kind: channels.MentionRole, ID: open},
+		{Kind: channels.MentionRole, ID: crew}, {Kind: channels.MentionHere},
+	}
+	try := func(key string, pings ...channels.Mention) (notified, warnings []string) {
+		place, err := f.bot.Check(f.ctx, channels.Address{Channel: f.channel, Pings: pings})
+		f.must(err)
+		c := card(key)
+		c.Mentions = pings
+		_, err = f.bot.PostCard(f.ctx, f.channel, c)
+		f.must(err)
+		return last(f, f.server.Messages(f.channel)).Pings, place.Warnings
+	}
+	notified, warnings := try("card1", pings...)
+	equal(f, []int{len(notified), len(warnings)}, []int{4, 0})
+
+	f.server.SetPermission(f.channel, discordsim.MentionEveryone, false)
+	notified, warnings = try("card2", pings...)
+	equal(f, []int{len(notified), len(warnings)}, []int{2, 2})
+	f.says(warnings[0], "@Crew", "Mention @everyone")
+	f.says(warnings[1], "@here notifies nobody")
+
+	f.channel = f.server.AddForum("chores")
+	notified, warnings = try("card3", channels.Mention{Kind: channels.MentionEveryone}, channels.Mention{Kind: channels.MentionRole, ID: "42"})
+	equal(f, []int{len(notified), len(warnings)}, []int{0, 2})
+	f.says(warnings[0], "forum")
+	f.says(warnings[1], "no role 42")
+}
+
+func TestAForumThatRequiresATagGetsOne(t *testing.T) {
+	f := start(t, discordsim.Options{})
+	f.channel = f.server.AddForum("tagged", "solved", "Requests", "other")
+	_, err := f.check()
+	f.must(err)
+	_, shown := f.post("card1")
+	equal(f, f.server.ThreadInfo(shown).Tag, "Requests")
 }

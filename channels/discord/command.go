@@ -2,8 +2,8 @@ package discord
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
@@ -50,20 +50,21 @@ func (e *events) list(i interaction) answer {
 	return answer{message: new(renderListing(listing))}
 }
 
-// registerCommand adds /mess, and keeps whatever other commands the bot has.
+// registerCommand adds /mess, unless the bot has it. The bot's other commands are not touched.
 func (p *Platform) registerCommand(ctx context.Context, app string) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second) // the first connection waits for this
 	defer cancel()
 	endpoint := discordgo.EndpointApplicationGlobalCommands(app)
-	commands, err := get[[]json.RawMessage](ctx, p.api, endpoint)
-	if err != nil {
+	ours := command{discordgo.ChatApplicationCommand, commandName, "List the open requests"}
+	commands, err := get[[]command](ctx, p.api, endpoint)
+	if err != nil || slices.ContainsFunc(commands, func(c command) bool { return c.Type == ours.Type && c.Name == ours.Name }) {
 		return err
 	}
-	for _, raw := range commands {
-		if command, _ := decode[struct{ Name string }](raw, nil); command.Name == commandName {
-			return nil
-		}
-	}
-	ours := json.RawMessage(`{"type":1,"name":"` + commandName + `","description":"List the open requests"}`)
-	return p.api.send(ctx, http.MethodPut, endpoint, append(commands, ours))
+	return p.api.send(ctx, http.MethodPost, endpoint, ours)
+}
+
+type command struct {
+	Type        discordgo.ApplicationCommandType `json:"type"`
+	Name        string                           `json:"name"`
+	Description string                           `json:"description"`
 }

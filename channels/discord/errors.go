@@ -35,7 +35,7 @@ const (
 	fixDirect  = "the person must share a server with the bot and allow direct messages from its members"
 	fixIntent  = "turn on Message Content Intent in the Developer Portal under Bot"
 	fixKind    = "choose a text or forum channel"
-	fixTags    = "turn off Require Tags in the forum's settings"
+	fixTags    = "give the forum a tag that anyone may use, or turn off Require Tags in its settings"
 )
 
 // fixes holds the errors that the operator must mend, and how.

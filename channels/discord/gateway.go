@@ -32,14 +32,16 @@ const (
 	maxFailedResumes = 5
 )
 
+const closeIntentRefused = 4014
+
 // fatalCloses holds the close codes that reconnecting cannot mend.
 var fatalCloses = map[int]string{
-	4004: "the bot token is wrong; " + fixToken,
-	4010: "it refused the shard; use a bot that is in fewer than 2,500 servers",
-	4011: "the bot is in too many servers for one connection; use a bot that is in fewer than 2,500",
-	4012: "it no longer speaks version " + apiVersion + " of its API; update mess-relay",
-	4013: "it does not know the intents asked for; update mess-relay",
-	4014: "the bot may not read message content; " + fixIntent + ", and restart the relay",
+	4004:               "the bot token is wrong; " + fixToken,
+	4010:               "it refused the shard; use a bot that is in fewer than 2,500 servers",
+	4011:               "the bot is in too many servers for one connection; use a bot that is in fewer than 2,500",
+	4012:               "it no longer speaks version " + apiVersion + " of its API; update mess-relay",
+	4013:               "it does not know the intents asked for; update mess-relay",
+	closeIntentRefused: "the bot may not read message content; " + fixIntent + ", and restart the relay",
 }
 
 // sessionEndingCloses holds the close codes after which there is nothing to resume.
@@ -80,7 +82,7 @@ func (p *Platform) Run(ctx context.Context, h channels.Handler) error {
 		if ctx.Err() != nil {
 			return nil
 		}
-		failure := channels.Classify(g.judge(err))
+		failure := channels.Classify(g.judge(ctx, err))
 		g.report(channels.Status{Problem: failure.Message})
 		if failure.Kind == channels.Broken {
 			return failure
@@ -143,7 +145,13 @@ func (g *gateway) prepareSession(ctx context.Context) (err error) {
 }
 
 // judge classifies the end of a connection, and drops a session that ended with it.
-func (g *gateway) judge(err error) error {
+func (g *gateway) judge(ctx context.Context, err error) error {
+	if websocket.IsCloseError(err, closeIntentRefused) && g.session.readsContent {
+		if app, err := g.application(ctx); err != nil || !app.readsContent() {
+			g.session = session{}
+			return adapter.Fail(channels.Temporary, "Message Content Intent was turned off, so the bot connects again without it")
+		}
+	}
 	if refused, ok := errors.AsType[*refusal](err); ok && refused.code == 0 && refused.status != http.StatusUnauthorized && !channels.MayMend(err) {
 		return adapter.Fail(channels.Temporary, "%v", err) // a proxy's refusal, which may end
 	}

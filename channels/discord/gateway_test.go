@@ -108,17 +108,24 @@ func TestAProxysRefusalDoesNotEndRun(t *testing.T) {
 	f.online()
 }
 
+func TestTheBotGoesOnWhenItsIntentIsWithdrawn(t *testing.T) {
+	f := start(t, discordsim.Options{})
+	f.connect()
+	post, shown := f.post("card1")
+	f.server.WithdrawMessageContent()
+	f.offline("turned off")
+	f.pass(1, time.Minute)
+	f.says(f.online().Problem, "Message Content Intent")
+	f.server.Reply(f.ana, shown, "closed")
+	equal(f, f.hears(post, "").Parts, []channels.Part{{Kind: channels.Unreadable, Text: "a message that Discord hides from the bot"}})
+}
+
 func TestRegisteringTheCommandKeepsTheOthers(t *testing.T) {
 	f := start(t, discordsim.Options{})
-	f.tap(func(w http.ResponseWriter, r *http.Request) bool {
-		listing := r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/commands")
-		if listing {
-			fmt.Fprint(w, `[{"id": "7", "type": 1, "name": "weather", "description": "Look outside"}]`)
-		}
-		return listing
-	})
+	weather := map[string]string{"de": "wetter"}
+	f.server.AddCommand("weather", weather)
 	f.connect()
-	equal(f, []bool{f.server.HasCommand("/mess"), f.server.HasCommand("/weather")}, []bool{true, true})
+	equal(f, f.server.CommandNames(), map[string]map[string]string{"mess": nil, "weather": weather})
 }
 
 func TestASpoiltHandshakeIsTriedAgain(t *testing.T) {

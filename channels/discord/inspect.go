@@ -78,7 +78,7 @@ func (p *Platform) Identify(ctx context.Context) (channels.Bot, error) {
 	if err != nil {
 		return channels.Bot{}, err
 	}
-	var wanted int64
+	wanted := mentionAll.bit
 	for _, needed := range permissions {
 		wanted |= needed.bit
 	}

@@ -63,7 +63,15 @@ func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.No
 			return err
 		}
 	}
-	id, err := p.writeUnder(ctx, in, post, name, m, note.Files)
+	// In a thread, @here and @everyone reach only those who have joined it.
+	beside := post
+	if len(m.Pings.Parse) > 0 {
+		beside.Thread = ""
+	}
+	id, err := p.writeUnder(ctx, in, beside, name, m, note.Files)
+	if hasCode(err, codeNoHistory) && beside != post {
+		id, err = p.writeUnder(ctx, in, post, name, m, note.Files)
+	}
 	if err != nil {
 		return p.explain(ctx, in, err)
 	}

@@ -25,7 +25,7 @@ func (p *Platform) PostCard(ctx context.Context, channel string, card channels.C
 	}
 	var id string
 	if in.isForum() {
-		id, err = p.createForumPost(ctx, channel, card)
+		id, err = p.createForumPost(ctx, in, card)
 	} else {
 		id, err = p.createMessage(ctx, channel, "card "+cmp.Or(card.Key, rand.Text()), renderCard(card), card.Files)
 	}
@@ -35,16 +35,17 @@ func (p *Platform) PostCard(ctx context.Context, channel string, card channels.C
 	return in.post(id), nil
 }
 
-func (p *Platform) createForumPost(ctx context.Context, forum string, card channels.Card) (string, error) {
+func (p *Platform) createForumPost(ctx context.Context, forum room, card channels.Card) (string, error) {
 	post := struct {
 		threadStart
+		Tags    []string `json:"applied_tags,omitempty"`
 		Message outgoing `json:"message"`
-	}{newThread(card.Title), renderCard(card)}
+	}{newThread(card.Title), forum.tags, renderCard(card)}
 	files, err := post.Message.attach(card.Files)
 	if err != nil {
 		return "", err
 	}
-	return p.api.create(ctx, channelURL(forum, "threads"), post, files)
+	return p.api.create(ctx, channelURL(forum.id, "threads"), post, files)
 }
 
 // createMessage posts under a nonce made from key, so that a repeat within a

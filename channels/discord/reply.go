@@ -12,7 +12,8 @@ import (
 	"messrelay/channels"
 )
 
-// pickedGIF matches all that the GIF picker sends. People see the picture in its place.
+// pickedGIF matches all that the GIF picker sends. People see the picture in its place,
+// and mean by it what they would by a sticker.
 var pickedGIF = regexp.MustCompile(`^https://(?:tenor\.com(?:/[\w-]+)?/view|(?:giphy|klipy)\.com/gifs)/\S+$`)
 
 // replyOf translates a message that stands in a room, or in a thread of it.
@@ -73,7 +74,7 @@ func (r *reading) add(kind channels.PartKind, text string) {
 func (r *reading) own(c content, bot string) {
 	typed := r.withoutBot(r.ctx, c.Text, r.guild, bot)
 	if pickedGIF.MatchString(typed) {
-		r.add(channels.Link, "GIF: "+typed)
+		r.add(channels.Sticker, "GIF: "+typed)
 		typed, c.Embeds = "", nil
 	}
 	for _, a := range c.Attachments {

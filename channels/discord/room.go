@@ -3,6 +3,7 @@ package discord
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/bwmarrin/discordgo"
 
@@ -20,6 +21,8 @@ type room struct {
 	parent, owner string
 	// partner is the name of the person in a direct conversation.
 	partner string
+	// tags are for the posts of a forum that requires one.
+	tags []string
 }
 
 func (r room) isThread() bool { return (&discordgo.Channel{Type: r.kind}).IsThread() }
@@ -87,10 +90,21 @@ func (p *Platform) channel(ctx context.Context, id string) (*discordgo.Channel, 
 }
 
 func (p *Platform) remember(c *discordgo.Channel) room {
-	r := room{id: c.ID, name: c.Name, kind: c.Type, guild: c.GuildID, parent: c.ParentID, owner: c.OwnerID}
+	r := room{id: c.ID, name: c.Name, kind: c.Type, guild: c.GuildID, parent: c.ParentID, owner: c.OwnerID, tags: requiredTag(c)}
 	if len(c.Recipients) > 0 {
 		r.partner = personOf(*c.Recipients[0], nil).Name
 	}
 	p.rooms.put(r.id, r)
 	return r
+}
+
+// requiredTag picks a forum's tag whose name has "request" in it, or else its first.
+func requiredTag(forum *discordgo.Channel) (ids []string) {
+	for _, tag := range forum.AvailableTags {
+		usable := forum.Flags&discordgo.ChannelFlagRequireTag != 0 && !tag.Moderated
+		if usable && (ids == nil || strings.Contains(strings.ToLower(tag.Name), "request")) {
+			ids = []string{tag.ID}
+		}
+	}
+	return ids
 }

@@ -2,9 +2,9 @@ package webhook
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -35,6 +35,10 @@ type client struct {
 	Options
 	target *url.URL
 	http   *http.Client
+	// gone is set once the receiver has asked not to be called again.
+	gone atomic.Pointer[channels.Error]
+	// limited counts the rate limits since the last success.
+	limited atomic.Int64
 }
 
 func newClient(o Options, target *url.URL) *client {
@@ -47,7 +51,7 @@ func newClient(o Options, target *url.URL) *client {
 	} else {
 		transport.Proxy = http.ProxyFromEnvironment
 	}
-	return &client{o, target, &http.Client{
+	return &client{Options: o, target: target, http: &http.Client{
 		Transport: transport, Timeout: callTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
@@ -68,6 +72,9 @@ type answer struct {
 }
 
 func (c *client) do(ctx context.Context, call call) (answer, error) {
+	if gone := c.gone.Load(); gone != nil {
+		return answer{}, gone
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var connected atomic.Bool
@@ -98,6 +105,7 @@ func (c *client) do(ctx context.Context, call call) (answer, error) {
 	a := answer{status: response.StatusCode}
 	a.body, _ = io.ReadAll(io.LimitReader(response.Body, maxAnswer)) // The status says what happened.
 	if a.status/100 == 2 {
+		c.limited.Store(0)
 		return a, nil
 	}
 	return a, c.refusal(a, response.Header)
@@ -128,29 +136,38 @@ func (c *client) refusal(a answer, header http.Header) *channels.Error {
 		said += " (" + string(a.body) + ")"
 	}
 	switch status := a.status; {
-	case status == http.StatusTooManyRequests:
+	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable && header.Get("Retry-After") != "":
 		return &channels.Error{Kind: channels.RateLimited, Message: said, RetryAfter: c.retryAfter(a, header)}
 	case status == http.StatusServiceUnavailable, status == http.StatusRequestTimeout:
 		return adapter.Fail(channels.Temporary, "%s", said)
+	case status >= http.StatusInternalServerError && header.Get("Retry-After") != "":
+		return &channels.Error{Kind: channels.Uncertain, Message: said, RetryAfter: c.retryAfter(a, header)}
 	case status >= http.StatusInternalServerError:
 		return adapter.Fail(channels.Uncertain, "%s", said)
 	case status < http.StatusBadRequest:
 		return adapter.Fail(channels.Broken, "%s, and redirects are not followed; give its final URL", said)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return adapter.Fail(channels.Broken, "%s; check its URL, secret and headers", said)
-	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status == http.StatusGone:
+	case status == http.StatusGone:
+		return c.retire("%s, so it is not called again; give another URL, or restart the relay once it is back", said)
+	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
 		return adapter.Fail(channels.Broken, "%s; check that it still exists, and its URL", said)
 	}
 	return adapter.Fail(channels.Rejected, "%s", said)
 }
 
+// retire fails this call and all later ones.
+func (c *client) retire(format string, args ...any) *channels.Error {
+	c.gone.Store(adapter.Fail(channels.Broken, format, args...))
+	return c.gone.Load()
+}
+
+// retryAfter doubles the wait each time for a receiver that names none, as ntfy does.
 func (c *client) retryAfter(a answer, header http.Header) time.Duration {
-	var discord struct {
-		Seconds float64 `json:"retry_after"`
+	const mostDoublings = 7
+	wait := adapter.UsualRetryAfter << min(c.limited.Add(1)-1, mostDoublings)
+	if header.Get("Retry-After") != "" {
+		wait = adapter.RetryAfter(header, c.Clock.Now())
 	}
-	wait := adapter.RetryAfter(header, c.Clock.Now())
-	if json.Unmarshal(a.body, &discord) == nil && discord.Seconds > 0 {
-		wait = adapter.Seconds(discord.Seconds)
-	}
-	return min(max(wait, leastWait), longestWait)
+	return min(max(cmp.Or(discordWait(c.target, a), wait), leastWait), longestWait)
 }

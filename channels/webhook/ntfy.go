@@ -45,7 +45,7 @@ func (ntfy) limits() channels.Limits {
 
 var ntfyPriorities = map[mess.Priority]int{mess.Background: 2, mess.Normal: 3, mess.Elevated: 4, mess.Urgent: 5}
 
-func (n ntfy) post(ctx context.Context, card channels.Card) (string, error) {
+func (n ntfy) post(ctx context.Context, card channels.Card) (channels.Post, error) {
 	body, err := json.Marshal(struct {
 		Topic    string `json:"topic"`
 		Title    string `json:"title"`
@@ -56,12 +56,15 @@ func (n ntfy) post(ctx context.Context, card channels.Card) (string, error) {
 	if err == nil {
 		_, err = n.do(ctx, call{method: http.MethodPost, url: n.server, body: body, subject: card.Subject})
 	}
-	return "", err
+	return channels.Post{}, err
 }
 
-func (ntfy) edit(context.Context, string, channels.Card) error { return nil }
+func (ntfy) edit(context.Context, channels.Post, channels.Card) error { return nil }
 
-func (n ntfy) say(ctx context.Context, note channels.Note) error { return sayAsCard(ctx, n, note) }
+func (n ntfy) say(ctx context.Context, _ channels.Post, note channels.Note) error {
+	_, err := n.post(ctx, asCard(note, n.limits()))
+	return err
+}
 
 // asText is all of a card but its title.
 func asText(card channels.Card) string {

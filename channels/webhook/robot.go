@@ -34,15 +34,15 @@ func (*robot) limits() channels.Limits {
 	}
 }
 
-func (r *robot) post(ctx context.Context, card channels.Card) (string, error) {
+func (r *robot) post(ctx context.Context, card channels.Card) (channels.Post, error) {
 	kind := "created"
 	if card.Subject.Thread.IsNote() {
 		kind = "note"
 	}
-	return "", r.send(ctx, newEvent(card.Key, kind, card.Subject, card.Title, asText(card)), card.Subject)
+	return channels.Post{}, r.send(ctx, newEvent(card.Key, kind, card.Subject, card.Title, asText(card)), card.Subject)
 }
 
-func (r *robot) edit(ctx context.Context, _ string, card channels.Card) error {
+func (r *robot) edit(ctx context.Context, _ channels.Post, card channels.Card) error {
 	if r.newOnly {
 		return nil
 	}
@@ -52,7 +52,7 @@ func (r *robot) edit(ctx context.Context, _ string, card channels.Card) error {
 }
 
 // say leaves out the notes that only make up for what a card has no room for.
-func (r *robot) say(ctx context.Context, note channels.Note) error {
+func (r *robot) say(ctx context.Context, _ channels.Post, note channels.Note) error {
 	s := note.Subject
 	if r.newOnly || !s.Reminder {
 		return nil
@@ -75,6 +75,12 @@ func (r *robot) send(ctx context.Context, e event, s channels.Subject) error {
 		header.Set("Webhook-Signature", sign(r.key, e.ID, timestamp, body))
 	}
 	_, err = r.do(ctx, call{method: r.method, url: r.target, header: header, body: body, subject: s})
+	// The receiver can tell a repeat, so an event that may have arrived is sent again.
+	if failure := classified(err); failure != nil && failure.Kind == channels.Uncertain {
+		if failure.Kind = channels.Temporary; failure.RetryAfter > 0 {
+			failure.Kind = channels.RateLimited
+		}
+	}
 	return err
 }
 

@@ -2,8 +2,8 @@
 // automation, or to a Discord webhook, a Slack webhook or an ntfy topic.
 // Nothing comes back this way: people answer in the web inbox, robots over REST.
 //
-// robot.go, chat.go and ntfy.go each hold a format, client.go makes the call, and
-// guard.go says where a URL that the operator did not write may lead.
+// robot.go, discord.go, chat.go and ntfy.go each hold a format, client.go makes the call,
+// and guard.go says where a URL that the operator did not write may lead.
 package webhook
 
 import (
@@ -50,10 +50,10 @@ type Options struct {
 // format is what differs between the kinds of receiver.
 type format interface {
 	limits() channels.Limits
-	// post returns the receiver's ID for the card, if it gives one.
-	post(ctx context.Context, card channels.Card) (id string, err error)
-	edit(ctx context.Context, id string, card channels.Card) error
-	say(ctx context.Context, note channels.Note) error
+	// post returns the receiver's IDs for the card and its thread, if it gives any.
+	post(ctx context.Context, card channels.Card) (channels.Post, error)
+	edit(ctx context.Context, post channels.Post, card channels.Card) error
+	say(ctx context.Context, post channels.Post, note channels.Note) error
 }
 
 // Platform is one webhook.
@@ -109,27 +109,22 @@ func (*Platform) Check(context.Context, channels.Address) (channels.Place, error
 // PostCard posts a card without its controls.
 func (p *Platform) PostCard(ctx context.Context, _ string, card channels.Card) (channels.Post, error) {
 	card.Buttons, card.Menu = nil, channels.Menu{}
-	id, err := p.format.post(ctx, card)
-	if failure := classified(err); failure != nil && failure.Kind == channels.Uncertain && p.repeatable {
-		failure.Kind = channels.Temporary
-	}
-	return channels.Post{Channel: placeName, ID: cmp.Or(id, card.Key)}, err
+	post, err := p.format.post(ctx, card)
+	return channels.Post{Channel: placeName, ID: cmp.Or(post.ID, card.Key), Thread: post.Thread}, err
 }
 
 // EditCard replaces a card or tells of the change, where the receiver allows either.
 func (p *Platform) EditCard(ctx context.Context, post channels.Post, card channels.Card) error {
 	card.Buttons, card.Menu, card.Mentions = nil, channels.Menu{}, nil
-	return p.format.edit(ctx, post.ID, card)
+	return p.format.edit(ctx, post, card)
 }
 
 // Say posts a note by itself. One that may have arrived is given up, unless the
 // receiver can tell a repeat.
-func (p *Platform) Say(ctx context.Context, _ channels.Post, note channels.Note) error {
-	err := p.format.say(ctx, note)
+func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.Note) error {
+	err := p.format.say(ctx, post, note)
 	if failure := classified(err); failure != nil && failure.Kind == channels.Uncertain {
-		if failure.Kind = channels.Rejected; p.repeatable {
-			failure.Kind = channels.Temporary
-		}
+		failure.Kind = channels.Rejected
 	}
 	return err
 }
@@ -139,16 +134,15 @@ func classified(err error) *channels.Error {
 	return failure
 }
 
-// sayAsCard posts a note where there is no thread for it, so it names its request.
-func sayAsCard(ctx context.Context, f format, note channels.Note) error {
-	limits, s := f.limits(), note.Subject
-	_, err := f.post(ctx, channels.Card{
+// asCard is a note for where there is no thread, so it names its request.
+func asCard(note channels.Note, limits channels.Limits) channels.Card {
+	s := note.Subject
+	return channels.Card{
 		Title:    limits.Cut(s.Thread.Intent, limits.Title),
 		Body:     strings.TrimSpace(note.Text + "\n" + s.PageURL),
 		Footer:   string(s.Thread.Ref),
 		Mentions: note.Mentions, Subject: s,
-	})
-	return err
+	}
 }
 
 // Run returns when ctx ends, as no event ever comes.

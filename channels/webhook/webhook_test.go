@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"reflect"
 	"strings"
@@ -19,6 +20,7 @@ import (
 	"messrelay/channels/discord"
 	"messrelay/channels/slack"
 	"messrelay/internal/secret"
+	"messrelay/internal/sim"
 	"messrelay/internal/sim/discordsim"
 	"messrelay/mess"
 )
@@ -171,8 +173,9 @@ func TestFailures(t *testing.T) {
 		"archived":      {status(410, "channel_is_archived"), channels.Broken, channels.Broken, "(channel_is_archived)"},
 		"forbidden":     {status(403, "/base/"+token), channels.Broken, channels.Broken, "secret and headers"},
 		"rate limited":  {status(429, ""), channels.RateLimited, channels.RateLimited, "HTTP 429"},
-		"unavailable":   {status(503, ""), channels.Temporary, channels.Temporary, "HTTP 503"},
-		"a bad gateway": {status(502, ""), channels.Uncertain, channels.Temporary, "HTTP 502"},
+		"unavailable":   {func(w http.ResponseWriter) { w.WriteHeader(503) }, channels.Temporary, channels.Temporary, "HTTP 503"},
+		"back soon":     {status(503, ""), channels.RateLimited, channels.RateLimited, "HTTP 503"},
+		"a bad gateway": {status(502, ""), channels.Uncertain, channels.RateLimited, "HTTP 502"},
 		"no answer":     {func(http.ResponseWriter) { panic(http.ErrAbortHandler) }, channels.Uncertain, channels.Temporary, "no answer"},
 		"down":          {nil, channels.Temporary, channels.Temporary, "cannot connect"},
 	} {
@@ -222,15 +225,67 @@ func TestADiscordCardIsTextAndIsEdited(t *testing.T) {
 	fails(t, p.EditCard(t.Context(), posted, card), channels.CardLost, "deleted")
 }
 
-func TestADiscordWebhookThatIsGoneIsLeftAlone(t *testing.T) {
-	r := newReceiver(t)
-	r.answer = func(w http.ResponseWriter) { http.Error(w, `{"code": 10015}`, http.StatusNotFound) }
-	p := open(t, r.url, Options{Format: "discord"})
-	for range 2 {
-		_, err := p.PostCard(t.Context(), "", sampleCard(t, ""))
-		fails(t, err, channels.Broken, "make a new one")
+func TestAWebhookThatIsGoneIsLeftAlone(t *testing.T) {
+	for format, status := range map[string]int{"discord": 404, "json": 410, "slack": 410, "ntfy": 410} {
+		r := newReceiver(t)
+		r.answer = func(w http.ResponseWriter) { http.Error(w, `{"code": 10015}`, status) }
+		p := open(t, r.url, Options{Format: format})
+		for range 2 {
+			_, err := p.PostCard(t.Context(), "", sampleCard(t, ""))
+			fails(t, err, channels.Broken, "URL")
+		}
+		same(t, len(r.got), 1)
 	}
-	same(t, len(r.got), 1)
+}
+
+func TestARateLimitWithoutATimeIsBackedOffFrom(t *testing.T) {
+	r := newReceiver(t)
+	p := open(t, r.url, Options{Format: "ntfy"})
+	var waits []float64
+	for _, status := range []int{429, 429, 429, 200, 429} {
+		r.answer = func(w http.ResponseWriter) { w.WriteHeader(status) }
+		if _, err := p.PostCard(t.Context(), "", sampleCard(t, "")); err != nil {
+			waits = append(waits, channels.Classify(err).RetryAfter.Seconds())
+		}
+	}
+	same(t, waits, []float64{5, 10, 20, 5})
+}
+
+func TestDiscordsWaitIsReadInTheUnitOfTheURLsVersion(t *testing.T) {
+	server := discordsim.New(t, discordsim.Options{})
+	copied := server.AddWebhook(server.Channel())
+	for _, address := range []string{copied, strings.Replace(copied, "/api/", "/api/v10/", 1)} {
+		server.Inject(sim.Fault{Call: discordsim.CallWebhook, Effect: sim.RateLimited, RetryAfter: 2500 * time.Millisecond})
+		_, err := open(t, address, Options{Format: "discord"}).PostCard(t.Context(), "", sampleCard(t, ""))
+		fails(t, err, channels.RateLimited, "429")
+		same(t, channels.Classify(err).RetryAfter, 2500*time.Millisecond)
+	}
+	unversioned := &url.URL{Path: "/api/webhooks/1/token"}
+	same(t, discordWait(unversioned, answer{body: []byte(`{"retry_after": 2.5}`)}), 2500*time.Millisecond)
+}
+
+func TestAForumsWebhookStartsAPostForEachCard(t *testing.T) {
+	server := discordsim.New(t, discordsim.Options{})
+	forum := server.AddForum("chores")
+	address, card := server.AddWebhook(forum), sampleCard(t, "")
+	p := open(t, address, Options{Format: "discord"})
+	posted := post(t, p, card)
+	card.Title = strings.Repeat("Long ", 40)
+	post(t, p, card)
+	same(t, server.Calls(discordsim.CallWebhook), 3)
+
+	p = open(t, address, Options{Format: "discord"})
+	same(t, p.EditCard(t.Context(), posted, card), nil)
+	same(t, p.Say(t.Context(), posted, channels.Note{Text: "Still open", Subject: card.Subject}), nil)
+	posts := server.Messages(forum)
+	same(t, []any{len(posts), server.ThreadInfo(posts[0]).Name, posts[0].Edits, len(server.Thread(posts[0]))}, []any{2, "Look", 1, 1})
+
+	server.DeleteThread(posts[0])
+	fails(t, p.EditCard(t.Context(), posted, card), channels.CardLost, "deleted")
+	post(t, p, card)
+
+	_, err := open(t, server.AddWebhook(server.AddForum("tagged", "chore")), Options{Format: "discord"}).PostCard(t.Context(), "", card)
+	fails(t, err, channels.Broken, "Require Tags")
 }
 
 func TestASlackCardIsText(t *testing.T) {

@@ -21,20 +21,63 @@ var commandName = regexp.MustCompile(`^[-_'\p{Ll}\p{Lo}\pN]{1,32}$`)
 
 // command is a slash command or one of its options.
 type command struct {
-	ID            string    `json:"id,omitempty"`
-	ApplicationID string    `json:"application_id,omitempty"`
-	GuildID       string    `json:"guild_id,omitempty"`
-	Type          int       `json:"type"`
-	Name          string    `json:"name"`
-	Description   string    `json:"description"`
-	Options       []command `json:"options,omitempty"`
+	ID            string            `json:"id,omitempty"`
+	ApplicationID string            `json:"application_id,omitempty"`
+	GuildID       string            `json:"guild_id,omitempty"`
+	Type          int               `json:"type"`
+	Name          string            `json:"name"`
+	Description   string            `json:"description"`
+	Options       []command         `json:"options,omitempty"`
+	Names         map[string]string `json:"name_localizations,omitempty"`
 }
 
 func (s *Server) getCommands(r *request) (any, *refusal) {
 	if r.PathValue("application_id") != s.bot.ID {
 		return nil, errMissingAccess.because("the application is not the bot's")
 	}
-	return list(s.commands[r.PathValue("guild_id")]), nil
+	commands := slices.Clone(s.commands[r.PathValue("guild_id")])
+	if r.URL.Query().Get("with_localizations") != "true" {
+		for i := range commands {
+			commands[i].Names = nil
+		}
+	}
+	return list(commands), nil
+}
+
+// createCommand adds one command, or replaces the one of its name.
+func (s *Server) createCommand(r *request) (any, *refusal) {
+	var c command
+	_, err := s.getCommands(r)
+	if err := cmp.Or(err, r.decode(&c)); err != nil {
+		return nil, err
+	}
+	if err := checkCommands("command", []command{c}, 1); err != nil {
+		return nil, err
+	}
+	return s.addCommand(c), nil
+}
+
+func (s *Server) addCommand(c command) command {
+	c.ID, c.ApplicationID, c.Type = s.newID(), s.bot.ID, cmp.Or(c.Type, slashCommand)
+	s.commands[""] = append(slices.DeleteFunc(s.commands[""], func(old command) bool { return old.Name == c.Name }), c)
+	return c
+}
+
+// AddCommand gives the bot a command that another program has registered, with its
+// names by locale.
+func (s *Server) AddCommand(name string, names map[string]string) {
+	defer s.write()()
+	s.addCommand(command{Name: name, Description: name, Names: names})
+}
+
+// CommandNames returns the names by locale of each global command.
+func (s *Server) CommandNames() map[string]map[string]string {
+	defer s.read()()
+	names := map[string]map[string]string{}
+	for _, c := range s.commands[""] {
+		names[c.Name] = c.Names
+	}
+	return names
 }
 
 func (s *Server) putCommands(r *request) (any, *refusal) {

@@ -57,6 +57,9 @@ var (
 	errThreadExists       = refuse(http.StatusBadRequest, 160004, "A thread has already been created for this message")
 	errLocked             = refuse(http.StatusForbidden, 160005, "Thread is locked")
 	errTooManyThreads     = refuse(http.StatusBadRequest, 160006, "Maximum number of active threads reached")
+	errNeedsThread        = refuse(http.StatusBadRequest, 220001, "Webhooks posted to forum channels must have a thread_name or thread_id")
+	errThreadTwice        = refuse(http.StatusBadRequest, 220002, "Webhooks posted to forum channels cannot have both a thread_name and thread_id").because("the thread is given twice")
+	errThreadNeedsForum   = refuse(http.StatusBadRequest, 220003, "Webhooks can only create threads in forum channels").because("the channel is no forum")
 )
 
 // fieldError builds the nested form in which Discord names a field, given a path

@@ -48,6 +48,15 @@ func (s *Server) revokeToken() {
 	clear(s.gateway.sessions)
 }
 
+// WithdrawMessageContent turns the intent off, which closes the gateway with 4014.
+func (s *Server) WithdrawMessageContent() {
+	defer s.write()()
+	s.opts.NoMessageContent = true
+	for c := range s.gateway.conns {
+		s.closeConn(c, closeDisallowedIntents)
+	}
+}
+
 // RestoreToken undoes RevokeToken, and forgives the bot for connecting again.
 func (s *Server) RestoreToken() {
 	defer s.write()()

@@ -1,6 +1,7 @@
 package discordsim
 
 import (
+	"slices"
 	"strings"
 
 	"messrelay/internal/sim"
@@ -30,10 +31,6 @@ type role struct {
 	Tags        object     `json:"tags,omitempty"`
 }
 
-func newRole(id, name string, permissions Permission) role {
-	return role{ID: id, Name: name, Permissions: permissions, Mentionable: true}
-}
-
 // AddPerson implements sim.Chat. The name is the display name; the user name is
 // made from it.
 func (s *Server) AddPerson(name string) sim.Person {
@@ -53,10 +50,10 @@ func (s *Server) addUser(name string, bot bool) *user {
 
 func (s *Server) person(p sim.Person) *user { return mustFind("person", s.users, p.ID) }
 
-// AddRole creates a role with these members and returns its ID.
+// AddRole creates a role with these members and returns its ID. Pinging it takes MentionEveryone.
 func (s *Server) AddRole(name string, members ...sim.Person) string {
 	defer s.write()()
-	r := newRole(s.newID(), name, 0)
+	r := role{ID: s.newID(), Name: name}
 	s.roles = append(s.roles, r)
 	for _, p := range members {
 		u := s.person(p)
@@ -64,6 +61,14 @@ func (s *Server) AddRole(name string, members ...sim.Person) string {
 	}
 	s.guildEvent("GUILD_ROLE_CREATE", object{"guild_id": s.guildID, "role": r})
 	return r.ID
+}
+
+// MakeMentionable lets anyone ping a role.
+func (s *Server) MakeMentionable(id string) {
+	defer s.write()()
+	r := &s.roles[slices.IndexFunc(s.roles, func(r role) bool { return r.ID == id })]
+	r.Mentionable = true
+	s.guildEvent("GUILD_ROLE_UPDATE", object{"guild_id": s.guildID, "role": r})
 }
 
 // RefuseDirectMessages makes a person's privacy settings keep the bot out.

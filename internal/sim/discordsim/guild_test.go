@@ -28,8 +28,8 @@ func TestALibraryCanWorkOutTheBotsPermissions(t *testing.T) {
 
 	permissions, err := state.UserChannelPermissions(f.BotID(), f.Channel())
 	f.must(err)
-	const invitation = 309237763136
-	equal(t, permissions, invitation&^discordgo.PermissionAttachFiles|discordgo.PermissionMentionEveryone)
+	const invitation = 309237894208
+	equal(t, permissions, invitation&^discordgo.PermissionAttachFiles)
 }
 
 func TestTheGuildListsThreadsAndRoles(t *testing.T) {

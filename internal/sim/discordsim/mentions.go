@@ -55,6 +55,7 @@ func (s *Server) findMentions(m *message, allowed *allowedMentions) mentions {
 		allowed = &allowedMentions{Parse: []string{"users", "roles", "everyone"}, RepliedUser: true}
 	}
 	var found mentions
+	pingsAll := m.author != s.bot || m.channel.botMay(MentionEveryone)
 	addUser := func(u *user) {
 		if u != nil && !slices.Contains(found.users, u) {
 			found.users = append(found.users, u)
@@ -67,11 +68,11 @@ func (s *Server) findMentions(m *message, allowed *allowedMentions) mentions {
 	for _, match := range mentionPattern.FindAllStringSubmatch(text, -1) {
 		switch id := match[2]; {
 		case id == "":
-			found.everyone = slices.Contains(allowed.Parse, "everyone")
+			found.everyone = pingsAll && slices.Contains(allowed.Parse, "everyone")
 		case match[1] == "&":
-			exists := slices.ContainsFunc(s.roles, func(r role) bool { return r.ID == id })
+			reachable := slices.ContainsFunc(s.roles, func(r role) bool { return r.ID == id && (r.Mentionable || pingsAll) })
 			permitted := slices.Contains(allowed.Parse, "roles") || slices.Contains(allowed.Roles, id)
-			if exists && permitted && !slices.Contains(found.roles, id) {
+			if reachable && permitted && !slices.Contains(found.roles, id) {
 				found.roles = append(found.roles, id)
 			}
 		case slices.Contains(allowed.Parse, "users") || slices.Contains(allowed.Users, id):
@@ -84,13 +85,14 @@ func (s *Server) findMentions(m *message, allowed *allowedMentions) mentions {
 	return found
 }
 
-func (m mentions) ids() []string {
+// notified lists who hears of a message. In a thread, everyone is only those who have joined it.
+func (m mentions) notified(in *channel) []string {
 	var ids []string
 	for _, u := range m.users {
 		ids = append(ids, u.ID)
 	}
 	ids = append(ids, m.roles...)
-	if m.everyone {
+	if m.everyone && in.Thread == nil {
 		ids = append(ids, "everyone")
 	}
 	return ids

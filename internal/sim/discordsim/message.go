@@ -177,7 +177,7 @@ func (s *Server) publish(m *message) {
 		return
 	}
 	if m.flags&flagSilent == 0 {
-		m.pings = m.mentions.ids()
+		m.pings = m.mentions.notified(m.channel)
 	}
 	c := m.channel
 	if c.isArchived() {

@@ -11,14 +11,13 @@ const (
 	EmbedLinks            Permission = 1 << 14
 	AttachFiles           Permission = 1 << 15
 	ReadMessageHistory    Permission = 1 << 16
+	MentionEveryone       Permission = 1 << 17
 	ManageThreads         Permission = 1 << 34
 	CreatePublicThreads   Permission = 1 << 35
 	SendMessagesInThreads Permission = 1 << 38
 
-	mentionEveryone Permission = 1 << 17
-
 	invitePermissions = AddReactions | ViewChannel | SendMessages | EmbedLinks | AttachFiles |
-		ReadMessageHistory | CreatePublicThreads | SendMessagesInThreads
+		ReadMessageHistory | MentionEveryone | CreatePublicThreads | SendMessagesInThreads
 )
 
 type overwrite struct {
@@ -51,7 +50,7 @@ func (s *Server) SetBotAccess(channelID string, allowed bool) {
 
 func (c *channel) botPermissions() Permission {
 	top := c.top()
-	return (invitePermissions|mentionEveryone)&^top.deny | top.allow
+	return invitePermissions&^top.deny | top.allow
 }
 
 func (c *channel) botMay(p Permission) bool { return c.botPermissions()&p == p }

@@ -2,6 +2,7 @@ package discordsim
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"math"
 	"net/http"
@@ -75,5 +76,20 @@ func tooManyRequests(wait time.Duration, scope string) response {
 	if scope == "global" {
 		answer.header.Set("X-RateLimit-Global", "true")
 	}
+	return answer
+}
+
+// inMilliseconds puts a rate limit as version 6 does, which a URL without a version gets.
+// Only webhooks are held to that: a bot's base address stands in for one with a version.
+func inMilliseconds(answer response) response {
+	var body object
+	if answer.status != http.StatusTooManyRequests || json.Unmarshal(answer.body, &body) != nil {
+		return answer
+	}
+	wait, _ := body["retry_after"].(float64)
+	millis := int(math.Ceil(wait * 1000))
+	body["retry_after"] = millis
+	answer.body = encode(body)
+	answer.header.Set("Retry-After", strconv.Itoa(millis))
 	return answer
 }

@@ -69,7 +69,11 @@ func (s *Server) serveAPI(rt route) http.HandlerFunc {
 		if malformed == nil && s.spec != nil && !rt.undescribed {
 			mismatch = s.spec.check(r)
 		}
-		s.send(w, raw, s.answer(r, malformed, mismatch))
+		answer := s.answer(r, malformed, mismatch)
+		if !strings.HasPrefix(raw.URL.Path, "/api/v") && raw.PathValue("webhook_id") != "" {
+			answer = inMilliseconds(answer)
+		}
+		s.send(w, raw, answer)
 	}
 }
 

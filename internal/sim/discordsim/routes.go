@@ -49,6 +49,7 @@ func (s *Server) apiRoutes() []route {
 		{pattern: "GET /applications/@me", handle: constant(s.application)},
 		{pattern: "GET /oauth2/applications/@me", handle: constant(s.application)},
 		{pattern: "GET " + app + "/commands", handle: s.getCommands},
+		{pattern: "POST " + app + "/commands", handle: s.createCommand, created: true, undescribed: true},
 		{pattern: "PUT " + app + "/commands", handle: s.putCommands},
 		{pattern: "GET " + app + oneGuild + "/commands", handle: s.inGuild(s.getCommands)},
 		{pattern: "PUT " + app + oneGuild + "/commands", handle: s.inGuild(s.putCommands)},
@@ -78,7 +79,7 @@ func (s *Server) apiRoutes() []route {
 
 		{pattern: "POST /interactions/{interaction_id}/{interaction_token}/callback", handle: s.answerInteraction},
 		{pattern: "GET " + hook, handle: s.getWebhook},
-		{pattern: "POST " + hook, handle: s.executeWebhook},
+		{pattern: "POST " + hook, handle: s.executeWebhook, call: CallWebhook},
 		{pattern: "GET " + hook + "/messages/@original", handle: s.onHookMessage(s.getHookMessage)},
 		{pattern: "PATCH " + hook + "/messages/@original", handle: s.onHookMessage(s.reviseMessage)},
 		{pattern: "DELETE " + hook + "/messages/@original", handle: s.onHookMessage(s.deleteHookMessage)},

@@ -122,7 +122,7 @@ func New(t testing.TB, opts Options) *Server {
 	s.guildID, s.botRole = s.newID(), s.newID()
 	s.bot = s.addUser("Relay", true)
 	s.roles = []role{
-		newRole(s.guildID, "@everyone", mentionEveryone),
+		{ID: s.guildID, Name: "@everyone"},
 		{ID: s.botRole, Name: "Relay", Permissions: invitePermissions, Managed: true, Tags: object{"bot_id": s.bot.ID}},
 	}
 	s.bot.roles = []string{s.botRole}

@@ -19,7 +19,7 @@ type threadMetadata struct {
 // ThreadInfo describes the thread under a message.
 type ThreadInfo struct {
 	Exists, Archived, Locked bool
-	Name                     string
+	Name, Tag                string
 }
 
 // ThreadInfo describes the thread under root, whose ID it shares.
@@ -29,7 +29,13 @@ func (s *Server) ThreadInfo(root sim.Message) ThreadInfo {
 	if c == nil {
 		return ThreadInfo{}
 	}
-	return ThreadInfo{Exists: true, Archived: c.Thread.Archived, Locked: c.Thread.Locked, Name: c.Name}
+	info := ThreadInfo{Exists: true, Archived: c.Thread.Archived, Locked: c.Thread.Locked, Name: c.Name}
+	for _, tag := range c.parent.Tags {
+		if slices.Contains(c.AppliedTags, tag.ID) {
+			info.Tag = tag.Name
+		}
+	}
+	return info
 }
 
 // ArchiveThread archives the thread under root, as idleness would.

@@ -1,9 +1,15 @@
 package discordsim
 
 import (
+	"cmp"
 	"crypto/rand"
 	"slices"
+
+	"messrelay/internal/sim"
 )
+
+// CallWebhook is a post through a webhook.
+const CallWebhook sim.Call = "post through a webhook"
 
 // webhook is an incoming webhook that no application owns.
 type webhook struct {
@@ -12,7 +18,8 @@ type webhook struct {
 	channel *channel
 }
 
-// AddWebhook creates an incoming webhook for a text channel and returns its URL.
+// AddWebhook creates an incoming webhook for a channel or a forum. It returns its URL as
+// Discord's apps copy it, without a version of the API.
 func (s *Server) AddWebhook(channelID string) string {
 	defer s.write()()
 	h := &webhook{token: rand.Text(), author: s.addUser("Webhook", true), channel: mustFind("channel", s.channels, channelID)}
@@ -55,10 +62,14 @@ func (s *Server) getWebhook(r *request) (any, *refusal) {
 }
 
 func (s *Server) executeWebhook(r *request) (any, *refusal) {
-	var req messageRequest
-	if err := r.decode(&req); err != nil {
+	var body struct {
+		messageRequest
+		ThreadName string `json:"thread_name"`
+	}
+	if err := r.decode(&body); err != nil {
 		return nil, err
 	}
+	req := body.messageRequest
 	if s.isFollowUp(r) {
 		return s.followUp(r, req)
 	}
@@ -79,14 +90,34 @@ func (s *Server) executeWebhook(r *request) (any, *refusal) {
 			return nil, errUnknownChannel
 		}
 	}
-	if err := s.compose(m, r, req); err != nil {
+	if err := cmp.Or(h.checkThreadName(body.ThreadName, query.Has("thread_id")), s.compose(m, r, req)); err != nil {
 		return nil, err
+	}
+	if body.ThreadName != "" {
+		m.id = s.newID()
+		m.channel = s.addThread(m.id, h.channel, h.author, threadRequest{Name: body.ThreadName})
 	}
 	s.publish(m)
 	if query.Get("wait") != "true" {
 		return nil, nil
 	}
 	return s.wire(m, true), nil
+}
+
+func (h *webhook) checkThreadName(name string, hasThread bool) *refusal {
+	switch forum := h.channel.Type == forumChannel; {
+	case name == "" && forum && !hasThread:
+		return errNeedsThread
+	case name == "":
+		return nil
+	case !forum:
+		return errThreadNeedsForum
+	case hasThread:
+		return errThreadTwice
+	case h.channel.Flags&flagRequireTag != 0:
+		return errTagRequired
+	}
+	return checkText("thread_name", name, 1, 100)
 }
 
 func (s *Server) followUp(r *request, req messageRequest) (any, *refusal) {
@@ -121,8 +152,12 @@ func (s *Server) onHookMessage(next func(*request, *message) (any, *refusal)) ha
 			if id := r.PathValue("message_id"); id == "" || in.original != nil && in.original.id == id {
 				m = in.original
 			}
-		} else if _, err := s.findWebhook(r); err != nil {
+		} else if h, err := s.findWebhook(r); err != nil {
 			return nil, err
+		} else if in := s.channels[cmp.Or(r.URL.Query().Get("thread_id"), h.channel.ID)]; in == nil {
+			return nil, errUnknownChannel
+		} else if m != nil && m.channel != in {
+			m = nil
 		}
 		if m == nil || m.deleted {
 			return nil, errUnknownMessage
