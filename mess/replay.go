@@ -10,7 +10,7 @@ func (e Envelope) step(m Message) (Envelope, []Event) {
 	if last == Expired && m.From == Exchange && e.Executor.ID != "" && m.Received.UnixMilli() == e.Expires.UnixMilli() {
 		return e, nil
 	}
-	m.Items = slices.DeleteFunc(slices.Clone(m.Items), func(item Item) bool {
+	m.Items = slices.DeleteFunc(slices.Clone(m.effective()), func(item Item) bool {
 		return item.status().Final() && item.status() != last
 	})
 	t := Thread{Envelope: e}.record(m)
