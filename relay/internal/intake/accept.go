@@ -14,9 +14,17 @@ func (d *desk) hear(ctx context.Context, r store.Record, reply channels.Reply) e
 	if delivery, _ := ledger.DeliveryTo(r, d.at.Name); slices.Contains(delivery.Heard, e.ID) {
 		return nil
 	}
+	if d.surveying() != nil {
+		// The survey may not have come to this thread yet.
+		d.markChanged(e.Ref, waitsForPerson(r.Thread))
+	}
 	// An earlier reply to this card may be among them.
 	d.releaseHeld()
-	return d.accept(ctx, e)
+	err := d.accept(ctx, e)
+	if err == nil {
+		d.heardLive(e.Sent)
+	}
+	return err
 }
 
 // accept returns once an event has been applied, or stored to be.

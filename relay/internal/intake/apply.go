@@ -34,7 +34,7 @@ func (d *desk) apply(ctx context.Context, e *event, allowed bool, got downloads)
 	if e.stored {
 		settle = []string{d.arrivalID(e)}
 	}
-	now := d.ledger.Now()
+	now, outOfTurn := d.ledger.Now(), d.isBehind(e.Ref)
 	var unstored []journal.Entry
 	write := store.Write{
 		Refs: []mess.Ref{e.Ref},
@@ -43,6 +43,10 @@ func (d *desk) apply(ctx context.Context, e *event, allowed bool, got downloads)
 			unstored = nil
 			r, exists := s.Records[e.Ref]
 			if delivery, _ := ledger.DeliveryTo(r, d.at.Name); !exists || slices.Contains(delivery.Heard, e.ID) {
+				return change, nil
+			}
+			if r = d.withHeard(r, e, outOfTurn); e.Thumb && !d.takesThumbs(r) {
+				change.Put = []store.Record{r}
 				return change, nil
 			}
 			r, notice, refused := d.decide(r, e, allowed, got, waited)
@@ -74,6 +78,22 @@ func (d *desk) apply(ctx context.Context, e *event, allowed bool, got downloads)
 		e.answer <- notice
 	}
 	return err
+}
+
+// withHeard notes an event on its delivery, so that no history brings it again.
+func (d *desk) withHeard(r store.Record, e *event, outOfTurn bool) store.Record {
+	delivery, ok := ledger.DeliveryTo(r, d.at.Name)
+	if !ok {
+		return r
+	}
+	if e.isReply() {
+		delivery.Heard = append(slices.Clip(delivery.Heard), e.ID)
+	}
+	if e.Also != "" && !slices.Contains(delivery.Heard, e.Also) {
+		delivery.Heard = append(slices.Clip(delivery.Heard), e.Also)
+	}
+	delivery.Incomplete = delivery.Incomplete || outOfTurn
+	return ledger.WithDelivery(r, delivery)
 }
 
 func (d *desk) entry(e *event, refused mess.Code) journal.Entry {
@@ -118,6 +138,7 @@ func (d *desk) decide(r store.Record, e *event, allowed bool, got downloads, wai
 		shownAt := ""
 		if e.isReply() {
 			shownAt = d.at.Name
+			r = ledger.WithSource(r, d.at.Name, e.ReplyID, result.Thread.Messages[len(result.Thread.Messages)-1])
 		}
 		r = d.ledger.Advance(r, result.Thread, shownAt, now)
 	}
@@ -140,7 +161,6 @@ func (d *desk) decide(r store.Record, e *event, allowed bool, got downloads, wai
 	}
 	var tasks []store.Task
 	if e.isReply() {
-		delivery.Heard = append(slices.Clip(delivery.Heard), e.ID)
 		tasks = append(tasks, store.Task{React: string(reaction(result, len(troubles) > 0)), ReplyID: e.ReplyID, ReplyIn: e.ReplyIn})
 	}
 	if len(troubles) > 0 && !waited {

@@ -3,7 +3,6 @@ package intake
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -13,75 +12,7 @@ import (
 	"messrelay/store"
 )
 
-// Of the finished threads, only the latest few are read after a gap: history is
-// rationed. The age allows for a laptop that was closed just after the end.
-const (
-	recentCount = 50
-	recentAge   = 7 * 24 * time.Hour
-)
-
-// fallBehind notes that replies may have been missed. It returns before any is
-// fetched, but from then on a thread's new events wait for its old ones.
-func (d *desk) fallBehind() {
-	d.outbox.NoteGap(d.at.Name)
-	if d.room != nil {
-		d.room.fallBehind()
-	}
-	records, err := d.listening(d.ctx)
-	if err != nil && d.ctx.Err() == nil {
-		d.ledger.Log.Error("cannot look for missed replies", "destination", d.at.Name, "error", err)
-		d.unlisted.Store(true)
-		d.gap.Raise()
-	}
-	var refs []mess.Ref
-	for _, r := range records {
-		if delivery, _ := ledger.DeliveryTo(r, d.at.Name); delivery.Post.ID != "" {
-			refs = append(refs, r.Thread.Ref)
-		}
-	}
-	d.cardsUnchecked.Store(true)
-	d.markBehind(refs...)
-}
-
-// listening returns the threads to which people may still be writing.
-func (d *desk) listening(ctx context.Context) ([]store.Record, error) {
-	s, name := d.ledger.Store, d.ledger.Name
-	records, openErr := d.openRecords(ctx)
-	latest, _, latestErr := s.List(ctx, name, store.Query{Set: store.Finished, Limit: recentCount})
-	notes, _, notesErr := s.List(ctx, name, store.Query{Kind: store.Note, Limit: recentCount})
-	for _, r := range slices.Concat(latest, notes) {
-		if d.ledger.Clock.Since(r.Thread.Updated) < recentAge {
-			records = append(records, r)
-		}
-	}
-	// A follow-up that awaits its reply has an alarm.
-	alarms, alarmsErr := s.Alarms(ctx, name, 0)
-	for _, alarm := range alarms {
-		if r, err := s.Get(ctx, name, alarm.Ref); err == nil && r.Thread.AwaitsReply() {
-			records = append(records, r)
-		}
-	}
-	return records, errors.Join(openErr, latestErr, notesErr, alarmsErr)
-}
-
-func (d *desk) markBehind(refs ...mess.Ref) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.gaps++
-	for _, ref := range refs {
-		d.behind[ref] = d.gaps
-		d.gap.Raise()
-	}
-}
-
-func (d *desk) isBehind(ref mess.Ref) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	_, behind := d.behind[ref]
-	return behind
-}
-
-// keepUp reads the history of every thread that is behind.
+// keepUp fetches what each gap has hidden.
 func (d *desk) keepUp() {
 	for {
 		select {
@@ -89,124 +20,193 @@ func (d *desk) keepUp() {
 			return
 		case <-d.gap:
 		}
-
-		if d.unlisted.Swap(false) {
+		if d.unlisted.Load() {
 			d.sleep(retryPause)
+			d.unlisted.Store(false)
 			d.fallBehind()
 		}
-		var failed error
-		for _, ref := range d.inTurn() {
-			for d.isBehind(ref) && d.ctx.Err() == nil {
-				err := d.fetch(d.ctx, ref)
-				if err != nil && channels.Classify(err).Kind != channels.RateLimited {
-					failed = err
-					break
-				}
-				if err != nil {
-					d.sleep(channels.Classify(err).RetryAfter)
-				}
-			}
-		}
-		if failed != nil && d.ctx.Err() == nil {
-			d.ledger.Log.Warn("missed replies will be looked for again", "destination", d.at.Name, "problem", failed)
-			d.sleep(historyPatience)
-			d.gap.Raise()
+		failures := d.catchUp()
+		if d.delayed.Store(len(failures) > 0); len(failures) == 0 || d.ctx.Err() != nil {
 			continue
 		}
-		if d.cardsUnchecked.Swap(false) {
-			d.checkCards()
+		pause := time.Minute
+		for _, err := range failures {
+			if failure := channels.Classify(err); failure.Kind == channels.RateLimited {
+				pause = min(pause, max(failure.RetryAfter, time.Second))
+			} else {
+				d.ledger.Log.Warn("missed replies will be looked for again", "destination", d.at.Name, "problem", err)
+				pause = min(pause, historyPatience)
+			}
 		}
+		d.sleep(pause)
+		d.gap.Raise()
 	}
 }
 
-// inTurn lists the threads that are behind, newest first. Those that wait for a
-// person come before the rest, as some apps may read one thread a minute.
-func (d *desk) inTurn() []mess.Ref {
+// catchUp goes as far as the platform allows. Channels and threads have rate limits of
+// their own, so the failure of one kind of reading does not hold up another.
+func (d *desk) catchUp() (failures []error) {
+	failed := func(err error) bool {
+		if err != nil {
+			failures = append(failures, err)
+		}
+		return err != nil
+	}
+	if s := d.surveying(); s != nil {
+		ended := !failed(d.runSurvey(s))
+		if d.room != nil {
+			failed(d.room.catchUp())
+		}
+		if ended {
+			close(s.done)
+		}
+	} else if d.room != nil {
+		failed(d.room.catchUp())
+	}
+	for _, ref := range d.inTurn() {
+		if !d.isBehind(ref) {
+			continue
+		}
+		if err := d.fetch(d.ctx, ref); d.ctx.Err() != nil || failed(err) && channels.Classify(err).Kind == channels.RateLimited {
+			break
+		}
+	}
+
 	d.mu.Lock()
-	refs := slices.Sorted(maps.Keys(d.behind))
+	s, behind := d.survey, len(d.behind)
 	d.mu.Unlock()
-	var awaited, rest []mess.Ref
-	for _, ref := range slices.Backward(refs) {
-		if r, err := d.ledger.Store.Get(d.ctx, d.ledger.Name, ref); err == nil && ledger.WantsCard(r.Thread) {
-			awaited = append(awaited, ref)
-		} else {
-			rest = append(rest, ref)
-		}
+	if s == nil || behind > 0 || len(failures) > 0 || d.surveying() != nil || d.ctx.Err() != nil {
+		return failures
 	}
-	return append(awaited, rest...)
+	if !s.blind && len(d.progress.Load().Channels) > 0 && !d.unlisted.Load() {
+		d.saveProgress(func(p *progress) { p.Until = s.began })
+	}
+	d.delayed.Store(false)
+	if failed(d.checkCards()) {
+		return failures
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.survey == s {
+		d.survey = nil
+	}
+	return nil
 }
 
-// fetch stores the replies that a thread has not heard, and puts them in line.
+// fetch stores the replies and edits that a thread has not heard, and puts them in line.
 func (d *desk) fetch(ctx context.Context, ref mess.Ref) error {
 	d.mu.Lock()
-	gap, wait := d.behind[ref], d.readAgain.Sub(d.ledger.Clock.Now())
+	was, behind := d.behind[ref]
+	wait := d.readAgain.Sub(d.ledger.Clock.Now())
 	d.mu.Unlock()
 	if wait > 0 {
 		return &channels.Error{Kind: channels.RateLimited, Message: "waiting out a rate limit", RetryAfter: wait}
 	}
 
-	err := d.fetchHistory(ctx, ref)
+	moved, err := d.fetchHistory(ctx, ref, was.reread)
+	if err != nil && !channels.MayMend(err) {
+		d.ledger.Log.Error("cannot read missed replies", "ref", ref, "destination", d.at.Name, "problem", err)
+		if err = nil; behind {
+			err = d.markIncomplete(ctx, ref)
+		}
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	switch {
-	case err == nil:
-	case channels.Classify(err).Kind == channels.RateLimited:
+	if err != nil && channels.Classify(err).Kind == channels.RateLimited {
 		d.readAgain = d.ledger.Clock.Now().Add(max(channels.Classify(err).RetryAfter, time.Second))
-		return err
-	case channels.MayMend(err):
-		return err
-	default:
-		d.ledger.Log.Error("cannot read missed replies", "ref", ref, "destination", d.at.Name, "problem", err)
 	}
-	if d.behind[ref] == gap {
+	switch {
+	case d.behind[ref] != was:
+	case err == nil:
 		delete(d.behind, ref)
+	case moved && behind:
+		// The stored cursor says where to go on.
+		was.reread, was.changed = false, true
+		d.behind[ref] = was
 	}
-	return nil
+	return err
 }
 
-func (d *desk) fetchHistory(ctx context.Context, ref mess.Ref) error {
+func (d *desk) markIncomplete(ctx context.Context, ref mess.Ref) error {
+	_, err := d.ledger.Update(ctx, ref, func(r store.Record) (store.Record, error) {
+		delivery, ok := ledger.DeliveryTo(r, d.at.Name)
+		if !ok || delivery.Incomplete {
+			return r, ledger.ErrUnchanged
+		}
+		delivery.Incomplete = true
+		return ledger.WithDelivery(r, delivery), nil
+	})
+	return err
+}
+
+// fetchHistory keeps the pages that it has read before a failure, and reports whether there were any.
+func (d *desk) fetchHistory(ctx context.Context, ref mess.Ref, fromStart bool) (moved bool, err error) {
 	d.cursorMu.Lock()
 	r, err := d.ledger.Store.Get(ctx, d.ledger.Name, ref)
 	d.cursorMu.Unlock()
 	was, _ := ledger.DeliveryTo(r, d.at.Name)
-	if err != nil || was.Post.ID == "" {
-		return err
+	if errors.Is(err, store.ErrNotFound) || err == nil && was.Post.ID == "" {
+		return false, nil
+	} else if err != nil {
+		return false, err
 	}
-	replies, cursor, err := d.at.Link.Platform.History(ctx, channels.Post(was.Post), was.Cursor)
-	if err != nil && channels.Classify(err).Kind == channels.CardLost {
-		return d.cardLost(ctx, ref, was.Post.ID)
+	from := was.Cursor
+	if fromStart {
+		from = ""
 	}
-	if err != nil || len(replies) == 0 && cursor == was.Cursor {
-		return err
+	replies, cursor, readErr := d.at.Link.Platform.History(ctx, channels.Post(was.Post), from)
+	switch {
+	case readErr != nil && channels.Classify(readErr).Kind == channels.CardLost:
+		return false, d.cardLost(ctx, ref, was.Post.ID)
+	case len(replies) == 0 && (readErr != nil && cursor == from || cursor == was.Cursor && !was.Incomplete):
+		return false, readErr
 	}
 
 	d.cursorMu.Lock()
 	defer d.cursorMu.Unlock()
 	var missed []*event
-	now := d.ledger.Now()
+	// This is asked first: a reply that leaves the line after it is among those heard.
+	inLine, now, since := d.repliesInLine(ref), d.ledger.Now(), d.progress.Load().Until.Add(-overlap)
 	_, err = d.ledger.Store.Commit(ctx, d.ledger.Name, store.Write{
 		Refs: []mess.Ref{ref},
 		Decide: func(s store.Snapshot) (store.Change, error) {
 			delivery, _ := ledger.DeliveryTo(s.Records[ref], d.at.Name)
-			missed = nil
-			for _, reply := range replies {
-				if e := fromReply(reply, ref, now); !slices.Contains(delivery.Heard, e.ID) {
-					e.stored = true
-					missed = append(missed, e)
-				}
-			}
+			missed = unheard(replies, slices.Concat(delivery.Heard, inLine), since, ref, now)
 			change := store.Change{Arrive: d.arrivals(missed...)}
-			if delivery.Post.ID == was.Post.ID {
-				delivery.Cursor = cursor
+			incomplete := delivery.Incomplete && readErr != nil
+			if delivery.Post.ID == was.Post.ID && (delivery.Cursor != cursor || delivery.Incomplete != incomplete) {
+				delivery.Cursor, delivery.Incomplete = cursor, incomplete
 				change.Put = []store.Record{ledger.WithDelivery(s.Records[ref], delivery)}
 			}
 			return change, nil
 		},
 	})
-	if err == nil {
-		d.join(missed...)
+	if err != nil {
+		return false, err
 	}
-	return err
+	d.join(missed...)
+	return true, readErr
+}
+
+// unheard makes events of the replies that are new, and of those that were edited since a time.
+func unheard(replies []channels.Reply, heard []string, since time.Time, ref mess.Ref, now time.Time) (missed []*event) {
+	for _, reply := range replies {
+		e := fromReply(reply, ref, now)
+		switch {
+		case !slices.Contains(heard, reply.ID):
+			// Nobody saw what it said at first, so this version is the reply.
+			version := e.ID
+			reply.Edited = time.Time{}
+			if e = fromReply(reply, ref, now); version != e.ID {
+				e.Also = version
+			}
+		case slices.Contains(heard, e.ID) || reply.Edited.Before(since):
+			continue
+		}
+		e.stored = true
+		missed = append(missed, e)
+	}
+	return missed
 }
 
 func (d *desk) catchUpNow(ctx context.Context, ref mess.Ref, delivery store.Delivery) error {

@@ -22,6 +22,9 @@ func (d *desk) hold(ctx context.Context, e *event) error {
 
 // resume takes up an event that is in the store.
 func (d *desk) resume(e *event) {
+	if e.Deleted != "" {
+		d.noteDeletion(e)
+	}
 	if e.Ref != "" {
 		d.join(e)
 		return
@@ -54,6 +57,23 @@ func (d *desk) releaseHeld() {
 		case !errors.Is(err, store.ErrNotFound), unsettled && d.ledger.Clock.Since(e.Sent) < longestHold:
 			return false
 		}
+		if e.stray != nil {
+			d.answerStray(*e.stray)
+		}
 		return d.commit(d.ctx, store.Change{Settle: []string{d.arrivalID(e)}}) == nil
 	})
+}
+
+// dropHeld forgets a held reply that has been deleted.
+func (d *desk) dropHeld(ctx context.Context, replyID string) (err error) {
+	d.heldMu.Lock()
+	defer d.heldMu.Unlock()
+	d.held = slices.DeleteFunc(d.held, func(e *event) bool {
+		if e.ReplyID != replyID || err != nil {
+			return false
+		}
+		err = d.commit(ctx, store.Change{Settle: []string{d.arrivalID(e)}})
+		return err == nil
+	})
+	return err
 }

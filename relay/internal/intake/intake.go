@@ -4,9 +4,11 @@
 // The Switchboard finds the desk of an event's destination, which returns only once
 // the event is stored (accept.go, click.go). One that can be applied at once is
 // (apply.go). Any other joins its thread's line (line.go), behind replies that were
-// missed (catchup.go) and files that are downloading (download.go). One that
-// overtakes the answer to our own post waits for it (held.go). lostcards.go
-// replaces deleted cards, listing.go says what is open, and room.go serves a room.
+// missed and files that are downloading (download.go). One that overtakes the answer
+// to our own post waits for it (held.go).
+//
+// After a gap in the connection (gap.go, progress.go), the platform is asked what changed
+// (survey.go), those threads are read (catchup.go), and the open cards are checked (lostcards.go).
 package intake
 
 import (
@@ -45,17 +47,23 @@ type desk struct {
 
 	mu    sync.Mutex
 	lines map[mess.Ref]*line
-	// behind holds the threads that may have missed replies, with the number of
-	// the gap in which they did.
-	behind map[mess.Ref]int
+	// behind holds the threads that may have missed something, and gaps numbers their lags.
+	behind map[mess.Ref]lag
 	gaps   int
 	gap    feed.Signal
-	// cardsUnchecked is set from a gap until the cards have been checked.
-	cardsUnchecked atomic.Bool
+	// survey is set from a gap until all that it hid has been fetched.
+	survey *survey
+	// delayed is set while the platform keeps that waiting.
+	delayed atomic.Bool
+	deletions []deletion
 	// unlisted is set if the store could not say which threads are behind.
 	unlisted atomic.Bool
 	// readAgain is when history may next be read.
 	readAgain time.Time
+
+	progress atomic.Pointer[progress]
+	// progressMu is held while it is changed.
+	progressMu sync.Mutex
 
 	// cursorMu keeps a history's cursor from being read before the replies that
 	// it has passed are in their line.
@@ -75,8 +83,9 @@ func New(l *ledger.Ledger, o *outbox.Outbox) *Intake {
 	for name, destination := range l.Destinations {
 		in.desks[name] = &desk{
 			ctx: ctx, ledger: l, outbox: o, at: destination, working: &in.working,
-			lines: map[mess.Ref]*line{}, behind: map[mess.Ref]int{}, gap: feed.NewSignal(),
+			lines: map[mess.Ref]*line{}, behind: map[mess.Ref]lag{}, gap: feed.NewSignal(),
 		}
+		in.desks[name].progress.Store(&progress{})
 		in.desks[name].room = newRoom(in.desks[name])
 	}
 	return in
@@ -112,12 +121,17 @@ func (d *desk) start(ctx context.Context, stored []*event) error {
 	// History's cursor has passed the stored replies, so they must be in line before it is read.
 	d.cursorMu.Lock()
 	defer d.cursorMu.Unlock()
-	d.working.Go(d.keepUp)
-	if d.room != nil {
-		if err := d.room.start(ctx); err != nil {
-			return err
-		}
+	if d.at.OneWay() != nil {
+		return nil
 	}
+	err := d.loadProgress(ctx)
+	if err == nil && d.room != nil {
+		d.room.opened, err = d.room.bridge.Opened(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	d.working.Go(d.keepUp)
 	// Stored events do not wait for the connection, and may follow missed ones.
 	if d.at.Link.Status().Online || len(stored) > 0 {
 		d.fallBehind()
@@ -127,6 +141,15 @@ func (d *desk) start(ctx context.Context, stored []*event) error {
 	}
 	d.releaseHeld()
 	return nil
+}
+
+// spawn runs work in the background, unless the desk has stopped.
+func (d *desk) spawn(work func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.ctx.Err() == nil {
+		d.working.Go(work)
+	}
 }
 
 // Stop leaves what is unfinished in the store, for the next run.
@@ -141,11 +164,11 @@ func (in *Intake) Stop() {
 	in.working.Wait()
 }
 
-// Idle reports whether no event is waiting to be applied.
+// Idle reports whether no event is waiting to be fetched or applied.
 func (in *Intake) Idle() bool {
 	for _, d := range in.desks {
 		d.mu.Lock()
-		busy := len(d.lines) > 0
+		busy := len(d.lines) > 0 || d.survey != nil
 		d.mu.Unlock()
 		if busy {
 			return false
@@ -157,6 +180,7 @@ func (in *Intake) Idle() bool {
 // PostSettled implements outbox.Listener.
 func (in *Intake) PostSettled(destination string) {
 	d := in.desks[destination]
+	d.noteChannel(d.at.Place().Channel)
 	d.releaseHeld()
 	d.replaceDeleted(d.ctx)
 }
@@ -167,7 +191,7 @@ func (in *Intake) CardFound(destination string, ref mess.Ref, adopt func() error
 	// Every reply takes this lock, so none finds the card before it is marked.
 	d.heldMu.Lock()
 	defer d.heldMu.Unlock()
-	defer d.markBehind(ref)
+	defer d.markChanged(ref, true)
 	return adopt()
 }
 

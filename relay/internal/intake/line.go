@@ -29,6 +29,37 @@ func (d *desk) isClear(ref mess.Ref) bool {
 	return !behind && d.lines[ref] == nil && d.ctx.Err() == nil
 }
 
+func (l *line) replies() (ids []string) {
+	for _, e := range append(slices.Clip(l.events), l.current) {
+		if e != nil && e.isReply() {
+			ids = append(ids, e.ID, e.Also)
+		}
+	}
+	return ids
+}
+
+// repliesInLine returns the IDs of a thread's replies that wait to be applied.
+func (d *desk) repliesInLine(ref mess.Ref) []string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if l := d.lines[ref]; l != nil {
+		return l.replies()
+	}
+	return nil
+}
+
+// lineWith returns the thread in whose line a reply waits, or "".
+func (d *desk) lineWith(replyID string) mess.Ref {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for ref, l := range d.lines {
+		if slices.Contains(l.replies(), replyID) {
+			return ref
+		}
+	}
+	return ""
+}
+
 // join puts stored events of one thread in its line.
 func (d *desk) join(events ...*event) {
 	d.mu.Lock()
@@ -54,6 +85,9 @@ func (d *desk) join(events ...*event) {
 // insert puts an event before the first that was sent after it.
 func (l *line) insert(e *event) {
 	at := slices.IndexFunc(l.events, func(other *event) bool {
+		if e.isReply() && other.Deleted == e.ReplyID {
+			return true
+		}
 		if !e.Stamp.IsZero() && !other.Stamp.IsZero() {
 			return other.Stamp.After(e.Stamp)
 		}
@@ -127,6 +161,9 @@ func (d *desk) next(ref mess.Ref, l *line) *event {
 }
 
 func (d *desk) complete(e *event) error {
+	if e.Deleted != "" {
+		return d.applyDeletion(e)
+	}
 	allowed, err := d.allows(d.ctx, e.who())
 	if err != nil {
 		return err

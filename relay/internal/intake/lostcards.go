@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"messrelay/channels"
 	"messrelay/mess"
 	"messrelay/relay/internal/ledger"
 	"messrelay/store"
@@ -42,37 +43,42 @@ func (d *desk) cardLost(ctx context.Context, ref mess.Ref, postID string) error 
 	return err
 }
 
-// checkCards finds the open cards that were deleted, or left behind in a channel
-// that is no longer the destination, while we were not listening.
-func (d *desk) checkCards() {
+// checkCards looks at the open cards after a gap, for thumbs and for those that have gone.
+func (d *desk) checkCards() error {
 	open, err := d.openRecords(d.ctx)
-	if err != nil || len(open) == 0 {
-		return
+	if err != nil {
+		return err
 	}
-	if d.at.IsChannel() {
-		patience, cancel := context.WithTimeout(d.ctx, historyPatience)
-		d.at.AwaitCheck(patience)
-		cancel()
+	byChannel := map[string][]store.Record{}
+	for _, r := range open {
+		if err := d.fetchThumbs(r); err != nil {
+			return err
+		}
+		if delivery, _ := ledger.DeliveryTo(r, d.at.Name); delivery.Post.ID != "" {
+			byChannel[delivery.Post.Channel] = append(byChannel[delivery.Post.Channel], r)
+		}
 	}
-	channel := d.at.Place().Channel
-	if channel == "" {
-		return
+	for channel, records := range byChannel {
+		if err := d.checkCardsIn(channel, records); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// checkCardsIn takes records newest first.
+func (d *desk) checkCardsIn(channel string, open []store.Record) error {
 	oldest := open[len(open)-1].Thread.Created
 	found, err := d.at.Link.Platform.FindCards(d.ctx, channel, oldest.Add(-time.Minute))
-	if err != nil {
-		return
-	}
-	standing := map[string]bool{}
-	for _, f := range found {
-		standing[f.Post.ID] = true
+	abandoned := err != nil && channels.Classify(err).Kind == channels.Broken && d.hasMovedFrom(channel)
+	if err != nil && !abandoned {
+		return ifMendable(err)
 	}
 	for _, r := range open {
 		switch was, _ := ledger.DeliveryTo(r, d.at.Name); {
-		case was.Post.ID == "" || standing[was.Post.ID]:
-		case was.Post.Channel != channel:
+		case abandoned:
 			err = d.cardLost(d.ctx, r.Thread.Ref, was.Post.ID)
-		default:
+		case !slices.ContainsFunc(found, func(f channels.Found) bool { return f.Post.ID == was.Post.ID }):
 			// Absence from history proves nothing, but an edit finds out.
 			_, err = d.ledger.Update(d.ctx, r.Thread.Ref, func(r store.Record) (store.Record, error) {
 				delivery, _ := ledger.DeliveryTo(r, d.at.Name)
@@ -85,7 +91,26 @@ func (d *desk) checkCards() {
 			})
 		}
 		if err != nil {
-			return
+			return err
 		}
 	}
+	return nil
+}
+
+// hasMovedFrom reports whether the destination now works in another channel. Its cards
+// follow only if the bot is shut out of the old one, where nobody could answer them.
+func (d *desk) hasMovedFrom(channel string) bool {
+	ctx, cancel := context.WithTimeout(d.ctx, historyPatience)
+	defer cancel()
+	d.at.AwaitCheck(ctx)
+	current := d.at.Place().Channel
+	return current != "" && current != channel && d.at.Problem() == ""
+}
+
+// ifMendable drops the error of a check that is not worth trying again.
+func ifMendable(err error) error {
+	if channels.MayMend(err) {
+		return err
+	}
+	return nil
 }

@@ -3,11 +3,9 @@ package intake
 import (
 	"context"
 	"slices"
-	"sync"
-	"sync/atomic"
+	"time"
 
 	"messrelay/channels"
-	"messrelay/relay/internal/feed"
 	"messrelay/relay/internal/office"
 )
 
@@ -17,115 +15,80 @@ import (
 type room struct {
 	*desk
 	bridge office.Bridge
-	missed feed.Signal
-	// gaps counts those that have opened, and closed those that have been read.
-	gaps, closed atomic.Int64
-	// reading keeps the posts in order.
-	reading sync.Mutex
+	// opened is when the bridge first ran. What was written before is left out.
+	opened time.Time
+
+	// What a survey has found waits here to be posted in order. Only keepUp uses them.
+	messages []channels.Reply
+	threads  []roomThread
 }
+
+// roomThread is a conversation that has yet to be read from its cursor.
+type roomThread struct{ root, cursor string }
 
 func newRoom(d *desk) *room {
 	if d.at.Config.Room == "" {
 		return nil
 	}
-	r := &room{desk: d, bridge: office.Bridge{Ledger: d.ledger, At: d.at}, missed: feed.NewSignal()}
-	r.gaps.Add(1)
-	return r
+	return &room{desk: d, bridge: office.Bridge{Ledger: d.ledger, At: d.at}}
 }
 
-func (r *room) start(ctx context.Context) error {
-	_, err := r.bridge.Since(ctx)
-	r.working.Go(r.keepUp)
-	return err
-}
-
-func (r *room) fallBehind() {
-	r.gaps.Add(1)
-	r.missed.Raise()
-}
-
-func (r *room) keepUp() {
-	for {
+// hear lets what was missed go first, if that does not take long.
+func (r *room) hear(ctx context.Context, m channels.Reply) error {
+	if s := r.surveying(); s != nil && !r.delayed.Load() {
 		select {
-		case <-r.ctx.Done():
-			return
-		case <-r.missed:
-		}
-		r.reading.Lock()
-		err := r.catchUp(r.ctx)
-		r.reading.Unlock()
-		if err != nil && r.ctx.Err() == nil {
-			r.ledger.Log.Warn("a room's missed messages will be looked for again", "destination", r.at.Name, "problem", err)
-			r.sleep(max(historyPatience, channels.Classify(err).RetryAfter))
-			r.missed.Raise()
+		case <-s.done:
+		case <-time.After(clickPatience):
 		}
 	}
+	return r.post(ctx, m)
 }
 
-// hear reads what was missed first, if that can be done now.
-func (r *room) hear(ctx context.Context, m channels.Reply) error {
-	r.reading.Lock()
-	defer r.reading.Unlock()
-	patience, cancel := context.WithTimeout(ctx, clickPatience)
-	defer cancel()
-	return r.post(ctx, m, r.catchUp(patience) != nil)
-}
-
-func (r *room) post(ctx context.Context, m channels.Reply, behind bool) error {
+func (r *room) post(ctx context.Context, m channels.Reply) error {
 	if allowed, err := r.allows(ctx, m.Who); !allowed {
 		return err
 	}
-	return r.bridge.Hear(ctx, m, behind)
+	return r.bridge.Hear(ctx, m)
 }
 
-func (r *room) catchUp(ctx context.Context) error {
-	gaps, began := r.gaps.Load(), r.ledger.Now()
-	if gaps == r.closed.Load() {
-		return nil
+func (r *room) missed(messages ...channels.Reply) {
+	for _, m := range messages {
+		if !m.Sent.Before(r.opened) {
+			r.messages = append(r.messages, m)
+		}
 	}
-	missed, err := r.history(ctx)
-	if err != nil && channels.MayMend(err) {
-		return err
+}
+
+func (r *room) missedUnder(root string) {
+	if thread := (roomThread{root: root}); !slices.Contains(r.threads, thread) {
+		r.threads = append(r.threads, thread)
 	}
-	if err != nil {
-		r.ledger.Log.Error("cannot read a room's missed messages", "destination", r.at.Name, "problem", err)
-	}
-	for _, m := range missed {
-		if err := r.post(ctx, m, true); err != nil {
+}
+
+// catchUp posts what has been found, even if some threads cannot be read yet.
+func (r *room) catchUp() error {
+	readErr := r.readThreads()
+	slices.SortStableFunc(r.messages, func(a, b channels.Reply) int { return a.Sent.Compare(b.Sent) })
+	for ; len(r.messages) > 0; r.messages = r.messages[1:] {
+		if err := r.post(r.ctx, r.messages[0]); err != nil {
 			return err
 		}
 	}
-	if err := r.bridge.CaughtUp(ctx, began); err != nil {
-		return err
-	}
-	r.closed.Store(gaps)
-	return nil
+	return readErr
 }
 
-// history returns what people wrote in the channel, and under the latest cards, oldest first.
-func (r *room) history(ctx context.Context) ([]channels.Reply, error) {
-	reader, able := r.at.Link.Platform.(channels.ChannelReader)
-	since, err := r.bridge.Since(ctx)
-	if err != nil || !able {
-		return nil, err
-	}
-	missed, err := reader.ChannelHistory(ctx, r.at.Config.ID, since)
-	if err != nil {
-		return nil, err
-	}
-	cards, err := r.bridge.Recent(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, card := range cards {
-		replies, _, err := r.at.Link.Platform.History(ctx, card, "")
-		if err != nil && channels.MayMend(err) {
-			return nil, err
+func (r *room) readThreads() error {
+	for ; len(r.threads) > 0; r.threads = r.threads[1:] {
+		thread := &r.threads[0]
+		replies, cursor, err := r.at.Link.Platform.History(r.ctx, channels.Post{Channel: r.at.Config.ID, ID: thread.root}, thread.cursor)
+		r.missed(replies...)
+		if thread.cursor = cursor; err != nil && channels.MayMend(err) {
+			return err
+		} else if err != nil {
+			r.ledger.Log.Error("cannot read a room's missed messages", "destination", r.at.Name, "problem", err)
 		}
-		missed = append(missed, replies...)
 	}
-	slices.SortStableFunc(missed, func(a, b channels.Reply) int { return a.Sent.Compare(b.Sent) })
-	return missed, nil
+	return nil
 }
 
 // Follows implements channels.Follower.

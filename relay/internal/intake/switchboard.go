@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"messrelay/channels"
@@ -46,17 +47,36 @@ type handler struct {
 	log  *slog.Logger
 }
 
+// serves reports whether the destination's new cards go where an event happened.
+func (d *desk) serves(where channels.Origin, user string) bool {
+	to := d.at.Address()
+	inChannel := where.Channel != "" && (to.Channel == where.Channel || d.at.Place().Channel == where.Channel)
+	return inChannel || where.Direct && to.User != "" && to.User == user
+}
+
 // desksAt may find several: one person can be an executor of two tenants.
 func (h handler) desksAt(where channels.Origin, user string) []*desk {
-	var found []*desk
+	return h.desksThat(func(d *desk) bool { return d.serves(where, user) })
+}
+
+// desksWithCardsAt adds those that posted there before their config changed.
+func (h handler) desksWithCardsAt(where channels.Origin, user string) []*desk {
+	return h.desksThat(func(d *desk) bool { return d.serves(where, user) || d.hasCardsIn(where.Channel) })
+}
+
+func (h handler) desksThat(match func(*desk) bool) (found []*desk) {
 	for _, d := range h.desks[h.link] {
-		to := d.at.Address()
-		inChannel := where.Channel != "" && (to.Channel == where.Channel || d.at.Place().Channel == where.Channel)
-		if inChannel || where.Direct && to.User != "" && to.User == user {
+		if match(d) {
 			found = append(found, d)
 		}
 	}
 	return found
+}
+
+// unsettled picks the desks that may have a card which the store does not know. Ask
+// it before find: a post that settles in between is then found.
+func unsettled(desks []*desk) []*desk {
+	return slices.DeleteFunc(slices.Clone(desks), func(d *desk) bool { return !d.outbox.Unsettled(d.at.Name) })
 }
 
 // find returns the desk and the record that an alias leads to, if any does.
@@ -92,7 +112,7 @@ func (h handler) Status(s channels.Status) {
 func (h handler) Act(ctx context.Context, click channels.Click) (channels.Response, error) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	desks := h.desksAt(click.Origin, click.Who.ID)
+	desks := h.desksWithCardsAt(click.Origin, click.Who.ID)
 	d, r, err := find(ctx, desks, ledger.CardAlias, click.Card)
 	if err != nil {
 		return channels.Response{}, err
@@ -135,34 +155,46 @@ func (h handler) Hear(ctx context.Context, reply channels.Reply) error {
 	}
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	desks := h.desksAt(reply.Origin, reply.Who.ID)
-	// This is asked first: a post that settles after it is found below.
-	var posting []*desk
-	for _, d := range desks {
-		if d.outbox.Unsettled(d.at.Name) {
-			posting = append(posting, d)
+	desks := h.desksWithCardsAt(reply.Origin, reply.Who.ID)
+	err := h.hear(ctx, desks, reply)
+	if err != nil {
+		// A platform soon stops sending it again, and a disk may stay full for longer.
+		for _, d := range desks {
+			d.fallBehindLater()
 		}
 	}
+	return err
+}
+
+func (h handler) hear(ctx context.Context, desks []*desk, reply channels.Reply) error {
+	posting := unsettled(desks)
 	d, r, err := find(ctx, desks, ledger.PostAlias, reply.Root)
 	if err != nil {
 		return err
 	}
 	if d != nil && r.Kind != store.Mail {
 		if err = d.hear(ctx, r, reply); err != nil {
-			// A platform soon stops sending it again, and a disk may stay full for longer.
-			d.markBehind(r.Thread.Ref)
+			d.markChanged(r.Thread.Ref, waitsForPerson(r.Thread))
 		}
 		return err
 	}
-	if room := roomAmong(desks); room != nil {
+	if room := roomAmong(h.desksAt(reply.Origin, reply.Who.ID)); room != nil {
 		return room.hear(ctx, reply)
 	}
-	if reply.Root == "" {
-		return nil
-	}
-	for _, d := range posting {
-		if err := d.hold(ctx, fromReply(reply, "", d.ledger.Now())); err != nil {
-			return err
+	switch {
+	case len(desks) == 0:
+		h.answerStranger(ctx, reply)
+	case reply.Root == "" || len(posting) == 0:
+		desks[0].answerStray(reply)
+	default:
+		for _, d := range posting {
+			e := fromReply(reply, "", d.ledger.Now())
+			if len(posting) == 1 {
+				e.stray = &reply
+			}
+			if err := d.hold(ctx, e); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -171,14 +203,10 @@ func (h handler) Hear(ctx context.Context, reply channels.Reply) error {
 func (h handler) CardDeleted(ctx context.Context, where channels.Origin, id string) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	for _, d := range h.desksAt(where, "") {
+	for _, d := range h.desksWithCardsAt(where, "") {
 		d.heldMu.Lock()
 		d.deleted = append(d.deleted, id)
 		d.heldMu.Unlock()
 		d.replaceDeleted(ctx)
 	}
 }
-
-func (h handler) Vote(context.Context, channels.Thumb) error { return nil }
-
-func (h handler) ReplyDeleted(context.Context, channels.Origin, string) error { return nil }

@@ -21,12 +21,9 @@ type Bridge struct {
 	At     *tenant.Destination
 }
 
-// progress says how far a bridge has listened. Its JSON is stored.
-type progress struct {
-	// Opened is when the bridge first ran. What was written before is left out.
+// bridgeState is stored as JSON.
+type bridgeState struct {
 	Opened time.Time `json:"opened"`
-	// Heard is a time up to which nothing was missed.
-	Heard time.Time `json:"heard"`
 }
 
 func (b Bridge) key() string {
@@ -34,52 +31,31 @@ func (b Bridge) key() string {
 	return "mail/bridge/" + c.Room + "/" + c.ID + "/"
 }
 
-func (b Bridge) alias(id string) string { return "said:" + b.At.Name + ":" + id }
+func (b Bridge) alias(id string) string { return ledger.ReplyAlias(b.At.Name, id) }
 
-// Since returns the time from which the chat must be read after a gap.
-func (b Bridge) Since(ctx context.Context) (time.Time, error) {
-	// Events can be dropped a while before the gap is noticed, and clocks differ.
-	const overlap = 5 * time.Minute
-	c, err := load[progress](ctx, b.Ledger, b.key())
-	if err == nil && c.Opened.IsZero() {
-		c.Opened = b.Ledger.Now()
-		err = b.CaughtUp(ctx, c.Opened)
+// Opened returns when the bridge first ran, which may be now.
+func (b Bridge) Opened(ctx context.Context) (time.Time, error) {
+	state, err := load[bridgeState](ctx, b.Ledger, b.key())
+	if err == nil && state.Opened.IsZero() {
+		state.Opened = b.Ledger.Now()
+		_, err = b.Ledger.Store.Commit(ctx, b.Ledger.Name, writing([]string{b.key()}, func(d *draft) error {
+			set(d, b.key(), state)
+			return nil
+		}))
 	}
-	return slices.MaxFunc([]time.Time{c.Opened, c.Heard.Add(-overlap)}, time.Time.Compare), err
-}
-
-// CaughtUp records that nothing before a time was missed.
-func (b Bridge) CaughtUp(ctx context.Context, until time.Time) error {
-	_, err := b.Ledger.Store.Commit(ctx, b.Ledger.Name, writing([]string{b.key()}, func(d *draft) error {
-		b.advance(d, until)
-		return nil
-	}))
-	return err
-}
-
-func (b Bridge) advance(d *draft, until time.Time) {
-	c := get[progress](d, b.key())
-	if c.Opened.IsZero() {
-		c.Opened = until
-	}
-	if until.After(c.Heard) {
-		c.Heard = until
-		set(d, b.key(), c)
-	}
+	return state.Opened, err
 }
 
 // Hear makes a post of a person's message, once however often it is heard. An
-// edit is a new post that replies to the first. behind is set while earlier messages
-// may still be missing, and keeps the bridge's progress where it is.
-func (b Bridge) Hear(ctx context.Context, m channels.Reply, behind bool) error {
+// edit is a new post that replies to the first.
+func (b Bridge) Hear(ctx context.Context, m channels.Reply) error {
 	note := mess.Note{Room: b.At.Config.Room, Text: wordsOf(m)}
 	if note.Text == "" {
 		return nil
 	}
 	id, sent, parents := m.ID, m.Sent, []string{ledger.PostAlias(b.At.Name, m.Root), b.alias(m.Root)}
 	if !m.Edited.IsZero() {
-		id, sent, parents = id+"@"+strconv.FormatInt(m.Edited.UnixMicro(), 10), m.Edited, []string{b.alias(m.ID)}
-		note.Text = "[edited] " + note.Text
+		id, sent, parents = id+"@"+strconv.FormatInt(m.Edited.UnixMicro(), 10), m.Edited, append(parents, b.alias(m.ID))
 	}
 	now := b.Ledger.Now()
 	if sent = sent.UTC().Truncate(time.Millisecond); sent.IsZero() || sent.After(now) {
@@ -89,7 +65,7 @@ func (b Bridge) Hear(ctx context.Context, m channels.Reply, behind bool) error {
 	if err != nil {
 		return err
 	}
-	write := writing(append(p.keys(), b.key()), func(d *draft) error {
+	write := writing(p.keys(), func(d *draft) error {
 		if _, heard := d.Aliased[b.alias(id)]; heard {
 			return ledger.ErrUnchanged
 		}
@@ -98,10 +74,21 @@ func (b Bridge) Hear(ctx context.Context, m channels.Reply, behind bool) error {
 				p.note.InReplyTo = parent.Thread.Ref
 			}
 		}
+		aliases := []string{b.alias(id)}
+		if p.note.Text = note.Text; id != m.ID {
+			if _, known := d.Aliased[b.alias(m.ID)]; known {
+				p.note.Text = "[edited] " + note.Text
+			} else { // It was missed, so this version is the message.
+				aliases = append(aliases, b.alias(m.ID))
+			}
+		}
 		r, _ := p.record(d, b.Ledger.ActorOf(b.At.Link.Type, m.Who), string(b.At.Link.Type), sent, b.At.Name)
-		r.Aliases = append(r.Aliases, b.alias(id))
-		if d.change.Put = []store.Record{r}; !behind {
-			b.advance(d, sent)
+		r.Aliases = append(r.Aliases, aliases...)
+		d.change.Put = []store.Record{r}
+		if first, known := d.Aliased[b.alias(m.ID)]; known {
+			// Deleting the message must reach this version too.
+			first.Versions = append(slices.Clip(first.Versions), r.Thread.Ref)
+			d.change.Put = append(d.change.Put, first)
 		}
 		return nil
 	})
@@ -112,33 +99,14 @@ func (b Bridge) Hear(ctx context.Context, m channels.Reply, behind bool) error {
 	return err
 }
 
-// wordsOf names a message's files, which stay in the chat.
+// wordsOf labels what the person did not type, and names the files, which stay in the chat.
 func wordsOf(m channels.Reply) string {
 	lines := []string{m.Text}
+	for _, part := range m.Parts {
+		lines = append(lines, "["+strings.TrimSpace(string(part.Kind)+" "+part.From)+": "+part.Text+"]")
+	}
 	for _, file := range m.Files {
 		lines = append(lines, "[file: "+file.Name+"]")
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
-}
-
-// Recent returns where the room's latest cards stand in the chat. People may have
-// replied under them, where the channel's own history does not show it.
-func (b Bridge) Recent(ctx context.Context) ([]channels.Post, error) {
-	const mostPosts, oldest = 10, 24 * time.Hour
-	in := roomBox(b.At.Config.Room)
-	posts, err := load[int](ctx, b.Ledger, in.key())
-	if err != nil {
-		return nil, err
-	}
-	var cards []channels.Post
-	for position := max(0, posts-mostPosts) + 1; position <= posts; position++ {
-		r, _, err := find(ctx, b.Ledger, in.alias(position))
-		if err != nil {
-			return nil, err
-		}
-		if d, _ := ledger.DeliveryTo(r, b.At.Name); d.Post.ID != "" && b.Ledger.Clock.Since(r.Thread.Created) < oldest {
-			cards = append(cards, channels.Post(d.Post))
-		}
-	}
-	return cards, nil
 }
