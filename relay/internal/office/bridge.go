@@ -47,7 +47,7 @@ func (b Bridge) Opened(ctx context.Context) (time.Time, error) {
 }
 
 // Hear makes a post of a person's message, once however often it is heard. An
-// edit is a new post that replies to the first.
+// edit is a new post that replies to the version before, and takes over its alias.
 func (b Bridge) Hear(ctx context.Context, m channels.Reply) error {
 	note := mess.Note{Room: b.At.Config.Room, Text: wordsOf(m)}
 	if note.Text == "" {
@@ -74,22 +74,14 @@ func (b Bridge) Hear(ctx context.Context, m channels.Reply) error {
 				p.note.InReplyTo = parent.Thread.Ref
 			}
 		}
-		aliases := []string{b.alias(id)}
-		if p.note.Text = note.Text; id != m.ID {
-			if _, known := d.Aliased[b.alias(m.ID)]; known {
-				p.note.Text = "[edited] " + note.Text
-			} else { // It was missed, so this version is the message.
-				aliases = append(aliases, b.alias(m.ID))
-			}
+		// An edit of a message that was missed is the message.
+		p.note.Text = note.Text
+		if _, known := d.Aliased[b.alias(m.ID)]; known {
+			p.note.Text = "[edited] " + note.Text
 		}
 		r, _ := p.record(d, b.Ledger.ActorOf(b.At.Link.Type, m.Who), string(b.At.Link.Type), sent, b.At.Name)
-		r.Aliases = append(r.Aliases, aliases...)
+		r.Aliases = slices.Compact(append(r.Aliases, b.alias(id), b.alias(m.ID)))
 		d.change.Put = []store.Record{r}
-		if first, known := d.Aliased[b.alias(m.ID)]; known {
-			// Deleting the message must reach this version too.
-			first.Versions = append(slices.Clip(first.Versions), r.Thread.Ref)
-			d.change.Put = append(d.change.Put, first)
-		}
 		return nil
 	})
 	write.Aliases = append([]string{b.alias(id)}, parents...)

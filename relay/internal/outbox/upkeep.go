@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -125,6 +126,8 @@ func (l *lane) perform(j *job, t mess.Thread, d store.Delivery, task store.Task)
 			return err
 		})
 		return store.Post(post), failure
+	case task.Wipe:
+		return d.Post, l.wipe(t, post, task)
 	case task.React != "":
 		return d.Post, l.optional(react, "react to a reply", func(ctx context.Context) error {
 			return l.platform.React(ctx, post, channels.Spot{ID: task.ReplyID, In: task.ReplyIn}, channels.Reaction(task.React))
@@ -136,6 +139,23 @@ func (l *lane) perform(j *job, t mess.Thread, d store.Delivery, task store.Task)
 		}
 	}
 	return d.Post, nil
+}
+
+// wipe is not optional: words that must go are tried until they have.
+func (l *lane) wipe(t mess.Thread, post channels.Post, task store.Task) *channels.Error {
+	name := ""
+	if task.Rename {
+		name = l.to.Templates.ThreadName(t)
+	}
+	if wiper, ok := l.platform.(channels.Wiper); ok {
+		if failure := l.try(changeThread, func(ctx context.Context) error { return wiper.Wipe(ctx, post, name) }); failure != nil {
+			return failure
+		}
+	}
+	if !task.DeleteCard || !l.platform.Limits().CardFiles {
+		return nil
+	}
+	return cmp.Or(l.try(editCard, func(ctx context.Context) error { return l.platform.Delete(ctx, post) }), &channels.Error{Kind: channels.CardLost})
 }
 
 func (l *lane) archive(post store.Post) *channels.Error {

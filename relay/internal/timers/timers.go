@@ -1,5 +1,5 @@
 // Package timers acts on threads when their time comes: it announces, reminds,
-// escalates, nudges, releases and expires. The times are in the store, so they
+// escalates, nudges, releases, expires and scrubs. The times are in the store, so they
 // survive a restart.
 package timers
 
@@ -116,6 +116,9 @@ func (t *Timers) fire(ctx context.Context, ref mess.Ref) error {
 	l := t.Ledger
 	r, err := l.Store.Get(ctx, l.Name, ref)
 	if err != nil {
+		return err
+	}
+	if err := l.Scrub(ctx, r); err != nil {
 		return err
 	}
 	if !r.Thread.Status.Final() && !t.caughtUp(ctx, r) {

@@ -1,0 +1,128 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"messrelay/channels"
+	"messrelay/mess"
+	"messrelay/relay/internal/journal"
+	"messrelay/relay/internal/ledger"
+	"messrelay/store"
+)
+
+// No platform says who deleted a message, and Slack reports a moderator's purge one
+// message at a time. So purgeSize deletions within purgeWindow of one count as a purge.
+const (
+	purgeWindow = 3 * time.Second
+	purgeSize   = 3
+)
+
+// deletion is one that was reported lately.
+type deletion struct {
+	id string
+	at time.Time
+}
+
+func (h handler) ReplyDeleted(ctx context.Context, where channels.Origin, id string) error {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	for _, d := range h.desksWithCardsAt(where, "") {
+		if err := d.retract(ctx, id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// retract puts a deletion in its thread's line, behind the reply itself.
+func (d *desk) retract(ctx context.Context, id string) error {
+	if err := d.dropHeld(ctx, id); err != nil {
+		return err
+	}
+	// This is asked first: a reply that leaves the line after it is found below.
+	ref := d.lineWith(id)
+	if ref == "" {
+		found, r, err := find(ctx, []*desk{d}, ledger.ReplyAlias, id)
+		if err != nil || found == nil {
+			return err
+		}
+		ref = r.Thread.Ref
+	}
+	e := &event{ID: id + "@deleted", Ref: ref, Sent: d.ledger.Now(), Deleted: id}
+	if err := d.store(ctx, e); err != nil {
+		return err
+	}
+	d.resume(e)
+	return nil
+}
+
+func (d *desk) noteDeletion(e *event) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	// A deletion may wait long in its line, behind a download.
+	d.deletions = slices.DeleteFunc(d.deletions, func(old deletion) bool { return old.id == e.Deleted || e.Sent.Sub(old.at) > time.Hour })
+	d.deletions = append(d.deletions, deletion{e.Deleted, e.Sent})
+}
+
+func (d *desk) isPurge(e *event) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	near := 0
+	for _, other := range d.deletions {
+		if other.at.Sub(e.Sent).Abs() <= purgeWindow {
+			near++
+		}
+	}
+	return near >= purgeSize
+}
+
+// applyDeletion erases all versions of a reply, once it is known not to be part of a purge.
+func (d *desk) applyDeletion(e *event) error {
+	if wait := d.ledger.Clock.Until(e.Sent.Add(purgeWindow)); wait > 0 {
+		d.sleep(wait)
+	}
+	if err := d.ctx.Err(); err != nil {
+		return err
+	}
+	versions, err := d.versions(e)
+	if err != nil {
+		return err
+	}
+	if d.isPurge(e) {
+		d.ledger.Log.Info("a deleted reply is kept, as several went at once; `mess-relay erase` removes it", "ref", e.Ref, "destination", d.at.Name)
+		versions = nil
+	}
+	now := d.ledger.Now()
+	_, err = d.ledger.Store.Commit(d.ctx, d.ledger.Name, store.Write{Refs: versions, Decide: func(s store.Snapshot) (store.Change, error) {
+		change := store.Change{Settle: []string{d.arrivalID(e)}}
+		entry := journal.Entry{Actor: mess.Exchange.ID, Role: mess.AdminRole, Door: string(d.at.Link.Type), Action: "erase"}
+		for ref, r := range s.Records {
+			if erased := d.ledger.EraseReply(r, d.at.Name, e.Deleted, now); erased.Revision > r.Revision {
+				change.Put, entry.Targets = append(change.Put, erased), append(entry.Targets, string(ref))
+			}
+		}
+		if len(change.Put) == 0 {
+			return change, nil
+		}
+		return d.ledger.Journal.Add(change, entry), nil
+	}})
+	return err
+}
+
+// versions returns the records that hold a deleted message. In a room, each edit is one.
+func (d *desk) versions(e *event) (refs []mess.Ref, err error) {
+	for ref := e.Ref; ref != ""; {
+		r, err := d.ledger.Store.Get(d.ctx, d.ledger.Name, ref)
+		if errors.Is(err, store.ErrNotFound) || err == nil && !slices.Contains(r.Aliases, ledger.ReplyAlias(d.at.Name, e.Deleted)) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		note, _ := r.Thread.Note()
+		refs, ref = append(refs, ref), note.InReplyTo
+	}
+	return refs, nil
+}

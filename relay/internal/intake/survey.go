@@ -1,0 +1,115 @@
+package intake
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"messrelay/channels"
+	"messrelay/mess"
+	"messrelay/relay/internal/ledger"
+	"messrelay/store"
+)
+
+// survey asks the platform what changed in one gap. Only keepUp changes it.
+type survey struct {
+	channels.Gap
+	began time.Time
+	// number is that of the last lag that it can clear.
+	number int
+	// channels are those still to be asked about, and page is the first one's next.
+	channels []string
+	page     string
+	// blind is set if the platform could not say.
+	blind bool
+	// done is closed once all pages have been read.
+	done chan struct{}
+}
+
+// surveying returns the survey that is under way, if one is.
+func (d *desk) surveying() *survey {
+	d.mu.Lock()
+	s := d.survey
+	d.mu.Unlock()
+	if s == nil {
+		return nil
+	}
+	select {
+	case <-s.done:
+		return nil
+	default:
+		return s
+	}
+}
+
+// runSurvey reads pages until there are no more, or one has to be tried again.
+func (d *desk) runSurvey(s *survey) error {
+	reader, able := d.at.Link.Platform.(channels.ChangeReader)
+	for s.blind = s.blind || !able; able && len(s.channels) > 0; {
+		channel := s.channels[0]
+		changes, err := reader.Changes(d.ctx, channel, s.Gap, s.page)
+		switch {
+		case err == nil:
+			err = d.takeChanges(channel, changes)
+		case channels.MayMend(err):
+		case d.at.IsChannel() && channel != d.at.Config.ID:
+			d.saveProgress(func(p *progress) {
+				p.Channels = slices.DeleteFunc(p.Channels, func(c string) bool { return c == channel })
+			})
+			err = nil
+		default:
+			d.ledger.Log.Error("cannot ask what was missed", "destination", d.at.Name, "problem", err)
+			s.blind, err = true, nil
+		}
+		if err != nil {
+			return err
+		}
+		if s.page = changes.Next; s.page == "" {
+			s.channels = s.channels[1:]
+		}
+	}
+	if !s.blind {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		maps.DeleteFunc(d.behind, func(_ mess.Ref, l lag) bool { return !l.changed && !l.reread && l.gap <= s.number })
+	}
+	return nil
+}
+
+func (d *desk) takeChanges(channel string, changes channels.Changes) error {
+	inRoom := d.room != nil && channel == d.at.Config.ID
+	for _, thread := range changes.Threads {
+		ours, err := d.noteActivity(thread)
+		if err != nil {
+			return err
+		}
+		if !ours && inRoom {
+			d.room.missedUnder(thread.Root)
+		}
+	}
+	for _, m := range changes.Messages {
+		switch ours, err := d.noteActivity(channels.Activity{Root: m.Root, Latest: m.ID}); {
+		case err != nil:
+			return err
+		case ours:
+		case inRoom:
+			d.room.missed(m)
+		case d.serves(m.Origin, m.Who.ID) && !d.outbox.Unsettled(d.at.Name):
+			d.answerStray(m)
+		}
+	}
+	return nil
+}
+
+// noteActivity reports whether a message stands under the card of a request or a note.
+func (d *desk) noteActivity(a channels.Activity) (ours bool, err error) {
+	r, err := d.ledger.Store.Find(d.ctx, d.ledger.Name, ledger.PostAlias(d.at.Name, a.Root))
+	if errors.Is(err, store.ErrNotFound) || r.Kind == store.Mail {
+		return false, nil
+	}
+	if delivery, _ := ledger.DeliveryTo(r, d.at.Name); err == nil && (delivery.Incomplete || !slices.Contains(delivery.Heard, a.Latest)) {
+		d.markChanged(r.Thread.Ref, waitsForPerson(r.Thread))
+	}
+	return true, err
+}

@@ -1,0 +1,82 @@
+package intake
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"messrelay/channels"
+	"messrelay/config"
+	"messrelay/mess"
+	"messrelay/relay/internal/action"
+	"messrelay/relay/internal/ledger"
+	"messrelay/store"
+)
+
+// fromThumb makes each reaction an event of its own, as one that was refused may be given again.
+func fromThumb(t channels.Thumb, ref mess.Ref, now time.Time) *event {
+	e := newEvent("", t.Who, "", nil, now)
+	e.Ref, e.Root, e.Thumb, e.Action = ref, t.On, true, channels.ActNo
+	if t.Up {
+		e.Action = channels.ActYes
+	}
+	e.Also = "thumb:" + t.Who.ID + ":" + string(e.Action)
+	e.ID = e.Also + ":" + t.On + "@" + strconv.FormatInt(now.UnixMilli(), 10)
+	return e
+}
+
+// takesThumbs reports whether the card here shows Yes and No. On any other, a thumb means nothing.
+func (d *desk) takesThumbs(r store.Record) bool {
+	return !r.Held() && !d.at.ForApprovals() && d.at.Config.CompleteOnReply != config.Never &&
+		slices.Contains(action.Choices(d.at.Sees(r.Thread)), channels.Choice{Action: channels.ActYes})
+}
+
+func (h handler) Vote(ctx context.Context, thumb channels.Thumb) error {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	desks := h.desksWithCardsAt(thumb.Origin, thumb.Who.ID)
+	posting := unsettled(desks)
+	d, r, err := find(ctx, desks, ledger.PostAlias, thumb.On)
+	switch {
+	case err != nil || d != nil && r.Thread.Status.Final():
+		return err
+	case d != nil:
+		return d.accept(ctx, fromThumb(thumb, r.Thread.Ref, d.ledger.Now()))
+	}
+	for _, d := range posting {
+		if err := d.hold(ctx, fromThumb(thumb, "", d.ledger.Now())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fetchThumbs applies the thumbs that were given in a gap, unless they disagree: their
+// order is not known.
+func (d *desk) fetchThumbs(r store.Record) error {
+	delivery, _ := ledger.DeliveryTo(r, d.at.Name)
+	reader, able := d.at.Link.Platform.(channels.ThumbReader)
+	if !able || delivery.Post.ID == "" || !d.takesThumbs(r) {
+		return nil
+	}
+	thumbs, err := reader.Thumbs(d.ctx, channels.Post(delivery.Post))
+	if err != nil {
+		return ifMendable(err)
+	}
+	var missed []*event
+	for _, thumb := range thumbs {
+		if e := fromThumb(thumb, r.Thread.Ref, d.ledger.Now()); !slices.Contains(delivery.Heard, e.Also) {
+			missed = append(missed, e)
+		}
+	}
+	if slices.ContainsFunc(missed, func(e *event) bool { return e.Action != missed[0].Action }) {
+		return nil
+	}
+	for _, e := range missed {
+		if err := d.accept(d.ctx, e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
