@@ -70,7 +70,7 @@ type Teller interface {
 // Wiper is a Platform that can take back what the bot has said.
 type Wiper interface {
 	// Wipe deletes all the bot's notes and files in a card's conversation, and leaves the
-	// card. A name, if given, replaces the thread's. It may be repeated.
+	// card. With a name, that replaces the thread's, and the card loses its files. It may be repeated.
 	Wipe(ctx context.Context, post Post, name string) error
 }
 

@@ -23,6 +23,7 @@ func (d *desk) input(e *event) action.Input {
 		At:     e.Sent,
 		Text:   e.Text, Parts: e.Parts, Submitted: e.Submitted, Edited: e.Edited,
 		Completion: d.at.Config.CompleteOnReply,
+		Words:      d.at.Templates,
 		Salvage:    true,
 	}
 }
@@ -150,6 +151,9 @@ func (d *desk) decide(r store.Record, e *event, allowed bool, got downloads, wai
 	}
 	for _, loss := range got.losses {
 		troubles = append(troubles, words.Notice(loss.notice, r.Thread, loss.detail))
+	}
+	for _, part := range action.Unread(e.Parts) {
+		troubles = append(troubles, words.Notice(templates.PartUnread, r.Thread, templates.Detail{Text: part}))
 	}
 	if len(troubles) > 0 {
 		notice = strings.Join(troubles, "\n")

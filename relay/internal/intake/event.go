@@ -41,13 +41,13 @@ type event struct {
 	Edited  bool   `json:"edited,omitempty"`
 
 	// Also is a second ID under which the event counts as heard.
-	Also string `json:"also,omitempty"`
-	Thumb bool `json:"thumb,omitempty"`
+	Also  string `json:"also,omitempty"`
+	Thumb bool   `json:"thumb,omitempty"`
 	// Deleted is the ID of a reply that has been deleted.
 	Deleted string `json:"deleted,omitempty"`
 
 	// stray is a held reply as it came, to be answered if it turns out to be to no card.
-	stray *channels.Reply
+	stray  *channels.Reply
 	stored bool
 	// answer takes the notice for a click, if its handler is still waiting. The
 	// first to set claimed decides whether it is.

@@ -54,7 +54,7 @@ type desk struct {
 	// survey is set from a gap until all that it hid has been fetched.
 	survey *survey
 	// delayed is set while the platform keeps that waiting.
-	delayed atomic.Bool
+	delayed   atomic.Bool
 	deletions []deletion
 	// unlisted is set if the store could not say which threads are behind.
 	unlisted atomic.Bool

@@ -97,7 +97,6 @@ func (l *Ledger) AdvanceErasing(r store.Record, next mess.Thread, now time.Time)
 	}
 	wipe := store.Task{Wipe: true}
 	if wipe.Rename = next.Messages[0].Erased() && !before.Messages[0].Erased(); wipe.Rename {
-		wipe.DeleteCard = slices.ContainsFunc(before.Request().Context, func(e mess.Entry) bool { return e.File != "" })
 		// This one is a hash of the request, from which a short secret could be guessed.
 		r.Aliases = slices.DeleteFunc(slices.Clone(r.Aliases), func(alias string) bool { return strings.HasPrefix(alias, "twin:") })
 	}

@@ -10,6 +10,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
+	"messrelay/relay/internal/action"
 	"messrelay/relay/internal/ledger"
 	"messrelay/relay/internal/tenant"
 	"messrelay/store"
@@ -94,8 +95,8 @@ func (b Bridge) Hear(ctx context.Context, m channels.Reply) error {
 // wordsOf labels what the person did not type, and names the files, which stay in the chat.
 func wordsOf(m channels.Reply) string {
 	lines := []string{m.Text}
-	for _, part := range m.Parts {
-		lines = append(lines, "["+strings.TrimSpace(string(part.Kind)+" "+part.From)+": "+part.Text+"]")
+	if len(m.Parts) > 0 {
+		lines = append(lines, action.PartsInWords(m.Parts))
 	}
 	for _, file := range m.Files {
 		lines = append(lines, "[file: "+file.Name+"]")

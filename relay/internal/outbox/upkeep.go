@@ -1,7 +1,6 @@
 package outbox
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -143,19 +142,15 @@ func (l *lane) perform(j *job, t mess.Thread, d store.Delivery, task store.Task)
 
 // wipe is not optional: words that must go are tried until they have.
 func (l *lane) wipe(t mess.Thread, post channels.Post, task store.Task) *channels.Error {
+	wiper, ok := l.platform.(channels.Wiper)
+	if !ok {
+		return nil
+	}
 	name := ""
 	if task.Rename {
 		name = l.to.Templates.ThreadName(t)
 	}
-	if wiper, ok := l.platform.(channels.Wiper); ok {
-		if failure := l.try(changeThread, func(ctx context.Context) error { return wiper.Wipe(ctx, post, name) }); failure != nil {
-			return failure
-		}
-	}
-	if !task.DeleteCard || !l.platform.Limits().CardFiles {
-		return nil
-	}
-	return cmp.Or(l.try(editCard, func(ctx context.Context) error { return l.platform.Delete(ctx, post) }), &channels.Error{Kind: channels.CardLost})
+	return l.try(changeThread, func(ctx context.Context) error { return wiper.Wipe(ctx, post, name) })
 }
 
 func (l *lane) archive(post store.Post) *channels.Error {
