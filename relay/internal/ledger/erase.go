@@ -70,9 +70,13 @@ func (l *Ledger) eraseWhere(r store.Record, by mess.Actor, now time.Time, chosen
 func (l *Ledger) EraseThread(r store.Record, by mess.Actor, now time.Time) store.Record {
 	r = l.End(r, mess.StatusItem(mess.Cancelled, ""), now, now)
 	next := mess.EraseThread(r.Thread, by, now)
-	if len(next.History) == len(r.Thread.History) {
+	if len(next.History) == len(r.Thread.History) && len(r.HeldMessages) == 0 {
 		return r
 	}
+	for _, held := range r.HeldMessages {
+		r.Orphans = slices.Concat(r.Orphans, blobsOf(held.Files...))
+	}
+	r.HeldMessages, r.Unscrubbed = nil, true
 	return l.AdvanceErasing(r, next, now)
 }
 
@@ -92,7 +96,7 @@ func (l *Ledger) AdvanceErasing(r store.Record, next mess.Thread, now time.Time)
 	r.Unscrubbed = true
 	for _, file := range before.Attachments {
 		if _, kept := next.Attachment(file.Name); !kept {
-			r.Orphans = append(slices.Clip(r.Orphans), file.SHA256, file.Preview)
+			r.Orphans = slices.Concat(r.Orphans, blobsOf(file))
 		}
 	}
 	wipe := store.Task{Wipe: true}
@@ -106,7 +110,7 @@ func (l *Ledger) AdvanceErasing(r store.Record, next mess.Thread, now time.Time)
 		d.Tasks = slices.DeleteFunc(slices.Clone(d.Tasks), func(t store.Task) bool { return t.Notice != "" && t.While == "" })
 		repeated := slices.ContainsFunc(erased, func(m mess.Message) bool { return !standsUnder(r, m, d) })
 		if to := l.Destination(d.Destination); repeated && to != nil && to.OneWay() == nil && d.State != store.Failed {
-			d.Tasks = slices.DeleteFunc(d.Tasks, func(t store.Task) bool { return t.Message != "" || t.Rest })
+			d.Tasks = slices.DeleteFunc(d.Tasks, func(t store.Task) bool { return t.Message != "" || t.Rest || t.Held > 0 })
 			Queue(&d, now, append([]store.Task{wipe}, l.retelling(r, d)...)...)
 		}
 		r = WithDelivery(r, d)
@@ -121,7 +125,10 @@ func (l *Ledger) retelling(r store.Record, d store.Delivery) []store.Task {
 		return nil
 	}
 	tasks := []store.Task{{Rest: true}}
-	if !r.Held() && d.Destination == l.Config.Approval.Channel {
+	if d.Destination == l.Config.Approval.Channel {
+		for _, held := range r.Waiting() {
+			tasks = append(tasks, store.Task{Held: held.Number})
+		}
 		return tasks
 	}
 	for _, m := range r.Thread.Messages[1:] {
@@ -154,6 +161,13 @@ func (l *Ledger) Scrub(ctx context.Context, r store.Record) error {
 	return err
 }
 
+func blobsOf(files ...mess.Attachment) (hashes []string) {
+	for _, file := range files {
+		hashes = append(hashes, file.SHA256, file.Preview)
+	}
+	return hashes
+}
+
 // unnamed picks the blobs that no record names: the same bytes may have been sent twice.
 func (l *Ledger) unnamed(ctx context.Context, blobs []string) ([]string, error) {
 	const step = 100
@@ -165,9 +179,11 @@ func (l *Ledger) unnamed(ctx context.Context, blobs []string) ([]string, error) 
 		}
 		for _, r := range records {
 			seq = r.Seq
-			for _, file := range r.Thread.Attachments {
-				blobs = slices.DeleteFunc(blobs, func(hash string) bool { return hash == file.SHA256 || hash == file.Preview })
+			named := blobsOf(r.Thread.Attachments...)
+			for _, held := range r.HeldMessages {
+				named = append(named, blobsOf(held.Files...)...)
 			}
+			blobs = slices.DeleteFunc(blobs, func(hash string) bool { return slices.Contains(named, hash) })
 		}
 	}
 	return nil, nil
