@@ -179,10 +179,7 @@ func (l *Ledger) unnamed(ctx context.Context, blobs []string) ([]string, error) 
 		}
 		for _, r := range records {
 			seq = r.Seq
-			named := blobsOf(r.Thread.Attachments...)
-			for _, held := range r.HeldMessages {
-				named = append(named, blobsOf(held.Files...)...)
-			}
+			named := blobsOf(r.Files()...)
 			blobs = slices.DeleteFunc(blobs, func(hash string) bool { return slices.Contains(named, hash) })
 		}
 	}
