@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"messrelay/internal/sim"
+	"messrelay/internal/sim/slacksim"
 	"messrelay/relay"
 )
 
@@ -180,4 +182,29 @@ func TestAnOpenCardStaysWhenTheConfigNamesAnotherChannel(t *testing.T) {
 			t.Errorf("the new channel has %d cards, not 1", len(cards))
 		}
 	})
+}
+
+func TestCatchUpFinishesAtFifteenMessagesACall(t *testing.T) {
+	t.Parallel()
+	slack := slacksim.New(t, slacksim.Options{})
+	r := newRoom(t, slack)
+	agent := r.agent()
+	finished, open := agent.ask("Water the fern"), agent.ask("Count the stock")
+	r.click(r.card(finished), "Done")
+	for i := range 20 {
+		agent.ask(fmt.Sprint("Dust shelf ", i))
+	}
+	r.goOffline()
+	r.chat.Reply(r.ana, r.card(finished), "It has wilted")
+	for i := range 20 {
+		r.chat.Reply(r.ana, r.card(open), fmt.Sprintf("Shelf %d.", i))
+	}
+
+	// A second stands for Slack's minute.
+	slack.LimitHistory(time.Second)
+	r.awaitStatus(agent, finished, "It has wilted")
+	view, err := r.owner().Get(r.ctx, relay.Lookup{Ref: open})
+	if err != nil || len(view.Thread.Messages) != 21 {
+		t.Errorf("the open request has %d messages, not 21, once the finished one has its reply (%v)", len(view.Thread.Messages), err)
+	}
 }

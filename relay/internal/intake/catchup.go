@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"messrelay/channels"
@@ -82,7 +83,7 @@ func (d *desk) catchUp() (failures []error) {
 		d.saveProgress(func(p *progress) { p.Until = s.began })
 	}
 	d.delayed.Store(false)
-	if failed(d.checkCards()) {
+	if failed(d.checkCards(s)) {
 		return failures
 	}
 	d.mu.Lock()
@@ -171,7 +172,9 @@ func (d *desk) fetchHistory(ctx context.Context, ref mess.Ref, fromStart bool) (
 		Refs: []mess.Ref{ref},
 		Decide: func(s store.Snapshot) (store.Change, error) {
 			delivery, _ := ledger.DeliveryTo(s.Records[ref], d.at.Name)
-			missed = unheard(replies, slices.Concat(delivery.Heard, inLine), since, ref, now)
+			missed = slices.DeleteFunc(unheard(replies, slices.Concat(delivery.Heard, inLine), since, ref, now), func(e *event) bool {
+				return e.Edited && d.hasEdit(s.Records[ref], e)
+			})
 			change := store.Change{Arrive: d.arrivals(missed...)}
 			incomplete := delivery.Incomplete && readErr != nil
 			if delivery.Post.ID == was.Post.ID && (delivery.Cursor != cursor || delivery.Incomplete != incomplete) {
@@ -207,6 +210,16 @@ func unheard(replies []channels.Reply, heard []string, since time.Time, ref mess
 		missed = append(missed, e)
 	}
 	return missed
+}
+
+// hasEdit knows an edit that was heard live, to which history may give a coarser time.
+func (d *desk) hasEdit(r store.Record, e *event) bool {
+	versions := ledger.VersionsOf(r, d.at.Name, e.ReplyID)
+	if len(versions) == 0 {
+		return false
+	}
+	last := versions[len(versions)-1]
+	return last.Edited() && !last.Received.Before(e.Sent) && (last.Erased() || strings.Contains(mess.Words(last.Content()), strings.TrimSpace(e.Text)))
 }
 
 func (d *desk) catchUpNow(ctx context.Context, ref mess.Ref, delivery store.Delivery) error {

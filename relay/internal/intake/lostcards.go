@@ -44,20 +44,23 @@ func (d *desk) cardLost(ctx context.Context, ref mess.Ref, postID string) error 
 }
 
 // checkCards looks at the open cards after a gap, for thumbs and for those that have gone.
-func (d *desk) checkCards() error {
+func (d *desk) checkCards(s *survey) error {
 	open, err := d.openRecords(d.ctx)
 	if err != nil {
 		return err
 	}
 	byChannel := map[string][]store.Record{}
 	for _, r := range open {
-		if err := d.fetchThumbs(r); err != nil {
-			return err
+		if !s.thumbsRead {
+			if err := d.fetchThumbs(r); err != nil {
+				return err
+			}
 		}
 		if delivery, _ := ledger.DeliveryTo(r, d.at.Name); delivery.Post.ID != "" {
 			byChannel[delivery.Post.Channel] = append(byChannel[delivery.Post.Channel], r)
 		}
 	}
+	s.thumbsRead = true
 	for channel, records := range byChannel {
 		if err := d.checkCardsIn(channel, records); err != nil {
 			return err

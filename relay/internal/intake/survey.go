@@ -23,6 +23,8 @@ type survey struct {
 	page     string
 	// blind is set if the platform could not say.
 	blind bool
+	// thumbsRead is set once the open cards' thumbs have been.
+	thumbsRead bool
 	// done is closed once all pages have been read.
 	done chan struct{}
 }

@@ -33,32 +33,35 @@ func standsUnder(r store.Record, m mess.Message, d store.Delivery) bool {
 	return source.Destination == d.Destination && source.Post == d.Post.ID
 }
 
+// VersionsOf returns the messages that a reply in chat and its edits were made into.
+func VersionsOf(r store.Record, destination, replyID string) []mess.Message {
+	return slices.DeleteFunc(slices.Clone(r.Thread.Messages), func(m mess.Message) bool {
+		source := sourceOf(r, m)
+		return source.Destination != destination || source.Reply != replyID
+	})
+}
+
 // EraseReply erases every version of a reply in chat, or a post in a room.
 func (l *Ledger) EraseReply(r store.Record, destination, replyID string, now time.Time) store.Record {
 	if r.Kind == store.Mail {
 		return l.EraseThread(r, mess.Exchange, now)
 	}
-	return l.eraseWhere(r, mess.Exchange, now, func(m mess.Message) bool {
-		source := sourceOf(r, m)
-		return source.Destination == destination && source.Reply == replyID
-	})
+	return l.eraseAll(r, VersionsOf(r, destination, replyID), mess.Exchange, now)
 }
 
 // EraseMessage erases a message, and the other versions of the reply that it was.
-func (l *Ledger) EraseMessage(r store.Record, chosen mess.Message, by mess.Actor, now time.Time) store.Record {
-	first := sourceOf(r, chosen)
-	return l.eraseWhere(r, by, now, func(m mess.Message) bool {
-		source := sourceOf(r, m)
-		return m.ID == chosen.ID || first.Reply != "" && source.Destination == first.Destination && source.Reply == first.Reply
-	})
+func (l *Ledger) EraseMessage(r store.Record, m mess.Message, by mess.Actor, now time.Time) store.Record {
+	versions := []mess.Message{m}
+	if source := sourceOf(r, m); source.Reply != "" {
+		versions = VersionsOf(r, source.Destination, source.Reply)
+	}
+	return l.eraseAll(r, versions, by, now)
 }
 
-func (l *Ledger) eraseWhere(r store.Record, by mess.Actor, now time.Time, chosen func(mess.Message) bool) store.Record {
+func (l *Ledger) eraseAll(r store.Record, messages []mess.Message, by mess.Actor, now time.Time) store.Record {
 	next := r.Thread
-	for _, m := range r.Thread.Messages {
-		if chosen(m) {
-			next, _ = mess.EraseMessage(next, m.ID, by, now) // The message exists.
-		}
+	for _, m := range messages {
+		next, _ = mess.EraseMessage(next, m.ID, by, now) // The message exists.
 	}
 	if len(next.History) == len(r.Thread.History) {
 		return r
