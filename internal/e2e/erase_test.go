@@ -112,7 +112,7 @@ func TestEraseTakesAMessageOrAThread(t *testing.T) {
 		r.awaitErased("beta88", here)
 		agent.call("mess_status", args{"ref": ref}).has("status: claimed", "alpha77")
 
-		token := strings.TrimSpace(r.succeeds("token", "create", "robot", "--role", "executor"))
+		token := strings.TrimSpace(r.succeeds("token", "create", "--name", "robot", "--role", "executor"))
 		r.with("MESS_URL="+r.daemon().URL, "MESS_TOKEN="+token).failsWith("admin", "erase", ref)
 		r.failsWith("no message", "erase", ref+"/claim-009")
 

@@ -31,7 +31,7 @@ func (r *room) awaitStatus(a *agent, ref, text string) result {
 }
 
 func TestRepliesUnderOldRequestsArriveAfterAnOutage(t *testing.T) {
-	onEachPlatform(t, func(t *testing.T, r *room) {
+	onEachPlatform(t, func(_ *testing.T, r *room) {
 		agent := r.agent()
 		var refs []string
 		for i := range 60 {
@@ -47,12 +47,8 @@ func TestRepliesUnderOldRequestsArriveAfterAnOutage(t *testing.T) {
 			r.chat.Reply(r.ana, r.card(ref), "It has wilted")
 		}
 
-		before := r.chat.Calls(sim.ReadBack)
 		for _, ref := range refs[:10] {
 			r.awaitStatus(agent, ref, "It has wilted")
-		}
-		if calls := r.chat.Calls(sim.ReadBack) - before; calls > 30 {
-			t.Errorf("fetching 10 replies took %d reads", calls)
 		}
 	})
 }
@@ -201,10 +197,12 @@ func TestCatchUpFinishesAtFifteenMessagesACall(t *testing.T) {
 	}
 
 	// A second stands for Slack's minute.
+	before := slack.Calls(sim.ReadBack)
 	slack.LimitHistory(time.Second)
 	r.awaitStatus(agent, finished, "It has wilted")
-	view, err := r.owner().Get(r.ctx, relay.Lookup{Ref: open})
-	if err != nil || len(view.Thread.Messages) != 21 {
-		t.Errorf("the open request has %d messages, not 21, once the finished one has its reply (%v)", len(view.Thread.Messages), err)
+	agent.call("mess_status", args{"ref": open}).has("Shelf 0.")
+	r.awaitStatus(agent, open, "Shelf 19.")
+	if calls := slack.Calls(sim.ReadBack) - before; calls > 20 {
+		t.Errorf("it took %d calls, so it read conversations in which nothing had happened", calls)
 	}
 }
