@@ -130,6 +130,18 @@ func TestAPublicRepositoryIsWrittenOnlyIfTheConfigAsks(t *testing.T) {
 	w.diagnose(0).has("warning github", "is public")
 }
 
+func TestInitTakesAPublicRepositoryOnlyIfAsked(t *testing.T) {
+	w := newServices(t)
+	w.hub.SetPublic(true)
+	given := w.with(w.hub.Env()...)
+	contains(t, given.exits(1, "init", "github").stderr, "is public", "MESS_GITHUB_ALLOW_PUBLIC")
+	w.wantUntouched()
+	given.with("MESS_GITHUB_ALLOW_PUBLIC=true").exits(0, "init", "github")
+	if !w.written().Tenants["default"].GitHub.AllowPublic {
+		t.Errorf("the config is:\n%s", w.contents("mess/relay.yaml"))
+	}
+}
+
 // saveInFolder writes a file as an editor does, whole at once.
 func (w *world) saveInFolder(name, text string) {
 	w.t.Helper()

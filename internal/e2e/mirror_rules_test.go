@@ -86,6 +86,8 @@ func TestARequestWithoutACardWaitsForWhatItDependsOn(t *testing.T) {
 	w.eventually("it waits", func() bool { return strings.Contains(w.run("show", second).stdout, "until the end of "+first) })
 	w.succeeds("cancel", first)
 	w.onDisk(threadFile("canceled", second), "It depends on "+first)
+
+	w.onDisk(threadFile("received", w.foreignRequest(3, "", "scout", "{intent: Dry, constraints: {depends_on: [unheard-of]}}")), "was to wait for unheard-of")
 }
 
 func TestARestoredRequestGetsItsCardBack(t *testing.T) {

@@ -27,9 +27,10 @@ func tieAll(ctx context.Context, l *ledger.Ledger) error {
 }
 
 // tie passes over a name that leads nowhere or in a circle: nobody is there to
-// be refused, and the request would wait for ever.
+// be refused, and the request would wait for ever. The thread says so.
 func tie(ctx context.Context, l *ledger.Ledger, t mess.Thread) error {
 	var needs []mess.Ref
+	var ignored []string
 	for _, name := range t.Request().DependsOn {
 		ref, err := dependency(ctx, l, t, strings.TrimSpace(name))
 		if err != nil {
@@ -37,6 +38,7 @@ func tie(ctx context.Context, l *ledger.Ledger, t mess.Thread) error {
 		}
 		if ref == "" || waitsFor(ctx, l, ref, t.Ref, map[mess.Ref]bool{}) {
 			l.Log.Warn("a request from a file does not wait for what is unknown, or waits for it in turn", "ref", t.Ref, "depends_on", name)
+			ignored = append(ignored, name)
 			continue
 		}
 		needs = append(needs, ref)
@@ -46,15 +48,30 @@ func tie(ctx context.Context, l *ledger.Ledger, t mess.Thread) error {
 		if !r.Untied {
 			return store.Change{}, ledger.ErrUnchanged
 		}
-		if r.Untied = false; r.Thread.Status == mess.Pending {
+		if r.Thread.Status == mess.Pending {
 			r.Needs = slices.DeleteFunc(slices.Clone(needs), func(ref mess.Ref) bool { return s.Records[ref].Revision == 0 })
 		}
+		if len(ignored) > 0 && r.Imported && !r.Quiet {
+			r = sayIgnored(l, r, ignored)
+		}
+		r.Untied = false
 		return store.Change{Put: l.Tie(r, s.Records, l.Now())}, nil
 	}})
 	if errors.Is(err, ledger.ErrUnchanged) {
 		return nil
 	}
 	return err
+}
+
+// sayIgnored dates its message by the request, so that two relays write the same one.
+func sayIgnored(l *ledger.Ledger, r store.Record, names []string) store.Record {
+	words := "This was to wait for " + strings.Join(names, ", ") + ", but does not: that is no known request, or waits for this one."
+	m := mess.Message{From: mess.Exchange, Received: r.Thread.Created, Items: []mess.Item{{Kind: "notice", Body: mess.Text(words)}}}
+	next, err := mess.Apply(r.Thread, m, mess.AdminRole)
+	if err != nil { // The thread is full.
+		return r
+	}
+	return l.Advance(r, next, "", l.Now())
 }
 
 // dependency finds what t means by a ref, an id or "last", or returns "".
