@@ -24,6 +24,7 @@ func Variables() []Variable {
 		{Name: "MESS_GITHUB_REPO"},
 		{Name: "MESS_GITHUB_TOKEN", Secret: true},
 		{Name: "MESS_GITHUB_ONLY"},
+		{Name: "MESS_GITHUB_ALLOW_PUBLIC"},
 		{Name: "MESS_GITHUB_API_URL"},
 		{Name: "MESS_DISCORD_TOKEN", Secret: true},
 		{Name: "MESS_DISCORD_CHANNEL"},
@@ -58,7 +59,7 @@ func Normalize(name, value string) string {
 		normal = s.channelID(Slack)
 	case name == "MESS_GITHUB_REPO":
 		normal = strings.ToLower(read(s, "", parseRepo))
-	case name == "MESS_GITHUB_ONLY", name == "MESS_SYNC_ENABLED":
+	case name == "MESS_GITHUB_ONLY", name == "MESS_GITHUB_ALLOW_PUBLIC", name == "MESS_SYNC_ENABLED":
 		normal = fmt.Sprint(s.flag(false))
 	case name == "MESS_SYNC_INTERVAL":
 		normal = read(s, 0, parseSyncInterval).String()
@@ -81,6 +82,7 @@ func (l *loader) tenantFromVariables() (t Tenant, described bool) {
 	only := l.variable("MESS_GITHUB_ONLY")
 	if v, ok := l.group("MESS_GITHUB_REPO", "MESS_GITHUB_TOKEN"); ok {
 		t.GitHub = l.newGitHub(v[0], v[1], only)
+		t.GitHub.AllowPublic = l.variable("MESS_GITHUB_ALLOW_PUBLIC").flag(false)
 		if l.variable("MESS_SYNC_ENABLED").flag(true) {
 			t.GitHub.Poll = read(l.variable("MESS_SYNC_INTERVAL"), defaultPoll, parseSyncInterval)
 		}

@@ -32,7 +32,7 @@ func NewChat(c config.Connection, clock clockwork.Clock, log *slog.Logger) (Chat
 
 // NewRepository makes the tree of a tenant's repository. Clock and log may be nil.
 func NewRepository(g config.GitHub, clock clockwork.Clock, log *slog.Logger) (store.Tree, error) {
-	return github.New(github.Options{Repo: g.Repo, Token: g.Token, APIURL: g.APIURL, WebhookSecret: g.WebhookSecret, Clock: clock, Log: log})
+	return github.New(github.Options{Repo: g.Repo, Token: g.Token, APIURL: g.APIURL, WebhookSecret: g.WebhookSecret, AllowPublic: g.AllowPublic, Clock: clock, Log: log})
 }
 
 func openBackend(ctx context.Context, cfg config.Config, log *slog.Logger) (store.Store, error) {

@@ -55,7 +55,7 @@ func (d *daemon) fillTrees(trees relay.Trees, name string, t config.Tenant) (rel
 }
 
 func sameRepository(a, b config.GitHub) bool {
-	return a.Repo == b.Repo && a.APIURL == b.APIURL && a.Token.Equal(b.Token) && a.WebhookSecret.Equal(b.WebhookSecret)
+	return a.Repo == b.Repo && a.APIURL == b.APIURL && a.AllowPublic == b.AllowPublic && a.Token.Equal(b.Token) && a.WebhookSecret.Equal(b.WebhookSecret)
 }
 
 // closeTrees closes those of s that kept does not use. Either may be nil.

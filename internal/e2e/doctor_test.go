@@ -116,7 +116,7 @@ func TestDoctorChecksTheRepository(t *testing.T) {
 	hub := githubsim.New(t, githubsim.Options{Public: true})
 	hub.SetProtected(true)
 	hub.Commit(githubsim.Change{Write: map[string]string{".github/workflows/notify.yml": "on: {push: {paths: ['exchange/state=received/**']}}"}})
-	w := discordRoom(t).with(hub.Env()...)
+	w := discordRoom(t).with(hub.Env()...).with("MESS_GITHUB_ALLOW_PUBLIC=true")
 	w.diagnose(0).has("ok github").has("warning github", "public").has("warning github", "protected").has("warning github", "notify.yml", "disable")
 
 	hub.SetAccess(githubsim.NoAccess)
@@ -129,7 +129,7 @@ func TestDoctorTellsWhatOnlyTheDaemonKnows(t *testing.T) {
 	t.Parallel()
 	hub := githubsim.New(t, githubsim.Options{Public: true})
 	hub.SetProtected(true)
-	w := newWorld(t, hub.Env()...)
+	w := newWorld(t, hub.Env()...).with("MESS_GITHUB_ALLOW_PUBLIC=true")
 	w.put("mess/state=received/2026-01-01-001.messe-af.yaml", "ref: x\nintent: [never closed\n")
 	w.post("Feed the cat")
 	w.eventually("doctor fails", func() bool { return w.run("doctor").code == 1 })

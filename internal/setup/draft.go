@@ -185,6 +185,9 @@ func (d *draft) addGitHub(g config.GitHub) {
 	if g.APIURL != "" {
 		entry.set("api_url", g.APIURL)
 	}
+	if g.AllowPublic && (!inFile || !old.AllowPublic) {
+		entry.set("allow_public", "yes")
+	}
 	if inFile {
 		return
 	}

@@ -16,6 +16,7 @@ func (w *wizard) setUpGitHub(ctx context.Context, s Service) error {
 		kept = []secret.Text{g.Token}
 	}
 	g.APIURL = cmp.Or(w.draft.variable(s.apiVariable), g.APIURL)
+	g.AllowPublic = g.AllowPublic || w.draft.variable("MESS_GITHUB_ALLOW_PUBLIC") == "true"
 	given := w.given(s.Place)
 	g.Repo = cmp.Or(given, g.Repo)
 
