@@ -288,6 +288,14 @@ paths:
         "200": {description: Settled., content: {application/json: {schema: {$ref: "#/components/schemas/Dispatch"}}}}
         "400": {description: No card is in the state that this mends., content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
         default: *error
+  /threads/{ref}/erase:
+    parameters: [*ref]
+    post:
+      summary: Erase the words and files of a message or a thread
+      description: For an admin. In a message's ref, write the slash as %2F.
+      responses:
+        "200": {description: Erased., content: {application/json: {schema: {type: object, required: [ref, status, unreached], properties: {ref: {type: string}, status: {type: string}, unreached: {type: array, items: {type: string}}}}}}}
+        default: *error
 
   /mail/agents:
     get:

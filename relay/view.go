@@ -39,7 +39,7 @@ func (t *running) view(r store.Record) View {
 			linkProblem = to.Link.Status().Problem
 		}
 		v.Deliveries = append(v.Deliveries, delivery)
-		for _, problem := range slices.Compact([]string{delivery.Problem, linkProblem}) {
+		for _, problem := range slices.Compact([]string{delivery.Problem, linkProblem, t.intake.Doubt(r.Thread.Ref, d)}) {
 			if problem != "" {
 				v.Problems = append(v.Problems, about+problem)
 			}

@@ -38,6 +38,7 @@ func Routes() []Route {
 		{get, "/deliveries", "List the cards that have not arrived", reads, dispatches},
 		{get, "/threads/{ref}/deliveries", "Say how far a thread's cards have got", reads, dispatches},
 		{post, "/threads/{ref}/deliveries", "Retry a failed card, or settle an uncertain one", writes, settle},
+		{post, "/threads/{ref}/erase", "Erase the words and files of a message or a thread", writes, erase},
 
 		{post, "/" + signInLinks, "Make a link that signs a browser in to the web inbox", writes, signIn},
 		{post, "/tokens", "Create a token", writes, createToken},
