@@ -56,7 +56,7 @@ func withheld(r store.Record) string {
 	switch {
 	case r.Kind == store.Note && len(r.Deliveries) == 0 && !r.WakeAt.IsZero():
 		return "until " + r.WakeAt.Format(time.RFC3339) + ", when quiet hours end"
-	case r.Thread.Status != mess.Pending || r.Quiet:
+	case r.Thread.Status != mess.Pending:
 	case r.Held():
 		return "until an admin approves it"
 	case r.Untied:

@@ -117,6 +117,8 @@ func (l *lane) update(r store.Record) {
 		return
 	case j == nil:
 		j = &job{}
+		// A card that is restored from a thread file may stand already.
+		j.cardDoubt.open = d.Sending && d.Post.ID == "" && l.to.OneWay() == nil
 		l.jobs[r.Thread.Ref] = j
 		l.checkSoon()
 	}
