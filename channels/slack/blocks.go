@@ -84,7 +84,7 @@ func (s *said) table(rows [][]block) string {
 	for _, row := range rows {
 		var cells []string
 		for _, cell := range row {
-			cells = append(cells, cellEscapes.Replace(decodeText(cell.markup(), s.nameOf)))
+			cells = append(cells, cellEscapes.Replace(s.decode(cell.markup())))
 		}
 		table = append(table, strings.Join(cells, " | "))
 	}
@@ -121,6 +121,8 @@ func (b block) markup() string {
 	}
 	return lines(b.leaf(), lines(inner...))
 }
+
+func quoted(text string) string { return "&gt; " + strings.ReplaceAll(text, "\n", "\n&gt; ") }
 
 // bordered marks a list or code that stands inside a quotation.
 func (b block) bordered(markup string) string {

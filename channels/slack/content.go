@@ -58,7 +58,7 @@ type said struct {
 	nameOf func(user string) string
 }
 
-func (s *said) decode(markup string) string { return decodeText(quoteRest(markup), s.nameOf) }
+func (s *said) decode(markup string) string { return decodeText(markup, s.nameOf) }
 
 func (s *said) add(kind channels.PartKind, from, text string) {
 	if !blank(text) {

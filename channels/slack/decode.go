@@ -108,14 +108,3 @@ func (id *identity) withoutMention(text string) string {
 	}
 	return text
 }
-
-// quoteRest marks each line after ">>>", which quotes the rest of a message.
-func quoteRest(text string) string {
-	before, rest, found := strings.Cut("\n"+text, "\n&gt;&gt;&gt;")
-	if !found || strings.Count(before, "```")%2 == 1 {
-		return text
-	}
-	return (before + "\n" + quoted(strings.TrimSpace(rest)))[1:]
-}
-
-func quoted(text string) string { return "&gt; " + strings.ReplaceAll(text, "\n", "\n&gt; ") }

@@ -22,17 +22,6 @@ func TestTextIsDecodedToWhatThePersonSaw(t *testing.T) {
 	}
 }
 
-func TestThreeAnglesQuoteTheRest(t *testing.T) {
-	for wire, want := range map[string]string{
-		"he said\n&gt;&gt;&gt; fine\n!done": "he said\n&gt; fine\n&gt; !done",
-		"```\n&gt;&gt;&gt; 1+1\n2```":       "```\n&gt;&gt;&gt; 1+1\n2```",
-	} {
-		if got := quoteRest(wire); got != want {
-			t.Errorf("quoteRest(%q) = %q, want %q", wire, got, want)
-		}
-	}
-}
-
 func TestAFieldOfAnUnexpectedTypeCostsOnlyItself(t *testing.T) {
 	var m message
 	err := decode([]byte(`{"metadata":{"event_payload":{"key":7}},"files":[{"size":"big","id":"F1"}],"text":"kept"}`), &m)
