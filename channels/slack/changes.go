@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"messrelay/channels"
 )
@@ -28,7 +29,7 @@ func (p *Platform) Changes(ctx context.Context, channel string, gap channels.Gap
 		return channels.Changes{}, err
 	}
 
-	inGap := func(ts string) bool { return ts != "" && !timeOf(ts).Before(gap.Since) }
+	inGap := func(ts string) bool { return ts != "" && !timeOf(ts).Before(gap.Since.Truncate(time.Microsecond)) }
 	var (
 		changes channels.Changes
 		written []message

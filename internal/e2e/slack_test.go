@@ -75,10 +75,6 @@ func TestAllThatASlackMessageHoldsReachesTheAgent(t *testing.T) {
 		{name: "a file kept elsewhere", send: share(slacksim.Upload{File: notes, External: true}), status: "completed", want: []string{"notes.txt", "http://127.0.0.1"}},
 		{name: "a short clip", send: share(slacksim.Upload{File: clip, Voice: true, Transcript: "twelve bolts"}), status: "completed", want: []string{"clip.m4a", "twelve bolts"}},
 		{name: "a long clip", send: share(slacksim.Upload{File: clip, Voice: true, Transcript: speech}), status: "completed", want: []string{"finally washers"}},
-		{name: "a clip that is transcribed later", status: "completed", want: []string{"thirteen bolts"}, send: func(card sim.Message) {
-			sent := chat.Share(r.ana, card, "Here", slacksim.Upload{File: clip, Voice: true, Transcript: "thirteen bolts", Late: true})
-			chat.Transcribe(sent)
-		}},
 
 		{name: "a canvas", send: with("Here", `{"files":[{"id":"F1","filetype":"quip","title":"Count"}]}`), unreadable: "a canvas (Count)"},
 		{name: "a list", send: with("Here", `{"files":[{"id":"F2","filetype":"list"}]}`), unreadable: "a list"},
@@ -99,15 +95,29 @@ func TestAllThatASlackMessageHoldsReachesTheAgent(t *testing.T) {
 				return slices.ContainsFunc(chat.Private(r.ana), func(m sim.Message) bool { return m.Root == card.ID && strings.Contains(m.Text, c.unreadable) })
 			})
 		}
-		var got result
-		r.eventually(fmt.Sprintf("%s shows as %q", c.name, c.want), func() bool {
-			got = agent.call("mess_status", args{"ref": ref})
-			return !slices.ContainsFunc(c.want, func(text string) bool { return !strings.Contains(got.text, text) })
-		})
+		r.await("the reply to "+c.name+" gets a reaction", func() bool { return len(chat.Thread(card)) > 0 && len(chat.Thread(card)[0].Reactions) > 0 })
+		got := agent.call("mess_status", args{"ref": ref})
+		if slices.ContainsFunc(c.want, func(text string) bool { return !strings.Contains(got.text, text) }) {
+			t.Errorf("%s should show as %q:\n%s", c.name, c.want, got.text)
+		}
 		if status := got.field("status"); status != c.status && (c.status != "" || status == "completed") {
 			t.Errorf("%s left the request %s:\n%s", c.name, status, got.text)
 		}
 	}
+}
+
+func TestASlackTranscriptThatComesLateFollowsItsClip(t *testing.T) {
+	t.Parallel()
+	r := slackRoom(t)
+	chat, agent := r.chat.(*slacksim.Server), r.agent()
+	ref := agent.call("mess_request", args{"intent": "Count the bolts", "response_hints": []string{"audio"}}).field("ref")
+	card := r.card(ref)
+	r.await("the bot is connected", chat.Connected)
+	clip := slacksim.Upload{File: sim.File{Name: "clip.m4a", Data: []byte("hum")}, Voice: true, Transcript: "thirteen bolts", Late: true}
+	chat.Transcribe(chat.Share(r.ana, card, "", clip))
+	r.eventually("the agent has the transcript", func() bool {
+		return strings.Contains(agent.call("mess_status", args{"ref": ref}).text, clip.Transcript)
+	})
 }
 
 func TestASlackReminderForTheChannelNotifiesIt(t *testing.T) {

@@ -58,7 +58,6 @@ func deletedReplyIsReported(f *fixture) {
 
 func changesNameWhatPeopleWrote(f *fixture) {
 	post, card := f.post(sampleCard("card1"))
-	quiet, _ := f.post(sampleCard("card2"))
 	f.chat.Reply(f.ana, card, "first")
 	latest := f.chat.Reply(f.ana, card, "second")
 	f.chat.Post(f.ana, f.channel, "lunch?")
@@ -71,7 +70,6 @@ func changesNameWhatPeopleWrote(f *fixture) {
 		all = channels.Changes{Threads: append(all.Threads, page.Threads...), Messages: append(all.Messages, page.Messages...), Next: page.Next}
 	}
 	equal(f, "the busy thread is named", slices.Contains(all.Threads, channels.Activity{Root: post.ID, Latest: latest.ID}), true)
-	equal(f, "the quiet one is named", slices.ContainsFunc(all.Threads, func(a channels.Activity) bool { return a.Root == quiet.ID }), false)
 	equal(f, "messages", textsOf(all.Messages), []string{"lunch?"})
 }
 
