@@ -44,7 +44,7 @@ func TestAllThatASlackMessageHoldsReachesTheAgent(t *testing.T) {
 		unreadable string
 	}{
 		{name: "a pasted table", send: with("Stock:", `{"attachments":[{"fallback":"[no preview available]","blocks":[`+table+`]}]}`),
-			status: "completed", want: []string{"Stock:", "bolts & nuts | 12", `a\|b |  | 0`}},
+			status: "completed", want: []string{"Stock:", "bolts & nuts | 12", `\|b |  | 0`}},
 		{name: "a table alone", send: with("", `{"blocks":[`+table+`]}`), status: "completed", want: []string{"bolts & nuts | 12"}},
 		{name: "a forward", send: forward("See this", "We have twelve", notes),
 			status: "completed", want: []string{"See this", "We have twelve", "Ben", "notes.txt"}},

@@ -21,7 +21,7 @@ type transcription struct {
 
 func transcribed(text string) *transcription {
 	t := &transcription{Status: "complete"}
-	t.Preview.Content, t.Preview.HasMore = cut(text, previewLength), length(text) > previewLength
+	t.Preview.Content, t.Preview.HasMore = cut(text, min(length(text), previewLength)), length(text) > previewLength
 	return t
 }
 
