@@ -42,7 +42,7 @@ func (e Entry) quoted() Entry {
 }
 
 // labelledKinds are the entries, beside text, that a person's message may hold.
-var labelledKinds = []string{quoteEntry, "table", "transcript", "poll", "sticker", "link", "error"}
+var labelledKinds = []string{quoteEntry, "table", "transcript", "poll", "sticker", "link", "caption", "error"}
 
 // labelledWords puts such an entry in words, and gives "" for any other.
 func labelledWords(f Field) string {

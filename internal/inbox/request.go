@@ -93,7 +93,7 @@ func (v visit) requestPage(d draft) (inboxPage, error) {
 	}
 	for i, m := range t.Messages {
 		if isSaid(m) && (i > 0 || !t.IsNote()) {
-			r.Messages = append(r.Messages, v.message(t, i, shown.Headlines[i]))
+			r.Messages = append(r.Messages, v.message(t, i, shown))
 		}
 	}
 	page.Request = &r
@@ -106,12 +106,15 @@ func isSaid(m mess.Message) bool {
 		slices.ContainsFunc(m.Items, func(i mess.Item) bool { return i.Kind != mess.AckKind && i.Kind != mess.VersionKind })
 }
 
-func (v visit) message(t mess.Thread, i int, headline string) message {
+func (v visit) message(t mess.Thread, i int, words relay.Presentation) message {
 	m := t.Messages[i]
 	content := slices.DeleteFunc(m.ContentForPeople(), func(e mess.Entry) bool { return inHeadline(m, e) })
 	shown := message{
-		Number: i, Headline: headline, At: v.moment(m.Received), Mine: m.From.ID == v.session.Actor.ID,
+		Number: i, Headline: words.Headlines[i], At: v.moment(m.Received), Mine: m.From.ID == v.session.Actor.ID,
 		Words: mess.Words(mess.Readable(content)), Files: files(t, content),
+	}
+	if m.Erased() {
+		shown.Words = words.Erased
 	}
 	for _, e := range content {
 		lat, latErr := strconv.ParseFloat(e.Value.Get("lat").Scalar(), 64)

@@ -135,15 +135,16 @@ function openSheet(sheet) {
 }
 
 /**
- * Sends a form. For the same reason, a button that finishes the request takes the reply box along.
+ * Sends a form. The buttons belong to the reply box, so that a browser without this script loses nothing.
+ * Here the page stays, so only those that finish the request take the box along.
  * @param {SubmitEvent} event
  */
 function submitted(event) {
   const form = event.target;
   if (!(form instanceof HTMLFormElement) || !form.hasAttribute("data-act")) return;
   event.preventDefault();
-  const finishes = /^do-(done|yes|no|option)/.test(event.submitter?.id ?? "");
-  send(finishes ? replyForm() : form, event.submitter?.getAttribute("formaction") ?? form.action);
+  const alone = /^do-(?!done|yes|no|option)/.test(event.submitter?.id ?? "") && document.forms.namedItem("click");
+  send(alone || form, event.submitter?.getAttribute("formaction") ?? form.action);
 }
 
 /** @param {MouseEvent} event */

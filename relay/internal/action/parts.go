@@ -10,12 +10,8 @@ import (
 	"messrelay/mess"
 )
 
-var (
-	// A line such as ">5 kg" or ">= 3" is a comparison, and quotes nobody.
-	quotedLine = regexp.MustCompile(`^[\s\p{Zs}]*[>＞](?: |$|([^=\p{Nd}]))`)
-	// quotedRest starts a quote that lasts until the end of the message.
-	quotedRest = regexp.MustCompile(`(?m)^>>> `)
-)
+// A line such as ">5 kg" or ">= 3" is a comparison, and quotes nobody.
+var quotedLine = regexp.MustCompile(`^[\s\p{Zs}]*[>＞](?: |$|([^=\p{Nd}]))`)
 
 // splitQuotes takes the block quotes out of what a person typed.
 func splitQuotes(text string) (own string, quotes []channels.Part) {
@@ -26,19 +22,20 @@ func splitQuotes(text string) (own string, quotes []channels.Part) {
 		}
 		quoted = nil
 	}
-	var rest string
-	if at := quotedRest.FindStringIndex(text); at != nil {
-		text, rest = text[:at[0]], text[at[1]:]
-	}
+	inCode, toTheEnd := false, false
 	for line := range strings.SplitSeq(text, "\n") {
-		if mark := quotedLine.FindStringSubmatch(line); mark != nil {
-			quoted = append(quoted, mark[1]+line[len(mark[0]):])
-		} else {
+		switch mark := quotedLine.FindStringSubmatch(line); {
+		case toTheEnd:
+			quoted = append(quoted, line)
+		case mark == nil || inCode:
 			endQuote()
-			ownLines = append(ownLines, line)
+			ownLines, inCode = append(ownLines, line), inCode != (strings.Count(line, "```")%2 == 1)
+		case strings.HasPrefix(line, ">>> "):
+			quoted, toTheEnd = append(quoted, line[len(">>> "):]), true
+		default:
+			quoted = append(quoted, mark[1]+line[len(mark[0]):])
 		}
 	}
-	quoted = append(quoted, rest)
 	endQuote()
 	return strings.TrimSpace(strings.Join(ownLines, "\n")), quotes
 }
@@ -85,11 +82,11 @@ func (in Input) hasPart(kinds ...channels.PartKind) bool {
 // isPartial reports whether some of the message did not reach us.
 func (in Input) isPartial() bool { return len(in.Lost) > 0 || in.hasPart(channels.Unreadable) }
 
-// hasOwnAnswer reports whether a reply holds more than a quotation, a sticker or a poll.
+// hasOwnAnswer reports whether a reply holds more than a quotation, a sticker, a poll or a preview.
 func (in Input) hasOwnAnswer() bool {
 	if own, _ := splitQuotes(in.Text); own != "" || !in.Location.IsZero() {
 		return true
 	}
 	// The rest of a forwarded message comes with it.
-	return !in.hasPart(channels.Quote) && (len(in.Files) > 0 || in.hasPart(channels.Table, channels.Link))
+	return !in.hasPart(channels.Quote) && (len(in.Files) > 0 || in.hasPart(channels.Table))
 }
