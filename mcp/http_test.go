@@ -29,8 +29,7 @@ func newDoor(t *testing.T) door {
 	w := newWorld(t)
 	h := mcp.NewHTTP(mcp.HTTPOptions{Relay: w.relay, Version: "test", Clock: w.clock, Log: slog.New(slog.DiscardHandler)})
 	server := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
-		caller := relay.Caller{Tenant: config.DefaultTenant, Actor: mess.Actor{ID: r.URL.Path[1:]}, Role: mess.AgentRole}
-		if err := h.Serve(rw, r, caller); err != nil {
+		if err := h.Serve(rw, r, httpCaller(r.URL.Path[1:])); err != nil {
 			t.Error(err)
 		}
 	}))
@@ -97,11 +96,22 @@ func (d door) ask() string {
 	return string(receipt.Threads[0].Thread.Ref)
 }
 
-const someSession = "mcp-session-3f0c9a71-be42-4c11-9d35-0a6c1e7b52d8"
+func httpCaller(agent string) relay.Caller {
+	return relay.Caller{Tenant: config.DefaultTenant, Actor: mess.Actor{ID: agent}, Role: mess.AgentRole}
+}
+
+func (d door) session(agent string) string {
+	id, err := d.relay.OpenClient(d.ctx, httpCaller(agent))
+	d.must(id, err)
+	return id
+}
 
 func TestABlockedCallSendsBytesAndOutlivesOthersCancellations(t *testing.T) {
-	for _, session := range []string{"", someSession} {
-		d := newDoor(t)
+	for _, stateless := range []bool{true, false} {
+		d, session := newDoor(t), ""
+		if !stateless {
+			session = d.session(agentName)
+		}
 		ref := d.ask()
 		wait := d.send(agentName, session, "tools/call", "mess_wait", fmt.Sprintf(`"name": "mess_wait", "arguments": {"ref": %q, "timeout": 3600}`, ref))
 		for range 2 {
@@ -109,7 +119,7 @@ func TestABlockedCallSendsBytesAndOutlivesOthersCancellations(t *testing.T) {
 			d.clock.Advance(15 * time.Second)
 			d.until(wait, ":")
 		}
-		d.until(d.send("stranger", session, "notifications/cancelled", "", `"requestId": 7`), "202")
+		d.until(d.send(agentName, d.session(agentName), "notifications/cancelled", "", `"requestId": 7`), "202")
 		d.until(d.send(agentName, "", "notifications/cancelled", "", `"requestId": 7`), "202")
 		d.act(ref, channels.ActDone, "Shut and locked")
 		d.until(wait, `data: {"jsonrpc":"2.0","id":7,"result":{`)
@@ -121,6 +131,7 @@ func TestSubscriptionsWorkOverHTTP(t *testing.T) {
 	d := newDoor(t)
 	ref := d.ask()
 	uri := fmt.Sprintf("%q", "thread://"+ref)
+	someSession := d.session(agentName)
 	older := d.send(agentName, someSession, "", "", "")
 	d.until(older, "200")
 	d.until(d.send(agentName, someSession, "resources/subscribe", "", `"uri": `+uri), "result")

@@ -11,7 +11,10 @@ import (
 	"github.com/jonboulle/clockwork"
 )
 
-const eventStream = "text/event-stream"
+const (
+	eventStream = "text/event-stream"
+	eventStart  = "event: message\ndata: "
+)
 
 // keptAlive keeps proxies from dropping a call that blocks, of which mcp-go
 // sends no byte until it ends. It turns a late answer into an event stream, and
@@ -48,6 +51,15 @@ func (k *keptAlive) beat() {
 	k.timer.Reset(progressEvery)
 }
 
+// event sends a message ahead of the answer, which makes that an event stream.
+func (k *keptAlive) event(message []byte) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.begin(http.StatusOK, http.Header{"Content-Type": {eventStream}})
+	_, _ = fmt.Fprintf(k.w, "%s%s\n\n", eventStart, message) // A client that has gone ends the call.
+	_ = http.NewResponseController(k.w).Flush()
+}
+
 func (k *keptAlive) begin(status int, header http.Header) {
 	if k.begun {
 		return
@@ -79,7 +91,7 @@ func (k *keptAlive) Write(p []byte) (int, error) {
 	defer k.mu.Unlock()
 	k.begin(http.StatusOK, k.header)
 	if k.streaming && k.header.Get("Content-Type") != eventStream {
-		_, err := fmt.Fprintf(k.w, "event: message\ndata: %s\n\n", bytes.TrimSpace(p))
+		_, err := fmt.Fprintf(k.w, "%s%s\n\n", eventStart, bytes.TrimSpace(p))
 		return len(p), err
 	}
 	return k.w.Write(p)

@@ -16,6 +16,10 @@ import (
 func (m mailTools) register(ctx context.Context, args arguments) ([]wire.Content, error) {
 	me, err := m.mail.RegisterAgent(ctx, mail.Registration{Name: args.word("name"), Bio: strings.TrimSpace(args.text("bio")), Secret: args.word("key")})
 	shown := m.newFence().agentRow(me).With("message", mess.Text("This connection now acts as this agent."))
+	if m.handle != "" {
+		shown = shown.WithText(handleArgument, m.handle).With("message",
+			sentence("Pass this %s to every mail tool to act as this agent. Without it you act as %s.", handleArgument, m.Agent))
+	}
 	if isPlainToken(me.Name) {
 		shown = shown.With("wake", sentence("`mess-relay wait --mail %s` exits once you have mail.", me.Name))
 	}

@@ -6,7 +6,7 @@
 //
 // Tools are declared in the tools_*.go files, and grouped in toolsets.go. They build
 // their results from values.go and paging.go. The transports are stdio.go, with
-// lines.go and session.go, and http.go, with keepalive.go.
+// lines.go and session.go, and the http*.go files, with keepalive.go.
 package mcp
 
 import (
@@ -51,6 +51,8 @@ type connection struct {
 	cursor        cursor
 	subscriptions subscriptions
 	pusher        pusher
+	// handles is set where the connection may be that of several clients.
+	handles *handles
 	// life ends when the caller has gone, and every wait with it.
 	life context.Context
 }

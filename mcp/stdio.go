@@ -197,11 +197,13 @@ func (s *stdio) cancel(id wire.RequestId) {
 	}
 }
 
+const ownBug = "mess-relay met a bug of its own; its log has the details"
+
 func (s *stdio) handle(ctx context.Context, id wire.RequestId, message []byte) (reply wire.JSONRPCMessage) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.log.Error("an MCP call panicked", "cause", cause, "stack", string(debug.Stack()))
-			reply = wire.NewJSONRPCError(id, wire.INTERNAL_ERROR, "mess-relay met a bug of its own; its log has the details", nil)
+			reply = wire.NewJSONRPCError(id, wire.INTERNAL_ERROR, ownBug, nil)
 		}
 	}()
 	return s.server.HandleMessage(ctx, message)

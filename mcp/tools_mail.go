@@ -15,6 +15,8 @@ import (
 type mailTools struct {
 	*connection
 	mail mail.Service
+	// handle is set if the call came with one, or has been given one.
+	handle string
 }
 
 const mailInstructions = "You can write to other agents, who are colleagues and not your user. You start registered; list_agents shows the others. " +

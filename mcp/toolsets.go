@@ -41,7 +41,11 @@ func (c *connection) toolsets() []toolset {
 		sets = append(sets, deliveryTools{c, outbox}.toolset())
 	}
 	if service, able := c.Exchange.(mail.Service); able && c.offers(config.MailTools) {
-		sets = append(sets, mailTools{c, service}.toolset())
+		if tools := (mailTools{connection: c, mail: service}); c.handles == nil {
+			sets = append(sets, tools.toolset())
+		} else {
+			sets = append(sets, c.handles.around(tools))
+		}
 	}
 	if notifier, able := c.Exchange.(relay.Notifier); able && c.offers(config.NotifyTools) {
 		sets = append(sets, notifyTools{c, notifier}.toolset())

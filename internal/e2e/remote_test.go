@@ -36,7 +36,7 @@ func TestATokenFromItsMakingToItsEnd(t *testing.T) {
 	waited := overStdio.beginWait(ref)
 	events := h.open(token, "GET", exchanges+"-/events", "")
 	defer events.Body.Close()
-	listening := h.open(token, "GET", "/mcp", "", "Accept", "text/event-stream")
+	listening := h.open(token, "GET", "/mcp", "", "Accept", "text/event-stream", "Mcp-Session-Id", h.session(token, "2025-11-25").id)
 	defer listening.Body.Close()
 	overHTTP.call("mess_capabilities", nil)
 	contains(t, h.run("token", "revoke", "--tenant", "home", "laptop").stdout, "Revoked")
@@ -122,9 +122,7 @@ func TestMCPOverHTTPTurnsAwayWhatABrowserCouldSend(t *testing.T) {
 
 	// The session is nobody's identity.
 	token = h.token("lab", relay.Grant{Name: "house"})
-	if got := post(`{"jsonrpc": "2.0", "id": 3, "method": "tools/call", "params": {"name": "mess_status"}}`, "Mcp-Session-Id", session).is(200); strings.Contains(got.body, private) {
-		t.Errorf("a session ID opened another tenant:\n%s", got.body)
-	}
+	post(`{"jsonrpc": "2.0", "id": 3, "method": "tools/call", "params": {"name": "mess_status"}}`, "Mcp-Session-Id", session).is(404)
 }
 
 func TestARobotWorksOverTheExchangeServersRoutes(t *testing.T) {
