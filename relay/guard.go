@@ -77,6 +77,8 @@ func (s *Session) admit(ctx context.Context, op operation) (_ context.Context, l
 	case op.blocks > 0 && tokenGate != nil:
 		return tokenGate.Hold(ctx, t.Config.Limits.Waits, op.blocks)
 	case op.writes:
+		// A request made just after an expiry must not reach that token's webhook.
+		s.relay.complain("cannot remove what an ended token set up", t.clearEndedTokens(ctx))
 		err = s.relay.turns.Take(ctx, t.Name)
 	}
 	return ctx, func() {}, err

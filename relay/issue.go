@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -46,7 +46,7 @@ func (s *Session) CreateToken(ctx context.Context, g Grant) (Issued, error) {
 		if _, err := s.relay.services.Store.Commit(ctx, s.caller.Tenant, s.journalled(op.name, w, issued.ID, issued.Name)); err != nil {
 			return Issued{}, err
 		}
-		return issued, nil
+		return issued, s.tokensChanged(ctx)
 	})
 }
 
@@ -56,7 +56,7 @@ func (s *Session) mint(ctx context.Context, g Grant) (Issued, map[string][]byte,
 	if err != nil {
 		return Issued{}, nil, err
 	}
-	token := Token{Name: g.Name, Role: cmp.Or(g.Role, mess.AgentRole), ReadOnly: g.ReadOnly, Created: t.Now()}
+	token := Token{Name: g.Name, Role: cmp.Or(g.Role, mess.AgentRole), ReadOnly: g.ReadOnly, Created: t.Now(), MadeBy: s.caller.Token}
 	if !slices.Contains([]mess.Role{mess.AgentRole, mess.ExecutorRole, mess.AdminRole}, token.Role) {
 		return Issued{}, nil, mess.Refuse(mess.Invalid, "there is no role %s; use agent, executor or admin", printable(string(g.Role)))
 	}
@@ -67,6 +67,15 @@ func (s *Session) mint(ctx context.Context, g Grant) (Issued, map[string][]byte,
 		}
 		token.Expires = token.Created.Add(life)
 	}
+	if token.MadeBy != "" {
+		makers, err := s.relay.tokens(ctx, t.Name, token.MadeBy)
+		if err != nil {
+			return Issued{}, nil, err
+		}
+		for _, maker := range makers {
+			token.Expires = sooner(token.Expires, maker.Expires)
+		}
+	}
 	if !isTokenName(token.Name) {
 		return Issued{}, nil, mess.Refuse(mess.Invalid, "a token needs a name of up to 64 letters, digits, dots, dashes and underscores")
 	}
@@ -76,7 +85,7 @@ func (s *Session) mint(ctx context.Context, g Grant) (Issued, map[string][]byte,
 	secret := newSecret(t.Name)
 	hash := hashOf(secret)
 	token.ID = hash[:tokenIDLength]
-	data, err := json.Marshal(storedToken{token, hash})
+	data, err := json.Marshal(storedToken{Token: token, Hash: hash})
 	return Issued{token, secret.Reveal()}, map[string][]byte{tokenPrefix + token.ID: data}, err
 }
 
@@ -95,8 +104,8 @@ func (s *Session) usedTokens(ctx context.Context) ([]Token, error) {
 	return tokens, err
 }
 
-// RevokeTokens ends the token with an ID, or all with a name, and their open
-// waits. It returns them, whether or not they had ended before.
+// RevokeTokens ends the token with an ID, or all with a name, their open waits and all
+// that they set up. It returns them, whether or not they had ended before.
 func (s *Session) RevokeTokens(ctx context.Context, idOrName string) ([]Token, error) {
 	op := operation{name: "token.revoke", writes: true, admin: true}
 	return guard(ctx, s, op, func(ctx context.Context) ([]Token, error) {
@@ -123,50 +132,29 @@ func (s *Session) RevokeTokens(ctx context.Context, idOrName string) ([]Token, e
 		if len(named) == 0 {
 			return nil, mess.Refuse(mess.NotFound, "the tenant %s has no token with that ID or name; `mess-relay token list` shows them", tenant)
 		}
-		w := silencing(state, shutOut(stored, ids, services.Clock.Now()))
+		w := store.Write{Decide: func(store.Snapshot) (store.Change, error) { return store.Change{State: state}, nil }}
 		if _, err := services.Store.Commit(ctx, tenant, s.journalled(op.name, w, ids...)); err != nil {
 			return nil, err
 		}
 		for _, id := range ids {
 			s.relay.gateOf(tenant, id).Recheck(ctx)
 		}
-		t, err := s.tenant()
-		if err != nil {
-			return nil, err
-		}
-		return named, t.settingsChanged(ctx)
+		return named, s.tokensChanged(ctx)
 	})
 }
 
-// shutOut names those who are left with no token once these are revoked.
-func shutOut(tokens []storedToken, revoked []string, now time.Time) (names []string) {
-	for _, t := range tokens {
-		remains := func(other storedToken) bool {
-			return other.Name == t.Name && other.Valid(now) && !slices.Contains(revoked, other.ID)
-		}
-		if slices.Contains(revoked, t.ID) && !slices.ContainsFunc(tokens, remains) {
-			names = append(names, t.Name)
-		}
+func (s *Session) tokensChanged(ctx context.Context) error {
+	t, err := s.tenant()
+	if err != nil {
+		return err
 	}
-	return names
+	return errors.Join(t.settingsChanged(ctx), t.clearEndedTokens(ctx))
 }
 
-// silencing stores state, and takes the notifications out of the stored profiles
-// of these executors, which would otherwise go on receiving requests.
-func silencing(state map[string][]byte, executors []string) store.Write {
-	w := store.Write{Decide: func(snapshot store.Snapshot) (store.Change, error) {
-		change := store.Change{State: maps.Clone(state)}
-		for key, stored := range snapshot.State {
-			var profile mess.Value
-			if err := json.Unmarshal(stored, &profile); err != nil {
-				return store.Change{}, err
-			}
-			change.State[key] = profile.Without("notifications").PlainJSON()
-		}
-		return change, nil
-	}}
-	for _, id := range executors {
-		w.StateKeys = append(w.StateKeys, executorsPrefix+id)
+// sooner takes a zero time for never.
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
 	}
-	return w
+	return a
 }

@@ -24,6 +24,8 @@ type people struct {
 	// outbox serves their own webhooks. It is nil until they have any.
 	outbox  *outbox.Outbox
 	stopped bool
+	// tokens says when a token of theirs, or anyone's, next ends.
+	tokens tokenWatch
 }
 
 // loadPeople routes by the executors that are known by now.

@@ -97,13 +97,21 @@ func (s *Session) saveProfile(ctx context.Context, op operation, id string, chan
 		return err
 	}
 	key := executorsPrefix + id
-	_, err = t.Store.Commit(ctx, t.Name, s.journalled(op.name, store.Write{StateKeys: []string{key}, Decide: func(snapshot store.Snapshot) (store.Change, error) {
+	_, err = t.Store.Commit(ctx, t.Name, s.journalled(op.name, store.Write{StateKeys: []string{key, setupPrefix + key}, Decide: func(snapshot store.Snapshot) (store.Change, error) {
 		profile := mess.Map().WithText("id", id)
 		if stored := snapshot.State[key]; stored != nil {
 			if err := json.Unmarshal(stored, &profile); err != nil {
 				return store.Change{}, err
 			}
 		}
+		by := decodeSetup(snapshot.State[setupPrefix+key])
+		if snapshot.State[key] == nil && s.caller.Role == mess.AdminRole {
+			by.Whole = s.caller.Token
+		}
+		if !changes.Get("notifications").IsZero() {
+			by.Webhooks = s.caller.Token
+		}
+		state[setupPrefix+key] = by.encode()
 		profile = profile.WithText("name", changes.Get("display_name").Scalar())
 		for _, field := range []string{"capabilities", "notifications", "preferences"} {
 			if value := changes.Get(field); !value.IsZero() {

@@ -48,12 +48,14 @@ func (b *batch) readSettings(ctx context.Context, bodies []mess.Value) (map[stri
 				return nil, err
 			}
 			settings[executorsPrefix+id] = executor.PlainJSON()
+			settings[setupPrefix+executorsPrefix+id] = setup{Whole: b.session.caller.Token}.encode()
 		}
 		if !routing.IsZero() {
 			rules, err := b.readRules(routing.Get("rules"))
 			if err != nil {
 				return nil, err
 			}
+			settings[setupPrefix+rulesKey] = setup{Whole: b.session.caller.Token}.encode()
 			if settings[rulesKey], err = json.Marshal(rules); err != nil {
 				return nil, err
 			}
@@ -105,14 +107,19 @@ func (t *running) settingsChanged(ctx context.Context) error {
 }
 
 func (t *running) loadSettings(ctx context.Context) error {
+	t.people.tokens.lookAgain()
 	return errors.Join(t.loadRules(ctx), t.loadPeople(ctx))
 }
 
 // loadRules puts the stored rules into effect.
 func (t *running) loadRules(ctx context.Context) error {
 	state, err := t.Store.State(ctx, t.Name, rulesKey)
-	if err != nil || state[rulesKey] == nil {
+	if err != nil {
 		return err
+	}
+	if state[rulesKey] == nil {
+		t.SetExtraRoutes(nil)
+		return nil
 	}
 	var rules []rule
 	if err := json.Unmarshal(state[rulesKey], &rules); err != nil {

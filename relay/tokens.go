@@ -29,6 +29,8 @@ type Token struct {
 	Created  time.Time `json:"created"`
 	Expires  time.Time `json:"expires,omitzero"`
 	Revoked  time.Time `json:"revoked,omitzero"`
+	// MadeBy is the ID of the admin's token that made this one, and that it ends with.
+	MadeBy string `json:"made_by,omitempty"`
 	// LastUsed is known only for this run of the daemon.
 	LastUsed time.Time `json:"last_used,omitzero"`
 }
@@ -51,6 +53,8 @@ func (t Token) refusal(now time.Time) error {
 type storedToken struct {
 	Token
 	Hash string `json:"sha256"`
+	// Cleared is set once it has ended, and what it set up has been removed.
+	Cleared bool `json:"cleared,omitempty"`
 }
 
 const (
@@ -74,12 +78,26 @@ func hashOf(token secret.Text) string {
 
 // tokens returns those whose ID has a prefix, oldest first.
 func (r *Relay) tokens(ctx context.Context, tenant store.Tenant, id string) ([]storedToken, error) {
-	state, err := r.services.Store.State(ctx, tenant, tokenPrefix+id)
+	return readTokens(ctx, r.services.Store, tenant, id)
+}
+
+func readTokens(ctx context.Context, from store.Store, tenant store.Tenant, id string) ([]storedToken, error) {
+	state, err := from.State(ctx, tenant, tokenPrefix+id)
 	var tokens []storedToken
 	for key, data := range state {
 		var t storedToken
 		if err := json.Unmarshal(data, &t); err != nil {
 			return nil, fmt.Errorf("reading %s: %w", key, err)
+		}
+		// Asking its maker each time also covers a token made while that was being revoked.
+		if t.MadeBy != "" && t.Revoked.IsZero() {
+			makers, err := readTokens(ctx, from, tenant, t.MadeBy)
+			if err != nil {
+				return nil, err
+			}
+			for _, maker := range makers {
+				t.Revoked = maker.Revoked
+			}
 		}
 		tokens = append(tokens, t)
 	}
