@@ -124,7 +124,7 @@ func (f fence) receipt(sent relay.Sent) mess.Value {
 	}
 	shown := f.effect(sent)
 	shown = extend(shown, f.delivery(sent.View, maxProblemBytes, maxProblems)...)
-	return extend(shown, field("next", nextStep(sent.Thread)))
+	return extend(shown, field("next", nextStep(sent.View)))
 }
 
 // fullReceipt is for a thread in which others may already have spoken.
@@ -155,6 +155,12 @@ func effectOf(sent relay.Sent) mess.Value {
 		return mess.Text("The same request is already open, so nobody was asked again.")
 	}
 	switch kind, _, _ := strings.Cut(t.Messages[len(t.Messages)-1].ID, "-"); {
+	case t.IsNote() && t.Status == mess.Cancelled:
+		return mess.Text("Note cancelled")
+	case len(sent.Waiting()) > 0 && t.Status == mess.Cancelled:
+		return mess.Text("The request is cancelled. Your words wait for an admin's approval.")
+	case len(sent.Waiting()) > 0:
+		return mess.Text("Stored, but not sent: it waits for an admin's approval.")
 	case kind == "followup":
 		return mess.Text("Follow-up sent. mess_wait returns any reply.")
 	case t.Status == mess.Cancelled:

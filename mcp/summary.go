@@ -56,7 +56,7 @@ func (s *summarizer) summary(v relay.View) mess.Value {
 	if s.abridged {
 		shown = shown.With("cut", mess.Text("Only part is shown here. mess_fetch thread:// and this ref for everything."))
 	}
-	return extend(shown, field("next", nextStep(t)))
+	return extend(shown, field("next", nextStep(v)))
 }
 
 func newest[T any](s *summarizer, all []T) []T {
@@ -164,8 +164,13 @@ func (f fence) delivery(v relay.View, textBytes, entries int) []mess.Field {
 		field("unmatched", f.by(v.Thread.Requestor, prose(v.Unmatched, textBytes))),
 		field("declinedBy", mess.List(first(declined, entries)...)),
 		field("withheld", prose(v.Withheld, textBytes)),
+		field("held", f.held(v, textBytes, entries)),
 		field("delivery", delivery),
 		field("problems", f.around(fromRelay, mess.List(first(problems, entries)...))),
+	}
+	if len(v.Waiting()) > 0 {
+		return append(fields, field("code", token("approval_required")),
+			field("note", mess.Text("What you add to this thread reaches people only once an admin approves it. Wait on this ref; do not say it again or in another way.")))
 	}
 	if v.ApprovalRequired {
 		fields = append(fields, field("code", token("approval_required")),
@@ -187,8 +192,24 @@ func posted(d relay.Delivery) mess.Field {
 	return field("posted", mess.Bool(true))
 }
 
-func nextStep(t mess.Thread) mess.Value {
-	switch t.Status {
+// held says what has become of the agent's latest messages that need approval.
+func (f fence) held(v relay.View, textBytes, entries int) mess.Value {
+	var rows []mess.Value
+	for _, h := range v.Held[max(0, len(v.Held)-entries):] {
+		rows = append(rows, present(
+			field("number", mess.Int(int64(h.Number))),
+			field("state", token(string(h.State))),
+			field("reason", f.by(h.By.ID, prose(h.Reason, textBytes))),
+		))
+	}
+	return mess.List(rows...)
+}
+
+func nextStep(v relay.View) mess.Value {
+	if len(v.Waiting()) > 0 {
+		return mess.Value{}
+	}
+	switch v.Thread.Status {
 	case mess.NeedsInput:
 		return mess.Text("The person is waiting for you. Reply with mess_answer.")
 	case mess.NeedsConfirmation:

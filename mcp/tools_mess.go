@@ -70,7 +70,7 @@ func (c *connection) messTools() []tool {
 		},
 	}, {
 		name:        "mess_cancel",
-		description: "Withdraw an open request.",
+		description: "Withdraw an open request or an unsent note.",
 		effect:      ends, run: c.cancel, required: []string{"ref"}, otherNames: refAnd(nil),
 		parameters: map[string]parameter{"ref": ref, "reason": aString("Shown to the person.")},
 	}, {

@@ -3,6 +3,7 @@ package relay
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 
 	"messrelay/mess"
@@ -16,7 +17,11 @@ var _ mail.Service = (*Session)(nil)
 
 // atOffice runs one of the mail's operations, if the caller may.
 func atOffice[In, Out any](ctx context.Context, s *Session, op operation, run func(*office.Office, context.Context, In) (Out, error), in In) (Out, error) {
-	return guard(ctx, s, op, func(ctx context.Context) (none Out, err error) {
+	return guard(ctx, s, op, inOffice(s, run, in))
+}
+
+func inOffice[In, Out any](s *Session, run func(*office.Office, context.Context, In) (Out, error), in In) func(context.Context) (Out, error) {
+	return func(ctx context.Context) (none Out, err error) {
 		t, err := s.tenant()
 		if err != nil {
 			return none, err
@@ -28,11 +33,11 @@ func atOffice[In, Out any](ctx context.Context, s *Session, op operation, run fu
 		return run(&office.Office{
 			Ledger: t.Ledger, Actor: c.Actor, Role: c.Role, Connection: c.Connection, Door: c.Door, ReadOnly: c.ReadOnly,
 			CheckName: func(ctx context.Context, name string) error { return s.checkMailName(ctx, t, name) },
-			Stamp: func(action, key string, w store.Write) store.Write {
-				return s.once(t, action, key, s.journalled(action, w))
+			Commit: func(ctx context.Context, action, key string, w store.Write) (store.Committed, error) {
+				return s.commit(ctx, t, s.once(t, action, key, s.journalled(action, w)))
 			},
 		}, ctx, in)
-	})
+	}
 }
 
 // checkMailName lets the holder of an admin's token have mail under the token's name.
@@ -69,7 +74,15 @@ func (s *Session) Agent(ctx context.Context, name string) (mail.Agent, error) {
 
 // SendMail implements mail.Service.
 func (s *Session) SendMail(ctx context.Context, l mail.Letter) (mail.Posted, error) {
-	return atOffice(ctx, s, operation{name: "mail", writes: true}, (*office.Office).SendMail, l)
+	action := "mail"
+	if l.Room != "" {
+		action = "post"
+	}
+	return guardOnce(ctx, s, operation{name: "mail", writes: true}, s.storedKey(action, l.Key), inOffice(s, (*office.Office).SendMail, l),
+		func(_ context.Context, _ *running, first store.Committed) (posted mail.Posted, err error) {
+			err = json.Unmarshal(first.Result, &posted)
+			return posted, err
+		})
 }
 
 // ReadMail implements mail.Service.

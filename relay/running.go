@@ -64,7 +64,7 @@ func (r *running) start() error {
 	if r.Cluster != nil {
 		r.followReplicas(ctx)
 	}
-	err := r.loadRules(ctx)
+	err := errors.Join(r.watchTokens(ctx), r.loadRules(ctx))
 	if !r.Standby() {
 		err = errors.Join(err, r.outbox.Start(ctx, r.feed, r.intake), r.intake.Start(ctx))
 		r.working.Go(func() { r.guests.Run(ctx) })

@@ -45,7 +45,7 @@ func newSite(s *scope, program, database string, record recorder) *site {
 
 // configure gives default the main channel, and each further tenant one of its own.
 func (s *site) configure(others int) {
-	const tenant = "  %s: {channels: {cards: {id: %s}}, limits: {open_threads: 10000000}}\n"
+	const tenant = "  %s: {channels: {cards: {id: %s}}, limits: {open_threads: 10000000, open_per_agent: 10000000}}\n"
 	var yaml strings.Builder
 	fmt.Fprintf(&yaml, "connections:\n  slack: {type: slack, bot_token: %s, app_token: %s, api_url: %q}\ntenants:\n",
 		s.slack.BotToken(), s.slack.AppToken(), s.slack.APIURL())

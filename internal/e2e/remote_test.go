@@ -189,9 +189,11 @@ func TestMetricsShowATokenItsOwnTenant(t *testing.T) {
 	h.remote(home).ask("Is the door shut?")
 	r.click(r.card("door"), "Done")
 
+	omits(t, h.http(home, "GET", "/metrics", "").is(403, "--read-only").body, "mess_")
+	scraper := h.token("home", relay.Grant{Name: "prometheus", ReadOnly: true})
 	var shown response
 	h.eventually("the card is closed", func() bool {
-		shown = h.http(home, "GET", "/metrics", "").is(200)
+		shown = h.http(scraper, "GET", "/metrics", "").is(200)
 		return strings.Contains(shown.body, `mess_queue_depth{destination="chores",tenant="home"} 0`)
 	})
 	shown.is(200, `mess_connection_up{connection="bot",tenant="home"} 1`,

@@ -74,7 +74,7 @@ func (v visit) perform(parts *multipart.Reader, a *relay.Action) (notice string,
 	if err := v.readForm(parts, a); err != nil {
 		return "", err
 	}
-	if a.Action == channels.ActOption {
+	if a.Action == channels.ActOption || v.URL.Query().Get("option") != "" {
 		if a.Option, err = strconv.Atoi(v.URL.Query().Get("option")); err != nil {
 			return "", errUnreadable
 		}

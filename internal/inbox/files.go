@@ -67,7 +67,7 @@ func (v visit) attachment() (mess.Attachment, error) {
 	if err != nil {
 		return mess.Attachment{}, err
 	}
-	a, ok := view.Thread.Attachment(v.PathValue("name"))
+	a, ok := view.WithWaiting().Attachment(v.PathValue("name"))
 	if !ok {
 		return a, mess.Refuse(mess.NotFound, "This request has no such file.")
 	}

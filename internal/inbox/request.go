@@ -70,7 +70,7 @@ func (v visit) requestPage(d draft) (inboxPage, error) {
 	if err != nil {
 		return inboxPage{}, err
 	}
-	t := view.Thread
+	t := view.WithWaiting()
 	page, err := v.inboxPage(t.Ref)
 	if err != nil {
 		return inboxPage{}, err

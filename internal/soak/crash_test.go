@@ -24,7 +24,7 @@ type bareHost struct {
 
 func newBareHost(t *testing.T) bareHost {
 	h := bareHost{newHost(t), map[mess.Ref]string{}}
-	h.configure("tenants: {house: {}}")
+	h.configure("tenants: {house: {limits: {open_per_agent: 10000}}}")
 	return h
 }
 

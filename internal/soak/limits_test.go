@@ -221,9 +221,16 @@ var quotas = []limit{
 	}},
 	{"open threads", true, func(t *trial) {
 		for batch := range 100 {
-			must(t, t.send(numbered(aRequest, 100*batch, 100)))
+			_, err := t.person.Send(t.Context(), relay.Sending{Text: numbered(aRequest, 100*batch, 100)})
+			must(t, err)
 		}
 		t.refuses("10000 open requests", func() error { return t.send(requestFor("One more").Text) })
+	}},
+	{"open requests of one agent", true, func(t *trial) {
+		for batch := range 5 {
+			must(t, t.send(numbered(aRequest, 100*batch, 100)))
+		}
+		t.refuses("may have 500", func() error { return t.send(requestFor("One more").Text) })
 	}},
 	{"one attachment", true, func(t *trial) { t.refuses("50 MiB", func() error { return t.upload(t.person, 1<<40) }) }},
 	{"attachment bytes", false, func(t *trial) {

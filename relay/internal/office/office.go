@@ -33,8 +33,8 @@ type Office struct {
 	ReadOnly bool
 	// CheckName refuses a name that no agent may take.
 	CheckName func(ctx context.Context, name string) error
-	// Stamp gives a write its idempotency key and its entry in the journal.
-	Stamp func(action, key string, w store.Write) store.Write
+	// Commit stores a write with its idempotency key and its entry in the journal, within the caller's limits.
+	Commit func(ctx context.Context, action, key string, w store.Write) (store.Committed, error)
 }
 
 // The prefixes of keys in State.

@@ -91,7 +91,7 @@ func (d *draft) remove(keys ...string) {
 
 // commit makes a write and returns its result. For a key that was used before, it returns the first result.
 func commit[T any](ctx context.Context, o *Office, action, key string, w store.Write) (result T, err error) {
-	committed, err := o.Store.Commit(ctx, o.Name, o.Stamp(action, key, w))
+	committed, err := o.Commit(ctx, action, key, w)
 	if err != nil {
 		return result, err
 	}
