@@ -73,7 +73,7 @@ func (e *exam) checkDestinations(ctx context.Context, name string, tenant config
 			e.checkWebhook(e.within(name, channel), c.Webhook)
 			continue
 		}
-		check(channel, c.Connection, channels.Address{Channel: c.ID, User: c.User})
+		check(channel, c.Connection, relay.AddressOf(c))
 	}
 	for _, executor := range sortedNames(tenant.Executors) {
 		webhooks := tenant.Executors[executor].Webhooks

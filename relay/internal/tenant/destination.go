@@ -31,7 +31,7 @@ type Destination struct {
 
 // Address is where the destination's cards go.
 func (d *Destination) Address() channels.Address {
-	return channels.Address{Channel: d.Config.ID, User: d.Config.User}
+	return AddressOf(d.Config)
 }
 
 // IsChannel is false for an executor's direct messages.
