@@ -142,6 +142,9 @@ func (s *Session) open(ctx context.Context, f File) (io.ReadCloser, error) {
 		hash = file.Preview
 	}
 	blob, err := t.Store.OpenBlob(ctx, t.Name, hash)
+	if errors.Is(err, store.ErrBlobDamaged) {
+		return nil, mess.Refuse(mess.NotFound, "%q is damaged: its bytes have changed in the relay's storage; ask for the file again", f.Name)
+	}
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, mess.Refuse(mess.NotFound, "this relay has only the description of %q, not its bytes", f.Name)
 	}

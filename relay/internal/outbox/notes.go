@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strconv"
@@ -52,7 +53,9 @@ func (l *lane) notes(t mess.Thread, d store.Delivery, task store.Task) []channel
 	// One file a note, so that one which is refused takes no other with it.
 	for _, upload := range uploads {
 		note := channels.Note{Files: []channels.Upload{upload}}
-		if upload.Size > limits.Upload || upload.Size == 0 {
+		if upload.Size == 0 {
+			note = channels.Note{Text: l.notice(templates.FileNotShown, t, templates.Detail{Text: upload.Name})}
+		} else if upload.Size > limits.Upload {
 			note = channels.Note{Text: l.notice(templates.FileNotShown, t, templates.Detail{Text: upload.Name, Limit: limit})}
 		}
 		notes = append(notes, note)
@@ -183,10 +186,14 @@ func (l *lane) uploads(t mess.Thread, content []mess.Entry) []channels.Upload {
 	var uploads []channels.Upload
 	for _, entry := range content {
 		if file, ok := t.Attachment(entry.File); ok && file.SHA256 != "" {
-			uploads = append(uploads, channels.Upload{
-				Name: file.Name, MIME: file.MIME, Size: file.Size,
-				Open: func() (io.ReadCloser, error) { return l.ledger.Store.OpenBlob(l.ctx, l.ledger.Name, file.SHA256) },
-			})
+			open := func() (io.ReadCloser, error) { return l.ledger.Store.OpenBlob(l.ctx, l.ledger.Name, file.SHA256) }
+			// A file that is lost or damaged counts as empty, so it is named and not tried for ever.
+			if blob, err := open(); err == nil {
+				_ = blob.Close()
+			} else if errors.Is(err, store.ErrNotFound) {
+				file.Size = 0
+			}
+			uploads = append(uploads, channels.Upload{Name: file.Name, MIME: file.MIME, Size: file.Size, Open: open})
 		}
 	}
 	return uploads
