@@ -143,6 +143,8 @@ const (
 	Transcript PartKind = "transcript"
 	Poll       PartKind = "poll"
 	Sticker    PartKind = "sticker"
+	// Caption is a file's name and the alt text that the person gave it.
+	Caption PartKind = "caption"
 	// Link is a preview of a page, or something kept elsewhere, with its address.
 	Link PartKind = "link"
 	// Unreadable names something that the adapter cannot pass on, such as "a canvas".

@@ -38,7 +38,7 @@ func TestAFullFile(t *testing.T) {
 			Match: Match{mess.Urgent, []string{"camera"}, []string{"claude-code"}},
 			To:    []string{"chores"}, Escalate: []Step{{5 * time.Minute, []string{"ana"}}},
 		}},
-		Zone: berlin, Templates: inDir(env, "home-templates"), Limits: Limits{20 << 20, 10 << 30, 5000, 120, 1200, 256},
+		Zone: berlin, Templates: inDir(env, "home-templates"), Limits: Limits{20 << 20, 10 << 30, 5000, 500, 120, 1200, 256},
 		GitHub: GitHub{Repo: "ana/mess-exchange", Token: secret.New("ghp_1"), Poll: 30 * time.Second},
 	})
 	same(t, c.Tenants["lab"].Folder, filepath.Join(env["HOME"], "lab"))

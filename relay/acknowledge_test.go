@@ -14,9 +14,9 @@ import (
 	"messrelay/channels/slack"
 	"messrelay/config"
 	"messrelay/internal/secret"
-	"messrelay/internal/sim"
-	"messrelay/internal/sim/discordsim"
-	"messrelay/internal/sim/slacksim"
+	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/discordsim"
+	"messrelay/internal/testing/sim/slacksim"
 	"messrelay/mess"
 	"messrelay/store"
 )

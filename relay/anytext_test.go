@@ -8,7 +8,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/config"
-	"messrelay/internal/sim"
+	"messrelay/internal/testing/sim"
 	"messrelay/mess"
 	"messrelay/relay"
 )

@@ -7,7 +7,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/config"
-	"messrelay/internal/sim"
+	"messrelay/internal/testing/sim"
 	"messrelay/mess"
 	"messrelay/relay"
 )

@@ -8,7 +8,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"messrelay/channels"
-	"messrelay/internal/sim"
+	"messrelay/internal/testing/sim"
 	"messrelay/mess"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"messrelay/internal/sim"
+	"messrelay/internal/testing/sim"
 )
 
 func TestMishapsInAnyOrderLoseAndDoubleNothing(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"messrelay/channels"
-	"messrelay/internal/sim/discordsim"
+	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/store"

@@ -10,7 +10,7 @@ import (
 	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/internal/secret"
-	"messrelay/internal/sim/githubsim"
+	"messrelay/internal/testing/sim/githubsim"
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/store/github"

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"messrelay/config"
-	"messrelay/internal/sim"
+	"messrelay/internal/testing/sim"
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/store"

@@ -11,8 +11,8 @@ import (
 
 	"messrelay/channels"
 	"messrelay/config"
-	"messrelay/internal/sim"
-	"messrelay/internal/sim/discordsim"
+	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/store"
 )
 

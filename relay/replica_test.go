@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"messrelay/channels"
-	"messrelay/internal/pgtest"
 	"messrelay/internal/secret"
-	"messrelay/internal/sim"
+	"messrelay/internal/testing/pgtest"
+	"messrelay/internal/testing/sim"
 	"messrelay/relay"
 	"messrelay/store"
 	"messrelay/store/postgres"

@@ -11,7 +11,7 @@ import (
 	"messrelay/channels"
 	"messrelay/channels/webhook"
 	"messrelay/config"
-	"messrelay/internal/sim"
+	"messrelay/internal/testing/sim"
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/store/bolt"

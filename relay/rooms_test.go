@@ -10,7 +10,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"messrelay/config"
-	"messrelay/internal/sim"
+	"messrelay/internal/testing/sim"
 	"messrelay/mess"
 	"messrelay/relay/mail"
 )

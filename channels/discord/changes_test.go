@@ -9,8 +9,8 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"messrelay/channels"
-	"messrelay/internal/sim"
-	"messrelay/internal/sim/discordsim"
+	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/discordsim"
 )
 
 // changes reads every page of a gap.

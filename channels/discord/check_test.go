@@ -8,7 +8,7 @@ import (
 	"messrelay/channels"
 	"messrelay/channels/discord"
 	"messrelay/internal/secret"
-	"messrelay/internal/sim/discordsim"
+	"messrelay/internal/testing/sim/discordsim"
 )
 
 func TestNewNamesABadOptionWithoutQuotingIt(t *testing.T) {

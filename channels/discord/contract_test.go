@@ -9,8 +9,8 @@ import (
 	"messrelay/channels/discord"
 	"messrelay/channels/internal/channeltest"
 	"messrelay/internal/secret"
-	"messrelay/internal/sim"
-	"messrelay/internal/sim/discordsim"
+	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/discordsim"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

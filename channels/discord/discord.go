@@ -61,15 +61,14 @@ type Platform struct {
 }
 
 var (
-	_ channels.Platform      = (*Platform)(nil)
-	_ channels.Archiver      = (*Platform)(nil)
-	_ channels.Inspector     = (*Platform)(nil)
-	_ channels.Locator       = (*Platform)(nil)
-	_ channels.ChangeReader  = (*Platform)(nil)
-	_ channels.ThumbReader   = (*Platform)(nil)
-	_ channels.Teller        = (*Platform)(nil)
-	_ channels.Wiper         = (*Platform)(nil)
-	_ channels.ChannelReader = (*Platform)(nil)
+	_ channels.Platform     = (*Platform)(nil)
+	_ channels.Archiver     = (*Platform)(nil)
+	_ channels.Inspector    = (*Platform)(nil)
+	_ channels.Locator      = (*Platform)(nil)
+	_ channels.ChangeReader = (*Platform)(nil)
+	_ channels.ThumbReader  = (*Platform)(nil)
+	_ channels.Teller       = (*Platform)(nil)
+	_ channels.Wiper        = (*Platform)(nil)
 )
 
 // New checks the options. It makes no network call.

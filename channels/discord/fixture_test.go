@@ -22,8 +22,8 @@ import (
 	"messrelay/channels/discord"
 	"messrelay/channels/internal/channeltest"
 	"messrelay/internal/secret"
-	"messrelay/internal/sim"
-	"messrelay/internal/sim/discordsim"
+	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/discordsim"
 )
 
 // fixture is a bot whose clock stands still until the test moves it.

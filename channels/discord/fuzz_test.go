@@ -10,7 +10,7 @@ import (
 	"messrelay/channels"
 	"messrelay/channels/internal/channeltest"
 	"messrelay/internal/secret"
-	"messrelay/internal/sim/discordsim"
+	"messrelay/internal/testing/sim/discordsim"
 )
 
 func FuzzEvents(f *testing.F) {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"messrelay/channels"
-	"messrelay/internal/sim/discordsim"
+	"messrelay/internal/testing/sim/discordsim"
 )
 
 func (f *fixture) logins(identifies, resumes int) {

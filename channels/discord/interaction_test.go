@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"messrelay/channels"
-	"messrelay/internal/sim/discordsim"
+	"messrelay/internal/testing/sim/discordsim"
 )
 
 // slowList is a relay whose List waits to be released.

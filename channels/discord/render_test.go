@@ -12,7 +12,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/channels/discord"
-	"messrelay/internal/sim/discordsim"
+	"messrelay/internal/testing/sim/discordsim"
 )
 
 func previewed(t *testing.T, card channels.Card) discordgo.MessageEmbed {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"messrelay/channels"
-	"messrelay/internal/sim"
-	"messrelay/internal/sim/discordsim"
+	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/discordsim"
 )
 
 var photo = sim.File{Name: "door.jpg", Type: "image/jpeg", Data: []byte("\xff\xd8\xff a door")}

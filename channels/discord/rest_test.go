@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"messrelay/channels"
-	"messrelay/internal/sim"
-	"messrelay/internal/sim/discordsim"
+	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/discordsim"
 )
 
 func TestACardIsOneCallOnAKeptConnection(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"messrelay/channels"
 	"messrelay/channels/internal/channeltest"
-	"messrelay/internal/sim"
-	"messrelay/internal/sim/discordsim"
+	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/discordsim"
 )
 
 func TestAnArchivedThreadIsReopened(t *testing.T) {

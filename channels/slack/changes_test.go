@@ -8,8 +8,8 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"messrelay/channels"
-	"messrelay/internal/sim"
-	"messrelay/internal/sim/slacksim"
+	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/slacksim"
 )
 
 // limitedOffice allows one history call a minute, of 15 messages.

@@ -12,7 +12,7 @@ import (
 	"messrelay/channels"
 	"messrelay/channels/slack"
 	"messrelay/internal/secret"
-	"messrelay/internal/sim/slacksim"
+	"messrelay/internal/testing/sim/slacksim"
 )
 
 func TestNewNamesWhatIsWrong(t *testing.T) {

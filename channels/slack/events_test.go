@@ -11,8 +11,8 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"messrelay/channels"
-	"messrelay/internal/sim"
-	"messrelay/internal/sim/slacksim"
+	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/slacksim"
 )
 
 func TestAReplyThatWasNotStoredComesAgain(t *testing.T) {

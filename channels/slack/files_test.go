@@ -10,8 +10,8 @@ import (
 
 	"messrelay/channels"
 	"messrelay/channels/slack"
-	"messrelay/internal/sim"
-	"messrelay/internal/sim/slacksim"
+	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/slacksim"
 )
 
 const jpeg = "\xff\xd8\xff\xe0 a closed door"

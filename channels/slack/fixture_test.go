@@ -19,8 +19,8 @@ import (
 	"messrelay/channels/internal/channeltest"
 	"messrelay/channels/slack"
 	"messrelay/internal/secret"
-	"messrelay/internal/sim"
-	"messrelay/internal/sim/slacksim"
+	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/slacksim"
 )
 
 // patience is long so that a busy machine fails no test.

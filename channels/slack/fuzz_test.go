@@ -7,7 +7,7 @@ import (
 	"messrelay/channels"
 	"messrelay/channels/internal/channeltest"
 	"messrelay/internal/secret"
-	"messrelay/internal/sim/slacksim"
+	"messrelay/internal/testing/sim/slacksim"
 )
 
 // Slack sends again whatever is not answered, and takes a second answer for a mistake.

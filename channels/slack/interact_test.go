@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"messrelay/channels"
-	"messrelay/internal/sim"
+	"messrelay/internal/testing/sim"
 )
 
 // slowly runs a person's action, and lets three seconds pass once it has reached the relay.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"messrelay/channels"
-	"messrelay/internal/sim"
+	"messrelay/internal/testing/sim"
 )
 
 func TestANoteUnderADeletedCardLeavesNothingInTheChannel(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/channels/slack"
-	"messrelay/internal/sim/slacksim"
+	"messrelay/internal/testing/sim/slacksim"
 )
 
 func TestACardCostsOneCallOnAKeptConnection(t *testing.T) {

@@ -65,16 +65,15 @@ type Platform struct {
 }
 
 var (
-	_ channels.Platform      = (*Platform)(nil)
-	_ channels.Inspector     = (*Platform)(nil)
-	_ channels.Locator       = (*Platform)(nil)
-	_ channels.ChannelReader = (*Platform)(nil)
-	_ channels.ChangeReader  = (*Platform)(nil)
-	_ channels.ThumbReader   = (*Platform)(nil)
-	_ channels.Teller        = (*Platform)(nil)
-	_ channels.Wiper         = (*Platform)(nil)
-	_ channels.Roster        = (*Platform)(nil)
-	_ http.Handler           = (*Platform)(nil)
+	_ channels.Platform     = (*Platform)(nil)
+	_ channels.Inspector    = (*Platform)(nil)
+	_ channels.Locator      = (*Platform)(nil)
+	_ channels.ChangeReader = (*Platform)(nil)
+	_ channels.ThumbReader  = (*Platform)(nil)
+	_ channels.Teller       = (*Platform)(nil)
+	_ channels.Wiper        = (*Platform)(nil)
+	_ channels.Roster       = (*Platform)(nil)
+	_ http.Handler          = (*Platform)(nil)
 )
 
 // New checks the options. It makes no network call.

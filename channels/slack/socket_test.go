@@ -10,8 +10,8 @@ import (
 	"messrelay/channels"
 	"messrelay/channels/slack"
 	"messrelay/internal/secret"
-	"messrelay/internal/sim"
-	"messrelay/internal/sim/slacksim"
+	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/slacksim"
 )
 
 const openSocket sim.Call = "apps.connections.open"

@@ -20,8 +20,8 @@ import (
 	"messrelay/channels/discord"
 	"messrelay/channels/slack"
 	"messrelay/internal/secret"
-	"messrelay/internal/sim"
-	"messrelay/internal/sim/discordsim"
+	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/mess"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"messrelay/internal/secret"
-	sim "messrelay/internal/sim/githubsim"
+	sim "messrelay/internal/testing/sim/githubsim"
 	"messrelay/store"
 	"messrelay/store/github"
 	tt "messrelay/store/internal/treetest"

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"messrelay/internal/pgtest"
+	"messrelay/internal/testing/pgtest"
 	"messrelay/mess"
 	"messrelay/store"
 )

@@ -11,8 +11,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"messrelay/internal/pgtest"
 	"messrelay/internal/secret"
+	"messrelay/internal/testing/pgtest"
 	"messrelay/mess"
 	"messrelay/store"
 	"messrelay/store/internal/backend"

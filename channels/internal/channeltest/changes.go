@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"messrelay/channels"
-	"messrelay/internal/sim"
+	"messrelay/internal/testing/sim"
 )
 
 func mentionIsHeardAndAnswered(f *fixture) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"messrelay/channels"
-	"messrelay/internal/sim"
+	"messrelay/internal/testing/sim"
 )
 
 // Run tests an adapter. start returns a fresh simulator and a platform that

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"messrelay/channels"
-	"messrelay/internal/sim"
+	"messrelay/internal/testing/sim"
 )
 
 func (f *fixture) click(on sim.Message, label string) (channels.Click, sim.Ack) {

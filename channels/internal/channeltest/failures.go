@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"messrelay/channels"
-	"messrelay/internal/sim"
+	"messrelay/internal/testing/sim"
 )
 
 // operation is a call that can be made to go wrong.

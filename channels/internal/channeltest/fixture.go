@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"messrelay/channels"
-	"messrelay/internal/sim"
+	"messrelay/internal/testing/sim"
 )
 
 // patience is long so that a busy machine fails no test.

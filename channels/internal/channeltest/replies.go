@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"messrelay/channels"
-	"messrelay/internal/sim"
+	"messrelay/internal/testing/sim"
 )
 
 func repliesArriveAsTyped(f *fixture) {

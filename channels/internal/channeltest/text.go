@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"messrelay/channels"
-	"messrelay/internal/sim"
+	"messrelay/internal/testing/sim"
 )
 
 func markupIsShownAsTyped(f *fixture) {

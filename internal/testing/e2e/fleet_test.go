@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"messrelay/internal/api"
+	"messrelay/internal/daemon/rundir"
+	"messrelay/internal/secret"
+	"messrelay/internal/testing/pgtest"
+	"messrelay/store"
+)
+
+// fleet is replicas on one database, each with a machine of its own.
+type fleet struct {
+	*world
+	database *pgtest.Cluster
+	replicas []*replica
+}
+
+type replica struct {
+	*world
+	process *process
+	// record can be read while the replica is started again.
+	record atomic.Pointer[rundir.Record]
+}
+
+// newFleet starts them one by one, so the first has all the leases.
+func newFleet(t *testing.T, size int, config string) *fleet {
+	t.Helper()
+	f := &fleet{database: pgtest.Start(t)}
+	url := f.database.NewDatabase(t)
+	for range size {
+		r := &replica{world: newWorld(t, "MESS_STORE="+url)}
+		r.configure(config)
+		r.boot()
+		f.replicas = append(f.replicas, r)
+	}
+	f.world = f.replicas[0].world
+	return f
+}
+
+func (r *replica) boot() {
+	r.t.Helper()
+	p := r.serve()
+	r.process = p
+	r.record.Store(new(r.daemon()))
+	r.t.Cleanup(func() {
+		log := p.stderr.String()
+		if checkSound(r.t, log); strings.Contains(log, pgtest.Password) {
+			r.t.Error("a log holds the database's password")
+		}
+		if r.t.Failed() {
+			r.t.Logf("the log of pid %d:\n%s", p.cmd.Process.Pid, log)
+		}
+	})
+}
+
+func (r *replica) kill() {
+	r.t.Helper()
+	r.must(r.process.cmd.Process.Kill())
+	r.process.wait()
+}
+
+var leasesHeld = regexp.MustCompile(`leases of this replica changed" held=(\d+)`)
+
+// leases is how many the replica last said that it holds.
+func (r *replica) leases() (held int) {
+	if said := leasesHeld.FindAllStringSubmatch(r.process.stderr.String(), -1); said != nil {
+		held, _ = strconv.Atoi(said[len(said)-1][1])
+	}
+	return held
+}
+
+// agentClient calls the replica as an agent. Close it when done.
+func (r *replica) agentClient(tenant string) *api.Client {
+	record := r.record.Load()
+	client, _ := api.NewClient(api.ClientOptions{URL: record.URL, Token: secret.New(record.AgentToken), Tenant: store.Tenant(tenant)}) // The daemon wrote both.
+	return client
+}

@@ -1,0 +1,100 @@
+//go:build linux
+
+package soak
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"messrelay/internal/api"
+	"messrelay/internal/testing/sim"
+	"messrelay/mess"
+	"messrelay/relay"
+	"messrelay/store"
+)
+
+// sight is all that can be seen of a tenant from outside.
+type sight struct {
+	threads []mess.Thread
+	// photos holds the hashes of each thread's attachments, as downloaded.
+	photos map[mess.Ref][]string
+	cards  []card
+	// mirrors holds each mirror's files by path.
+	mirrors map[string]map[string]string
+}
+
+type card struct {
+	sim.Message
+	beneath []sim.Message
+}
+
+func (t *tenant) observe(ctx context.Context) (sight, error) {
+	client := t.host.latest().client(api.ClientOptions{Tenant: t.name})
+	defer client.Close()
+	s := sight{photos: map[mess.Ref][]string{}, mirrors: map[string]map[string]string{"folder": readFolder(t.folder)}}
+	var err error
+	if s.threads, err = listAll(ctx, client); err != nil {
+		return s, err
+	}
+	for _, thread := range s.threads {
+		for _, file := range thread.Attachments {
+			// One that cannot be downloaded is reported as lost.
+			if hash, err := hashOf(ctx, client, relay.File{Ref: string(thread.Ref), Name: file.Name}); err == nil {
+				s.photos[thread.Ref] = append(s.photos[thread.Ref], hash)
+			}
+		}
+	}
+	for _, m := range t.chat.Messages(t.channel) {
+		s.cards = append(s.cards, card{m, t.chat.Thread(m)})
+	}
+	if t.github != nil {
+		s.mirrors["repository"] = t.github.Files()
+	}
+	return s, nil
+}
+
+func (t *tenant) hasDelivered(ctx context.Context) bool {
+	page, err := call(ctx, t.host, api.ClientOptions{Tenant: t.name}, func(c *api.Client) (relay.Page, error) {
+		return c.List(ctx, relay.Query{Set: store.Undelivered, Limit: 1})
+	})
+	return err == nil && len(page.Threads) == 0
+}
+
+func listAll(ctx context.Context, client *api.Client) (threads []mess.Thread, err error) {
+	for query := (relay.Query{Limit: 200}); ; {
+		page, err := client.List(ctx, query)
+		for _, view := range page.Threads {
+			threads = append(threads, view.Thread)
+		}
+		if query.Cursor = page.Next; err != nil || page.Next == "" {
+			return threads, err
+		}
+	}
+}
+
+func hashOf(ctx context.Context, client *api.Client, file relay.File) (string, error) {
+	content, err := client.Open(ctx, file)
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, content)
+	return fmt.Sprintf("%x", hash.Sum(nil)), err
+}
+
+// readFolder leaves out what moves while it is read. The check then looks again.
+func readFolder(dir string) map[string]string {
+	files, folder := map[string]string{}, os.DirFS(dir)
+	_ = fs.WalkDir(folder, ".", func(path string, _ fs.DirEntry, _ error) error {
+		if data, err := fs.ReadFile(folder, path); err == nil {
+			files[path] = string(data)
+		}
+		return nil
+	})
+	return files
+}

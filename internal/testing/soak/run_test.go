@@ -1,0 +1,202 @@
+//go:build linux
+
+package soak
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"messrelay/internal/testing/sim"
+)
+
+// patience bounds one story, and the wait for everything to settle.
+var patience = 3 * time.Minute
+
+type size struct {
+	requests, tenants, kills int
+	// atOnce is how many stories are under way.
+	atOnce int
+	// seed fixes each story and the order of faults, but not how they interleave.
+	seed uint64
+	// program and plots, if set, stand in for the usual ones.
+	program string
+	plots   []func(*story)
+}
+
+const (
+	strikeEvery = 3
+	dropEvery   = 50
+)
+
+// run is one soak.
+type run struct {
+	size
+	saboteur
+
+	mu       sync.Mutex
+	promises []promises
+	// begun holds when each story began that is under way.
+	begun map[int]time.Time
+}
+
+// play returns once every story has ended. The last daemon serves the last
+// fifth of them, to show whether it grows.
+func play(t testing.TB, s size) *run {
+	r := &run{size: s, promises: make([]promises, s.tenants), begun: map[int]time.Time{}, saboteur: saboteur{
+		world: newWorld(t, s.tenants), random: rand.New(rand.NewPCG(s.seed, 0)),
+		counts: map[string]int{}, rivalFiles: map[int][]string{}, nextSpoiled: map[int]int{},
+	}}
+	r.world.program = cmp.Or(s.program, r.world.program)
+	if s.plots == nil {
+		r.plots = plots
+	}
+	r.start()
+	var stories errgroup.Group
+	stories.SetLimit(s.atOnce)
+	// A failure to restart ends the test, which its stories must not outlive.
+	ctx, cancel := context.WithCancel(t.Context())
+	defer func() { cancel(); _ = stories.Wait() }()
+	for n := range s.requests {
+		stories.Go(func() error { r.tell(ctx, n); return nil })
+		if n%1000 == 999 {
+			t.Logf("%s: %d requests begun", time.Now().Format(time.TimeOnly), n+1)
+		}
+		if n%strikeEvery == 0 {
+			r.strike(n / strikeEvery)
+		}
+		if n%dropEvery == dropEvery/2 {
+			r.dropSockets()
+		}
+		for due := min(s.kills, (n+1)*s.kills*5/(s.requests*4)); r.counts["kills"] < due; {
+			must(t, until(ctx, r.nobodyStarves))
+			time.Sleep(time.Duration(r.random.IntN(100)) * time.Millisecond)
+			r.kill(r.counts["kills"]+2 <= s.kills && r.random.IntN(10) == 0)
+		}
+	}
+	_ = stories.Wait() // They report their own failures.
+	for i := range r.promises {
+		r.promises[i].tenant, r.promises[i].rivalFiles = i, r.rivalFiles[i]
+	}
+	return r
+}
+
+// nobodyStarves holds kills back. A daemon must live for five seconds to resend
+// a card that may have been posted.
+func (r *run) nobodyStarves() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, at := range r.begun {
+		if time.Since(at) > patience/3 {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *run) tell(ctx context.Context, n int) {
+	r.mu.Lock()
+	r.begun[n] = time.Now()
+	r.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	t, request := r.world.tenants[n%len(r.promises)], n/len(r.promises)
+	s := newStory(ctx, t, request, r.seed)
+	r.plots[(request+t.number)%len(r.plots)](s)
+	if s.err != nil {
+		r.t.Errorf("%v\n%s", s.err, s.describe())
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if delete(r.begun, n); s.ref != "" {
+		r.promises[t.number].requests = append(r.promises[t.number].requests, s.acknowledged)
+	}
+}
+
+// settle checks each tenant again and again, until its findings are as wanted or
+// patience runs out. It returns the last findings and sights.
+func (r *run) settle(wanted func(findings) bool) (findings, []sight) {
+	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
+	defer cancel()
+	all, sights := findings{}, make([]sight, len(r.promises))
+	for i, t := range r.world.tenants {
+		if until(ctx, func() bool { return t.hasDelivered(r.t.Context()) }) != nil {
+			r.t.Errorf("%s still has cards to deliver", t.name)
+		}
+		for {
+			var err error
+			sights[i], err = t.observe(r.t.Context())
+			must(r.t, err)
+			f := findings{}
+			if f.check(r.promises[i], sights[i]); wanted(f) || pause(ctx, time.Second/2) != nil {
+				for b, cases := range f {
+					all[b] = append(all[b], cases...)
+				}
+				break
+			}
+		}
+	}
+	return all, sights
+}
+
+func none(f findings) bool { return len(f) == 0 }
+
+// weigh requires that every promise is kept, and then ends the daemon to see
+// what it held.
+func (r *run) weigh() (footprint, []sight) {
+	r.awaitQuiet()
+	found, sights := r.settle(none)
+	if !none(found) {
+		r.t.Errorf("with the seed %d:\n%s", r.seed, found)
+	}
+	return r.latest().autopsy(), sights
+}
+
+// awaitQuiet returns once the daemon is connected and has stopped reading history.
+func (r *run) awaitQuiet() {
+	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
+	defer cancel()
+	for last := -1; ; must(r.t, pause(ctx, time.Second/2)) {
+		reads, connected := 0, true
+		for _, c := range r.chats() {
+			reads, connected = reads+c.Calls(sim.ReadBack), connected && c.Connected()
+		}
+		if reads == last && connected {
+			return
+		}
+		last = reads
+	}
+}
+
+// What a daemon that has worked may hold beyond a new one with the same store.
+const (
+	spareGoroutines = 8
+	spareHeapMB     = 8
+)
+
+func (f footprint) outgrows(fresh footprint) bool {
+	return f.goroutines > fresh.goroutines+spareGoroutines || f.heapMB > fresh.heapMB+spareHeapMB
+}
+
+// judge checks the daemon that did the last of the work, and then a new one.
+func (r *run) judge() (worn, fresh footprint, sights []sight) {
+	worn, sights = r.weigh()
+	if r.t.Failed() {
+		r.t.FailNow()
+	}
+	r.start()
+	fresh, _ = r.weigh()
+	// A daemon that has had little to do may not have collected yet.
+	if fresh.goroutines == 0 || worn.goroutines == 0 || worn.collections == 0 && r.requests >= 1000 {
+		r.t.Errorf("the daemons' goroutines or collections could not be read from their logs: %v, and %v", worn, fresh)
+	}
+	if worn.outgrows(fresh) {
+		r.t.Errorf("the daemon grew to %v, where a new one has %v\n%v\n%v", worn, fresh, worn.places, fresh.places)
+	}
+	return worn, fresh, sights
+}
