@@ -81,6 +81,10 @@ func TestAnUnknownChannelIsSaidAndLosesNothing(t *testing.T) {
 		ref := agent.ask("Check the boiler")
 		r.awaitProblem(agent, ref, "unknown channel|"+wrong)
 
+		// The relay cannot tell the mended client from another one, until the operator does.
+		r.failsWith("mess-relay stop", "ask", "--no-wait", "Check the meter")
+		agent.leave()
+		r.succeeds("stop")
 		r.agent()
 		r.card(ref)
 	})

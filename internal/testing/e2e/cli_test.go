@@ -80,7 +80,7 @@ func TestExitCodesTellTheEndingsApart(t *testing.T) {
 
 	ref = w.post("Has the parcel come?", "--yes-no")
 	w.succeeds("reply", ref, "no")
-	w.exits(0, "wait", ref).printed(t, "No\n")
+	w.exits(3, "wait", ref).printed(t, "No\n")
 }
 
 func TestGoAheadAndFollowUpFromTheCommandLine(t *testing.T) {

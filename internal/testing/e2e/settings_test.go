@@ -144,7 +144,6 @@ func TestATokenThatIsRefusedIsReplaced(t *testing.T) {
 
 func TestACardStaysAliveWhereItIsWhenTheChannelChanges(t *testing.T) {
 	onEachPlatform(t, func(t *testing.T, r *room) {
-		t.Skip("LEAD")
 		ref := r.post("Feed the cat")
 		card := r.card(ref)
 		r.awaitDelivered()

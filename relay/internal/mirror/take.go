@@ -169,7 +169,7 @@ func merge(l *ledger.Ledger, r store.Record, theirs mess.Thread, known held) tak
 	if !merged.Changed {
 		return taken{record: r, effect: Unchanged, behind: merged.Behind || typed}
 	}
-	r = l.Advance(r, merged.Thread, "", now)
+	r = l.AdvanceErasing(r, merged.Thread, now)
 	// A go-ahead that does not count would make someone act, as would a held agent's words.
 	unfit := func(m mess.Message) bool {
 		return m.Overruled && m.GivesGoAhead() || r.Approval.Required && m.From.ID == ours.Requestor
