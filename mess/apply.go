@@ -13,11 +13,11 @@ type Role string
 
 // The roles.
 const (
-	// AgentRole asks, and steers its own requests.
+	// AgentRole makes requests, and may answer, cancel or update its own.
 	AgentRole Role = "agent"
 	// ExecutorRole takes requests and answers them.
 	ExecutorRole Role = "executor"
-	// AdminRole does both, to any request, whoever holds it.
+	// AdminRole does both, to any request, whoever has claimed it.
 	AdminRole Role = "admin"
 )
 
@@ -26,7 +26,7 @@ func Open(ref Ref, first Message) Thread {
 	t := Thread{
 		Envelope: Envelope{Ref: ref, Requestor: first.From.ID, Status: Pending, Created: first.Received, Updated: first.Received},
 		History:  []Event{{Action: "created", At: first.Received, By: first.From.ID}},
-		Messages: []Message{first},
+		Messages: []Message{first.parsed()},
 	}
 	request := t.Request()
 	t.ClientID, t.Intent, t.Priority, t.Expires = request.ID, request.Intent, request.Priority, request.Deadline
@@ -48,8 +48,11 @@ func Apply(t Thread, m Message, role Role) (Thread, error) {
 		}
 		state.Envelope = state.after(item, m.From)
 	}
-	if err := t.checkRoom(); err != nil && state.Status.Final() == t.Status.Final() {
-		return t, err
+	// A full thread can still be ended.
+	if ends := state.Status.Final() && !t.Status.Final(); !ends {
+		if err := t.checkLimits(); err != nil {
+			return t, err
+		}
 	}
 
 	// Files are merged in order of time, which other tools cut to milliseconds.
@@ -82,7 +85,7 @@ func (t Thread) record(m Message) Thread {
 	if m.Received.After(t.Updated) {
 		t.Updated = m.Received
 	}
-	t.Messages = append(slices.Clip(t.Messages), m)
+	t.Messages = slices.Concat(t.Messages, []Message{m})
 	return t
 }
 
@@ -130,19 +133,20 @@ func (t Thread) nextMessageID(m Message) string {
 	if kind == "" {
 		return ""
 	}
+	// A merge can put an old message last, so the last serial may not be the highest.
 	highest := 0
-	for _, earlier := range t.Messages {
-		highest = max(highest, earlier.serial())
+	for i := range t.Messages {
+		highest = max(highest, serial(t.Messages[i].ID))
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%s-%03d-%s", kind, highest+1, slug(id.Scalar())), "-")
 }
 
-// serial is the number in a message's ID, or zero.
-func (m Message) serial() int {
-	_, rest, _ := strings.Cut(m.ID, "-")
+// serial is the number in a message's ID or an attachment's name, or zero.
+func serial(id string) int {
+	_, rest, _ := strings.Cut(id, "-")
 	digits, _, _ := strings.Cut(rest, "-")
-	serial, _ := strconv.Atoi(digits)
-	return serial
+	number, _ := strconv.Atoi(digits)
+	return number
 }
 
 // messageKind returns the word for a message in its ref, and its sender's id for it.

@@ -6,7 +6,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -46,7 +45,7 @@ func (a Attachment) Kind() string {
 
 var threadName = regexp.MustCompile(`^att-\d{1,9}-[\pL\pM\pN_.-]*[\pL\pM\pN_-]$`)
 
-// isAttachmentName reports whether name has a thread's form, which any disk takes.
+// isAttachmentName reports whether name is like those that Attach gives, which are safe on any file system.
 func isAttachmentName(name string) bool { return len(name) <= 230 && threadName.MatchString(name) }
 
 // GivenName is what the sender called the file. It is for reading, and no path.
@@ -73,9 +72,7 @@ func (t Thread) Attachment(name string) (Attachment, bool) {
 func (t Thread) Attach(file Attachment) (Thread, Value) {
 	highest := 0
 	for _, a := range t.Attachments {
-		digits, _, _ := strings.Cut(strings.TrimPrefix(a.Name, "att-"), "-")
-		serial, _ := strconv.Atoi(digits)
-		highest = max(highest, serial)
+		highest = max(highest, serial(a.Name))
 	}
 	extension := path.Ext(file.Name)
 	if slug(extension) == "" {

@@ -1,6 +1,6 @@
 package mess
 
-// budget is what the documents of one text may use. Aliases spend it each time.
+// budget limits the depth and size of the documents in one text. A YAML alias counts each time it is used.
 type budget struct {
 	maxDepth, maxValues, maxAliasedBytes int
 	values, aliasedBytes                 int
@@ -23,7 +23,7 @@ func (b *budget) spend(depth int) error {
 	return b.affords(0)
 }
 
-// affords lets a collection be refused before its values are made.
+// affords checks the size of a collection before memory is allocated for it.
 func (b *budget) affords(values int) error {
 	if b.values+values > b.maxValues {
 		return tooManyValues(b.maxValues)
@@ -32,7 +32,8 @@ func (b *budget) affords(values int) error {
 }
 
 func (b *budget) spendAlias(v Value, line int) error {
-	if b.aliasedBytes += v.textBytes(); b.aliasedBytes > b.maxAliasedBytes {
+	_, bytes := v.size()
+	if b.aliasedBytes += bytes; b.aliasedBytes > b.maxAliasedBytes {
 		return refuse(OverLimit, "line %d: aliases repeat more than 1 MiB of text; say each thing once", line)
 	}
 	return nil

@@ -3,8 +3,8 @@
 // I/O and reads no clock.
 //
 // A message is a list of items whose bodies are Values, so that fields which
-// we do not know survive exactly as they were written. Request, Entry and
-// Message.Content read the fields that we do know.
+// we do not know survive exactly as they were written. Request is the typed form of
+// a request, parsed once when its thread is opened or loaded.
 //
 // submission.go reads what a client sends, and tidy*.go puts that in its proper
 // form. apply.go and rules.go say what it does to a thread, within limits.go. The

@@ -43,7 +43,7 @@ func EraseMessage(t Thread, id string, by Actor, at time.Time) (Thread, error) {
 		return t, refuse(Invalid, "%s has no message %q; `mess-relay show %[1]s` lists them", t.Ref, id)
 	}
 	event := Event{Action: erasedAction, At: at, By: by.ID, Ref: t.MessageRef(t.Messages[i])}
-	return t.eraseWhere(t.Messages[i].sameTurn, event), nil
+	return t.eraseWhere(t.Messages[i].sameMessage, event), nil
 }
 
 // EraseThread erases every message of a thread.
@@ -74,6 +74,7 @@ func (t Thread) erase(i int, marker []Item) Thread {
 	m := t.Messages[i]
 	t.Messages = slices.Clone(t.Messages)
 	t.Messages[i].Items, t.Messages[i].Extra, t.Extra = marker, Value{}, Value{}
+	t.Messages[i] = t.Messages[i].parsed()
 	t.History = withoutNotes(t.History, func(e Event) bool { return e.By == m.From.ID })
 	if i == 0 {
 		t.Intent, t.ClientID = ErasedMarker, ""
@@ -96,10 +97,10 @@ func withoutNotes(history []Event, chosen func(Event) bool) []Event {
 	return history
 }
 
-// erasedItems keeps only what moves or addresses a thread.
+// erasedItems keeps only statuses, go-aheads and addressees.
 func erasedItems(m Message) []Item {
 	if m.Has(RequestKind) {
-		return RequestItems(erasedRequest(Thread{Messages: []Message{m}}.Request()))
+		return RequestItems(erasedRequest(m.Request()))
 	}
 	var items []Item
 	for _, item := range m.Items {
@@ -146,9 +147,9 @@ func erasedRequest(r Request) Value {
 	return body
 }
 
-// sameTurn reports whether two messages are one, whatever has been done to its
-// words. It needs no hash of them, from which a short secret could be guessed.
-func (m Message) sameTurn(other Message) bool {
+// sameMessage matches two copies of a message by sender, status and time, since one may be
+// erased. Keeping a hash of the erased words instead would let a short secret be guessed.
+func (m Message) sameMessage(other Message) bool {
 	return m.sameRole(other) && m.Received.UnixMilli() == other.Received.UnixMilli()
 }
 
@@ -162,7 +163,7 @@ func (t Thread) SameAs(other Thread) bool {
 		return false
 	}
 	a, b := t.Messages[0], other.Messages[0]
-	return a.Identity() == b.Identity() || (a.Erased() || b.Erased()) && a.sameTurn(b)
+	return a.Identity() == b.Identity() || (a.Erased() || b.Erased()) && a.sameMessage(b)
 }
 
 // erasedAs erases what another copy has erased, and returns the indexes of those messages.
@@ -196,7 +197,7 @@ func (t Thread) erasedAs(other Thread) (_ Thread, erased []int) {
 			continue
 		}
 		marker, found := takeSpare(m.Message)
-		if j := slices.IndexFunc(markers, m.sameTurn); j >= 0 && !found {
+		if j := slices.IndexFunc(markers, m.sameMessage); j >= 0 && !found {
 			marker, found = markers[j], true
 		}
 		if found {

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// ETA is the last estimate of the person who holds the request now, or zero.
+// ETA is the last estimate of the person who has claimed the request, or zero.
 // zone is that of a time which names none.
 func (t Thread) ETA(zone *time.Location) time.Time {
 	if t.Status.Final() {

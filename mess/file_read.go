@@ -265,7 +265,7 @@ func (d fileDocument) complete(t Thread, untimed []Message) (Thread, error) {
 	code := d.Value.Get("status").String()
 	status, err := ParseStatus(code)
 	if err != nil {
-		// A code that a message has too is another tool's own; else it is a slip.
+		// An unknown code that a message also has is another tool's own. Any other is a typo.
 		if strings.TrimSpace(code) != "" && !slices.ContainsFunc(t.Messages, func(m Message) bool {
 			body, _ := m.Find(StatusKind)
 			return body.Get("code").Scalar() == code
@@ -275,7 +275,7 @@ func (d fileDocument) complete(t Thread, untimed []Message) (Thread, error) {
 		t.Status, t.Executor = replayed.Status, cmp.Or(t.Executor, replayed.Executor)
 		return t, nil
 	}
-	// No tool has summed up the messages that were just typed.
+	// The envelope does not yet reflect messages that someone typed in without a time.
 	t.Status = status
 	for _, m := range untimed {
 		var events []Event

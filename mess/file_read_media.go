@@ -49,7 +49,7 @@ func (r *fileReader) resolve(t Thread) Decoded {
 	var foreign []int
 	for i, m := range t.Messages {
 		t.Messages[i].Items = r.recognise(m.Items, r.own[i].Get("inline").Strings(), inline)
-		// What was said stands in for what was written for other tools, unless that has been edited since.
+		// Restore the original items, unless someone has edited the version written for other tools.
 		var original []Item
 		for _, entry := range r.own[i].Get("original").Items() {
 			for _, f := range entry.Fields() {
@@ -75,6 +75,9 @@ func (r *fileReader) resolve(t Thread) Decoded {
 			})
 			t.Messages[i].Items = items
 		}
+	}
+	for i, m := range t.Messages {
+		t.Messages[i] = m.parsed()
 	}
 	r.decoded.Thread = t
 	return r.decoded

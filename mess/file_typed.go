@@ -25,7 +25,7 @@ func (t Thread) WithTypedStatus(now time.Time) (_ Thread, typed bool) {
 			logged = event
 		}
 	}
-	// Then a message was added, and the envelope was left as it stood.
+	// An envelope that only lags behind an added message has not been edited.
 	behind := logged.status() == t.Status && slices.ContainsFunc(passed, func(e Event) bool { return e.status() == t.Status })
 	if t.Status == replayed.Status || t.Status == asked || behind {
 		return t, false

@@ -19,7 +19,7 @@ func (m Message) effective() []Item {
 	return items
 }
 
-// asWritten is m without our ruling on it.
+// asWritten is m as its sender meant it, even if it is overruled.
 func (m Message) asWritten() Message {
 	m.Overruled = false
 	return m
@@ -52,12 +52,12 @@ func overrule(t Thread, all, our, their []keyed) (changed bool) {
 	for i, m := range all {
 		o, old := inOurs[m.key]
 		j, shared := inTheirs[m.key]
-		doubted := old && our[o].Overruled || shared && their[j].Overruled
+		wasOverruled := old && our[o].Overruled || shared && their[j].Overruled
 		switch {
-		case m.GivesGoAhead() && doubted:
+		case m.GivesGoAhead() && wasOverruled:
 			m.Overruled = true
 		case slices.ContainsFunc(m.Items, func(item Item) bool { return item.status().Succeeded() }):
-			m.Overruled = needed && !state.Confirmed && !state.Status.Final() && (doubted || !old)
+			m.Overruled = needed && !state.Confirmed && !state.Status.Final() && (wasOverruled || !old)
 		}
 		changed = changed || old && m.Overruled != our[o].Overruled
 		all[i], t.Messages[i] = m, m.Message

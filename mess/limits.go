@@ -21,7 +21,7 @@ const (
 const (
 	// MaxMessages is the most that a thread holds, but for the one that ends it.
 	MaxMessages = 2000
-	// maxThreadBytes bounds what each change to a thread must hold and write again.
+	// maxThreadBytes bounds the memory that reading a thread takes.
 	maxThreadBytes = 8 << 20
 	maxPartText    = 8 << 20
 	maxPartValues  = 250_000
@@ -46,8 +46,8 @@ func (s Submission) checkSize() error {
 			media -= len(file.uri)
 			return Text(file.Name), nil
 		})
-		stored := ItemList(items)
-		values, text = values-stored.count(), text-stored.textBytes()
+		count, bytes := new(ItemList(items)).size()
+		values, text = values-count, text-bytes
 		switch {
 		case media < 0:
 			return errTooManyBytes
@@ -60,16 +60,18 @@ func (s Submission) checkSize() error {
 	return nil
 }
 
-func (t Thread) checkRoom() error {
+// checkLimits refuses one more message for a thread that is full.
+func (t Thread) checkLimits() error {
 	const bytesPerValue = 32
 	const fix = "finish or cancel it, and start a new request"
 	if len(t.Messages) >= MaxMessages {
 		return refuse(OverLimit, "%s already has %d messages; %s", t.Ref, MaxMessages, fix)
 	}
 	size := 0
-	for _, m := range t.Messages {
-		for _, item := range m.Items {
-			size += item.Body.textBytes() + bytesPerValue*item.Body.count()
+	for i := range t.Messages {
+		for j := range t.Messages[i].Items {
+			values, bytes := t.Messages[i].Items[j].Body.size()
+			size += bytes + bytesPerValue*values
 		}
 	}
 	if size >= maxThreadBytes {
@@ -78,24 +80,17 @@ func (t Thread) checkRoom() error {
 	return nil
 }
 
-func (v Value) count() int {
-	total := 1
-	for _, item := range v.items {
-		total += item.count()
+// size counts the values in v, and the bytes of their text. It runs over a whole
+// thread for each new message, so it copies nothing.
+func (v *Value) size() (values, bytes int) {
+	values, bytes = 1, len(v.text)
+	for i := range v.items {
+		n, b := v.items[i].size()
+		values, bytes = values+n, bytes+b
 	}
-	for _, f := range v.fields {
-		total += f.Value.count()
+	for i := range v.fields {
+		n, b := v.fields[i].Value.size()
+		values, bytes = values+n, bytes+len(v.fields[i].Key)+b
 	}
-	return total
-}
-
-func (v Value) textBytes() int {
-	total := len(v.text)
-	for _, item := range v.items {
-		total += item.textBytes()
-	}
-	for _, f := range v.fields {
-		total += len(f.Key) + f.Value.textBytes()
-	}
-	return total
+	return values, bytes
 }

@@ -15,10 +15,10 @@ type Merged struct {
 	// Changed says that Thread is worth storing in place of ours.
 	Changed bool
 	// Behind says that theirs lacks a message or an erasure, or has another status or executor.
-	// Only then is its file worth writing: IDs and names may differ for good, and
-	// two relays that wrote their own would never stop.
+	// Only then should the file be written. Message IDs and attachment names may differ
+	// between relays, and rewriting for those would make two relays take turns for ever.
 	Behind bool
-	// Corrected says that ours had ended, and what happened earlier has undone that.
+	// Corrected says that ours had ended, and an earlier message in theirs has changed the outcome.
 	Corrected bool
 	// LostClaim holds those who have just turned out not to be the first to claim.
 	LostClaim []Actor
@@ -52,8 +52,8 @@ func join(ours, theirs Thread) Merged {
 	ruled := overrule(t, all, our, their)
 	merged := Merged{Changed: ruled || len(all) > len(our) || len(t.Attachments) > len(ours.Attachments)}
 
-	// Copies that agree are believed, as an envelope is on first import, until a
-	// message comes that could move the thread.
+	// If both envelopes agree, the messages are not replayed, unless one that only one
+	// copy has could change the status.
 	agreed := !ruled && ours.Status == theirs.Status && ours.Executor.ID == theirs.Executor.ID
 	for _, m := range all {
 		_, old := inOurs[m.key]
@@ -68,13 +68,13 @@ func join(ours, theirs Thread) Merged {
 	}
 	if !agreed {
 		var contested []keyed
-		t, contested = settle(t, all, overruled(ours, our), overruled(theirs, their))
+		t, contested = replayMerged(t, all, reopenedEndings(ours, our), reopenedEndings(theirs, their))
 		sides := []Thread{ours, theirs}
 		if theirs.Status.Succeeded() && t.NeedsGoAhead() {
 			sides = sides[:1]
 		}
 		for _, side := range sides {
-			// An ending that no message gives still cannot be undone.
+			// A final status stands even if it is only in the envelope, with no message behind it.
 			if _, backed := side.Outcome(); side.Status.Final() && !backed {
 				if _, ended := t.Outcome(); !ended && (!t.Status.Final() || side.Status < t.Status) {
 					t.Status = side.Status
@@ -128,14 +128,15 @@ func union(ours, theirs Thread, our, their []keyed) (Thread, []keyed) {
 			continue
 		}
 		t, m.Items = t.adopt(m.Items, theirs)
-		if slices.ContainsFunc(t.Messages, func(other Message) bool { return other.serial() == m.serial() }) {
+		if slices.ContainsFunc(t.Messages, func(other Message) bool { return serial(other.ID) == serial(m.ID) }) {
 			m.ID = t.nextMessageID(m.Message)
 		}
 		all, t.Messages = append(all, m), append(t.Messages, m.Message)
 	}
 	all = inOrder(all)
-	for i, m := range all {
-		t.Messages[i] = m.Message
+	for i := range all {
+		all[i].Message = all[i].parsed()
+		t.Messages[i] = all[i].Message
 	}
 	t.Origin = cmp.Or(t.Origin, theirs.Origin)
 	for _, f := range theirs.Extra.Fields() {
@@ -162,8 +163,9 @@ func (t Thread) adopt(items []Item, from Thread) (Thread, []Item) {
 	return t, items
 }
 
-// overruled holds the endings that a copy has gone on from: another tool reopened it.
-func overruled(t Thread, messages []keyed) map[string]bool {
+// reopenedEndings returns the keys of the messages that ended a thread which another
+// tool then reopened.
+func reopenedEndings(t Thread, messages []keyed) map[string]bool {
 	keys := map[string]bool{}
 	outcome := t.outcomeIndex()
 	for _, m := range inOrder(messages) {
@@ -177,12 +179,12 @@ func overruled(t Thread, messages []keyed) map[string]bool {
 	return keys
 }
 
-// settle replays the messages, but for the endings that both copies went on
-// from. It also returns those that tried to take what someone else held.
-func settle(t Thread, messages []keyed, ourOverruled, theirOverruled map[string]bool) (_ Thread, contested []keyed) {
+// replayMerged replays the messages, except endings that were reopened in both copies.
+// It also returns the messages that acted on a request which someone else had claimed.
+func replayMerged(t Thread, messages []keyed, ourReopened, theirReopened map[string]bool) (_ Thread, contested []keyed) {
 	t.Envelope, t.History = t.atStart(), []Event{t.creation()}
 	for _, m := range messages {
-		if ourOverruled[m.key] && theirOverruled[m.key] {
+		if ourReopened[m.key] && theirReopened[m.key] {
 			continue
 		}
 		if status := m.Status(); status != "" && status.Folder() == ExecutingFolder && t.Executor.ID != "" && t.Executor.ID != m.From.ID {
@@ -195,7 +197,7 @@ func settle(t Thread, messages []keyed, ourOverruled, theirOverruled map[string]
 	return t, contested
 }
 
-// withNotes carries over what no message gives: notes, and other tools' own events.
+// withNotes adds to a replayed history what messages cannot rebuild: notes, and other tools' own events.
 func withNotes(history, others []Event) []Event {
 	history = slices.Clone(history)
 	for _, other := range others {

@@ -2,6 +2,7 @@ package mess
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"time"
 )
@@ -19,7 +20,7 @@ var Exchange = Actor{ID: "exchange"}
 // String is the name to show.
 func (a Actor) String() string { return cmp.Or(a.Name, a.ID) }
 
-// Message is one actor's turn in a thread.
+// Message is what one actor added to a thread at one time.
 type Message struct {
 	// ID is the part of the message's ref after the slash, such as "claim-001".
 	// The request and acks have none.
@@ -33,11 +34,23 @@ type Message struct {
 	Channel string `json:"channel,omitempty"`
 	Re      string `json:"re,omitempty"`
 	Items   []Item `json:"items"`
-	// Overruled is set on a completion or a go-ahead from a thread file that does not
-	// count as one, since the agent has given no go-ahead.
+	// Overruled is set on a message from a thread file that does not count as written:
+	// a go-ahead that the agent never gave here, or a completion that lacks one.
 	Overruled bool `json:"overruled,omitempty"`
 	// Extra holds what else stood beside these in a thread file.
 	Extra Value `json:"extra,omitzero"`
+
+	// request is the typed form of the request among Items. Only Items are stored,
+	// so fields that we do not know survive.
+	request *Request
+}
+
+// UnmarshalJSON reads a stored message, and parses its request.
+func (m *Message) UnmarshalJSON(data []byte) error {
+	type stored Message
+	err := json.Unmarshal(data, (*stored)(m))
+	*m = m.parsed()
+	return err
 }
 
 // Item is one part of a message.

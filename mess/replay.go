@@ -2,11 +2,11 @@ package mess
 
 import "slices"
 
-// step gives the envelope after a message that nobody checked, and the events
-// that it makes. Of several statuses in one message, the last wins.
+// step gives the envelope after a message from a file, which Apply has not checked, and
+// the events that it makes. Of several statuses in one message, the last wins.
 func (e Envelope) step(m Message) (Envelope, []Event) {
 	last := m.Status()
-	// A relay lets a request lapse at its deadline, and may not have heard of the claim by then.
+	// Another relay may have expired the request before it learnt of an earlier claim.
 	if last == Expired && m.From == Exchange && e.Executor.ID != "" && m.Received.UnixMilli() == e.Expires.UnixMilli() {
 		return e, nil
 	}

@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// Request is what a thread's first message asks for.
+// Request is what a thread's first message asks for. It is parsed once and then
+// shared by every copy of the thread, so its slices must not be changed.
 type Request struct {
 	Intent   string
 	ID       string
@@ -38,14 +39,35 @@ var requestFields = []string{
 	"options", "needed_by", "confirm_before", "constraints",
 }
 
-// Request reads the thread's request. What it cannot make sense of in one that
-// another tool wrote, it leaves zero.
+// Request returns the thread's request.
 func (t Thread) Request() Request {
-	i := slices.IndexFunc(t.Messages, func(m Message) bool { return m.Has(RequestKind) })
-	if i < 0 {
-		return Request{Intent: t.Intent, Priority: t.Priority}
+	for _, m := range t.Messages {
+		if m.Has(RequestKind) {
+			return m.Request()
+		}
 	}
-	first := t.Messages[i]
+	return Request{Intent: t.Intent, Priority: t.Priority}
+}
+
+// Request returns what m asks for. Only a message that is in no thread yet has to be parsed.
+func (m Message) Request() Request {
+	if m.request != nil {
+		return *m.request
+	}
+	return parseRequest(m)
+}
+
+// parsed returns m with its request parsed, if it has one. Whatever puts a message in
+// a thread, or changes the items or the time of one that is there, must call it.
+func (m Message) parsed() Message {
+	if m.request = nil; m.Has(RequestKind) {
+		m.request = new(parseRequest(m))
+	}
+	return m
+}
+
+// parseRequest leaves zero what it cannot understand, since other tools write requests too.
+func parseRequest(first Message) Request {
 	body, _ := first.Find(RequestKind)
 	constraints := body.Get("constraints")
 	timing := constraints.Get("timing")
@@ -71,6 +93,9 @@ func (t Thread) Request() Request {
 	}
 
 	r.Custom = customFields(first, body)
+	// Without spare capacity, callers that append cannot overwrite each other's entries.
+	r.Context, r.Hints, r.Requires = slices.Clip(r.Context), slices.Clip(r.Hints), slices.Clip(r.Requires)
+	r.Options, r.DependsOn, r.Custom = slices.Clip(r.Options), slices.Clip(r.DependsOn), slices.Clip(r.Custom)
 	return r
 }
 
@@ -82,7 +107,7 @@ func (r Request) CustomNames() (names []string) {
 	return names
 }
 
-// customFields are the parts of a request that mean nothing to us, and say something.
+// customFields returns the fields and items that we do not know, except empty ones.
 func customFields(first Message, body Value) (custom []Field) {
 	add := func(key string, v Value) {
 		if v.String() != "" {

@@ -6,24 +6,25 @@ func (t Thread) allows(item Item, from Actor, role Role) error {
 	if role == AgentRole && !own {
 		return refuse(Forbidden, "%s is another agent's request; an agent can change only its own", t.Ref)
 	}
-	steers := own || role == AdminRole
+	// The agent that asked and admins manage a request, whoever has claimed it.
+	manages := own || role == AdminRole
 	switch item.Kind {
 	case RequestKind:
 		return refuse(Invalid, "a request starts a thread of its own; send it without re")
 	case AckKind:
 		return refuse(Invalid, "only the exchange sends ack; leave it out")
 	case AnswerKind, ReplyKind:
-		return t.allowsAnswer(item, steers)
+		return t.allowsAnswer(item, manages)
 	case CancelKind, StatusKind:
-		return t.allowsStatus(item.status(), from, steers)
+		return t.allowsStatus(item.status(), from, manages)
 	}
 	return nil
 }
 
-func (t Thread) allowsAnswer(item Item, steers bool) error {
+func (t Thread) allowsAnswer(item Item, manages bool) error {
 	_, confirms := item.confirm()
 	switch {
-	case !steers:
+	case !manages:
 		return refuse(Forbidden, "only the agent that asked can send %s; send a response", item.Kind)
 	case confirms && t.Status.Final():
 		return t.finalRefusal()
@@ -33,16 +34,16 @@ func (t Thread) allowsAnswer(item Item, steers bool) error {
 	return nil
 }
 
-func (t Thread) allowsStatus(code Status, from Actor, steers bool) error {
-	heldByOther := t.Executor.ID != "" && t.Executor.ID != from.ID
+func (t Thread) allowsStatus(code Status, from Actor, manages bool) error {
+	claimedByOther := t.Executor.ID != "" && t.Executor.ID != from.ID
 	switch {
 	case code == "":
 		return refuse(Invalid, "a status needs a code: one of %s", joinNames(statuses))
 	case t.Status.Final():
 		return t.finalRefusal()
-	case !steers && (code == Cancelled || code == Expired || code == Superseded):
+	case !manages && (code == Cancelled || code == Expired || code == Superseded):
 		return refuse(Forbidden, "only the agent that asked can mark a request %s; decline it instead", code)
-	case heldByOther && (!steers || code == Claimed):
+	case claimedByOther && (!manages || code == Claimed):
 		return refuse(HeldByOther, "%s is held by someone else, who must release it first", t.Ref)
 	case code == Pending && t.Status == Pending:
 		return refuse(NotHeld, "nobody holds %s, so there is nothing to release", t.Ref)

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// Keys are those that mean something in a map. They tell a near miss of one from
-// a key of the sender's own, as which it would have no effect.
+// Keys lists the keys that a map may have. It catches misspellings of them, which would
+// otherwise pass for the sender's own keys and have no effect.
 type Keys struct {
 	Known []string
 	// Other maps what else a known key is called to that key.
@@ -106,7 +106,7 @@ func (k Keys) likeness(typed, key string) likeness {
 	case strings.Contains(key, "_") && strings.HasPrefix(typed, known):
 		return doubtful
 	case len(known) < len("wait") || len(typed) > len(known)+2 || typed == "content" && !k.Closed:
-		// Every short word is near another, and content is no slip for context.
+		// Every short word is near another, and "content" is not a typo of "context".
 		return unlike
 	case isSwap(typed, known):
 		return mistyped

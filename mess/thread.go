@@ -25,12 +25,12 @@ type Envelope struct {
 	Ref       Ref    `json:"ref"`
 	ClientID  string `json:"client_id,omitempty"`
 	Requestor string `json:"requestor"`
-	// Executor holds the request, or held it when it ended.
+	// Executor has claimed the request, or had when it ended.
 	Executor Actor     `json:"executor,omitzero"`
 	Status   Status    `json:"status"`
 	Created  time.Time `json:"created"`
 	Updated  time.Time `json:"updated"`
-	// Expires is when the request lapses if nobody has claimed it.
+	// Expires is when the request expires if nobody has claimed it.
 	Expires  time.Time `json:"expires,omitzero"`
 	Intent   string    `json:"intent"`
 	Priority Priority  `json:"priority"`

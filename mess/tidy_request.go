@@ -101,8 +101,8 @@ func tidyLists(body Value) (Value, error) {
 	return tidyOptions(body)
 }
 
-// withConstraints moves each constraint to its place, from above or below it. As a
-// custom field it would hold nothing back.
+// withConstraints moves each constraint to its place, from a level above or below. Left
+// there, it would be shown as a custom field and have no effect.
 func withConstraints(body Value) (Value, error) {
 	body = respell(body, "timing")
 	constraints, err := constraintKeys.Correct(body.Get("constraints").Decoded().Unwrapped("constraints"))

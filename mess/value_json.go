@@ -3,7 +3,6 @@ package mess
 import (
 	"encoding/json"
 	"errors"
-	"strings"
 )
 
 // JSON has no way to spell a number 007, so such a literal travels as
@@ -62,15 +61,8 @@ func (v Value) appendJSONFields(b []byte, marked bool) []byte {
 }
 
 func appendJSONString(b []byte, s string) []byte {
-	if !strings.ContainsFunc(s, mayBeEscaped) {
-		return append(append(append(b, '"'), s...), '"')
-	}
 	quoted, _ := json.Marshal(s) // A string always encodes.
 	return append(b, quoted...)
-}
-
-func mayBeEscaped(r rune) bool {
-	return r < ' ' || r > '~' || r == '"' || r == '\\' || r == '<' || r == '>' || r == '&'
 }
 
 func (v Value) marker() string {

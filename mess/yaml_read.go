@@ -31,7 +31,7 @@ func ParseDocuments(data []byte) ([]Document, error) { return parseDocuments(dat
 
 // parseDocuments spends one budget on the whole stream.
 func parseDocuments(data []byte, left *budget) ([]Document, error) {
-	done, err := admit(data)
+	done, err := reserveMemory(data)
 	if err != nil {
 		return nil, err
 	}
@@ -71,11 +71,11 @@ var questionMarks = regexp.MustCompile(`[^\s\[{,?]\?+`)
 func hideMarks(text []byte) []byte { return bytes.ReplaceAll(text, []byte("?"), []byte(hiddenMark)) }
 
 func parseYAML(data []byte, left *budget) ([]Document, error) {
-	hidden, changed := withStandIns(data)
+	hidden, changed := withPlaceholders(data)
 	documents, err := decodeYAML(hidden, left)
 	if changed {
 		for i, d := range documents {
-			documents[i].Value = d.Value.MapText(withoutStandIns)
+			documents[i].Value = d.Value.MapText(withoutPlaceholders)
 		}
 	}
 	return documents, err

@@ -19,15 +19,14 @@ import (
 )
 
 const (
-	// A body over smallBody waits on disk, where a slow sender holds up nobody,
-	// until it is whole and there is room for it.
+	// A body over smallBody is first written to disk, so that a slow sender takes no memory.
 	smallBody = 64 << 10
-	// longestTurn is how long a call keeps its room, so that a long wait does not hold it.
-	longestTurn = 10 * time.Second
+	// reservationTimeout ends the reservation of a call that goes on to wait for an answer.
+	reservationTimeout = 10 * time.Second
 )
 
-// room counts the bytes of large bodies in memory. Each takes several times its size.
-var room = semaphore.NewWeighted(mess.MaxBytes)
+// memory limits the bytes of large bodies in memory. Each takes several times its size.
+var memory = semaphore.NewWeighted(mess.MaxBytes)
 
 // ErrTooLarge refuses a body of over mess.MaxBytes.
 var ErrTooLarge = mess.Refuse(mess.OverLimit, "the request is larger than the limit of %d MiB: send less at once, or smaller files", mess.MaxBytes>>20)
@@ -40,7 +39,7 @@ func Body(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	body := http.MaxBytesReader(w, r.Body, mess.MaxBytes)
 	data, err := io.ReadAll(io.LimitReader(body, smallBody))
 	if len(data) == smallBody {
-		data, err = readInTurn(r.Context(), io.MultiReader(bytes.NewReader(data), body))
+		data, err = readLarge(r.Context(), io.MultiReader(bytes.NewReader(data), body))
 	}
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	_, ours := errors.AsType[*fs.PathError](err)
@@ -55,9 +54,9 @@ func Body(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	return nil, mess.Refuse(mess.Invalid, "the request's body did not arrive whole (%v): send it again", err)
 }
 
-// readInTurn spools a body to disk, and reads it once there is room. The room is given
-// back when ctx ends, or after longestTurn.
-func readInTurn(ctx context.Context, body io.Reader) ([]byte, error) {
+// readLarge spools a body to disk, and reads it once memory is reserved for it. The
+// reservation ends with ctx, or after reservationTimeout.
+func readLarge(ctx context.Context, body io.Reader) ([]byte, error) {
 	spool, err := os.CreateTemp("", "mess-relay-body-*")
 	if err != nil {
 		return nil, err
@@ -69,13 +68,13 @@ func readInTurn(ctx context.Context, body io.Reader) ([]byte, error) {
 	defer spool.Close()
 	size, err := io.Copy(spool, body)
 	if err == nil {
-		err = room.Acquire(ctx, size)
+		err = memory.Acquire(ctx, size)
 	}
 	if err != nil {
 		return nil, err
 	}
-	turn, end := context.WithTimeout(ctx, longestTurn)
-	context.AfterFunc(turn, func() { end(); room.Release(size) })
+	reservation, end := context.WithTimeout(ctx, reservationTimeout)
+	context.AfterFunc(reservation, func() { end(); memory.Release(size) })
 	data := make([]byte, size)
 	_, err = spool.ReadAt(data, 0)
 	return data, err

@@ -39,7 +39,7 @@ func TestLargeBodiesTakeTurnsAndSmallOnesDoNotWait(t *testing.T) {
 	if _, err := read(first, bytes.NewReader(make([]byte, mess.MaxBytes))); err != nil {
 		t.Fatal(err)
 	}
-	if room.TryAcquire(smallBody) {
+	if memory.TryAcquire(smallBody) {
 		t.Fatal("the largest body left room")
 	}
 	if _, err := read(t.Context(), bytes.NewReader(make([]byte, smallBody-1))); err != nil {

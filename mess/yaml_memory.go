@@ -12,12 +12,12 @@ import (
 const (
 	// maxSigns leaves room for a message whose text is a table of single digits.
 	maxSigns = 550_000
-	// Documents with more than fewSigns take turns. One with over signsAtOnce goes alone.
+	// Documents with more than fewSigns share a semaphore of signsAtOnce.
 	fewSigns    = 1000
 	signsAtOnce = 100_000
 )
 
-var signsInHand = semaphore.NewWeighted(signsAtOnce)
+var parsing = semaphore.NewWeighted(signsAtOnce)
 
 func countSigns(data []byte) (signs int64) {
 	for i, c := range data {
@@ -34,8 +34,8 @@ func countSigns(data []byte) (signs int64) {
 	return signs
 }
 
-// admit waits until there is memory to parse data.
-func admit(data []byte) (done func(), err error) {
+// reserveMemory waits until there is memory to parse data.
+func reserveMemory(data []byte) (done func(), err error) {
 	signs := countSigns(data)
 	switch {
 	case signs > maxSigns:
@@ -46,8 +46,8 @@ func admit(data []byte) (done func(), err error) {
 	share := min(signs, signsAtOnce)
 	return func() {
 		if share == signsAtOnce {
-			runtime.GC() // Or the next document would be built on top of this one's remains.
+			runtime.GC() // Free this large document before the next is parsed.
 		}
-		signsInHand.Release(share)
-	}, signsInHand.Acquire(context.Background(), share)
+		parsing.Release(share)
+	}, parsing.Acquire(context.Background(), share)
 }
