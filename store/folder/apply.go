@@ -34,7 +34,7 @@ func (t *Tree) Apply(ctx context.Context, batch store.Batch) error {
 	// Whatever happens, the next Scan looks at these entries and watches them.
 	defer func() {
 		for entry := range after {
-			t.watch.suspect(entry)
+			t.watch.markDirty(entry)
 		}
 	}()
 	if err := t.check(d, after); err != nil {

@@ -27,8 +27,8 @@ func inTree(name string) string {
 	return name
 }
 
-// isShelf reports whether a name in the folder is a directory of entries.
-func isShelf(name string) bool {
+// isTopDir reports whether a name in the folder is a directory of entries.
+func isTopDir(name string) bool {
 	entry := inTree(name) + "/x"
 	found, ok := store.EntryOf(entry)
 	return ok && found == entry
@@ -101,20 +101,20 @@ func (d disk) names(dir string) ([]string, error) {
 	return f.Readdirnames(-1)
 }
 
-// stamp is what can be told of a file without reading it.
+// stamp is a file's size and modification time.
 type stamp struct {
 	size, modified int64
-	// settled says that any later edit will get another time. File systems count
+	// stable says that any later edit will get another time. File systems count
 	// time in steps of up to two seconds.
-	settled bool
+	stable bool
 }
 
 func stampOf(info fs.FileInfo) stamp {
 	return stamp{info.Size(), info.ModTime().UnixNano(), time.Since(info.ModTime()).Abs() > 3*time.Second}
 }
 
-// vouchesFor reports whether a file that had this stamp is surely unchanged.
-func (s stamp) vouchesFor(now stamp) bool { return s.settled && s == now }
+// provesUnchanged reports whether a file that had this stamp is surely unchanged.
+func (s stamp) provesUnchanged(now stamp) bool { return s.stable && s == now }
 
 // removeIfAbandoned clears away a draft that a crash left.
 func (d disk) removeIfAbandoned(name string) {
@@ -126,16 +126,16 @@ func (d disk) removeIfAbandoned(name string) {
 	}
 }
 
-// sighting is a file that was found but not read.
-type sighting struct {
+// foundFile is a file that was found but not read.
+type foundFile struct {
 	path  string
 	stamp stamp
 }
 
 // walk finds the visible files at or below a path in the tree.
-func (d disk) walk(treePath string, info fs.FileInfo) ([]sighting, error) {
+func (d disk) walk(treePath string, info fs.FileInfo) ([]foundFile, error) {
 	if info.Mode().IsRegular() {
-		return []sighting{{treePath, stampOf(info)}}, nil
+		return []foundFile{{treePath, stampOf(info)}}, nil
 	}
 	if !info.IsDir() {
 		return nil, nil
@@ -144,14 +144,14 @@ func (d disk) walk(treePath string, info fs.FileInfo) ([]sighting, error) {
 	if err != nil {
 		return nil, err
 	}
-	var found []sighting
+	var found []foundFile
 	for _, child := range children {
 		childPath := treePath + "/" + child.Name()
 		if _, visible := store.EntryOf(childPath); !visible {
 			d.removeIfAbandoned(local(childPath))
 			continue
 		}
-		var below []sighting
+		var below []foundFile
 		info, err := child.Info()
 		if err == nil {
 			below, err = d.walk(childPath, info)

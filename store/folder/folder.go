@@ -30,7 +30,7 @@ const (
 type Options struct {
 	// Dir is made if it is missing.
 	Dir string
-	// Memory, if set, is a file that spares the next Tree hashing what looks unchanged.
+	// Memory, if set, is a file that caches hashes, so that a restart need not read unchanged files.
 	Memory string
 	// Clock times the sweeps that find what no watch covers.
 	Clock clockwork.Clock
@@ -56,10 +56,10 @@ type Tree struct {
 	known  map[string][]store.File
 	stamps map[string][]stamp
 
-	// recalled is what memory held, during the first Scan. hashed says that there is more to keep.
-	memory   string
-	recalled map[string]recollection
-	hashed   bool
+	// cached is the content of cacheFile, during the first Scan. hashed is set while that file is out of date.
+	cacheFile string
+	cached    map[string]cachedHash
+	hashed    bool
 }
 
 var _ store.Tree = (*Tree)(nil)
@@ -78,7 +78,7 @@ func New(opts Options) (*Tree, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	t := &Tree{
-		dir: dir, memory: opts.Memory, clock: opts.Clock, log: cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
+		dir: dir, cacheFile: opts.Memory, clock: opts.Clock, log: cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
 		stop: stop, beforeReplace: func() {},
 		known: map[string][]store.File{}, stamps: map[string][]stamp{},
 	}
@@ -95,7 +95,7 @@ func New(opts Options) (*Tree, error) {
 func (t *Tree) Forget() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.memorize()
+	t.saveCache()
 	t.scanned, t.known, t.stamps = false, map[string][]store.File{}, map[string][]stamp{}
 }
 
@@ -122,7 +122,7 @@ func (t *Tree) Close() error {
 	t.workers.Wait()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.memorize()
+	t.saveCache()
 	return err
 }
 

@@ -220,7 +220,7 @@ func TestOldThreadsAreLeftToTheSweep(t *testing.T) {
 	f.age(t, finished(0))
 	f.Put(tt.OpenFile, "one")
 	m := tt.NewMirror(t, f.Fixture)
-	// The folder, its two shelves and the open thread.
+	// The folder, its two top directories and the open thread.
 	if got := len(f.tree.watch.events.WatchList()); got != maxRecentWatches+4 {
 		t.Errorf("%d watches, want %d", got, maxRecentWatches+4)
 	}

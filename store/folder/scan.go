@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// alwaysHash is the size up to which a suspect entry's files are read whatever
+	// alwaysHash is the size up to which a dirty entry's files are read whatever
 	// their stamps say, since some tools put the old time back.
 	alwaysHash = 2 << 20
 	// A sweep comes after sweepPause, and sweepPausePerEntry more for each entry:
@@ -23,21 +23,21 @@ const (
 )
 
 // Scan implements store.Tree. After the first, it looks only at the entries that
-// a watch, a sweep or a conflict has made suspect.
+// a watch, a sweep or a conflict has marked dirty.
 func (t *Tree) Scan(ctx context.Context) (_ []store.Entry, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	suspects := t.watch.takeSuspects()
+	dirty := t.watch.takeDirty()
 	if !t.scanned {
-		suspects[wholeFolder], t.recalled = true, t.recall()
-		defer func() { t.recalled = nil }()
+		dirty[wholeFolder], t.cached = true, t.loadCache()
+		defer func() { t.cached = nil }()
 	}
-	if len(suspects) == 0 {
+	if len(dirty) == 0 {
 		return nil, nil
 	}
 	defer func() {
 		if err != nil {
-			t.watch.keepSuspects(suspects)
+			t.watch.addDirty(dirty)
 		}
 	}()
 	d, err := t.open()
@@ -45,7 +45,7 @@ func (t *Tree) Scan(ctx context.Context) (_ []store.Entry, err error) {
 		return nil, err
 	}
 	defer d.Close()
-	entries, err := t.expand(d, suspects)
+	entries, err := t.expand(d, dirty)
 	if err != nil {
 		return nil, explain("", err)
 	}
@@ -77,7 +77,7 @@ func (t *Tree) Scan(ctx context.Context) (_ []store.Entry, err error) {
 	}
 	if !t.scanned {
 		t.scanned = true
-		t.memorize()
+		t.saveCache()
 	}
 	return changed, nil
 }
@@ -89,19 +89,19 @@ func (t *Tree) forgetIfGone(entry string) {
 	}
 }
 
-// expand turns suspects, which may be shelves or the whole folder, into sorted entries.
-func (t *Tree) expand(d disk, suspects map[string]bool) ([]string, error) {
+// expand turns dirty paths, which may be top directories or the whole folder, into sorted entries.
+func (t *Tree) expand(d disk, dirty map[string]bool) ([]string, error) {
 	var entries []string
-	for suspect := range suspects {
-		if _, isEntry := store.EntryOf(suspect); isEntry {
-			entries = append(entries, suspect)
+	for name := range dirty {
+		if _, isEntry := store.EntryOf(name); isEntry {
+			entries = append(entries, name)
 			continue
 		}
-		listed, err := t.list(d, local(suspect))
+		listed, err := t.list(d, local(name))
 		if err != nil {
 			return nil, err
 		}
-		entries = append(append(entries, listed...), t.knownIn(suspect)...)
+		entries = append(append(entries, listed...), t.knownIn(name)...)
 	}
 	slices.Sort(entries)
 	return slices.Compact(entries), nil
@@ -117,22 +117,22 @@ func (t *Tree) knownIn(dir string) []string {
 	return entries
 }
 
-// list returns the entries on a shelf or in the whole folder, which it watches
+// list returns the entries in a top directory or in the whole folder, which it watches
 // first so that none slips in between.
 func (t *Tree) list(d disk, dir string) ([]string, error) {
-	t.watch.coverShelf(d, dir)
+	t.watch.watchTopDir(d, dir)
 	names, err := d.names(dir)
 	if err != nil {
 		return nil, err
 	}
 	var entries []string
 	for _, name := range names {
-		if dir == wholeFolder && isShelf(name) {
-			shelved, err := t.list(d, name)
+		if dir == wholeFolder && isTopDir(name) {
+			inside, err := t.list(d, name)
 			if err != nil {
 				return nil, err
 			}
-			entries = append(entries, shelved...)
+			entries = append(entries, inside...)
 		} else if entry, ok := store.EntryOf(inTree(dir + "/" + name)); ok {
 			entries = append(entries, entry)
 		}
@@ -140,35 +140,35 @@ func (t *Tree) list(d disk, dir string) ([]string, error) {
 	return entries, nil
 }
 
-// look watches an entry if it deserves it, and returns its files by path.
-func (t *Tree) look(d disk, entry string) ([]sighting, error) {
-	var found []sighting
+// statEntry lists an entry's files, sorted by path, without reading them. It also updates its watch.
+func (t *Tree) statEntry(d disk, entry string) ([]foundFile, error) {
+	var found []foundFile
 	info, err := d.lstat(local(entry))
 	if err == nil {
-		t.watch.coverEntry(entry, info)
+		t.watch.watchEntry(entry, info)
 		found, err = d.walk(entry, info)
 	}
 	if absent(err) {
 		return nil, nil
 	}
-	slices.SortFunc(found, func(a, b sighting) int { return strings.Compare(a.path, b.path) })
+	slices.SortFunc(found, func(a, b foundFile) int { return strings.Compare(a.path, b.path) })
 	return found, err
 }
 
 // inspect returns an entry's files as they are now.
 func (t *Tree) inspect(d disk, entry string) ([]store.File, []stamp, error) {
-	found, err := t.look(d, entry)
+	found, err := t.statEntry(d, entry)
 	var files []store.File
 	var stamps []stamp
 	for _, s := range found {
 		file := store.File{Path: s.path, Size: s.stamp.size}
 		i, wasKnown := slices.BinarySearchFunc(t.known[entry], file, store.File.Compare)
-		if old := t.stamps[entry]; wasKnown && file.Size > alwaysHash && i < len(old) && old[i].vouchesFor(s.stamp) {
+		if old := t.stamps[entry]; wasKnown && file.Size > alwaysHash && i < len(old) && old[i].provesUnchanged(s.stamp) {
 			file = t.known[entry][i]
-		} else if file.Version = t.recalledVersion(s); file.Version == "" {
+		} else if file.Version = t.cachedVersion(s); file.Version == "" {
 			file.Version, _ = d.version(local(s.path))
-			s.stamp.settled = s.stamp.settled && file.Version != ""
-			t.hashed = t.hashed || s.stamp.settled
+			s.stamp.stable = s.stamp.stable && file.Version != ""
+			t.hashed = t.hashed || s.stamp.stable
 		}
 		files, stamps = append(files, file), append(stamps, s.stamp)
 	}
@@ -196,7 +196,7 @@ func (t *Tree) Read(_ context.Context, file store.File, limit int64) ([]byte, er
 		data, err = io.ReadAll(io.LimitReader(f, file.Size+1))
 	}
 	if absent(err) || err == nil && store.VersionOf(data) != file.Version {
-		t.watch.suspect(entry)
+		t.watch.markDirty(entry)
 		return nil, conflict(file.Path)
 	}
 	return data, explain(file.Path, err)
@@ -244,7 +244,7 @@ func (t *Tree) sweep(ctx context.Context) error {
 			break
 		}
 		if !t.looksUnchanged(d, entry) {
-			t.watch.suspect(entry)
+			t.watch.markDirty(entry)
 		}
 	}
 	return nil
@@ -253,13 +253,13 @@ func (t *Tree) sweep(ctx context.Context) error {
 func (t *Tree) looksUnchanged(d disk, entry string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	found, err := t.look(d, entry)
+	found, err := t.statEntry(d, entry)
 	known, stamps := t.known[entry], t.stamps[entry]
 	if err != nil || len(found) != len(known) || len(found) != len(stamps) {
 		return false
 	}
 	for i, s := range found {
-		if s.path != known[i].Path || !stamps[i].vouchesFor(s.stamp) {
+		if s.path != known[i].Path || !stamps[i].provesUnchanged(s.stamp) {
 			return false
 		}
 	}

@@ -29,11 +29,11 @@ const (
 	recentTime       = 24 * time.Hour
 
 	// kqueue holds every file of a watched directory open.
-	usesKqueue     = runtime.GOOS != "linux" && runtime.GOOS != "windows"
-	maxKqueueShelf = 2000
+	usesKqueue       = runtime.GOOS != "linux" && runtime.GOOS != "windows"
+	maxKqueueEntries = 2000
 )
 
-// watcher collects suspects: entries, shelves or the whole folder, which may have changed.
+// watcher collects dirty paths: the entries and directories that may have changed.
 type watcher struct {
 	dir  string
 	log  *slog.Logger
@@ -42,30 +42,30 @@ type watcher struct {
 	events *fsnotify.Watcher
 	warn   sync.Once
 
-	suspectsMu sync.Mutex
-	suspects   map[string]bool
+	dirtyMu sync.Mutex
+	dirty   map[string]bool
 
-	// coverMu is apart from suspectsMu because adding a watch may wait for run.
-	coverMu sync.Mutex
+	// watchesMu is apart from dirtyMu because adding a watch may wait for run.
+	watchesMu sync.Mutex
 	// open and recent hold the watched entries, and when each last changed.
 	open, recent map[string]time.Time
-	// floor is no later than any time in recent, once that is full.
-	floor time.Time
+	// oldestRecent is no later than any time in recent, once that is full.
+	oldestRecent time.Time
 }
 
 func newWatcher(dir string, log *slog.Logger) *watcher {
 	w := &watcher{
 		dir: dir, log: log, wake: make(chan struct{}, 1),
-		suspects: map[string]bool{}, open: map[string]time.Time{}, recent: map[string]time.Time{},
+		dirty: map[string]bool{}, open: map[string]time.Time{}, recent: map[string]time.Time{},
 	}
 	var err error
 	if w.events, err = fsnotify.NewWatcher(); err != nil {
-		w.complain(err)
+		w.warnOnce(err)
 	}
 	return w
 }
 
-func (w *watcher) complain(err error) {
+func (w *watcher) warnOnce(err error) {
 	w.warn.Do(func() {
 		w.log.Warn("cannot watch the folder of threads, so edits are taken up late; raise the limits on watches and open files",
 			"folder", w.dir, "error", err)
@@ -83,7 +83,7 @@ func (w *watcher) run() {
 	if w.events == nil {
 		return
 	}
-	var settled <-chan time.Time
+	var debounce <-chan time.Time
 	noticed := map[string]bool{}
 	for {
 		select {
@@ -91,33 +91,33 @@ func (w *watcher) run() {
 			if !ok {
 				return
 			}
-			if suspect, ok := w.suspectOf(event); ok {
-				noticed[suspect] = true
+			if name, ok := w.dirtyPath(event); ok {
+				noticed[name] = true
 			}
 		case _, ok := <-w.events.Errors:
 			if !ok {
 				return
 			}
 			noticed[wholeFolder] = true // events were lost
-		case <-settled:
-			w.keepSuspects(noticed)
+		case <-debounce:
+			w.addDirty(noticed)
 			w.signal()
 			clear(noticed)
-			settled = nil
+			debounce = nil
 		}
-		if settled == nil && len(noticed) > 0 {
-			settled = time.After(settleTime)
+		if debounce == nil && len(noticed) > 0 {
+			debounce = time.After(settleTime)
 		}
 	}
 }
 
-func (w *watcher) suspectOf(event fsnotify.Event) (string, bool) {
+func (w *watcher) dirtyPath(event fsnotify.Event) (string, bool) {
 	name, err := filepath.Rel(w.dir, event.Name)
 	if err != nil {
 		return "", false
 	}
 	name = filepath.ToSlash(name)
-	if name == wholeFolder || isShelf(name) {
+	if name == wholeFolder || isTopDir(name) {
 		// Windows reports a write to a directory for each change inside it.
 		return inTree(name), event.Has(fsnotify.Create | fsnotify.Remove | fsnotify.Rename)
 	}
@@ -131,22 +131,22 @@ func (w *watcher) signal() {
 	}
 }
 
-func (w *watcher) suspect(entry string) {
-	w.keepSuspects(map[string]bool{entry: true})
+func (w *watcher) markDirty(entry string) {
+	w.addDirty(map[string]bool{entry: true})
 	w.signal()
 }
 
-func (w *watcher) keepSuspects(suspects map[string]bool) {
-	w.suspectsMu.Lock()
-	defer w.suspectsMu.Unlock()
-	maps.Copy(w.suspects, suspects)
+func (w *watcher) addDirty(dirty map[string]bool) {
+	w.dirtyMu.Lock()
+	defer w.dirtyMu.Unlock()
+	maps.Copy(w.dirty, dirty)
 }
 
-func (w *watcher) takeSuspects() map[string]bool {
-	w.suspectsMu.Lock()
-	defer w.suspectsMu.Unlock()
-	taken := w.suspects
-	w.suspects = map[string]bool{}
+func (w *watcher) takeDirty() map[string]bool {
+	w.dirtyMu.Lock()
+	defer w.dirtyMu.Unlock()
+	taken := w.dirty
+	w.dirty = map[string]bool{}
 	return taken
 }
 
@@ -155,7 +155,7 @@ func (w *watcher) add(name string) {
 		return
 	}
 	if err := w.events.Add(filepath.Join(w.dir, name)); err != nil && !absent(err) && !errors.Is(err, fsnotify.ErrClosed) {
-		w.complain(err)
+		w.warnOnce(err)
 	}
 }
 
@@ -165,13 +165,13 @@ func (w *watcher) remove(name string) {
 	}
 }
 
-// coverShelf watches a shelf, or the top of the folder.
-func (w *watcher) coverShelf(d disk, name string) {
+// watchTopDir watches the folder itself, or a directory of entries in it.
+func (w *watcher) watchTopDir(d disk, name string) {
 	if info, err := d.lstat(name); err != nil || !info.IsDir() {
 		return
 	}
 	if usesKqueue {
-		if names, _ := d.names(name); len(names) > maxKqueueShelf {
+		if names, _ := d.names(name); len(names) > maxKqueueEntries {
 			w.remove(name)
 			return
 		}
@@ -179,18 +179,18 @@ func (w *watcher) coverShelf(d disk, name string) {
 	w.add(name)
 }
 
-// coverEntry watches a thread's directory if it is open, among the most recent, or there is room.
-func (w *watcher) coverEntry(entry string, info fs.FileInfo) {
+// watchEntry watches a thread's directory if it is open, among the most recent, or there is room.
+func (w *watcher) watchEntry(entry string, info fs.FileInfo) {
 	if !info.IsDir() {
 		return
 	}
-	w.coverMu.Lock()
-	defer w.coverMu.Unlock()
+	w.watchesMu.Lock()
+	defer w.watchesMu.Unlock()
 	_, isOpen := w.open[entry]
 	_, isRecent := w.recent[entry]
 	changed := info.ModTime()
-	shelf := strings.TrimPrefix(path.Dir(local(entry)), store.StatePrefix)
-	finished := shelf == "finished" || shelf == "canceled"
+	state := strings.TrimPrefix(path.Dir(local(entry)), store.StatePrefix)
+	finished := state == "finished" || state == "canceled"
 	switch {
 	case isOpen, !isRecent && !finished && len(w.open) < maxOpenWatches:
 		w.open[entry] = changed
@@ -204,14 +204,14 @@ func (w *watcher) coverEntry(entry string, info fs.FileInfo) {
 
 // makeRoom ends a finished thread's watch, if one changed before this.
 func (w *watcher) makeRoom(changed time.Time) bool {
-	if !changed.After(w.floor) {
+	if !changed.After(w.oldestRecent) {
 		return false
 	}
 	oldest := ""
-	w.floor = changed
+	w.oldestRecent = changed
 	for entry, at := range w.recent {
-		if at.Before(w.floor) {
-			oldest, w.floor = entry, at
+		if at.Before(w.oldestRecent) {
+			oldest, w.oldestRecent = entry, at
 		}
 	}
 	if oldest != "" {
@@ -223,8 +223,8 @@ func (w *watcher) makeRoom(changed time.Time) bool {
 // dropMoved ends the watches of entries that are gone. That must come before
 // their new names are watched, since a watch follows its directory.
 func (w *watcher) dropMoved(d disk, entries []string) {
-	w.coverMu.Lock()
-	defer w.coverMu.Unlock()
+	w.watchesMu.Lock()
+	defer w.watchesMu.Unlock()
 	for _, entry := range entries {
 		if w.open[entry].IsZero() && w.recent[entry].IsZero() {
 			continue
@@ -236,8 +236,8 @@ func (w *watcher) dropMoved(d disk, entries []string) {
 }
 
 func (w *watcher) drop(entry string) {
-	w.coverMu.Lock()
-	defer w.coverMu.Unlock()
+	w.watchesMu.Lock()
+	defer w.watchesMu.Unlock()
 	w.dropLocked(entry)
 }
 

@@ -77,6 +77,27 @@ func get[T any](ctx context.Context, t *Tree, do func(*gh.Client) (T, *gh.Respon
 	return none, &store.TreeError{Fault: store.Temporary, Cause: "no answer from GitHub: " + secret.Redact(err.Error(), t.opts.Token)}
 }
 
+// getJSON reads a path below the repository. Given an ETag it asks only for a change,
+// which GitHub does not count, and fails with status 304 if there is none.
+func getJSON[T any](ctx context.Context, t *Tree, path, etag string) (_ *T, newETag string, _ error) {
+	value, err := get(ctx, t, func(c *gh.Client) (*T, *gh.Response, error) {
+		req, err := c.NewRequest(http.MethodGet, "repos/"+t.opts.Repo+path, nil)
+		if err != nil {
+			return nil, nil, err
+		}
+		if etag != "" {
+			req.Header.Set("If-None-Match", etag)
+		}
+		value := new(T)
+		resp, err := c.Do(ctx, req, value)
+		if err == nil {
+			newETag = resp.Header.Get("ETag")
+		}
+		return value, resp, err
+	})
+	return value, newETag, err
+}
+
 // put is get for a call that creates content.
 func put[T any](ctx context.Context, t *Tree, do func(*gh.Client) (T, *gh.Response, error)) (T, error) {
 	if err := t.limits.allow(1); err != nil {

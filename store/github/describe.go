@@ -28,15 +28,8 @@ func (t *Tree) Describe(ctx context.Context) (store.TreeInfo, error) {
 	}
 	info := t.info(repo)
 
-	branch, err := get(ctx, t, func(c *gh.Client) (branch gh.Branch, _ *gh.Response, _ error) {
-		// GetBranch would bypass the client's handling of errors.
-		req, err := c.NewRequest(http.MethodGet, "repos/"+t.opts.Repo+"/branches/"+url.PathEscape(info.Branch), nil)
-		if err != nil {
-			return branch, nil, err
-		}
-		resp, err := c.Do(ctx, req, &branch)
-		return branch, resp, err
-	})
+	// GetBranch would bypass the client's handling of errors.
+	branch, _, err := getJSON[gh.Branch](ctx, t, "/branches/"+url.PathEscape(info.Branch), "")
 	if statusOf(err) == http.StatusNotFound { // the repository is empty
 		return info, nil
 	}

@@ -67,8 +67,8 @@ type Tree struct {
 	// head is the commit whose entries the caller knows. It is zero in an empty repository.
 	head  commit
 	known map[string][]store.File
-	// left says when head moved on from each of its recent values.
-	left map[string]time.Time
+	// pastHeads says when each recent value of head was replaced.
+	pastHeads map[string]time.Time
 
 	listings listings
 	// uploaded holds the blobs of a batch that has yet to land.
@@ -109,7 +109,7 @@ func New(opts Options) (*Tree, error) {
 		wake:      make(chan struct{}, 1),
 		limits:    limits{clock: opts.Clock},
 		known:     map[string][]store.File{},
-		left:      map[string]time.Time{},
+		pastHeads: map[string]time.Time{},
 		listings:  listings{byID: map[string][]node{}, huge: map[string]bool{}},
 		uploaded:  map[store.Version]bool{},
 	}, nil
@@ -119,7 +119,7 @@ func New(opts Options) (*Tree, error) {
 func (t *Tree) Forget() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.scanned, t.head, t.known, t.left = false, commit{}, map[string][]store.File{}, map[string]time.Time{}
+	t.scanned, t.head, t.known, t.pastHeads = false, commit{}, map[string][]store.File{}, map[string]time.Time{}
 }
 
 // Wake implements store.Tree.

@@ -2,7 +2,6 @@ package github
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -17,7 +16,7 @@ import (
 	"messrelay/store"
 )
 
-// staleTime is how long GitHub may show a head that has been passed. One that is
+// staleTime is how long GitHub may go on showing an older head. One that is
 // still there afterwards was put back by a force-push.
 const staleTime = time.Minute
 
@@ -29,8 +28,8 @@ func (t *Tree) Scan(ctx context.Context) ([]store.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(t.left, func(_ string, at time.Time) bool { return t.opts.Clock.Since(at) >= staleTime })
-	if _, passed := t.left[sha]; t.scanned && (sha == t.head.sha || passed) {
+	maps.DeleteFunc(t.pastHeads, func(_ string, at time.Time) bool { return t.opts.Clock.Since(at) >= staleTime })
+	if _, passed := t.pastHeads[sha]; t.scanned && (sha == t.head.sha || passed) {
 		return nil, nil
 	}
 	head, entries := commit{sha: sha}, map[string][]store.File{}
@@ -65,16 +64,16 @@ func lagging(err error) error {
 
 func (t *Tree) moveTo(head commit) {
 	if t.scanned {
-		t.left[t.head.sha] = t.opts.Clock.Now()
+		t.pastHeads[t.head.sha] = t.opts.Clock.Now()
 	}
 	t.head = head
 }
 
 // isBehind reports whether c is older than head. GitHub may show such a commit for a
-// while, and if it was never our head, left does not know it.
+// while, and if it was never our head, it is not in pastHeads.
 func (t *Tree) isBehind(ctx context.Context, c *gh.Commit) (bool, error) {
 	followsHead := slices.ContainsFunc(c.Parents, func(p *gh.Commit) bool { return p.GetSHA() == t.head.sha })
-	if len(t.left) == 0 || t.head.sha == "" || followsHead {
+	if len(t.pastHeads) == 0 || t.head.sha == "" || followsHead {
 		return false, nil
 	}
 	comparison, err := get(ctx, t, func(client *gh.Client) (*gh.CommitsComparison, *gh.Response, error) {
@@ -85,7 +84,7 @@ func (t *Tree) isBehind(ctx context.Context, c *gh.Commit) (bool, error) {
 	}
 	behind := comparison.GetStatus() == "behind"
 	if behind {
-		t.left[c.GetSHA()] = t.opts.Clock.Now()
+		t.pastHeads[c.GetSHA()] = t.opts.Clock.Now()
 	}
 	return behind, err
 }
@@ -137,32 +136,19 @@ func (t *Tree) poll(ctx context.Context) (string, error) {
 }
 
 func (t *Tree) pollBranch(ctx context.Context) (string, error) {
-	_, err := get(ctx, t, func(c *gh.Client) (ref gh.Reference, _ *gh.Response, _ error) {
-		branch := (&url.URL{Path: t.branch}).EscapedPath()
-		req, err := c.NewRequest(http.MethodGet, "repos/"+t.opts.Repo+"/git/ref/heads/"+branch, nil)
-		if err != nil {
-			return ref, nil, err
-		}
-		if t.polled.etag != "" {
-			req.Header.Set("If-None-Match", t.polled.etag)
-		}
-		resp, err := c.Do(ctx, req, &ref)
-		if err != nil {
-			return ref, resp, err
-		}
-		if ref.GetObject().GetSHA() == "" {
-			return ref, resp, errors.New("the branch came without a commit")
-		}
-		t.polled.etag, t.polled.commit = resp.Header.Get("ETag"), ref.GetObject().GetSHA()
-		return ref, resp, nil
-	})
-	switch statusOf(err) {
-	case http.StatusNotModified:
-		err = nil
-	case http.StatusConflict:
+	ref, etag, err := getJSON[gh.Reference](ctx, t, "/git/ref/heads/"+(&url.URL{Path: t.branch}).EscapedPath(), t.polled.etag)
+	switch {
+	case statusOf(err) == http.StatusNotModified:
+	case statusOf(err) == http.StatusConflict: // the repository is empty
 		return "", nil
+	case err != nil:
+		return "", err
+	case ref.GetObject().GetSHA() == "":
+		return "", &store.TreeError{Fault: store.Temporary, Cause: "GitHub answered without the branch's commit"}
+	default:
+		t.polled.etag, t.polled.commit = etag, ref.GetObject().GetSHA()
 	}
-	return t.polled.commit, err
+	return t.polled.commit, nil
 }
 
 // Read implements store.Tree.

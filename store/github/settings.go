@@ -22,28 +22,17 @@ type settings struct {
 
 // repository asks how the repository is set up, which is free while that is unchanged.
 func (t *Tree) repository(ctx context.Context) (*gh.Repository, error) {
-	_, err := get(ctx, t, func(c *gh.Client) (repo *gh.Repository, _ *gh.Response, _ error) {
-		req, err := c.NewRequest(http.MethodGet, "repos/"+t.opts.Repo, nil)
-		if err != nil {
-			return nil, nil, err
-		}
-		if t.settings.etag != "" {
-			req.Header.Set("If-None-Match", t.settings.etag)
-		}
-		resp, err := c.Do(ctx, req, &repo)
-		if err == nil {
-			t.settings.etag, t.settings.repo = resp.Header.Get("ETag"), repo
-		}
-		return repo, resp, err
-	})
-	if err != nil && statusOf(err) != http.StatusNotModified {
+	switch repo, etag, err := getJSON[gh.Repository](ctx, t, "", t.settings.etag); {
+	case err == nil:
+		t.settings.etag, t.settings.repo = etag, repo
+	case statusOf(err) != http.StatusNotModified:
 		return nil, err
 	}
 	t.settings.polls = 0
 	if t.branch != "" && t.branch != t.settings.repo.GetDefaultBranch() {
 		// The new branch may be behind the old one, which is no sign of lag.
 		t.branch, t.scanned = "", false
-		clear(t.left)
+		clear(t.pastHeads)
 	}
 	return t.settings.repo, nil
 }

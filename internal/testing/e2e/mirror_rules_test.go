@@ -193,3 +193,30 @@ func TestAPersonsWordsAreNoHTMLForTheWebClient(t *testing.T) {
 	w.serve()
 	w.eventually("they read back as they were", func() bool { return strings.Contains(w.run("show", ref).stdout, words) })
 }
+
+func TestAnErasureInAFileReachesTheChatTheStoreAndTheFilesBesideIt(t *testing.T) {
+	t.Parallel()
+	r := discordRoom(t)
+	here, there := r.twoChannels()
+	a := r.agent()
+	ref := a.ask("Set up the router")
+	card := r.card(ref)
+	r.cardIn(there, ref)
+	r.await("the bot is connected", r.chat.Connected)
+	// It is too large to be embedded in the thread file.
+	manual := sim.File{Name: "manual.txt", Type: "text/plain", Data: []byte(strings.Repeat("hunter4\n", 100_000))}
+	r.chat.Reply(r.ana, card, "!done hunter2", manual)
+	r.await("the other channel shows it", func() bool { return r.botShows("hunter2", there) })
+	file := threadFile("finished", ref)
+	text := r.onDisk(file, "hunter2")
+	r.awaitDelivered()
+	if len(r.holders("hunter4")) != 1 {
+		t.Fatalf("the manual is not beside the thread file: %v", r.holders("hunter4"))
+	}
+
+	// The reply's content is the end of the file.
+	kept, _, _ := strings.Cut(text, "content:")
+	r.saveInFolder(file, kept+`content: ["[erased]"]`)
+	r.awaitErased("hunter", here, there)
+	a.call("mess_status", args{"ref": ref}).has("status: completed", "[erased]")
+}

@@ -28,7 +28,7 @@ func (a *archiveListing) has(ctx context.Context, ref mess.Ref) (bool, error) {
 	return a.refs[ref], nil
 }
 
-// isArchived reports whether the MESS tools have put a thread away, and it has not changed since.
+// isArchived reports whether the MESS tools have archived a thread, and it has not changed since.
 func (w *worker) isArchived(ctx context.Context, r store.Record, archive *archiveListing) (bool, error) {
 	ref := r.Thread.Ref
 	last, known := w.gone[ref]
@@ -37,7 +37,7 @@ func (w *worker) isArchived(ctx context.Context, r store.Record, archive *archiv
 	}
 	archived, err := archive.has(ctx, cmp.Or(last.Name, ref))
 	if archived && !known {
-		w.noteGone(held{Ref: ref, Revision: r.Revision})
+		w.markGone(entryState{Ref: ref, Revision: r.Revision})
 	}
 	return archived, err
 }

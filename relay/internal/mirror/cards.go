@@ -58,7 +58,7 @@ func reclaimCards(l *ledger.Ledger, r store.Record, cards []mess.Card) store.Rec
 	return r
 }
 
-// withNewCards posts cards for a request that someone holds already, wherever it would go if it were free.
+// withNewCards posts cards for a request that is claimed already, wherever it would go if it were pending.
 func withNewCards(l *ledger.Ledger, r store.Record, now time.Time) store.Record {
 	thread := r.Thread
 	r.Thread.Status, r.Thread.Expires = mess.Pending, time.Time{}

@@ -85,7 +85,7 @@ func (w *worker) sawCatalogFile(e store.Entry) {
 		w.catalog[e.Path] = file
 	case known:
 		delete(w.catalog, e.Path)
-		w.forget(catalogKey + e.Path)
+		w.drop(catalogKey + e.Path)
 	}
 }
 
@@ -95,10 +95,10 @@ func (w *worker) readCatalog(ctx context.Context) error {
 			continue
 		}
 		data, err := w.Tree.Read(ctx, file.unread, maxCatalogFile)
-		if _, bad := culprit(err); err != nil && !bad {
+		if _, bad := fileError(err); err != nil && !bad {
 			return err
 		}
-		file = catalogFile{Catalog: parseCatalog(path.Dir(at), w.shown(at), data, err), Version: file.unread.Version}
+		file = catalogFile{Catalog: parseCatalog(path.Dir(at), w.displayPath(at), data, err), Version: file.unread.Version}
 		if len(file.Executors) > 0 {
 			file.Source = data
 		}
@@ -106,7 +106,7 @@ func (w *worker) readCatalog(ctx context.Context) error {
 			w.log().Warn("a file of the catalog was left as it is", "problem", problem)
 		}
 		w.catalog[at] = file
-		w.keep(catalogKey+at, file)
+		w.put(catalogKey+at, file)
 	}
 	return nil
 }

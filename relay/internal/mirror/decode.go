@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,10 +23,10 @@ type source struct {
 	parts, beside []sourceFile
 	// stem is where the thread is likely to be in the store, or empty.
 	stem mess.Ref
-	// known is what these files held before, or zero.
-	known held
-	// history is set for files that were not just put there: only fresh requests get cards.
-	history bool
+	// known is what these files contained before, or zero.
+	known entryState
+	// preexisting is set for an import or a first read, in which only recent requests get cards.
+	preexisting bool
 	// unshared is set for a folder that no repository joins to other relays.
 	unshared bool
 	// maxAttachment is the size past which the files only describe an attachment, or zero.
@@ -41,46 +42,52 @@ type sourceFile struct {
 }
 
 // decode reads a thread, and puts the bytes of its attachments in the store.
-func decode(ctx context.Context, l *ledger.Ledger, from source, kin []store.Record) (mess.Decoded, error) {
+func decode(ctx context.Context, l *ledger.Ledger, from source, sameStem []store.Record) (mess.Decoded, error) {
 	parts, err := readParts(from.parts)
 	if err != nil {
 		return mess.Decoded{}, err
 	}
-	erased, err := erasedFiles(l, from, parts, kin)
+	erased, err := erasedFiles(l, from, parts, sameStem)
 	if err != nil {
 		return mess.Decoded{}, err
 	}
-	var failed error
-	decoded, err := mess.DecodeThread(parts, mess.DecodeOptions{Now: l.Now(), Zone: l.Config.Zone, Beside: func(name string) (mess.Attachment, bool) {
-		i := slices.IndexFunc(from.beside, func(f sourceFile) bool { return f.name == name })
-		if i < 0 || failed != nil {
-			return mess.Attachment{}, false
+	decoded, err := decodeParts(l, parts, from.beside, func(f sourceFile) (mess.Attachment, error) {
+		if erased[f.name] {
+			return mess.Attachment{}, nil
 		}
-		if erased[name] {
-			return mess.Attachment{}, false
+		if file, ok := alreadyStored(ctx, l, f, sameStem); ok {
+			return file, nil
 		}
-		if file, ok := alreadyStored(ctx, l, from.beside[i], kin); ok {
-			return file, true
+		if f.size > l.Config.Limits.Attachment {
+			l.Log.Warn("a file beside a thread is only described", "file", f.name, "problem", files.TooBig(l.Tenant))
+			return mess.Attachment{}, nil
 		}
-		if from.beside[i].size > l.Config.Limits.Attachment {
-			l.Log.Warn("a file beside a thread is only described", "file", name, "problem", files.TooBig(l.Tenant))
-			return mess.Attachment{}, false
-		}
-		var file mess.Attachment
-		file, failed = saveFile(ctx, l, from.beside[i])
-		return file, failed == nil
-	}})
+		return saveFile(ctx, l, f)
+	})
 	if err != nil {
 		return decoded, err
 	}
 	for _, inline := range decoded.Inline {
-		if failed == nil && !erased[inline.SHA256] && l.Store.RenewBlob(ctx, l.Name, inline.SHA256) != nil {
+		if !erased[inline.SHA256] && l.Store.RenewBlob(ctx, l.Name, inline.SHA256) != nil {
 			if _, err := files.Save(ctx, l.Tenant, inline.Name, bytes.NewReader(inline.Data)); err != nil {
-				failed = fmt.Errorf("%s: %s: %w", parts[0].Name, inline.Name, err)
+				return decoded, fmt.Errorf("%s: %s: %w", parts[0].Name, inline.Name, err)
 			}
 		}
 	}
-	return decoded, failed
+	return decoded, nil
+}
+
+// decodeParts calls attach for each of the files beside a thread that the thread names.
+// An attachment without a hash leaves the file out.
+func decodeParts(l *ledger.Ledger, parts []mess.ThreadFile, beside []sourceFile, attach func(sourceFile) (mess.Attachment, error)) (mess.Decoded, error) {
+	var failed error
+	decoded, err := mess.DecodeThread(parts, mess.DecodeOptions{Now: l.Now(), Zone: l.Config.Zone, Beside: func(name string) (file mess.Attachment, ok bool) {
+		if i := slices.IndexFunc(beside, func(f sourceFile) bool { return f.name == name }); i >= 0 && failed == nil {
+			file, failed = attach(beside[i])
+		}
+		return file, failed == nil && file.SHA256 != ""
+	}})
+	return decoded, cmp.Or(err, failed)
 }
 
 func readParts(sources []sourceFile) ([]mess.ThreadFile, error) {
@@ -117,8 +124,8 @@ func saveFile(ctx context.Context, l *ledger.Ledger, f sourceFile) (mess.Attachm
 }
 
 // alreadyStored spares downloading a thread's attachments each time that it changes.
-func alreadyStored(ctx context.Context, l *ledger.Ledger, f sourceFile, kin []store.Record) (mess.Attachment, bool) {
-	for _, r := range kin {
+func alreadyStored(ctx context.Context, l *ledger.Ledger, f sourceFile, sameStem []store.Record) (mess.Attachment, bool) {
+	for _, r := range sameStem {
 		for _, a := range r.Thread.Attachments {
 			if f.version != "" && a.Size == f.size && blobVersion(ctx, l, a) == f.version {
 				return a, true

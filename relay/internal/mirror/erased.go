@@ -21,17 +21,12 @@ func erasedFiles(l *ledger.Ledger, from source, parts []mess.ThreadFile, ours []
 	if !slices.ContainsFunc(ours, func(r store.Record) bool { return r.Thread.Erasures() > 0 }) {
 		return nil, nil
 	}
-	var failed error
 	hashes := map[string]string{}
-	decoded, err := mess.DecodeThread(parts, mess.DecodeOptions{Now: l.Now(), Zone: l.Config.Zone, Beside: func(name string) (mess.Attachment, bool) {
-		i := slices.IndexFunc(from.beside, func(f sourceFile) bool { return f.name == name })
-		if i < 0 || failed != nil {
-			return mess.Attachment{}, false
-		}
-		hashes[name], failed = hashOf(from.beside[i])
-		return mess.Attachment{SHA256: hashes[name]}, failed == nil
-	}})
-	if err = errors.Join(err, failed); err != nil {
+	decoded, err := decodeParts(l, parts, from.beside, func(f sourceFile) (_ mess.Attachment, err error) {
+		hashes[f.name], err = hashOf(f)
+		return mess.Attachment{SHA256: hashes[f.name]}, err
+	})
+	if err != nil {
 		return nil, err
 	}
 	theirs, erased := decoded.Thread, map[string]bool{}
@@ -64,7 +59,7 @@ func hashOf(f sourceFile) (string, error) {
 	return hex.EncodeToString(hash.Sum(nil)), errors.Join(err, content.Close())
 }
 
-// isConflictCopy knows the copies of a thread's text that sync tools and editors leave beside it.
+// isConflictCopy recognises the copies of a thread's text that sync tools and editors leave beside it.
 func isConflictCopy(f store.File) bool {
 	return !isPart(f) && strings.Contains(strings.ToLower(path.Base(f.Path)), ".messe-af")
 }

@@ -8,7 +8,7 @@ import (
 	"messrelay/store"
 )
 
-// failure is how the last tries went. It is zero after one that worked.
+// failure is the last error and its backoff. It is zero after a success.
 type failure struct {
 	err   error
 	fault store.Fault
@@ -34,7 +34,7 @@ func (f failure) after(err error, now time.Time) failure {
 		bounds = backoffs[store.Temporary]
 	}
 	pause := min(bounds[0]<<min(f.count, 10), bounds[1])
-	// The jitter parts two relays that lost to each other.
+	// The jitter keeps two relays from conflicting again.
 	pause -= rand.N(pause / 4)
 	if e, ok := errors.AsType[*store.TreeError](err); ok && e.Wait > 0 {
 		pause = e.Wait
@@ -43,8 +43,8 @@ func (f failure) after(err error, now time.Time) failure {
 	return next
 }
 
-// lasting tells a failure that is worth showing from a lost race or a hiccup.
-func (f failure) lasting() bool {
+// persistent reports whether a failure has lasted long enough to be shown to users.
+func (f failure) persistent() bool {
 	switch f.fault {
 	case "":
 		return false
@@ -56,8 +56,8 @@ func (f failure) lasting() bool {
 	return true
 }
 
-// culprit returns the failure of one file that trying again soon would not mend.
-func culprit(err error) (*store.TreeError, bool) {
+// fileError returns err if it is about one file, and a quick retry would not help.
+func fileError(err error) (*store.TreeError, bool) {
 	e, ok := errors.AsType[*store.TreeError](err)
 	return e, ok && e.Path != "" && (e.Fault == store.Broken || e.Fault == store.Invalid || e.Fault == store.TooLarge)
 }

@@ -57,10 +57,10 @@ func Import(ctx context.Context, l *ledger.Ledger, name string, content io.Reade
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, tieAll(context.WithoutCancel(ctx), l)) }()
+	defer func() { err = errors.Join(err, resolveAllDependencies(context.WithoutCancel(ctx), l)) }()
 	for _, at := range slices.Sorted(maps.Keys(threads)) {
 		from, dir := threads[at], strings.TrimSuffix(at, path.Base(at))
-		switch t, err := take(ctx, l, from); {
+		switch t, err := mergeFiles(ctx, l, from); {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case err != nil:
@@ -79,7 +79,7 @@ func unpack(name string, archive io.ReaderAt, size int64) (threads map[string]so
 	_, _ = archive.ReadAt(magic, 0) // What is shorter is no zip.
 	if !bytes.HasPrefix(magic, []byte("PK")) || magic[2] >= ' ' {
 		whole := sourceFile{name: name, size: size, open: func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(archive, 0, size)), nil }}
-		return map[string]source{name: {parts: []sourceFile{whole}, history: true}}, nil, nil
+		return map[string]source{name: {parts: []sourceFile{whole}, preexisting: true}}, nil, nil
 	}
 	members, err := listZip(name, archive, size)
 	if err != nil {
@@ -111,7 +111,7 @@ func unpack(name string, archive io.ReaderAt, size int64) (threads map[string]so
 	for at, list := range parts {
 		dir, _ := path.Split(at)
 		slices.SortFunc(list, func(a, b sourceFile) int { return cmp.Compare(a.name, b.name) })
-		threads[at] = source{parts: list, beside: beside[dir], history: true}
+		threads[at] = source{parts: list, beside: beside[dir], preexisting: true}
 	}
 	return threads, problems, nil
 }

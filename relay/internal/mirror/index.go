@@ -14,23 +14,23 @@ import (
 	"messrelay/store"
 )
 
-// index is what is known of a tree's threads. The part that is kept in the store
-// only saves work: reading a file again, or writing it again, changes nothing.
+// index maps a tree's entries to the store's threads. It is saved in the store only
+// as a cache: reading a file again, or writing it again, changes nothing.
 type index struct {
 	position
 	// caughtUp is set once the changes from before the start have been looked at.
 	caughtUp bool
 	cursor   store.Seq
-	// due holds the threads whose files may be out of date.
-	due map[mess.Ref]bool
+	// dirty holds the threads whose files may be out of date.
+	dirty map[mess.Ref]bool
 
 	entries map[string]*entry
-	// kin lists entries by the stem of their name, and copies by their thread.
-	kin, copies map[mess.Ref][]*entry
-	damaged     map[*entry]string
-	serials     map[string]int
-	// gone holds what the last copy of each thread held, for those that have none left.
-	gone map[mess.Ref]held
+	// sameStem lists entries by the day and serial in their name, and copies by their thread.
+	sameStem, copies map[mess.Ref][]*entry
+	damaged          map[*entry]string
+	serials          map[string]int
+	// gone has the last state of each finished thread whose files have disappeared.
+	gone map[mess.Ref]entryState
 
 	prefix  string
 	unsaved map[string][]byte
@@ -39,9 +39,9 @@ type index struct {
 // position is how far a mirror had got when it last saved.
 type position struct {
 	Cursor store.Seq `json:"cursor"`
-	// Attached is set once all that the tree first held has been read.
-	Attached bool `json:"attached"`
-	Entries  int  `json:"entries"`
+	// FirstReadDone is set once the files that were there before the mirror have been read.
+	FirstReadDone bool `json:"attached"`
+	Entries       int  `json:"entries"`
 }
 
 // entry is a thread's directory, or its only file.
@@ -49,20 +49,20 @@ type entry struct {
 	path   string
 	files  []store.File
 	unread bool
-	held
+	entryState
 }
 
-// held is what an entry held when it was last read or written.
-type held struct {
+// entryState is what an entry contained when it was last read or written.
+type entryState struct {
 	// Ref names the thread in the store. Name is what its file calls it, if that differs.
 	Ref  mess.Ref `json:"ref"`
 	Name mess.Ref `json:"name,omitempty"`
-	// Digest stands for the entry's files.
+	// Digest is a hash of the entry's files.
 	Digest string `json:"digest"`
 	// Revision is the record's. It is zero if the files lack something.
 	Revision int         `json:"revision,omitempty"`
 	Status   mess.Status `json:"status"`
-	// Cards stands for the record's cards.
+	// Cards joins the keys of the record's cards.
 	Cards string `json:"cards,omitempty"`
 }
 
@@ -70,7 +70,7 @@ type held struct {
 const (
 	positionKey = "position"
 	entryKey    = "entry/"
-	dueKey      = "due/"
+	dirtyKey    = "due/"
 	goneKey     = "gone/"
 	catalogKey  = "catalog/"
 )
@@ -78,12 +78,12 @@ const (
 func newIndex(location string) *index {
 	return &index{
 		prefix: fmt.Sprintf("mirror/%.8x/", sha256.Sum256([]byte(location))), unsaved: map[string][]byte{},
-		due: map[mess.Ref]bool{}, entries: map[string]*entry{}, kin: map[mess.Ref][]*entry{}, copies: map[mess.Ref][]*entry{},
-		damaged: map[*entry]string{}, serials: map[string]int{}, gone: map[mess.Ref]held{},
+		dirty: map[mess.Ref]bool{}, entries: map[string]*entry{}, sameStem: map[mess.Ref][]*entry{}, copies: map[mess.Ref][]*entry{},
+		damaged: map[*entry]string{}, serials: map[string]int{}, gone: map[mess.Ref]entryState{},
 	}
 }
 
-// load takes up where the last run left off. What it cannot read, it does without.
+// load reads the saved index, and skips any value that does not decode.
 func (w *worker) load(ctx context.Context) error {
 	state, err := w.Store.State(ctx, w.Ledger.Name, w.prefix+positionKey)
 	if err != nil {
@@ -99,14 +99,14 @@ func (w *worker) load(ctx context.Context) error {
 	for key, data := range state {
 		kind, name, _ := strings.Cut(strings.TrimPrefix(key, w.prefix), "/")
 		switch kind + "/" {
-		case dueKey:
-			w.due[mess.Ref(name)] = true
+		case dirtyKey:
+			w.dirty[mess.Ref(name)] = true
 		case entryKey:
-			if h := (held{}); json.Unmarshal(data, &h) == nil {
-				w.link(w.entry(name), h)
+			if h := (entryState{}); json.Unmarshal(data, &h) == nil {
+				w.relink(w.entry(name), h)
 			}
 		case goneKey:
-			if h := (held{}); json.Unmarshal(data, &h) == nil {
+			if h := (entryState{}); json.Unmarshal(data, &h) == nil {
 				w.gone[h.Ref] = h
 			}
 		case catalogKey:
@@ -129,7 +129,7 @@ func (x *index) save(ctx context.Context, l *ledger.Ledger) error {
 		return nil
 	}
 	x.Cursor, x.Entries = x.cursor, len(x.entries)
-	x.keep(positionKey, x.position)
+	x.put(positionKey, x.position)
 	_, err := l.Store.Commit(ctx, l.Name, store.Write{
 		Decide: func(store.Snapshot) (store.Change, error) { return store.Change{State: x.unsaved}, nil },
 	})
@@ -139,23 +139,23 @@ func (x *index) save(ctx context.Context, l *ledger.Ledger) error {
 	return err
 }
 
-func (x *index) keep(key string, value any) {
+func (x *index) put(key string, value any) {
 	x.unsaved[x.prefix+key], _ = json.Marshal(value) // Plain structs always encode.
 }
 
-func (x *index) forget(key string) { x.unsaved[x.prefix+key] = nil }
+func (x *index) drop(key string) { x.unsaved[x.prefix+key] = nil }
 
-func (x *index) markDue(ref mess.Ref) {
-	if ref != "" && !x.due[ref] {
-		x.due[ref] = true
-		x.keep(dueKey+string(ref), true)
+func (x *index) markDirty(ref mess.Ref) {
+	if ref != "" && !x.dirty[ref] {
+		x.dirty[ref] = true
+		x.put(dirtyKey+string(ref), true)
 	}
 }
 
-func (x *index) clearDue(ref mess.Ref) {
-	if x.due[ref] {
-		delete(x.due, ref)
-		x.forget(dueKey + string(ref))
+func (x *index) clearDirty(ref mess.Ref) {
+	if x.dirty[ref] {
+		delete(x.dirty, ref)
+		x.drop(dirtyKey + string(ref))
 	}
 }
 
@@ -166,7 +166,7 @@ func (x *index) entry(at string) *entry {
 		e = &entry{path: at}
 		x.entries[at] = e
 		stem := stemOf(e.name())
-		x.kin[stem] = append(x.kin[stem], e)
+		x.sameStem[stem] = append(x.sameStem[stem], e)
 		if day, serial, ok := stem.Serial(); ok {
 			x.serials[day] = max(x.serials[day], serial)
 		}
@@ -175,42 +175,42 @@ func (x *index) entry(at string) *entry {
 }
 
 func (x *index) remove(e *entry) {
-	x.hold(e, held{})
+	x.setState(e, entryState{})
 	e.unread = false
 	delete(x.entries, e.path)
 	delete(x.damaged, e)
-	unlist(x.kin, stemOf(e.name()), e)
+	unlist(x.sameStem, stemOf(e.name()), e)
 }
 
-// hold notes what an entry now holds. A thread that it held before may need a new home.
-func (x *index) hold(e *entry, h held) {
+// setState records what an entry now contains. Another thread that it contained before must be written again.
+func (x *index) setState(e *entry, h entryState) {
 	switch {
 	case h.Ref != "":
-		x.keep(entryKey+e.path, h)
+		x.put(entryKey+e.path, h)
 	case e.Ref != "":
-		x.forget(entryKey + e.path)
+		x.drop(entryKey + e.path)
 	}
-	was := e.held
-	if x.link(e, h); was.Ref != h.Ref {
-		x.markDue(was.Ref)
+	was := e.entryState
+	if x.relink(e, h); was.Ref != h.Ref {
+		x.markDirty(was.Ref)
 	}
 	if was.Status.Final() && len(x.copies[was.Ref]) == 0 {
-		x.noteGone(was)
+		x.markGone(was)
 	}
 	if _, back := x.gone[h.Ref]; back {
 		delete(x.gone, h.Ref)
-		x.forget(goneKey + string(h.Ref))
+		x.drop(goneKey + string(h.Ref))
 	}
 }
 
-func (x *index) noteGone(h held) {
+func (x *index) markGone(h entryState) {
 	x.gone[h.Ref] = h
-	x.keep(goneKey+string(h.Ref), h)
+	x.put(goneKey+string(h.Ref), h)
 }
 
-func (x *index) link(e *entry, h held) {
+func (x *index) relink(e *entry, h entryState) {
 	unlist(x.copies, e.Ref, e)
-	if e.held = h; h.Ref != "" {
+	if e.entryState = h; h.Ref != "" {
 		x.copies[h.Ref] = append(x.copies[h.Ref], e)
 	}
 }
@@ -232,10 +232,10 @@ func (x *index) current(r store.Record) bool {
 		!slices.ContainsFunc(copies, func(e *entry) bool { return e.Revision == 0 })
 }
 
-// obstacle returns an entry that may hold a thread and must not be written over:
+// blockingEntry returns an entry that may hold a thread and must not be written over:
 // one that is unread, or damaged.
-func (x *index) obstacle(ref mess.Ref) *entry {
-	for _, e := range slices.Concat(x.copies[ref], x.kin[stemOf(ref)]) {
+func (x *index) blockingEntry(ref mess.Ref) *entry {
+	for _, e := range slices.Concat(x.copies[ref], x.sameStem[stemOf(ref)]) {
 		if e.unread || x.damaged[e] != "" && (e.Ref == ref || e.name() == ref) {
 			return e
 		}

@@ -2,9 +2,9 @@
 // and moves threads in and out as archives. The store is the truth: files add to
 // it, and only the marker of an erasure takes anything away.
 //
-// One worker (worker.go) reads files in (inward.go, take.go) and writes threads out
-// (outward.go, plan.go). It remembers the tree in index.go, and tells others how it
-// stands in report.go. import.go and export.go do without a worker.
+// One goroutine (worker.go) reads files (read.go, merge.go) and writes threads
+// (write.go, plan.go). It keeps an index of the tree (index.go), and publishes its
+// state for other goroutines (report.go). import.go and export.go need no worker.
 package mirror
 
 import (
@@ -24,7 +24,7 @@ import (
 
 // Options says which tree to mirror.
 type Options struct {
-	// Tree must be new, as it remembers what its mirror knows. The caller closes it.
+	// Tree must be new, because its Scan reports only what changed since the last. The caller closes it.
 	Tree store.Tree
 	// Location is the folder, or the repository.
 	Location string
@@ -33,8 +33,8 @@ type Options struct {
 	Feed   *feed.Feed
 }
 
-// Mirror serves one tenant and one tree. A single goroutine does its work, and
-// tells everyone else about it through a report.
+// Mirror serves one tenant and one tree. Its methods are safe for concurrent use:
+// they signal the worker, and read the report that it publishes.
 type Mirror struct {
 	Options
 	made   time.Time
@@ -44,13 +44,13 @@ type Mirror struct {
 	// latest is the Seq of the last record that the feed told of, and latestAt when.
 	latest   atomic.Uint64
 	latestAt atomic.Int64
-	// gathering is set while the worker has a time to write at, and so need not be woken.
-	gathering atomic.Bool
-	// waiters counts those who want their changes written now, and pleas all who ever did.
-	waiters, pleas atomic.Int64
-	// looks counts those who have asked for a fresh scan.
-	looks atomic.Int64
-	// describeWanted asks for a fresh look at how the tree is set up.
+	// debouncing is set while a write is scheduled, so a change need not wake the worker.
+	debouncing atomic.Bool
+	// waiters counts the calls that are waiting for a write, and flushRequests all such calls so far.
+	waiters, flushRequests atomic.Int64
+	// scanRequests counts the calls so far that asked for a scan.
+	scanRequests atomic.Int64
+	// describeWanted asks the worker to fetch the repository's settings again.
 	describeWanted atomic.Bool
 	wake           feed.Signal
 
@@ -87,7 +87,7 @@ func (m *Mirror) Serve(l *ledger.Ledger) {
 	}
 	unsubscribe := m.Feed.Subscribe(l.Name, "", func(r store.Record) {
 		m.latestAt.Store(l.Clock.Now().UnixNano())
-		if m.latest.Store(uint64(r.Seq)); !m.gathering.Load() {
+		if m.latest.Store(uint64(r.Seq)); !m.debouncing.Load() {
 			m.wake.Raise()
 		}
 	})
@@ -103,14 +103,14 @@ func (m *Mirror) Serve(l *ledger.Ledger) {
 
 func (m *Mirror) log() *slog.Logger { return m.ledger.Load().Log.With("mirror", m.Name()) }
 
-// closePatience is how long Close goes on writing. The rest is written after the next start.
-const closePatience = 3 * time.Second
+// closeTimeout is how long Close goes on writing. The rest is written after the next start.
+const closeTimeout = 3 * time.Second
 
 // Close writes what it quickly can, and stops a mirror that was served.
 func (m *Mirror) Close() {
-	ctx, cancel := context.WithTimeout(context.Background(), closePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	m.hurry(ctx, func(r *report) bool { return !r.writable && r.cursor >= store.Seq(m.latest.Load()) })
+	m.flushUntil(ctx, func(r *report) bool { return !r.writable && r.cursor >= store.Seq(m.latest.Load()) })
 	m.cancel()
 	m.working.Wait()
 }
@@ -121,7 +121,7 @@ func (m *Mirror) Idle() bool {
 	return r.failure.fault == store.Broken || !r.busy && r.cursor >= store.Seq(m.latest.Load())
 }
 
-// Flush writes threads at once, as of their Seqs. It reports false if they are not in
+// Flush writes threads at once, up to the change that each Seq names. It reports false if they are not in
 // the tree by the end of ctx, or cannot be for now; they are then written later.
 func (m *Mirror) Flush(ctx context.Context, seqs map[mess.Ref]store.Seq) bool {
 	refs := slices.Collect(maps.Keys(seqs))
@@ -129,45 +129,47 @@ func (m *Mirror) Flush(ctx context.Context, seqs map[mess.Ref]store.Seq) bool {
 		return !slices.ContainsFunc(refs, func(ref mess.Ref) bool { return seqs[ref] > r.cursor })
 	}
 	written := func(r *report) bool {
-		return seen(r) && !slices.ContainsFunc(refs, func(ref mess.Ref) bool { return r.due[ref] })
+		return seen(r) && !slices.ContainsFunc(refs, func(ref mess.Ref) bool { return r.dirty[ref] })
 	}
-	return written(m.hurry(ctx, func(r *report) bool { return written(r) || seen(r) && !r.busy }))
+	return written(m.flushUntil(ctx, func(r *report) bool { return written(r) || seen(r) && !r.busy }))
 }
 
-// hurry has the worker skip its pauses until done, or until it has tried and failed.
-func (m *Mirror) hurry(ctx context.Context, done func(*report) bool) *report {
+// flushUntil has the worker skip its pauses until done, or until it has tried and failed.
+func (m *Mirror) flushUntil(ctx context.Context, done func(*report) bool) *report {
 	if r := m.report.Load(); done(r) {
 		return r
 	}
 	m.waiters.Add(1)
 	defer m.waiters.Add(-1)
-	plea := m.pleas.Add(1)
+	request := m.flushRequests.Add(1)
 	m.wake.Raise()
-	return m.await(ctx, func(r *report) bool { return done(r) || r.heard >= plea && r.failure.lasting() })
+	return m.await(ctx, func(r *report) bool { return done(r) || r.flushesTried >= request && r.failure.persistent() })
 }
 
-// Rescan returns once the tree's names as of now are known, or cannot be.
+// Rescan returns once a scan that started after the call has listed the tree, or has failed.
 func (m *Mirror) Rescan(ctx context.Context) {
-	look := m.looks.Add(1)
+	request := m.scanRequests.Add(1)
 	m.wake.Raise()
-	m.await(ctx, func(r *report) bool { return r.scannedFor >= look || r.looked >= look && r.failure.lasting() })
+	m.await(ctx, func(r *report) bool {
+		return r.scansDone >= request || r.scansTried >= request && r.failure.persistent()
+	})
 }
 
-// scanPatience is how long after its start a mirror can be waited for.
-const scanPatience = 4 * time.Second
+// scanTimeout bounds AwaitScan, counted from New.
+const scanTimeout = 4 * time.Second
 
-// AwaitScan returns once the tree's names and its catalog are known, or cannot
-// soon be. What is remembered of a large tree has to do.
+// AwaitScan returns once the first scan has listed the tree and read its catalog, or
+// has failed. For a large tree it returns at once, and the stored index is used.
 func (m *Mirror) AwaitScan(ctx context.Context) {
-	ctx, cancel := context.WithDeadline(ctx, m.made.Add(scanPatience))
+	ctx, cancel := context.WithDeadline(ctx, m.made.Add(scanTimeout))
 	defer cancel()
-	m.await(ctx, func(r *report) bool { return r.scanned || r.large || r.failure.lasting() })
+	m.await(ctx, func(r *report) bool { return r.scanned || r.large || r.failure.persistent() })
 }
 
-// AwaitSync returns once what the tree held at the start has been read, or cannot
-// be. A tree that is known to be large is not worth waiting for.
+// AwaitSync returns once the files found by the first scan are in the store, or
+// reading has failed. For a large tree it returns at once.
 func (m *Mirror) AwaitSync(ctx context.Context) {
-	m.await(ctx, func(r *report) bool { return r.synced || r.large || r.failure.lasting() })
+	m.await(ctx, func(r *report) bool { return r.synced || r.large || r.failure.persistent() })
 }
 
 func (m *Mirror) await(ctx context.Context, done func(*report) bool) *report {

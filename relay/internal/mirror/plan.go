@@ -19,7 +19,7 @@ const newRequest = ": New request"
 // plan is how one thread gets written.
 type plan struct {
 	store.Batch
-	held
+	entryState
 	// path is the entry that will hold it, and old are those that did.
 	path string
 	old  []*entry
@@ -37,7 +37,7 @@ func (p plan) touched() []string {
 
 func (w *worker) plan(ctx context.Context, r store.Record, claimed map[string]bool) (plan, error) {
 	t := r.Thread
-	p := plan{held: held{Ref: t.Ref, Revision: r.Revision, Status: t.Status, Cards: cardKeys(r)}, old: w.copies[t.Ref]}
+	p := plan{entryState: entryState{Ref: t.Ref, Revision: r.Revision, Status: t.Status, Cards: cardKeys(r)}, old: w.copies[t.Ref]}
 	name, home, err := w.place(t, claimed)
 	if err != nil {
 		return p, err
@@ -105,7 +105,7 @@ func (w *worker) place(t mess.Thread, claimed map[string]bool) (name mess.Ref, h
 		}
 	}
 	for _, name := range namesFor(t) {
-		inUse := slices.ContainsFunc(w.kin[stemOf(name)], func(e *entry) bool {
+		inUse := slices.ContainsFunc(w.sameStem[stemOf(name)], func(e *entry) bool {
 			return strings.EqualFold(string(e.name()), string(name)) && slices.ContainsFunc(e.files, isPart)
 		})
 		if !inUse && !claimed[strings.ToLower(string(name))] && vacant(under(name)) {
@@ -115,7 +115,7 @@ func (w *worker) place(t mess.Thread, claimed map[string]bool) (name mess.Ref, h
 	return "", "", errors.New("other threads have its name; rename one of them")
 }
 
-// ownFiles lists those files of a spare copy that say nothing which the store lacks.
+// ownFiles lists the files of a second copy that are safe to delete, as the store has their content.
 func (w *worker) ownFiles(ctx context.Context, t mess.Thread, e *entry) (paths []string) {
 	for _, f := range e.files {
 		if a, listed := t.Attachment(path.Base(f.Path)); isPart(f) || listed && blobVersion(ctx, w.Ledger, a) == f.Version {

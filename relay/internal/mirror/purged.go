@@ -19,21 +19,21 @@ func (e purgedError) Error() string {
 	return string(e) + " is older than the tenant's retention and was purged, so it is not taken in again"
 }
 
-// traceKeys returns the keys of the traces that a thread with a stem may have left,
-// or may leave before the next commit if it is at one of the likely refs.
-func traceKeys(ctx context.Context, l *ledger.Ledger, stem mess.Ref, likely []mess.Ref) ([]string, error) {
+// tombstoneKeys returns the keys under which retention may have marked a thread as purged.
+// Those of the likely refs are included, in case it is purged before the next commit.
+func tombstoneKeys(ctx context.Context, l *ledger.Ledger, stem mess.Ref, likely []mess.Ref) ([]string, error) {
 	var keys []string
-	traces, err := l.Store.State(ctx, l.Name, retention.Key(stem+"-"))
+	tombstones, err := l.Store.State(ctx, l.Name, retention.Key(stem+"-"))
 	for _, ref := range append(slices.Clip(likely), stem) {
 		keys = append(keys, retention.Key(ref))
 	}
-	return slices.AppendSeq(keys, maps.Keys(traces)), err
+	return slices.AppendSeq(keys, maps.Keys(tombstones)), err
 }
 
-// checkNotPurged looks for a thread among the traces in a snapshot.
+// checkNotPurged looks for a thread among the tombstones in a snapshot.
 func checkNotPurged(s store.Snapshot, t mess.Thread) error {
-	for key, trace := range s.State {
-		if retention.IsTraceOf(trace, t) {
+	for key, tombstone := range s.State {
+		if retention.IsTraceOf(tombstone, t) {
 			return purgedError(strings.TrimPrefix(key, retention.Key("")))
 		}
 	}

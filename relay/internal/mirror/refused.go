@@ -18,7 +18,7 @@ type stuck struct {
 	revision int
 }
 
-func (w *worker) setAside(ref mess.Ref, revision int, why error) {
+func (w *worker) postpone(ref mess.Ref, revision int, why error) {
 	pause := stuckPause
 	if e, ok := errors.AsType[*store.TreeError](why); ok {
 		pause = max(pause, e.Wait)
@@ -30,7 +30,7 @@ func (w *worker) setAside(ref mess.Ref, revision int, why error) {
 	w.stuck[ref] = s
 }
 
-// nextRetry is when the first thread that is set aside gets another try, or zero.
+// nextRetry is when the first postponed thread gets another try, or zero.
 func (w *worker) nextRetry() (at time.Time) {
 	for _, s := range w.stuck {
 		if s.retry.After(w.Clock.Now()) {
@@ -40,29 +40,29 @@ func (w *worker) nextRetry() (at time.Time) {
 	return at
 }
 
-// blame reports whether a batch has failed because of one of its threads. It sets
-// that one aside, or if the tree does not say which it is, halves the next batch.
-func (w *worker) blame(b *bundle, err error) bool {
+// isolateFailure reports whether a batch has failed because of one of its threads. It
+// postpones that one or, if the tree does not say which it is, halves the next batch.
+func (w *worker) isolateFailure(b *pendingBatch, err error) bool {
 	e, ok := errors.AsType[*store.TreeError](err)
 	if !ok {
 		return false
 	}
-	var guilty plan
-	switch _, named := culprit(err); {
+	var refused plan
+	switch _, named := fileError(err); {
 	case named:
-		if guilty, ok = b.owner(e.Path); !ok {
+		if refused, ok = b.owner(e.Path); !ok {
 			return false
 		}
-		e = &store.TreeError{Path: w.shown(e.Path), Cause: e.Cause, Fix: e.Fix, Wait: e.Wait}
+		e = &store.TreeError{Path: w.displayPath(e.Path), Cause: e.Cause, Fix: e.Fix, Wait: e.Wait}
 	case e.Fault != store.Invalid:
 		return false
 	case len(b.plans) > 1:
 		w.batchLimit = len(b.plans) / 2
 		return true
 	default:
-		guilty = b.plans[0]
+		refused = b.plans[0]
 	}
 	w.batchLimit = batchThreads
-	w.setAside(guilty.Ref, guilty.Revision, e)
+	w.postpone(refused.Ref, refused.Revision, e)
 	return true
 }

@@ -16,28 +16,28 @@ import (
 const (
 	// largeTree is the number of entries from which a start does not wait for a scan.
 	largeTree = 2000
-	// describeLife is how long what is known of a repository's set-up is believed.
-	describeLife = time.Minute
-	shownFiles   = 20
+	// describeTTL is how long a repository's settings are cached.
+	describeTTL = time.Minute
+	shownFiles  = 20
 )
 
-// report is how a mirror stood after a round. It never changes.
+// report is an immutable snapshot of the worker's state after a round.
 type report struct {
 	// outdated is closed when there is a later one.
 	outdated chan struct{}
 
 	scanned, synced, large bool
 	// writable says that there is something to write, and busy also to read.
-	writable, busy            bool
-	cursor                    store.Seq
-	due                       map[mess.Ref]bool
-	heard, looked, scannedFor int64
-	serials                   map[string]int
-	catalog                   Catalog
+	writable, busy                      bool
+	cursor                              store.Seq
+	dirty                               map[mess.Ref]bool
+	flushesTried, scansTried, scansDone int64
+	serials                             map[string]int
+	catalog                             Catalog
 
 	failure  failure
 	progress string
-	// files says what is wrong with single files, and threads which thread that holds up.
+	// files says what is wrong with single files, and threads says the same by thread.
 	files     []string
 	threads   map[mess.Ref]string
 	warnings  []string
@@ -48,13 +48,13 @@ func (w *worker) publish() {
 	r := &report{
 		outdated: make(chan struct{}),
 		scanned:  w.scanned, synced: w.synced, large: w.Entries > largeTree,
-		writable: w.anyWritable(), cursor: w.cursor, due: maps.Clone(w.due),
-		heard: w.heard, looked: w.looked, scannedFor: w.scannedFor,
+		writable: w.anyWritable(), cursor: w.cursor, dirty: maps.Clone(w.dirty),
+		flushesTried: w.flushesTried, scansTried: w.scansTried, scansDone: w.scansDone,
 		serials: maps.Clone(w.serials), catalog: catalogOf(w.catalog),
 		failure: w.writing, progress: w.progress(), threads: map[mess.Ref]string{}, warnings: w.warnings, described: w.described,
 	}
 	r.busy = r.writable || !w.caughtUp || len(w.unread) > 0
-	if w.reading.lasting() || w.writing.err == nil {
+	if w.reading.persistent() || w.writing.err == nil {
 		r.failure = w.reading
 	}
 	for ref, s := range w.stuck {
@@ -71,7 +71,7 @@ func (w *worker) publish() {
 	close(w.report.Swap(r).outdated)
 }
 
-// describe looks for what works, but not as its owner would wish.
+// describe fetches the repository's settings, and turns them into warnings.
 func (w *worker) describe(ctx context.Context) {
 	info, err := w.Tree.Describe(ctx)
 	if w.described = w.Clock.Now(); err != nil {
@@ -94,7 +94,7 @@ const nothingLost = " (nothing is lost: changes wait in the relay's store)"
 
 // Problem says what stops the whole mirror, or is empty.
 func (m *Mirror) Problem() string {
-	if f := m.report.Load().failure; f.lasting() {
+	if f := m.report.Load().failure; f.persistent() {
 		return f.err.Error() + nothingLost
 	}
 	return ""
@@ -103,7 +103,7 @@ func (m *Mirror) Problem() string {
 // Problems adds to Problem what is still to be read, and what is wrong with single files.
 func (m *Mirror) Problems() []string {
 	r := m.report.Load()
-	return filled(slices.Concat([]string{m.Problem(), r.progress}, r.files))
+	return nonEmpty(slices.Concat([]string{m.Problem(), r.progress}, r.files))
 }
 
 var namesAThread = regexp.MustCompile(`\d{4}-\d\d-\d\d-\w`)
@@ -115,20 +115,21 @@ func (m *Mirror) ProblemsOf(ref mess.Ref) []string {
 	if namesAThread.MatchString(whole) {
 		whole = "a file holds the mirror up, and `mess-relay doctor` tells an admin which" + nothingLost
 	}
-	return filled([]string{whole, m.report.Load().threads[ref]})
+	return nonEmpty([]string{whole, m.report.Load().threads[ref]})
 }
 
-// Warnings says what limits the mirror. It may look afresh, until ctx ends.
+// Warnings lists the problems that do not stop the mirror. It may wait, until ctx ends,
+// for the repository's settings.
 func (m *Mirror) Warnings(ctx context.Context) []string {
 	r := m.report.Load()
-	if last := r.described; m.Remote && !m.ledger.Load().Standby() && m.ledger.Load().Clock.Since(last) > describeLife {
+	if last := r.described; m.Remote && !m.ledger.Load().Standby() && m.ledger.Load().Clock.Since(last) > describeTTL {
 		m.describeWanted.Store(!last.IsZero())
 		m.wake.Raise()
-		r = m.await(ctx, func(r *report) bool { return r.described.After(last) || r.failure.lasting() })
+		r = m.await(ctx, func(r *report) bool { return r.described.After(last) || r.failure.persistent() })
 	}
-	return filled(slices.Concat(r.warnings, []string{r.progress}, r.files))
+	return nonEmpty(slices.Concat(r.warnings, []string{r.progress}, r.files))
 }
 
-func filled(texts []string) []string {
+func nonEmpty(texts []string) []string {
 	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
 }

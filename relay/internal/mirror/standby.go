@@ -48,13 +48,13 @@ func (w *worker) share(r *report) {
 	for at, file := range w.catalog {
 		s.Versions[at] = file.Version
 	}
-	if r.failure.lasting() {
+	if r.failure.persistent() {
 		s.Failure = r.failure.err.Error()
 	}
 	tenant.Share(w.Duty, w.Ledger.Name, w.summaryKey(), s)
 }
 
-// lead runs the mirror among replicas.
+// lead runs the worker on the replica that holds the lease.
 func (m *Mirror) lead(ctx context.Context) {
 	l := m.ledger.Load()
 	// Another replica may have written since this one last did.
@@ -62,7 +62,7 @@ func (m *Mirror) lead(ctx context.Context) {
 	defer tenant.Unshare(l.Duty, l.Name, m.summaryKey())
 	defer l.Cluster.WatchPins(l.Name, func(key string) {
 		if key == m.pushKey() {
-			m.looks.Add(1)
+			m.scanRequests.Add(1)
 			m.wake.Raise()
 		}
 	})()
@@ -93,11 +93,12 @@ func (m *Mirror) standBy(ctx context.Context) {
 	}
 }
 
-// copyReport is given the summary whose catalog was last read.
+// copyReport publishes the leader's summary as this replica's report. The catalog is
+// loaded again only if it differs from that of read, the summary last used.
 func (m *Mirror) copyReport(ctx context.Context, read *summary) error {
 	l := m.ledger.Load()
 	s := tenant.Shared[summary](l.Duty, l.Name, m.summaryKey())
-	if s.Prefix == "" { // Nobody runs it just now.
+	if s.Prefix == "" { // No replica leads just now.
 		s.Prefix, s.Versions = cmp.Or(read.Prefix, newIndex(m.Location).prefix), read.Versions
 	}
 	r := &report{

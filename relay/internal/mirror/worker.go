@@ -9,7 +9,7 @@ import (
 	"messrelay/store"
 )
 
-// worker is all that only the mirror's goroutine touches.
+// worker is the state that only the mirror's goroutine uses.
 type worker struct {
 	*Mirror
 	// Ledger stays the same through a round.
@@ -20,24 +20,24 @@ type worker struct {
 	// unread lists the paths of the entries to be read, in that order.
 	unread []string
 	stuck  map[mess.Ref]stuck
-	// batchLimit is lowered while the thread that spoils a batch is looked for.
+	// batchLimit is lowered to find, by halving, the thread for which a batch is refused.
 	batchLimit int
 	encoder    encoder
 
 	loaded, scanned, synced bool
 	scanWanted              bool
 	lastScan                time.Time
-	// tied says that no request is known to wait for tieAll.
-	tied bool
+	// dependenciesResolved is false while a request from a file may have an unresolved depends_on.
+	dependenciesResolved bool
 	// found is how many entries the first scan left to read.
 	found            int
 	lastProgress     time.Time
 	reading, writing failure
-	pace             pace
-	// heard is the last plea to hurry that has had its try.
-	heard int64
-	// looked is the last wish for a scan that has had its try, and scannedFor the last that was met.
-	looked, scannedFor int64
+	debounce         debounce
+	// flushesTried is the number of the last flush request that was acted on.
+	flushesTried int64
+	// scansTried is the number of the last scan request that was acted on, and scansDone of the last that succeeded.
+	scansTried, scansDone int64
 
 	warnings  []string
 	described time.Time
@@ -45,7 +45,7 @@ type worker struct {
 
 func newWorker(m *Mirror) *worker {
 	return &worker{
-		Mirror: m, index: newIndex(m.Location), pace: newPace(m.Remote), scanWanted: true,
+		Mirror: m, index: newIndex(m.Location), debounce: newDebounce(m.Remote), scanWanted: true,
 		catalog: map[string]catalogFile{}, stuck: map[mess.Ref]stuck{}, batchLimit: batchThreads,
 	}
 }
@@ -58,33 +58,33 @@ func (w *worker) run(ctx context.Context) {
 			w.log().Error("cannot store how far the mirror has got", "error", err)
 		}
 		w.publish()
-		w.nap(ctx)
+		w.sleep(ctx)
 	}
 }
 
 // round does a slice of reading and a batch of writing, so that neither starves the other.
 func (w *worker) round(ctx context.Context) {
-	if pleas := w.pleas.Load(); pleas > w.heard {
-		w.heard, w.reading.retry, w.writing.retry = pleas, time.Time{}, time.Time{}
+	if flushRequests := w.flushRequests.Load(); flushRequests > w.flushesTried {
+		w.flushesTried, w.reading.retry, w.writing.retry = flushRequests, time.Time{}, time.Time{}
 	}
-	if looks := w.looks.Load(); looks > w.looked {
-		w.looked, w.scanWanted, w.reading.retry = looks, true, time.Time{}
+	if scanRequests := w.scanRequests.Load(); scanRequests > w.scansTried {
+		w.scansTried, w.scanWanted, w.reading.retry = scanRequests, true, time.Time{}
 	}
 	if w.Clock.Now().Before(w.reading.retry) {
 		return
 	}
-	if w.note(ctx, &w.reading, w.takeIn(ctx)); w.reading.err != nil {
+	if w.recordAttempt(ctx, &w.reading, w.readIn(ctx)); w.reading.err != nil {
 		if w.loaded {
-			_ = w.pull(ctx) // It only tells whether there is work, and is done again before a write.
+			_ = w.collectChanges(ctx) // This only keeps the report current, and is repeated before a write.
 		}
 		return
 	}
 	if at := w.writeTime(); !at.IsZero() && !at.After(w.Clock.Now()) {
-		w.note(ctx, &w.writing, w.writeOut(ctx))
+		w.recordAttempt(ctx, &w.writing, w.writeOut(ctx))
 	}
 }
 
-func (w *worker) takeIn(ctx context.Context) error {
+func (w *worker) readIn(ctx context.Context) error {
 	if !w.loaded {
 		if err := w.load(ctx); err != nil {
 			return err
@@ -102,8 +102,8 @@ func (w *worker) takeIn(ctx context.Context) error {
 	return w.readSome(ctx)
 }
 
-// note keeps the outcome of a try, and logs when it differs from the last.
-func (w *worker) note(ctx context.Context, f *failure, err error) {
+// recordAttempt sets the backoff, and logs when a failure starts or ends.
+func (w *worker) recordAttempt(ctx context.Context, f *failure, err error) {
 	if ctx.Err() != nil {
 		return
 	}
@@ -111,14 +111,14 @@ func (w *worker) note(ctx context.Context, f *failure, err error) {
 	*f = f.after(err, w.Clock.Now())
 	w.scanWanted = w.scanWanted || err != nil
 	switch {
-	case f.lasting() && (!before.lasting() || f.fault != before.fault):
+	case f.persistent() && (!before.persistent() || f.fault != before.fault):
 		w.log().Warn("the mirror is held up, and will try again", "problem", err)
-	case err == nil && before.lasting():
+	case err == nil && before.persistent():
 		w.log().Info("the mirror works again")
 	}
 }
 
-// pollTime is when to look for others' changes unasked, or zero.
+// pollTime is when to poll the repository next, or zero.
 func (w *worker) pollTime() time.Time {
 	if poll := w.Config.GitHub.Poll; w.Remote && poll > 0 {
 		return w.lastScan.Add(poll)
@@ -129,23 +129,23 @@ func (w *worker) pollTime() time.Time {
 // writeTime is when to write next, or zero.
 func (w *worker) writeTime() time.Time {
 	now := w.Clock.Now()
-	w.pace.observe(store.Seq(w.latest.Load()), time.Unix(0, w.latestAt.Load()))
+	w.debounce.observe(store.Seq(w.latest.Load()), time.Unix(0, w.latestAt.Load()))
 	at := now
 	switch {
-	case w.caughtUp && w.pace.seen <= w.cursor && !w.anyWritable():
-		// What came during a pull is written already. Gathering it, with no timer set, would shut out the feed.
-		w.pace.gathered()
+	case w.caughtUp && w.debounce.seen <= w.cursor && !w.anyWritable():
+		// Nothing is left to write. Were the debounce left running with no timer, no change would wake the worker.
+		w.debounce.reset()
 		return w.nextRetry()
 	case w.waiters.Load() == 0 && w.writing.err == nil:
-		at = w.pace.next(now)
+		at = w.debounce.next(now)
 	}
 	return latest(at, w.writing.retry)
 }
 
-func (w *worker) nap(ctx context.Context) {
-	w.gathering.Store(false)
+func (w *worker) sleep(ctx context.Context) {
+	w.debouncing.Store(false)
 	until := earliest(w.pollTime(), w.writeTime())
-	w.gathering.Store(!w.pace.first.IsZero())
+	w.debouncing.Store(!w.debounce.first.IsZero())
 	if w.scanWanted || len(w.unread) > 0 || w.reading.err != nil {
 		until = w.Clock.Now()
 	}
@@ -164,7 +164,7 @@ func (w *worker) nap(ctx context.Context) {
 	}
 }
 
-// earliest passes over a zero time.
+// earliest ignores a zero time.
 func earliest(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b

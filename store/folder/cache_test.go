@@ -10,7 +10,7 @@ import (
 )
 
 func TestTheNextTreeHashesOnlyWhatLooksChanged(t *testing.T) {
-	dir, memory := t.TempDir(), filepath.Join(t.TempDir(), "memory")
+	dir, cacheFile := t.TempDir(), filepath.Join(t.TempDir(), "memory")
 	file, long := filepath.Join(dir, "state=finished", "a.yaml"), time.Now().Add(-time.Hour)
 	must(t, os.Mkdir(filepath.Dir(file), 0o700))
 	put := func(text string, at time.Time) {
@@ -19,7 +19,7 @@ func TestTheNextTreeHashesOnlyWhatLooksChanged(t *testing.T) {
 	}
 	takenFor := func(text string) {
 		t.Helper()
-		tree, err := New(Options{Dir: dir, Memory: memory})
+		tree, err := New(Options{Dir: dir, Memory: cacheFile})
 		must(t, err)
 		entries, err := tree.Scan(t.Context())
 		must(t, err)
@@ -35,6 +35,6 @@ func TestTheNextTreeHashesOnlyWhatLooksChanged(t *testing.T) {
 	put("two", long.Add(time.Second))
 	takenFor("two")
 	put("six", long.Add(time.Second))
-	must(t, os.WriteFile(memory, []byte("damaged"), 0o600))
+	must(t, os.WriteFile(cacheFile, []byte("damaged"), 0o600))
 	takenFor("six")
 }

@@ -63,14 +63,14 @@ func (w *worker) scan(ctx context.Context) error {
 		return err
 	}
 	w.scanWanted = false
-	if !w.scanned || w.scannedFor < w.looked {
-		w.scanned, w.scannedFor = true, w.looked
+	if !w.scanned || w.scansDone < w.scansTried {
+		w.scanned, w.scansDone = true, w.scansTried
 		w.publish()
 	}
 	return nil
 }
 
-// vanished returns what the last run knew of, and a first scan lacks.
+// vanished returns the entries of the saved index that the first scan did not find.
 func (w *worker) vanished(all []store.Entry) (gone []store.Entry) {
 	check := func(at string) {
 		if _, there := slices.BinarySearchFunc(all, at, func(e store.Entry, at string) int { return strings.Compare(e.Path, at) }); !there {
@@ -88,7 +88,7 @@ func (w *worker) vanished(all []store.Entry) (gone []store.Entry) {
 
 func openThenNewest(a, b string) int {
 	ended := func(at string) int {
-		if shelf := path.Dir(at); strings.HasSuffix(shelf, string(mess.FinishedFolder)) || strings.HasSuffix(shelf, string(mess.CanceledFolder)) {
+		if stateDir := path.Dir(at); strings.HasSuffix(stateDir, string(mess.FinishedFolder)) || strings.HasSuffix(stateDir, string(mess.CanceledFolder)) {
 			return 1
 		}
 		return 0
@@ -99,42 +99,42 @@ func openThenNewest(a, b string) int {
 func (w *worker) readSome(ctx context.Context) error {
 	for start := time.Now(); len(w.unread) > 0 && time.Since(start) < sliceTime; {
 		group := w.nextGroup()
-		results, errs := make([]taken, len(group)), make([]error, len(group))
+		results, errs := make([]mergeResult, len(group)), make([]error, len(group))
 		var reading sync.WaitGroup
 		for i, e := range group {
 			reading.Go(func() { results[i], errs[i] = w.read(ctx, e) })
 		}
 		reading.Wait()
 		for i, e := range group {
-			errs[i] = w.noteRead(e, results[i], errs[i])
+			errs[i] = w.indexRead(e, results[i], errs[i])
 		}
 		if err := cmp.Or(errs...); err != nil {
 			return err
 		}
 	}
 	w.logProgress()
-	if len(w.unread) == 0 && !w.tied {
-		if err := tieAll(ctx, w.Ledger); err != nil {
+	if len(w.unread) == 0 && !w.dependenciesResolved {
+		if err := resolveAllDependencies(ctx, w.Ledger); err != nil {
 			return err
 		}
-		w.tied = true
+		w.dependenciesResolved = true
 	}
 	if len(w.unread) == 0 && !w.synced {
-		w.synced, w.Attached = true, true
-		w.keep(positionKey, w.position)
+		w.synced, w.FirstReadDone = true, true
+		w.put(positionKey, w.position)
 	}
 	return nil
 }
 
-// locate returns the directory of an entry's files as people know it, with its last separator.
-func (w *worker) locate(e *entry) string {
+// displayDir returns the directory of an entry's files as people know it, with its last separator.
+func (w *worker) displayDir(e *entry) string {
 	if e.isDirectory() {
-		return w.shown(e.path + "/")
+		return w.displayPath(e.path + "/")
 	}
-	return w.shown(path.Dir(e.path) + "/")
+	return w.displayPath(path.Dir(e.path) + "/")
 }
 
-func (w *worker) shown(inTree string) string {
+func (w *worker) displayPath(inTree string) string {
 	if w.Remote {
 		return inTree
 	}
@@ -142,7 +142,7 @@ func (w *worker) shown(inTree string) string {
 }
 
 func (w *worker) progress() string {
-	if !w.scanned && !w.Attached && w.reading.err == nil {
+	if !w.scanned && !w.FirstReadDone && w.reading.err == nil {
 		return fmt.Sprintf("still reading %s: listing its files", w.Location)
 	}
 	if w.synced || w.found == 0 {
@@ -170,8 +170,8 @@ func (w *worker) nextGroup() (group []*entry) {
 		if e == nil || !e.unread {
 			continue
 		}
-		// GitHub takes one call at a time, and threads with one ref take it in turn.
-		if len(group) > 0 && w.Remote || slices.ContainsFunc(w.kin[stemOf(e.name())], func(k *entry) bool { return slices.Contains(group, k) }) {
+		// GitHub takes one call at a time, and two entries with one ref must not be merged at once.
+		if len(group) > 0 && w.Remote || slices.ContainsFunc(w.sameStem[stemOf(e.name())], func(k *entry) bool { return slices.Contains(group, k) }) {
 			break
 		}
 		for _, f := range e.files {
@@ -183,7 +183,7 @@ func (w *worker) nextGroup() (group []*entry) {
 }
 
 func (w *worker) sourceOf(ctx context.Context, e *entry) source {
-	from := source{known: e.held, history: !w.Attached, stem: stemOf(e.name()), maxAttachment: w.maxAttachment()}
+	from := source{known: e.entryState, preexisting: !w.FirstReadDone, stem: stemOf(e.name()), maxAttachment: w.maxAttachment()}
 	from.unshared = !w.Remote && w.Config.GitHub.Repo == ""
 	for _, f := range e.files {
 		file := sourceFile{name: path.Base(f.Path), size: f.Size, version: f.Version, open: func() (io.ReadCloser, error) {
@@ -201,24 +201,24 @@ func (w *worker) sourceOf(ctx context.Context, e *entry) source {
 }
 
 // read merges an entry into the store, if it holds a thread. It leaves the worker as it is.
-func (w *worker) read(ctx context.Context, e *entry) (taken, error) {
+func (w *worker) read(ctx context.Context, e *entry) (mergeResult, error) {
 	if from := w.sourceOf(ctx, e); len(from.parts) > 0 {
-		return take(ctx, w.Ledger, from)
+		return mergeFiles(ctx, w.Ledger, from)
 	}
 	if i := slices.IndexFunc(e.files, func(f store.File) bool { return mess.IsThreadFile(f.Path) }); i >= 0 {
-		return taken{}, mess.Refuse(mess.Invalid, "%s: no thread is read under this name; put it at state=received/REF/000-REF.messe-af.yaml", path.Base(e.files[i].Path))
+		return mergeResult{}, mess.Refuse(mess.Invalid, "%s: no thread is read under this name; put it at state=received/REF/000-REF.messe-af.yaml", path.Base(e.files[i].Path))
 	}
-	return taken{}, nil
+	return mergeResult{}, nil
 }
 
-// noteRead puts the outcome of a read in the index. It returns an error that is not the files' own.
-func (w *worker) noteRead(e *entry, t taken, err error) error {
+// indexRead puts the outcome of a read in the index. It returns err only if the files are not its cause.
+func (w *worker) indexRead(e *entry, t mergeResult, err error) error {
 	if purged, ok := errors.AsType[purgedError](err); ok {
 		e.unread = false
-		w.hold(e, held{Ref: mess.Ref(purged), Digest: digestOf(e.files)})
+		w.setState(e, entryState{Ref: mess.Ref(purged), Digest: digestOf(e.files)})
 		return nil
 	}
-	if bad, ok := culprit(err); ok {
+	if bad, ok := fileError(err); ok {
 		err = mess.Refuse(mess.Invalid, "%s: %v", path.Base(bad.Path), &store.TreeError{Cause: bad.Cause, Fix: bad.Fix})
 	}
 	if code := mess.CodeOf(err); err != nil && (code == "" || code == mess.Unavailable) {
@@ -227,26 +227,26 @@ func (w *worker) noteRead(e *entry, t taken, err error) error {
 		return err
 	}
 	if e.unread = false; err != nil {
-		w.damaged[e] = w.locate(e) + err.Error()
+		w.damaged[e] = w.displayDir(e) + err.Error()
 		w.log().Warn("a thread file was left as it is", "problem", w.damaged[e])
 	}
 	switch part := slices.IndexFunc(e.files, isPart); {
 	case part < 0:
-		w.hold(e, held{})
+		w.setState(e, entryState{})
 	case err == nil:
 		thread := t.record.Thread
-		w.tied = w.tied && !t.record.Untied
-		h := held{Ref: thread.Ref, Digest: digestOf(e.files), Revision: t.record.Revision, Status: t.file.Status, Cards: cardKeys(t.record)}
+		w.dependenciesResolved = w.dependenciesResolved && !t.record.Untied
+		h := entryState{Ref: thread.Ref, Digest: digestOf(e.files), Revision: t.record.Revision, Status: t.file.Status, Cards: cardKeys(t.record)}
 		if t.file.Ref != thread.Ref {
 			h.Name = t.file.Ref
 		}
 		t.behind = t.behind || thread.Erasures() > 0 && slices.ContainsFunc(e.files, isConflictCopy)
-		// Only a change moves a misfiled thread: history stays as its tool left it.
+		// A thread in the wrong folder is moved only when it changes, so that other tools' old files stay as they are.
 		if at, _ := parsePath(e.files[part].Path); t.behind || t.effect == Merged && at.Folder != thread.Status.Folder() {
 			h.Revision = 0
-			w.markDue(h.Ref)
+			w.markDirty(h.Ref)
 		}
-		w.hold(e, h)
+		w.setState(e, h)
 	}
 	return nil
 }

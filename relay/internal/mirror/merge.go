@@ -17,8 +17,8 @@ import (
 	"messrelay/templates"
 )
 
-// freshness is how old a request in a history may be, and still get a card.
-const freshness = 24 * time.Hour
+// maxCardAge is how old a request in a preexisting file may be, and still get a card.
+const maxCardAge = 24 * time.Hour
 
 // Effect is what a thread's files did to the store.
 type Effect string
@@ -30,8 +30,8 @@ const (
 	Unchanged Effect = "unchanged"
 )
 
-// taken is a thread's files, once they are in the store.
-type taken struct {
+// mergeResult is what mergeFiles did.
+type mergeResult struct {
 	record store.Record
 	effect Effect
 	// file is the envelope as the files give it.
@@ -40,39 +40,39 @@ type taken struct {
 	behind bool
 }
 
-// take puts a thread's files in the store, in one commit. Doing so again changes nothing.
-func take(ctx context.Context, l *ledger.Ledger, from source) (taken, error) {
-	kin, err := kinOf(ctx, l, from.stem)
+// mergeFiles puts a thread's files in the store, in one commit. Doing so again changes nothing.
+func mergeFiles(ctx context.Context, l *ledger.Ledger, from source) (mergeResult, error) {
+	sameStem, err := recordsWithStem(ctx, l, from.stem)
 	if err != nil {
-		return taken{}, err
+		return mergeResult{}, err
 	}
-	decoded, err := decode(ctx, l, from, kin)
+	decoded, err := decode(ctx, l, from, sameStem)
 	if err != nil {
-		return taken{}, err
+		return mergeResult{}, err
 	}
 	theirs := decoded.Thread
 	if stem := stemOf(theirs.Ref); stem != from.stem {
-		if kin, err = kinOf(ctx, l, stem); err != nil {
-			return taken{}, err
+		if sameStem, err = recordsWithStem(ctx, l, stem); err != nil {
+			return mergeResult{}, err
 		}
 	}
 	// The refs at which the thread may be, best first, and those that it may take.
 	free := namesFor(theirs)
 	likely := slices.Clone(free)
-	for _, r := range kin {
+	for _, r := range sameStem {
 		if likely = append(likely, r.Thread.Ref); r.Thread.Ref == from.known.Ref && reworded(r.Thread, theirs) && !theirs.Messages[0].Erased() && !r.Thread.Messages[0].Erased() {
 			theirs.Messages = slices.Concat(r.Thread.Messages[:1], theirs.Messages[1:])
 			likely = slices.Insert(likely, 0, r.Thread.Ref)
 		}
 	}
 
-	traces, err := traceKeys(ctx, l, stemOf(theirs.Ref), likely)
+	tombstones, err := tombstoneKeys(ctx, l, stemOf(theirs.Ref), likely)
 	if err != nil {
-		return taken{}, err
+		return mergeResult{}, err
 	}
 
-	var t taken
-	_, err = l.Store.Commit(ctx, l.Name, store.Write{Refs: likely, StateKeys: traces, Decide: func(s store.Snapshot) (store.Change, error) {
+	var t mergeResult
+	_, err = l.Store.Commit(ctx, l.Name, store.Write{Refs: likely, StateKeys: tombstones, Decide: func(s store.Snapshot) (store.Change, error) {
 		unused := func(ref mess.Ref) bool { return s.Records[ref].Revision == 0 && s.State[retention.Key(ref)] == nil }
 		if i := slices.IndexFunc(likely, func(ref mess.Ref) bool { return s.Records[ref].Thread.SameAs(theirs) }); i >= 0 {
 			r := s.Records[likely[i]]
@@ -94,7 +94,7 @@ func take(ctx context.Context, l *ledger.Ledger, from source) (taken, error) {
 		return l.Journal.Add(store.Change{Put: []store.Record{t.record}}, entry), nil
 	}})
 	if err != nil && !errors.Is(err, ledger.ErrUnchanged) {
-		return taken{}, err
+		return mergeResult{}, err
 	}
 	t.file = theirs.Envelope
 	t.behind = t.behind || canRestore(ctx, l, t.record.Thread, decoded, from.maxAttachment)
@@ -109,16 +109,16 @@ func stemOf(ref mess.Ref) mess.Ref {
 	return mess.Ref(strings.Join(strings.SplitN(string(ref), "-", 5)[:4], "-"))
 }
 
-func kinOf(ctx context.Context, l *ledger.Ledger, stem mess.Ref) ([]store.Record, error) {
+func recordsWithStem(ctx context.Context, l *ledger.Ledger, stem mess.Ref) ([]store.Record, error) {
 	if stem == "" {
 		return nil, nil
 	}
-	kin, _, err := l.Store.List(ctx, l.Name, store.Query{Stem: stem})
-	return kin, err
+	sameStem, _, err := l.Store.List(ctx, l.Name, store.Query{Stem: stem})
+	return sameStem, err
 }
 
 // namesFor returns a thread's ref, and those that it falls back on where another
-// thread has that. Every relay comes to the same ones. They owe nothing to the
+// thread has that. Every relay derives the same ones. They are not made from the
 // request's words, which may have to be erased.
 func namesFor(t mess.Thread) []mess.Ref {
 	first := t.Messages[0]
@@ -133,17 +133,17 @@ func reworded(ours, theirs mess.Thread) bool {
 	return a.From.ID == b.From.ID && a.Received.UnixMilli() == b.Received.UnixMilli()
 }
 
-func add(l *ledger.Ledger, ref mess.Ref, decoded mess.Decoded, from source) taken {
+func add(l *ledger.Ledger, ref mess.Ref, decoded mess.Decoded, from source) mergeResult {
 	now, thread := l.Now(), decoded.Thread
 	thread.Ref = ref
 	r := store.Record{Thread: thread, Revision: 1, Imported: true}
 	// A store that was lost, or put back from a backup, finds its own requests in the files.
 	ours := thread.Origin == l.Store.ID()
-	if ours || from.history {
+	if ours || from.preexisting {
 		r = reclaimCards(l, r, decoded.Cards)
 	}
-	restored := !thread.Status.Final() && (ours || len(r.Deliveries) > 0 || thread.Origin != "" && from.history && from.unshared)
-	old := from.history && now.Sub(thread.Created) > freshness
+	restored := !thread.Status.Final() && (ours || len(r.Deliveries) > 0 || thread.Origin != "" && from.preexisting && from.unshared)
+	old := from.preexisting && now.Sub(thread.Created) > maxCardAge
 	r.Imported, r.Quiet = !restored, !restored && (!l.Config.AnnounceImported || thread.Origin != "" || old)
 	r.Untied = thread.Status == mess.Pending && len(r.Deliveries) == 0 && len(thread.Request().DependsOn) > 0
 	switch {
@@ -154,10 +154,10 @@ func add(l *ledger.Ledger, ref mess.Ref, decoded mess.Decoded, from source) take
 	}
 	r = l.Schedule(l.Lapse(r, now, now), now)
 	r.Read = r.Revision
-	return taken{record: r, effect: Added, behind: r.Revision > 1}
+	return mergeResult{record: r, effect: Added, behind: r.Revision > 1}
 }
 
-func merge(l *ledger.Ledger, r store.Record, theirs mess.Thread, known held) taken {
+func merge(l *ledger.Ledger, r store.Record, theirs mess.Thread, known entryState) mergeResult {
 	now, ours, typed := l.Now(), r.Thread, false
 	if theirs.Status != ours.Status && (known.Ref != ours.Ref || theirs.Status != known.Status) {
 		theirs, typed = theirs.WithTypedStatus(now)
@@ -167,16 +167,14 @@ func merge(l *ledger.Ledger, r store.Record, theirs mess.Thread, known held) tak
 	}
 	merged := mess.Merge(ours, theirs)
 	if !merged.Changed {
-		return taken{record: r, effect: Unchanged, behind: merged.Behind || typed}
+		return mergeResult{record: r, effect: Unchanged, behind: merged.Behind || typed}
 	}
 	r = l.AdvanceErasing(r, merged.Thread, now)
-	// A go-ahead that does not count would make someone act, as would a held agent's words.
-	unfit := func(m mess.Message) bool {
-		return m.Overruled && m.GivesGoAhead() || r.Approval.Required && m.From.ID == ours.Requestor
-	}
+	// No admin has approved what a file says in the name of an agent who needs approval.
+	unapproved := func(m mess.Message) bool { return r.Approval.Required && m.From.ID == ours.Requestor }
 	for i, d := range r.Deliveries {
 		r.Deliveries[i].Tasks = slices.DeleteFunc(slices.Clone(d.Tasks), func(task store.Task) bool {
-			return slices.ContainsFunc(merged.New, func(m mess.Message) bool { return m.ID == task.Message && unfit(m) })
+			return slices.ContainsFunc(merged.New, func(m mess.Message) bool { return m.ID == task.Message && unapproved(m) })
 		})
 	}
 	if merged.Corrected {
@@ -185,7 +183,7 @@ func merge(l *ledger.Ledger, r store.Record, theirs mess.Thread, known held) tak
 	for _, loser := range merged.LostClaim {
 		tellLoser(l, &r, loser, now)
 	}
-	return taken{record: r, effect: Merged, behind: merged.Behind || typed}
+	return mergeResult{record: r, effect: Merged, behind: merged.Behind || typed}
 }
 
 // tellLoser says that someone's claim came second: to all who look at the thread,

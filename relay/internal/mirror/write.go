@@ -20,19 +20,19 @@ const (
 
 // writeOut writes one batch of the threads that have changed.
 func (w *worker) writeOut(ctx context.Context) error {
-	backlog := len(w.due)
-	err := w.pull(ctx)
-	if w.pace.behind = backlog > batchThreads && len(w.due) == backlog; err != nil || !w.anyWritable() {
+	backlog := len(w.dirty)
+	err := w.collectChanges(ctx)
+	if w.debounce.behind = backlog > batchThreads && len(w.dirty) == backlog; err != nil || !w.anyWritable() {
 		return err
 	}
-	// Looking first is one free call, and a lost race is three that count.
+	// Scan first: on GitHub that is free, while a conflict wastes three calls of the rate limit.
 	if err := w.scan(ctx); err != nil {
 		return err
 	}
 	if err := w.readSome(ctx); err != nil {
 		return err
 	}
-	b, err := w.gather(ctx)
+	b, err := w.nextBatch(ctx)
 	if err != nil || len(b.plans) == 0 {
 		return err
 	}
@@ -41,23 +41,23 @@ func (w *worker) writeOut(ctx context.Context) error {
 	}
 	batch := b.batch()
 	err = w.Tree.Apply(ctx, batch)
-	if w.blame(b, err) {
+	if w.isolateFailure(b, err) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	// The commits that close in on a refused thread follow each other at once.
+	// While batches are halved to find a refused thread, commits do not count towards the rate.
 	if w.batchLimit == batchThreads || len(b.plans) < w.batchLimit {
 		w.batchLimit = batchThreads
-		w.pace.commits.AllowN(w.Clock.Now(), 1)
+		w.debounce.commits.AllowN(w.Clock.Now(), 1)
 	}
 	return w.wrote(b, batch)
 }
 
-// pull marks the threads that have changed since the cursor.
-func (w *worker) pull(ctx context.Context) error {
-	w.pace.gathered()
+// collectChanges marks the threads that have changed since the cursor.
+func (w *worker) collectChanges(ctx context.Context) error {
+	w.debounce.reset()
 	for {
 		records, err := w.Store.Changes(ctx, w.Ledger.Name, w.cursor, changesPage)
 		if err != nil {
@@ -65,9 +65,9 @@ func (w *worker) pull(ctx context.Context) error {
 		}
 		for _, r := range records {
 			if w.cursor = r.Seq; r.Kind == store.Request && !w.current(r) {
-				w.markDue(r.Thread.Ref)
+				w.markDirty(r.Thread.Ref)
 			}
-			if s, aside := w.stuck[r.Thread.Ref]; aside && r.Revision > s.revision {
+			if s, postponed := w.stuck[r.Thread.Ref]; postponed && r.Revision > s.revision {
 				w.stuck[r.Thread.Ref] = stuck{why: s.why}
 			}
 		}
@@ -79,16 +79,16 @@ func (w *worker) pull(ctx context.Context) error {
 }
 
 func (w *worker) writable(ref mess.Ref) bool {
-	return !w.stuck[ref].retry.After(w.Clock.Now()) && w.obstacle(ref) == nil
+	return !w.stuck[ref].retry.After(w.Clock.Now()) && w.blockingEntry(ref) == nil
 }
 
-func (w *worker) settle(ref mess.Ref) {
-	w.clearDue(ref)
+func (w *worker) markClean(ref mess.Ref) {
+	w.clearDirty(ref)
 	delete(w.stuck, ref)
 }
 
 func (w *worker) anyWritable() bool {
-	for ref := range w.due {
+	for ref := range w.dirty {
 		if w.writable(ref) {
 			return true
 		}
@@ -96,10 +96,10 @@ func (w *worker) anyWritable() bool {
 	return false
 }
 
-// gather takes the newest first, so that no backlog keeps a request waiting.
-func (w *worker) gather(ctx context.Context) (*bundle, error) {
-	b, archive := &bundle{claimed: map[string]bool{}}, &archiveListing{tree: w.Tree}
-	for _, ref := range slices.Backward(slices.Sorted(maps.Keys(w.due))) {
+// nextBatch takes the newest first, so that no backlog keeps a request waiting.
+func (w *worker) nextBatch(ctx context.Context) (*pendingBatch, error) {
+	b, archive := &pendingBatch{claimed: map[string]bool{}}, &archiveListing{tree: w.Tree}
+	for _, ref := range slices.Backward(slices.Sorted(maps.Keys(w.dirty))) {
 		if len(b.plans) >= w.batchLimit || b.bytes >= batchBytes {
 			break
 		}
@@ -116,7 +116,7 @@ func (w *worker) gather(ctx context.Context) (*bundle, error) {
 			return nil, err
 		}
 		if purged || archived || w.current(r) {
-			w.settle(ref)
+			w.markClean(ref)
 			continue
 		}
 		p, err := w.plan(ctx, r, b.claimed)
@@ -124,7 +124,7 @@ func (w *worker) gather(ctx context.Context) (*bundle, error) {
 			if e, fromTree := errors.AsType[*store.TreeError](err); ctx.Err() != nil || fromTree && e.Fault != store.TooLarge && e.Fault != store.Broken {
 				return nil, err
 			}
-			w.setAside(ref, r.Revision, err)
+			w.postpone(ref, r.Revision, err)
 			continue
 		}
 		b.add(p)
@@ -133,7 +133,7 @@ func (w *worker) gather(ctx context.Context) (*bundle, error) {
 }
 
 // wrote brings the index up to date with a batch that has landed.
-func (w *worker) wrote(b *bundle, batch store.Batch) error {
+func (w *worker) wrote(b *pendingBatch, batch store.Batch) error {
 	before := map[string][]store.File{}
 	for _, p := range b.plans {
 		for _, at := range p.touched() {
@@ -155,34 +155,34 @@ func (w *worker) wrote(b *bundle, batch store.Batch) error {
 			switch {
 			case at == p.path:
 				p.Digest = digestOf(e.files)
-				w.hold(e, p.held)
+				w.setState(e, p.entryState)
 			case len(e.files) == 0:
 				w.remove(e)
 			default:
-				w.hold(e, held{})
+				w.setState(e, entryState{})
 			}
 		}
-		w.settle(p.Ref)
+		w.markClean(p.Ref)
 	}
 	return nil
 }
 
-// bundle is a batch in the making.
-type bundle struct {
+// pendingBatch collects the plans that one store.Batch will carry out.
+type pendingBatch struct {
 	plans []plan
 	bytes int
 	// claimed holds the paths and names that its threads take.
 	claimed map[string]bool
 }
 
-func (b *bundle) add(p plan) {
+func (b *pendingBatch) add(p plan) {
 	b.plans = append(b.plans, p)
 	for _, write := range p.Writes {
 		b.bytes += len(write.Data)
 	}
 }
 
-func (b *bundle) batch() store.Batch {
+func (b *pendingBatch) batch() store.Batch {
 	var all store.Batch
 	var lines []string
 	for _, p := range b.plans {
@@ -199,7 +199,7 @@ func (b *bundle) batch() store.Batch {
 }
 
 // owner finds the thread that a path was written for.
-func (b *bundle) owner(file string) (plan, bool) {
+func (b *pendingBatch) owner(file string) (plan, bool) {
 	for _, p := range b.plans {
 		if slices.ContainsFunc(p.touched(), func(at string) bool { return strings.HasPrefix(file+"/", at+"/") }) {
 			return p, true

@@ -11,24 +11,24 @@ import (
 	"messrelay/store"
 )
 
-// idReach is how many of a sender's latest requests are searched for an id.
-const idReach = 1000
+// maxIDSearch is how many of a sender's latest requests are searched for an id.
+const maxIDSearch = 1000
 
-// tieAll makes the requests that came from files wait for those that they depend
-// on. It comes after the reading, since files arrive in any order.
-func tieAll(ctx context.Context, l *ledger.Ledger) error {
+// resolveAllDependencies makes requests from files wait for those that they
+// depend on. It runs once all files are read, since they arrive in any order.
+func resolveAllDependencies(ctx context.Context, l *ledger.Ledger) error {
 	open, _, err := l.Store.List(ctx, l.Name, store.Query{Set: store.Open})
 	for _, r := range slices.Backward(open) {
 		if r.Untied && err == nil {
-			err = tie(ctx, l, r.Thread)
+			err = resolveDependencies(ctx, l, r.Thread)
 		}
 	}
 	return err
 }
 
-// tie passes over a name that leads nowhere or in a circle: nobody is there to
-// be refused, and the request would wait for ever. The thread says so.
-func tie(ctx context.Context, l *ledger.Ledger, t mess.Thread) error {
+// resolveDependencies ignores a name that is unknown or makes a cycle, and says so in the
+// thread: a file cannot be refused, and the request would wait for ever.
+func resolveDependencies(ctx context.Context, l *ledger.Ledger, t mess.Thread) error {
 	var needs []mess.Ref
 	var ignored []string
 	for _, name := range t.Request().DependsOn {
@@ -76,17 +76,17 @@ func sayIgnored(l *ledger.Ledger, r store.Record, names []string) store.Record {
 
 // dependency finds what t means by a ref, an id or "last", or returns "".
 func dependency(ctx context.Context, l *ledger.Ledger, t mess.Thread, name string) (mess.Ref, error) {
-	kin, err := kinOf(ctx, l, mess.Ref(name))
+	sameStem, err := recordsWithStem(ctx, l, mess.Ref(name))
 	if err != nil || name == "" {
 		return "", err
 	}
-	if slices.ContainsFunc(kin, func(r store.Record) bool { return r.Thread.Ref == mess.Ref(name) }) {
+	if slices.ContainsFunc(sameStem, func(r store.Record) bool { return r.Thread.Ref == mess.Ref(name) }) {
 		return mess.Ref(name), nil
 	}
-	if _, _, numbered := mess.Ref(name).Serial(); numbered && len(kin) == 1 {
-		return kin[0].Thread.Ref, nil
+	if _, _, numbered := mess.Ref(name).Serial(); numbered && len(sameStem) == 1 {
+		return sameStem[0].Thread.Ref, nil
 	}
-	sent, _, err := l.Store.List(ctx, l.Name, store.Query{Requestor: t.Requestor, Limit: idReach})
+	sent, _, err := l.Store.List(ctx, l.Name, store.Query{Requestor: t.Requestor, Limit: maxIDSearch})
 	slices.SortStableFunc(sent, func(a, b store.Record) int { return b.Thread.Created.Compare(a.Thread.Created) })
 	var later mess.Ref
 	for _, r := range sent {
