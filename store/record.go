@@ -11,8 +11,8 @@ import (
 // Seq orders a tenant's writes.
 type Seq uint64
 
-// Record is a thread with all that the relay keeps about it. It is written
-// whole, so a change and the deliveries that it causes cannot come apart.
+// Record is a thread with all that the relay keeps about it. It is committed
+// as one, so a change and the deliveries that it causes cannot come apart.
 type Record struct {
 	Thread mess.Thread `json:"thread"`
 	// Kind never changes.

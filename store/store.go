@@ -1,5 +1,5 @@
 // Package store is the contract between the relay and its storage. Backends
-// live in its subpackages, and storetest holds them all to it.
+// live in its subpackages, and storetest checks them all against it.
 //
 // Each method is one whole operation, so that a database shared by several
 // processes can serve it. The interface is for this module's backends and may
@@ -29,11 +29,12 @@ var ErrBlobDamaged = fmt.Errorf("its bytes have changed in storage, so the origi
 // Store keeps every tenant's threads. What it returns is the caller's to read,
 // but shares memory with other callers: copy a slice before changing it.
 type Store interface {
-	Keeper
+	Maintenance
 
 	// Commit reads what w names, asks w.Decide, and stores the Change durably and
 	// whole, as if no other write ran in between. An error from Decide is
-	// returned as it is, and stores nothing.
+	// returned as it is, and stores nothing. Adding a message to a record writes
+	// only that message; changing an earlier one writes them all again.
 	Commit(ctx context.Context, tenant Tenant, w Write) (Committed, error)
 	// Watch calls notify with each record once it is stored, in order for one
 	// tenant, until stop is called. notify must not block or call the store.
@@ -55,7 +56,7 @@ type Store interface {
 	Usage(ctx context.Context, tenant Tenant) (Usage, error)
 
 	// PutBlob streams bytes to durable storage. If reading fails, it returns that
-	// error and keeps nothing. r may be Rationed.
+	// error and keeps nothing. r may be a QuotaReader.
 	PutBlob(ctx context.Context, tenant Tenant, r io.Reader) (sha256 string, size int64, err error)
 	// OpenBlob first reads the whole blob, to check it against its hash.
 	OpenBlob(ctx context.Context, tenant Tenant, sha256 string) (io.ReadSeekCloser, error)
@@ -128,14 +129,14 @@ type Usage struct {
 	BlobBytes int64
 }
 
-// Rationed is a blob that PutBlob refuses with ErrNoRoom if it would take the
+// QuotaReader is a blob that PutBlob refuses with ErrNoRoom if it would take the
 // tenant's BlobBytes past Quota, however many others are arriving.
-type Rationed struct {
+type QuotaReader struct {
 	io.Reader
 	Quota int64
 }
 
-// ErrNoRoom is returned for a Rationed blob that does not fit.
+// ErrNoRoom is returned for a QuotaReader that does not fit.
 var ErrNoRoom = errors.New("the blob is over the quota")
 
 // Alarm says when a thread next needs attention.

@@ -46,7 +46,7 @@ func Check(r io.Reader) (Contents, error) {
 
 // Restore loads a backup into a store that nothing else is using. One that is
 // damaged changes nothing. Unless replace is set, the store must be empty.
-func Restore(ctx context.Context, r io.Reader, into store.Keeper, replace bool) error {
+func Restore(ctx context.Context, r io.Reader, into store.Maintenance, replace bool) error {
 	in, err := newReader(r)
 	if err != nil {
 		return err

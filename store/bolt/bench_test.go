@@ -8,10 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"go.etcd.io/bbolt"
-
 	"messrelay/mess"
 	"messrelay/store"
+	"messrelay/store/internal/storetest"
 )
 
 const (
@@ -81,13 +80,7 @@ func indexedReads(ctx context.Context, s *Store, count int) map[string]func() er
 	}
 }
 
-// BenchmarkBareUpdate is the least that a commit would take without the write-ahead log.
-func BenchmarkBareUpdate(b *testing.B) {
-	s := open(b, b.TempDir())
-	for i := 0; b.Loop(); i++ {
-		ok(b, s.db.Update(func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(numberKey(i), make([]byte, 1000)) }))
-	}
-}
+func BenchmarkAppend(b *testing.B) { storetest.Append(b, open(b, b.TempDir())) }
 
 func BenchmarkCommit(b *testing.B) {
 	for _, writers := range []int{1, 64} {

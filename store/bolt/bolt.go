@@ -2,11 +2,8 @@
 // it a folder of attachments named by their hashes. One process has it open at
 // a time.
 //
-// A commit is made durable in a write-ahead log (wal.go), and is read from memory
-// (recent.go) until a checkpoint has copied it to relay.db (checkpoint.go). The
-// rest of the package sees the two as one set of tables (space.go, layout.go).
-// Closing the store leaves everything in relay.db. After a crash, the log is
-// read back (replay.go).
+// Each tenant has a bucket of tables (layout.go, space.go). Writers that come at once
+// share one bbolt transaction (writer.go), and are answered when it is on the disk.
 package bolt
 
 import (
@@ -18,7 +15,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 
 	"go.etcd.io/bbolt"
 
@@ -36,30 +32,34 @@ type Options struct {
 
 var errClosed = errors.New("the store is closed")
 
+// The store's names in its folder.
+const fileName, blobsName = "relay.db", "blobs"
+
 // Store is a store.Store in a folder.
 type Store struct {
-	db       *bbolt.DB
 	log      *slog.Logger
 	path     string
 	id       string
 	blobs    blobFolder
-	cache    backend.Cache
+	cache    *backend.Cache
 	watchers backend.Watchers[store.Record]
 
-	// removing is held by what must wait for all reads, so that it does not hold up
-	// new ones while a Dump reads. placing is held to give a blob its name.
+	// Locks are taken in this order.
+
+	// removing keeps Compact and Scrub from starting during a Dump. They would wait for
+	// it at swapping, and every other read would then wait behind them.
 	removing sync.RWMutex
-	placing  sync.Mutex
-	// swapping is held by Compact while it replaces db.
+	// placing is locked to give a blob's file its name, or to remove it.
+	placing sync.Mutex
+	// writing is locked for each write to db.
+	writing sync.Mutex
+	// swapping is shared by all reads. Replacing db and file needs it, and writing.
 	swapping sync.RWMutex
 
-	// writing guards these, though recent may be read without it.
-	writing    sync.Mutex
-	recent     atomic.Pointer[recent]
-	wal        *wal
-	checkpoint *checkpoint
-	// mustFlush is set after a crash or a failed write, until relay.db has caught up.
-	mustFlush bool
+	db   *bbolt.DB
+	file *os.File
+	// written is set, under writing, by the first commit.
+	written bool
 
 	jobs    chan *job
 	closing chan struct{}
@@ -80,16 +80,17 @@ func Open(o Options) (*Store, error) {
 	}
 	s := &Store{
 		log:     cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
-		path:    filepath.Join(o.Dir, "relay.db"),
-		blobs:   blobFolder(filepath.Join(o.Dir, "blobs")),
+		path:    filepath.Join(o.Dir, fileName),
+		blobs:   blobFolder(filepath.Join(o.Dir, blobsName)),
+		cache:   backend.NewCache(),
 		jobs:    make(chan *job),
 		closing: make(chan struct{}),
 	}
 	if err := s.guarded(s.openFile); err != nil {
 		return nil, err
 	}
-	// The lock is ours, so any unfinished blob was left by a crash.
-	if err := errors.Join(s.blobs.prepare(), syncFolder(o.Dir)); err != nil {
+	// The lock is ours, so anything unfinished was left by a crash.
+	if err := errors.Join(s.blobs.prepare(), os.RemoveAll(s.draftPath()), removeLog(o.Dir), syncFolder(o.Dir)); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot prepare the store's folder: %w", err), s.db.Close())
 	}
 
@@ -101,11 +102,10 @@ func Open(o Options) (*Store, error) {
 		defer s.removing.Unlock()
 		s.writing.Lock()
 		defer s.writing.Unlock()
-		err := s.flush()
-		if err != nil {
-			err = fmt.Errorf("the last writes stay in %s, which the next start needs: %w", s.wal, err)
+		if s.written {
+			_ = s.guarded(func() error { return evenHeaders(s.db) }) // All is durable without it.
 		}
-		return errors.Join(err, s.wal.close(), s.db.Close())
+		return s.db.Close()
 	})
 	return s, nil
 }
@@ -130,28 +130,6 @@ func (s *Store) view(ctx context.Context, tenant store.Tenant, read func(space) 
 	s.swapping.RLock()
 	defer s.swapping.RUnlock()
 	return s.guarded(func() error {
-		tx, err := s.begin()
-		if err != nil {
-			return err
-		}
-		defer tx.file.Rollback() //nolint:errcheck // It only ends a read.
-		return read(tx.space(tenant))
+		return s.db.View(func(tx *bbolt.Tx) error { return read(s.newTxn(tx).space(tenant)) })
 	})
-}
-
-func (s *Store) begin() (*txn, error) {
-	for {
-		copied := s.recent.Load().copied
-		file, err := s.db.Begin(false)
-		if err != nil {
-			return nil, err
-		}
-		// If a checkpoint has just ended, file may lack what recent has dropped.
-		if r := s.recent.Load(); r.copied == copied {
-			return s.newTxn(file, r), nil
-		}
-		if err := file.Rollback(); err != nil {
-			return nil, err
-		}
-	}
 }

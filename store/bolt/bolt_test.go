@@ -3,7 +3,6 @@ package bolt
 import (
 	"bytes"
 	"errors"
-	"flag"
 	"io"
 	"io/fs"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"go.etcd.io/bbolt"
 	"go.uber.org/goleak"
@@ -20,18 +20,21 @@ import (
 	"messrelay/store/internal/storetest"
 )
 
-// TestMain fixes the seed of the property test; -rapid.seed gives another.
-func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "20"), flag.Set("rapid.nofailfile", "true")); err != nil {
-		panic(err)
-	}
-	goleak.VerifyTestMain(m)
-}
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestContract(t *testing.T) {
 	storetest.Run(t, func(t *testing.T) storetest.Backend {
 		dir := t.TempDir()
-		return storetest.Backend{Open: func() (store.Store, error) { return Open(Options{Dir: dir}) }, Size: func() int64 { return sizeOf(t, dir) }}
+		return storetest.Backend{
+			Open: func() (store.Store, error) { return Open(Options{Dir: dir}) },
+			Size: func() int64 { return sizeOf(t, dir) },
+			AgeBlobs: func(age time.Duration) {
+				paths, _ := filepath.Glob(filepath.Join(dir, blobsName, "*", "*")) // The pattern is valid.
+				for _, path := range paths {
+					ok(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
+				}
+			},
+		}
 	})
 }
 
@@ -67,7 +70,6 @@ func open(t testing.TB, dir string) *Store {
 func closedStore(t *testing.T) string {
 	s := open(t, t.TempDir())
 	fill(t, s, 50)
-	flush(t, s)
 	var used int64
 	ok(t, s.db.View(func(tx *bbolt.Tx) error {
 		used = tx.Size()
@@ -98,8 +100,8 @@ func TestRefusedFilesAreLeftUntouched(t *testing.T) {
 		want  string
 	}{
 		"newer": {func(t *testing.T, path string) {
-			tamper(t, path, func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(versionKey, []byte("3")) })
-		}, "format version 3, and this mess-relay reads up to 2; upgrade"},
+			tamper(t, path, func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(versionKey, []byte("4")) })
+		}, "format version 4, and this mess-relay reads up to 3; upgrade"},
 		"foreign": {func(t *testing.T, path string) {
 			tamper(t, path, func(tx *bbolt.Tx) error { return tx.DeleteBucket(metaBucket) })
 		}, "another program's"},
@@ -212,7 +214,7 @@ func TestIndexedReadsSkipOtherRecords(t *testing.T) {
 	// A read that touches a finished record now fails.
 	tamper(t, s.path, func(tx *bbolt.Tx) error {
 		for serial := 1; serial <= 50-stillOpen; serial++ {
-			ok(t, homeRecords(t, tx).Put([]byte(request(serial).Thread.Ref), []byte("spoiled")))
+			ok(t, s.newTxn(tx).bucket(place{"=" + string(home), records}).Put([]byte(request(serial).Thread.Ref), []byte("spoiled")))
 		}
 		return nil
 	})
@@ -228,17 +230,22 @@ func TestIndexedReadsSkipOtherRecords(t *testing.T) {
 	}
 }
 
-func homeRecords(t *testing.T, tx *bbolt.Tx) *bbolt.Bucket {
-	b, err := makeBucket(tx, place{"=" + string(home), records})
-	ok(t, err)
-	return b
-}
-
 func TestAChangedWordIsNoticed(t *testing.T) {
 	path := closedStore(t)
 	ok(t, os.WriteFile(path, bytes.ReplaceAll(read(t, path), []byte("door closed"), []byte("door opened")), 0o600))
 	_, err := open(t, filepath.Dir(path)).Get(t.Context(), home, request(1).Thread.Ref)
 	if err == nil || !strings.Contains(err.Error(), "is damaged (thread 2026-03-14-001: it does not match its checksum") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAChangedWordOfALongThreadIsNoticed(t *testing.T) {
+	s, long := open(t, t.TempDir()), saying(1, strings.Repeat("take 5 mg ", 1000))
+	_, err := s.Commit(t.Context(), home, long)
+	ok(t, errors.Join(err, s.Close()))
+	ok(t, os.WriteFile(s.path, bytes.Replace(read(t, s.path), []byte("5 mg"), []byte("9 mg"), 1), 0o600))
+	_, err = open(t, filepath.Dir(s.path)).Get(t.Context(), home, request(1).Thread.Ref)
+	if !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "do not match their checksum") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -30,18 +30,18 @@ func (s space) commit(w store.Write) (store.Committed, error) {
 			return store.Committed{Result: result, Repeated: true}, err
 		}
 	}
-	snapshot, err := s.snapshot(w)
+	snapshot, stored, err := s.snapshot(w)
 	if err != nil {
 		return store.Committed{}, err
 	}
 	// All that can fail comes before anything is written, since one job's writes
 	// cannot be taken out of a shared transaction.
-	change, err := backend.Decide(w, snapshot, store.Seq(s.number(counters, lastSeq)))
+	change, err := backend.Decide(w, snapshot, stored, store.Seq(s.number(counters, lastSeq)))
 	if err != nil {
 		return store.Committed{}, err
 	}
-	for _, r := range change.Put {
-		if _, wasRead := change.Read[r.Thread.Ref]; !wasRead && s.get(records, []byte(r.Thread.Ref)) != nil {
+	for _, r := range change.Replacing {
+		if r.Old.Seq == 0 && s.get(records, []byte(r.Thread.Ref)) != nil {
 			return store.Committed{}, fmt.Errorf("%s exists, so a write must read it before replacing it", r.Thread.Ref)
 		}
 	}
@@ -53,12 +53,27 @@ func (s space) commit(w store.Write) (store.Committed, error) {
 	return store.Committed{Records: change.Put, Result: change.Result}, nil
 }
 
-func (s space) snapshot(w store.Write) (store.Snapshot, error) {
-	snapshot := store.Snapshot{
-		Records: map[mess.Ref]store.Record{}, Aliased: map[string]store.Record{}, State: map[string][]byte{}, Usage: s.usage(),
+func (s space) snapshot(w store.Write) (_ store.Snapshot, stored map[mess.Ref]backend.Stored, err error) {
+	snapshot := backend.NewSnapshot()
+	snapshot.Usage, stored = s.usage(), map[mess.Ref]backend.Stored{}
+	read := func(ref mess.Ref) (store.Record, bool) {
+		found, failure := s.stored(ref)
+		if failure == nil {
+			stored[ref] = found
+		} else if !errors.Is(failure, store.ErrNotFound) {
+			err = failure
+		}
+		return found.Record, failure == nil
 	}
-	if err := errors.Join(collect(snapshot.Records, w.Refs, s.record), collect(snapshot.Aliased, w.Aliases, s.aliased)); err != nil {
-		return snapshot, err
+	for _, ref := range w.Refs {
+		if r, found := read(ref); found {
+			snapshot.Records[ref] = r
+		}
+	}
+	for _, alias := range w.Aliases {
+		if r, found := read(s.refOf(alias)); found {
+			snapshot.Aliased[alias] = r
+		}
 	}
 	for _, key := range w.StateKeys {
 		if value := s.get(state, []byte(key)); value != nil {
@@ -68,32 +83,17 @@ func (s space) snapshot(w store.Write) (store.Snapshot, error) {
 	if w.Day != "" {
 		snapshot.NextSerial = int(s.number(serials, []byte(w.Day))) + 1
 	}
-	return snapshot, nil
-}
-
-func collect[Name comparable](found map[Name]store.Record, names []Name, find func(Name) (store.Record, error)) error {
-	for _, name := range names {
-		r, err := find(name)
-		if err == nil {
-			found[name] = r
-		} else if !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
-	}
-	return nil
+	return snapshot, stored, err
 }
 
 func (s space) apply(e backend.Decided) {
-	for i, r := range e.Put {
-		s.change(records, []byte(r.Thread.Ref), seal(e.PutJSON[i]))
-		s.tx.store.cache.Keep(e.PutJSON[i], r)
-		s.index(e.Read[r.Thread.Ref], r)
-		s.takeNames(e.Read[r.Thread.Ref], r)
-		e.Read[r.Thread.Ref] = r
+	for _, r := range e.Replacing {
+		s.put(r.Old, r.Encoded)
+		s.tx.store.cache.Keep(s.tenant, r.Head, r.Stored)
+		s.takeNames(r.Old.Record, r.Record)
 	}
-	for _, ref := range e.Drop {
-		s.drop(e.Read[ref])
-		delete(e.Read, ref)
+	for _, old := range e.Dropping {
+		s.drop(old)
 	}
 	for i, a := range e.Arrive {
 		s.set(arrivals, backend.NameKey(a.ID), e.ArriveJSON[i])
@@ -106,6 +106,18 @@ func (s space) apply(e backend.Decided) {
 	}
 }
 
+// put stores a record in place of old, which is zero for a new one.
+func (s space) put(old backend.Stored, r backend.Encoded) {
+	s.set(records, []byte(r.Thread.Ref), seal(r.Head))
+	if r.Rewrite {
+		s.dropParts(old)
+	}
+	if r.Part != nil {
+		s.set(parts, partKey(r.Thread.Ref, r.Parts.Count), r.Part)
+	}
+	s.index(old.Record, r.Record)
+}
+
 // index moves every index from a record's old version to r. old is zero for a new
 // record, and r for one that is dropped.
 func (s space) index(old, r store.Record) {
@@ -116,10 +128,10 @@ func (s space) index(old, r store.Record) {
 			return
 		}
 		if was {
-			s.change(index, oldOrder, nil)
+			s.set(index, oldOrder, nil)
 		}
 		if is {
-			s.change(index, order, nothing)
+			s.set(index, order, nothing)
 		}
 	}
 	for set, index := range setIndexes {
@@ -131,10 +143,10 @@ func (s space) index(old, r store.Record) {
 	s.add(openCount, int64(backend.Opened(old, r)))
 
 	if existed {
-		s.change(changes, numberKey(old.Seq), nil)
+		s.set(changes, numberKey(old.Seq), nil)
 	}
 	if exists {
-		s.change(changes, numberKey(r.Seq), []byte(r.Thread.Ref))
+		s.set(changes, numberKey(r.Seq), []byte(r.Thread.Ref))
 	}
 
 	if !old.WakeAt.Equal(r.WakeAt) {
@@ -148,11 +160,11 @@ func (s space) index(old, r store.Record) {
 // takeNames notes the Seq, the aliases and the serial that a record has used.
 func (s space) takeNames(old, r store.Record) {
 	ref := []byte(r.Thread.Ref)
-	s.change(counters, lastSeq, numberKey(r.Seq))
+	s.set(counters, lastSeq, numberKey(r.Seq))
 	for _, alias := range backend.TakenAliases(old, r) {
-		s.change(aliases, backend.NameKey(alias), ref)
+		s.set(aliases, backend.NameKey(alias), ref)
 	}
 	if day, serial, ok := r.Thread.Ref.Serial(); ok && int64(serial) > s.number(serials, []byte(day)) {
-		s.change(serials, []byte(day), numberKey(serial))
+		s.set(serials, []byte(day), numberKey(serial))
 	}
 }

@@ -15,7 +15,7 @@ var (
 )
 
 func (s *Store) damaged(cause error) error {
-	return fmt.Errorf("%s is %w (%w); move it away, and then restore a backup or start empty", s.path, ErrDamaged, cause)
+	return fmt.Errorf("%s is %w (%w); restore a backup with `mess-relay restore --replace FILE`, or move its folder away to start empty", s.path, ErrDamaged, cause)
 }
 
 // guarded makes an error of a panic. bbolt meets a corrupt page with a panic of its

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"path/filepath"
 
 	"go.etcd.io/bbolt"
@@ -18,7 +19,7 @@ import (
 	"messrelay/store/internal/backend"
 )
 
-// Dump implements store.Keeper.
+// Dump implements store.Maintenance.
 func (s *Store) Dump(ctx context.Context, each func(store.Item) error) error {
 	var files []store.Item
 	err := s.viewAll(func(in space) error {
@@ -61,8 +62,8 @@ var readers = []struct {
 	table
 	read func(in space, key, value []byte) (store.Item, error)
 }{
-	{records, func(in space, _, data []byte) (store.Item, error) {
-		r, err := in.decode(data)
+	{records, func(in space, ref, _ []byte) (store.Item, error) {
+		r, err := in.record(mess.Ref(ref))
 		return store.Item{Record: &r}, err
 	}},
 	{aliases, func(_ space, key, ref []byte) (store.Item, error) {
@@ -89,10 +90,12 @@ func (s space) dump(each func(store.Item) error) error {
 	for _, reader := range readers {
 		for key, value := range s.from(reader.table, nil) {
 			item, err := reader.read(s, key, value)
-			if err != nil {
-				return s.tx.store.damaged(err)
+			if err == nil {
+				err = each(item)
+			} else if !errors.Is(err, ErrDamaged) {
+				err = s.tx.store.damaged(err)
 			}
-			if err := each(item); err != nil {
+			if err != nil {
 				return err
 			}
 		}
@@ -130,43 +133,55 @@ func (s *Store) dumpBlob(ctx context.Context, item store.Item, each func(store.I
 	return each(item)
 }
 
-// Load implements store.Keeper.
+// Load implements store.Maintenance. It fills a new file, so it also replaces a damaged one.
 func (s *Store) Load(ctx context.Context, l store.Loading) error {
-	err := s.writePastLog(func(bolt *bbolt.Tx) error {
-		if first, _ := bolt.Bucket(tenantsBucket).Cursor().First(); first != nil && !l.Replace {
-			return store.ErrNotEmpty
-		}
-		if err := bolt.DeleteBucket(tenantsBucket); err != nil {
+	if !l.Replace {
+		if err := s.viewAll(func(space) error { return store.ErrNotEmpty }); err != nil {
 			return err
 		}
-		if _, err := bolt.CreateBucket(tenantsBucket); err != nil {
-			return err
-		}
-		tx := s.newTxn(bolt, newRecent(0))
-		for item, err := range l.Items {
-			if err == nil {
-				err = tx.space(item.Tenant).load(item)
-			}
-			if err := cmp.Or(err, tx.broken, ctx.Err()); err != nil {
-				return err
-			}
-		}
-		return errors.Join(tx.recent.writeTo(bolt), bolt.Bucket(metaBucket).Put(idKey, []byte(l.ID)))
-	})
-	if errors.Is(err, store.ErrNotEmpty) {
-		return err
 	}
+	err := s.replaceFile(func(draft *bbolt.DB) error {
+		next, stop := iter.Pull2(l.Items)
+		defer stop()
+		err := draft.Update(func(tx *bbolt.Tx) error { return writeMeta(tx, l.ID) })
+		for more := true; more && err == nil; {
+			err = draft.Update(func(file *bbolt.Tx) (err error) {
+				more, err = s.newTxn(file).loadSome(next)
+				return cmp.Or(err, ctx.Err())
+			})
+		}
+		return err
+	})
 	// These are the old blobs, or after a failure the new.
 	return errors.Join(err, s.removeUnlistedBlobs())
+}
+
+// loadStep is how many items one transaction loads. bbolt splits pages only when it
+// commits, so a large transaction is slow.
+const loadStep = 1000
+
+func (tx *txn) loadSome(next func() (store.Item, error, bool)) (more bool, _ error) {
+	for range loadStep {
+		item, err, more := next()
+		if !more || err != nil {
+			return false, err
+		}
+		if err := cmp.Or(tx.space(item.Tenant).load(item), tx.failure); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 func (s space) load(item store.Item) (err error) {
 	var data []byte
 	switch {
 	case item.Record != nil:
-		data, err = json.Marshal(item.Record)
-		s.set(records, []byte(item.Record.Thread.Ref), seal(data))
-		s.index(store.Record{}, *item.Record)
+		encoded, err := backend.Encode(backend.Stored{}, *item.Record)
+		if err != nil {
+			return err
+		}
+		s.put(backend.Stored{}, encoded)
 	case item.Alias != nil:
 		s.set(aliases, item.Alias.Key, []byte(item.Alias.Ref))
 	case item.Serial != nil:

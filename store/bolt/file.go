@@ -1,15 +1,11 @@
 package bolt
 
 import (
-	"bytes"
 	"cmp"
-	"crypto/rand"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"syscall"
@@ -22,8 +18,7 @@ import (
 )
 
 const (
-	// formatVersion 2 added the write-ahead log and the checksums of records.
-	formatVersion = 2
+	formatVersion = 3
 	// lockWait lets a process that is closing the store finish.
 	lockWait = time.Second
 )
@@ -33,11 +28,6 @@ var (
 	tenantsBucket = []byte("tenants")
 	versionKey    = []byte("version")
 	idKey         = []byte("id")
-	saltKey       = []byte("salt")
-	// copiedKey has the number of the log's last frame that the file holds.
-	copiedKey = []byte("copied")
-	// loggingKey is there while the log may hold writes that the file lacks.
-	loggingKey = []byte("logging")
 )
 
 func (s *Store) openFile() error {
@@ -57,40 +47,40 @@ func (s *Store) openFile() error {
 	if err := s.connect(); err != nil {
 		return err
 	}
-	if err := s.guarded(s.resume); err != nil {
+	if err := s.guarded(s.bringUpToDate); err != nil {
 		return errors.Join(err, s.db.Close())
 	}
 	return nil
 }
 
-// resume takes up a store where its last run ended, by a crash or not.
-func (s *Store) resume() error {
+// bringUpToDate makes an empty file, or one of format 2, a store of the present format.
+func (s *Store) bringUpToDate() error {
 	var m meta
 	err := s.db.View(func(tx *bbolt.Tx) (err error) {
 		m, err = s.readMeta(tx)
 		return err
 	})
-	if err == nil && m.version < formatVersion {
-		m.id, m.salt = cmp.Or(m.id, backend.NewID()), salt(rand.Text())
-		err = s.db.Update(m.write)
-	}
-	if err != nil {
+	if s.id = cmp.Or(m.id, backend.NewID()); err != nil || m.version == formatVersion {
 		return err
 	}
-	s.id, s.wal = m.id, newWAL(filepath.Dir(s.path), m.salt)
-	left, err := s.wal.replay(m)
-	if err != nil {
+	update := s.migrate
+	if m.version == 0 {
+		update = func(tx *bbolt.Tx) error { return writeMeta(tx, s.id) }
+	}
+	if err := s.db.Update(update); err != nil {
 		return err
 	}
-	s.recent.Store(left)
-	// Even if relay.db seems to have every frame: the crash may have come before its sync.
-	s.mustFlush = s.wal.exists
-	return nil
+	return evenHeaders(s.db)
 }
 
 func (s *Store) connect() error {
 	db, err := bbolt.Open(s.path, 0o600, &bbolt.Options{
 		Timeout: lockWait, FreelistType: bbolt.FreelistMapType, InitialMmapSize: initialMap(), NoStatistics: true,
+		// Scrub must write to this very file, even if another has taken its name.
+		OpenFile: func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
+			s.file, err = os.OpenFile(name, flag, mode)
+			return s.file, err
+		},
 	})
 	if err != nil {
 		return s.explain(err)
@@ -146,9 +136,6 @@ func (s *Store) explain(err error) error {
 type meta struct {
 	version int
 	id      string
-	salt    salt
-	copied  uint64
-	logging bool
 }
 
 func (s *Store) readMeta(tx *bbolt.Tx) (meta, error) {
@@ -159,26 +146,22 @@ func (s *Store) readMeta(tx *bbolt.Tx) (meta, error) {
 		}
 		return meta{}, nil
 	}
-	m := meta{id: string(b.Get(idKey)), salt: bytes.Clone(b.Get(saltKey)), logging: b.Get(loggingKey) != nil}
+	m := meta{id: string(b.Get(idKey))}
 	m.version, _ = strconv.Atoi(string(b.Get(versionKey))) // What is no number is refused as 0.
-	if copied := b.Get(copiedKey); copied != nil {
-		m.copied = binary.BigEndian.Uint64(copied)
-	}
 	switch {
 	case m.version > formatVersion:
 		return m, fmt.Errorf("%s has format version %d, and this mess-relay reads up to %d; upgrade mess-relay", s.path, m.version, formatVersion)
-	case m.version < 1 || m.id == "" || m.version > 1 && m.salt == nil || tx.Bucket(tenantsBucket) == nil:
+	case m.version < 2 || m.id == "" || tx.Bucket(tenantsBucket) == nil:
 		return m, s.damaged(errors.New("its header is incomplete"))
 	}
 	return m, nil
 }
 
-// write makes an empty file, or an older one, a store of the present format.
-func (m meta) write(tx *bbolt.Tx) error {
+func writeMeta(tx *bbolt.Tx, id string) error {
 	b, err := tx.CreateBucketIfNotExists(metaBucket)
 	if err != nil {
 		return err
 	}
 	_, err = tx.CreateBucketIfNotExists(tenantsBucket)
-	return errors.Join(err, b.Put(versionKey, []byte(strconv.Itoa(formatVersion))), b.Put(idKey, []byte(m.id)), b.Put(saltKey, m.salt))
+	return errors.Join(err, b.Put(versionKey, []byte(strconv.Itoa(formatVersion))), b.Put(idKey, []byte(id)))
 }

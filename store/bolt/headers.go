@@ -15,7 +15,7 @@ import (
 const headerStart, headerEnd = 16, 72
 
 // evenHeaders makes the last transaction one that changed nothing, so that going
-// back by one loses nothing. It must follow each write that no log holds.
+// back by one loses nothing.
 func evenHeaders(db *bbolt.DB) error { return db.Update(func(*bbolt.Tx) error { return nil }) }
 
 // hasBothHeaders is for what bbolt does not tell: with one header damaged it

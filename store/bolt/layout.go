@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash/crc32"
 
+	"messrelay/mess"
 	"messrelay/store"
 )
 
@@ -13,7 +14,8 @@ type table string
 
 // The tables, with what each maps to what.
 const (
-	records  table = "records"  // ref: JSON, sealed
+	records  table = "records"  // ref: the record's head, sealed
+	parts    table = "parts"    // ref and number: JSON
 	changes  table = "changes"  // Seq: ref
 	alarms   table = "alarms"   // WakeAt and ref: nothing
 	aliases  table = "aliases"  // alias: ref
@@ -53,21 +55,25 @@ func numberKey[N ~int | ~int64 | ~uint64](n N) []byte {
 	return binary.BigEndian.AppendUint64(nil, uint64(n))
 }
 
-// sealMark begins a record that has a checksum. Those of format 1 are bare JSON.
+// partKey sorts a record's parts together, as UTF-8 never has the byte 0xff.
+func partKey(ref mess.Ref, number int) []byte {
+	return append([]byte(ref+"\xff"), numberKey(number)...)
+}
+
+// sealMark is the first byte of a sealed head.
 const sealMark = 1
 
-// seal puts a checksum before a record's JSON, since bbolt has none on its data.
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// seal puts a checksum before a record's head, since bbolt has none on its data.
 func seal(data []byte) []byte {
 	sealed := append(make([]byte, 0, 5+len(data)), sealMark)
 	return append(binary.BigEndian.AppendUint32(sealed, crc32.Checksum(data, castagnoli)), data...)
 }
 
-func (s space) decode(data []byte) (store.Record, error) {
-	if len(data) > 5 && data[0] == sealMark {
-		if binary.BigEndian.Uint32(data[1:]) != crc32.Checksum(data[5:], castagnoli) {
-			return store.Record{}, errors.New("it does not match its checksum")
-		}
-		data = data[5:]
+func unseal(sealed []byte) ([]byte, error) {
+	if len(sealed) < 5 || binary.BigEndian.Uint32(sealed[1:]) != crc32.Checksum(sealed[5:], castagnoli) {
+		return nil, errors.New("it does not match its checksum")
 	}
-	return s.tx.store.cache.Decode(data)
+	return sealed[5:], nil
 }

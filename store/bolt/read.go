@@ -11,21 +11,33 @@ import (
 	"messrelay/store/internal/backend"
 )
 
-func (s space) record(ref mess.Ref) (store.Record, error) {
-	data := s.get(records, []byte(ref))
-	if data == nil {
-		return store.Record{}, store.ErrNotFound
+func (s space) stored(ref mess.Ref) (stored backend.Stored, _ error) {
+	sealed := s.get(records, []byte(ref))
+	if sealed == nil {
+		return stored, store.ErrNotFound
 	}
-	r, err := s.decode(data)
+	head, err := unseal(sealed)
+	if err == nil {
+		stored, err = s.tx.store.cache.Decode(s.tenant, ref, head, func(count int) (all [][]byte, _ error) {
+			for number := 1; number <= count; number++ {
+				all = append(all, s.get(parts, partKey(ref, number)))
+			}
+			return all, nil
+		})
+	}
 	if err != nil {
-		return r, s.tx.store.damaged(fmt.Errorf("thread %s: %w", ref, err))
+		return stored, s.tx.store.damaged(fmt.Errorf("thread %s: %w", ref, err))
 	}
-	return r, nil
+	return stored, nil
 }
 
-func (s space) aliased(alias string) (store.Record, error) {
-	return s.record(mess.Ref(s.get(aliases, backend.NameKey(alias))))
+func (s space) record(ref mess.Ref) (store.Record, error) {
+	stored, err := s.stored(ref)
+	return stored.Record, err
 }
+
+// refOf is empty, which names no record, for an alias that none has.
+func (s space) refOf(alias string) mess.Ref { return mess.Ref(s.get(aliases, backend.NameKey(alias))) }
 
 // Get implements store.Store.
 func (s *Store) Get(ctx context.Context, tenant store.Tenant, ref mess.Ref) (r store.Record, err error) {
@@ -39,7 +51,7 @@ func (s *Store) Get(ctx context.Context, tenant store.Tenant, ref mess.Ref) (r s
 // Find implements store.Store.
 func (s *Store) Find(ctx context.Context, tenant store.Tenant, alias string) (r store.Record, err error) {
 	err = s.view(ctx, tenant, func(in space) error {
-		r, err = in.aliased(alias)
+		r, err = in.record(in.refOf(alias))
 		return err
 	})
 	return r, err

@@ -25,8 +25,8 @@ func (s space) receipt(key string) (result []byte, found bool, err error) {
 
 func (s space) keepReceipt(r store.ReceiptItem) {
 	data, _ := json.Marshal(r.Result) // Bytes always encode.
-	s.change(receipts, r.Key, data)
-	s.change(expiries, backend.TimeKey(r.Expires, r.Key), nothing)
+	s.set(receipts, r.Key, data)
+	s.set(expiries, backend.TimeKey(r.Expires, r.Key), nothing)
 }
 
 // sweepStep is how many keys one transaction forgets, so that other writes get a turn.

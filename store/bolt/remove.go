@@ -5,24 +5,22 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"go.etcd.io/bbolt"
-
 	"messrelay/store"
 	"messrelay/store/internal/backend"
 )
 
 // drop removes a record. Its day's serial stays.
-func (s space) drop(r store.Record) {
+func (s space) drop(r backend.Stored) {
 	ref := []byte(r.Thread.Ref)
 	s.set(records, ref, nil)
-	s.index(r, store.Record{})
+	s.dropParts(r)
+	s.index(r.Record, store.Record{})
 	for _, alias := range r.Aliases {
 		if key := backend.NameKey(alias); bytes.Equal(s.get(aliases, key), ref) {
 			s.set(aliases, key, nil)
@@ -30,10 +28,14 @@ func (s space) drop(r store.Record) {
 	}
 }
 
-// SweepBlobs implements store.Keeper. A file's time says when it was last put.
+func (s space) dropParts(r backend.Stored) {
+	for number := 1; number <= r.Parts.Count; number++ {
+		s.set(parts, partKey(r.Thread.Ref, number), nil)
+	}
+}
+
+// SweepBlobs implements store.Maintenance. A file's time says when it was last put.
 func (s *Store) SweepBlobs(ctx context.Context, tenant store.Tenant, before time.Time, keep map[string]bool) (freed int64, err error) {
-	s.removing.Lock()
-	defer s.removing.Unlock()
 	files, err := listFolder(s.blobs.of(tenant))
 	if err != nil {
 		return 0, err
@@ -102,70 +104,19 @@ func (s *Store) removeUnlistedBlobs() error {
 	})
 }
 
-// Erase implements store.Keeper.
+// Erase implements store.Maintenance.
 func (s *Store) Erase(ctx context.Context, tenant store.Tenant) error {
-	s.removing.Lock()
-	defer s.removing.Unlock()
-	err := s.writePastLog(func(tx *bbolt.Tx) error {
-		tenants, name := tx.Bucket(tenantsBucket), backend.NameKey(string(tenant))
-		if tenants.Bucket(name) == nil {
-			return store.ErrNotFound
+	err := s.update(ctx, tenant, func(in space) ([]store.Record, error) {
+		tenants := in.tx.Bucket(tenantsBucket)
+		if tenants.Bucket([]byte(in.name)) == nil {
+			return nil, store.ErrNotFound
 		}
-		return cmp.Or(ctx.Err(), tenants.DeleteBucket(name))
+		in.tx.changed, in.tx.failure = true, cmp.Or(in.tx.failure, tenants.DeleteBucket([]byte(in.name)))
+		return nil, nil
 	})
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	// Also for an Erase that a crash cut short.
 	return cmp.Or(os.RemoveAll(s.blobs.of(tenant)), err)
-}
-
-// compactStep bounds the memory that compacting takes.
-const compactStep = 16 << 20
-
-// Compact implements store.Keeper. bbolt never shrinks a file, so one that is
-// more than half empty is copied. Reads go on meanwhile.
-func (s *Store) Compact(ctx context.Context) error {
-	s.removing.Lock()
-	defer s.removing.Unlock()
-	// What was removed counts only once relay.db knows of it.
-	if err := s.exclusively(ctx.Err); err != nil {
-		return err
-	}
-	var size, used int64
-	err := s.view(ctx, "", func(in space) error {
-		stats := in.tx.file.Bucket(tenantsBucket).Stats()
-		size, used = in.tx.file.Size(), int64(stats.BranchAlloc+stats.LeafAlloc)
-		return nil
-	})
-	if err != nil || size < 2*used {
-		return err
-	}
-	return s.exclusively(s.shrink)
-}
-
-func (s *Store) shrink() error {
-	draft := s.path + ".compact"
-	defer os.Remove(draft)
-	if err := s.copyTo(draft); err != nil {
-		return fmt.Errorf("cannot compact %s: %w", s.path, err)
-	}
-	s.swapping.Lock()
-	defer s.swapping.Unlock()
-	err := s.db.Close()
-	if err == nil {
-		err = errors.Join(os.Rename(draft, s.path), syncFolder(filepath.Dir(s.path)))
-	}
-	return errors.Join(err, s.connect())
-}
-
-func (s *Store) copyTo(path string) error {
-	if err := os.RemoveAll(path); err != nil {
-		return err
-	}
-	smaller, err := bbolt.Open(path, 0o600, &bbolt.Options{NoSync: true, FreelistType: bbolt.FreelistMapType})
-	if err != nil {
-		return err
-	}
-	return errors.Join(bbolt.Compact(smaller, s.db, compactStep), evenHeaders(smaller), smaller.Sync(), smaller.Close())
 }

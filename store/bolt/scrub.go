@@ -15,7 +15,7 @@ import (
 	"messrelay/store"
 )
 
-// Scrub implements store.Keeper.
+// Scrub implements store.Maintenance.
 func (s *Store) Scrub(ctx context.Context, tenant store.Tenant, hashes []string) error {
 	s.removing.Lock()
 	defer s.removing.Unlock()
@@ -54,12 +54,7 @@ func (s *Store) wipeUnusedPages(ctx context.Context) error {
 // with a commit, so that the older of bbolt's two headers needs no wiped page.
 func (s *Store) withFile(use func(*bbolt.Tx, *os.File) error) error {
 	return s.exclusively(func() error {
-		file, err := os.OpenFile(s.path, os.O_RDWR, 0)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		return s.db.Update(func(tx *bbolt.Tx) error { return use(tx, file) })
+		return s.db.Update(func(tx *bbolt.Tx) error { return use(tx, s.file) })
 	})
 }
 

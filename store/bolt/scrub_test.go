@@ -21,19 +21,24 @@ func filesWith(t *testing.T, dir, word string) (paths []string) {
 	return paths
 }
 
+// saying puts a request with one reply in place of whatever has its serial.
+func saying(serial int, words string) store.Write {
+	r := request(serial)
+	r.Thread.Messages = append(r.Thread.Messages, mess.Message{Items: []mess.Item{mess.ResponseItem(mess.Text(words))}})
+	w := changing(store.Change{Put: []store.Record{r}})
+	w.Refs = []mess.Ref{r.Thread.Ref}
+	return w
+}
+
 func TestScrubbedWordsAreInNoFile(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir)
 	fill(t, s, 200)
 	say := func(words string) {
-		r := request(7)
-		r.Thread.Messages = append(r.Thread.Messages, mess.Message{Items: []mess.Item{mess.ResponseItem(mess.Text(words))}})
-		w := changing(store.Change{Put: []store.Record{r}})
-		w.Refs = []mess.Ref{r.Thread.Ref}
-		_, err := s.Commit(t.Context(), home, w)
+		_, err := s.Commit(t.Context(), home, saying(7, words))
 		ok(t, err)
 	}
-	// The long one takes pages that no later write needs.
+	// The long one goes to a part of the record, in pages that no later write needs.
 	say(strings.Repeat("hunter2 ", 20_000))
 	ok(t, s.Close())
 	s = open(t, dir)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"go.etcd.io/bbolt"
 
@@ -44,33 +43,17 @@ func (s *Store) update(ctx context.Context, tenant store.Tenant, run func(space)
 // writeLoop is the only writer. Callers queue up while it syncs, and then share
 // its next commit. A lone one waits for nobody.
 func (s *Store) writeLoop() {
-	quiet := time.NewTimer(lull)
-	defer quiet.Stop()
 	for {
 		select {
 		case first := <-s.jobs:
 			s.writeBatch(first)
-			quiet.Reset(lull)
-		case <-quiet.C:
-			s.useLull()
 		case <-s.closing:
 			return
 		}
 	}
 }
 
-func (s *Store) useLull() {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	if s.mustFlush {
-		_ = s.flush() // The next write meets a failure again, and reports it.
-	}
-	s.beginCheckpoint()
-}
-
 func (s *Store) writeBatch(first *job) {
-	s.writing.Lock()
-	defer s.writing.Unlock()
 	batch := []*job{first}
 	err := s.commit(func(tx *txn) {
 		for i := 0; i < len(batch); i++ {
@@ -87,9 +70,6 @@ func (s *Store) writeBatch(first *job) {
 			s.watchers.Tell(j.tenant, j.put...)
 		}
 		close(j.done)
-	}
-	if s.wal.full() {
-		s.beginCheckpoint()
 	}
 }
 
@@ -108,40 +88,32 @@ func (s *Store) admit(batch []*job) []*job {
 	return batch
 }
 
-// commit shows readers the edits that write makes, once those are durable.
+// errUnchanged rolls back a transaction that has nothing to store, which saves its syncs.
+var errUnchanged = errors.New("nothing changed")
+
+// commit returns once all that write does is durable.
 func (s *Store) commit(write func(*txn)) error {
-	if s.mustFlush {
-		// A log that only could not be removed is no reason to refuse.
-		if err := s.flush(); s.mustFlush {
-			return err
-		}
-	}
-	before := s.recent.Load()
-	tx := s.newTxn(nil, before.next())
-	err := s.guarded(func() error {
-		return s.db.View(func(file *bbolt.Tx) error {
-			tx.file = file
-			write(tx)
-			return tx.broken
+	err := s.exclusively(func() error {
+		return s.db.Update(func(file *bbolt.Tx) error {
+			tx := s.newTxn(file)
+			if write(tx); tx.failure == nil && !tx.changed {
+				return errUnchanged
+			}
+			s.written = true
+			return tx.failure
 		})
 	})
-	if err != nil || len(tx.edits) == 0 {
-		return err
+	if errors.Is(err, errUnchanged) {
+		return nil
 	}
-	if !s.wal.begun() {
-		err = s.beginLog()
-	}
-	if err == nil {
-		err = s.wal.append(frame{tx.recent.last, tx.edits})
-	}
-	if err != nil {
-		// The frame may be on the disk all the same. A flush under its number voids it.
-		s.recent.Store(before.next())
-		s.mustFlush = true
-		return err
-	}
-	s.recent.Store(tx.recent)
-	return nil
+	return err
+}
+
+// exclusively keeps other writers out, and s.db the same, during use.
+func (s *Store) exclusively(use func() error) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return s.guarded(use)
 }
 
 // unwritten cannot tell a full disk by its error, of which bbolt may keep only the words.

@@ -10,12 +10,20 @@ import (
 	"testing/synctest"
 	"time"
 
+	"go.etcd.io/bbolt"
+
 	"messrelay/store"
 	"messrelay/store/internal/backend"
 )
 
 // transactions counts the commits that have been synced.
-func transactions(s *Store) uint64 { return s.recent.Load().last }
+func transactions(s *Store) (count int) {
+	_ = s.db.View(func(tx *bbolt.Tx) error { // It fails only once the store is closed.
+		count = tx.ID()
+		return nil
+	})
+	return count
+}
 
 // stall keeps the writer busy until release is called.
 func stall(t *testing.T, s *Store, all *sync.WaitGroup) (release func()) {
@@ -122,7 +130,7 @@ func TestWriteThatChangesNothingIsNotSynced(t *testing.T) {
 		changing(store.Change{}),
 		changing(store.Change{State: map[string][]byte{"same": {1}, "gone": nil}, Settle: []string{"gone"}}),
 	}
-	run := func() uint64 {
+	run := func() int {
 		for _, w := range writes {
 			_, err := s.Commit(t.Context(), home, w)
 			ok(t, err)

@@ -15,9 +15,9 @@ import (
 
 var errUnavailable = mess.Refuse(mess.Unavailable, "the relay cannot reach its database; try again in a moment")
 
-// call talks to the server, for no longer than patience, and explains its failure.
+// call talks to the server, for no longer than callTimeout, and explains its failure.
 func (s *Store) call(ctx context.Context, talk func(context.Context) error) error {
-	limited, cancel := context.WithTimeout(ctx, patience)
+	limited, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	return s.explain(ctx, talk(limited))
 }

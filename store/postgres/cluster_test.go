@@ -14,20 +14,20 @@ import (
 	"messrelay/store"
 )
 
-func join(t *testing.T, s *Store) store.Term {
+func join(t *testing.T, s *Store) store.Lease {
 	t.Helper()
-	term, err := s.Join(t.Context(), func(_ context.Context, question []byte) []byte { return append(question, '!') })
+	lease, err := s.Join(t.Context(), func(_ context.Context, question []byte) []byte { return append(question, '!') })
 	ok(t, err)
-	return term
+	return lease
 }
 
-// claim returns the leases that a term then holds, in one string.
-func claim(t *testing.T, term store.Term, groups ...[]string) string {
-	held, err := term.Claim(t.Context(), groups)
+// claim returns the work that a lease then covers, in one string.
+func claim(t *testing.T, lease store.Lease, groups ...[]string) string {
+	claimed, err := lease.Claim(t.Context(), groups)
 	if err != nil {
 		t.Error(err)
 	}
-	return strings.Join(slices.Sorted(maps.Keys(held)), "")
+	return strings.Join(slices.Sorted(maps.Keys(claimed)), "")
 }
 
 func holds(t *testing.T, got, want string) {
@@ -48,18 +48,18 @@ func groupsGoWhole(t *testing.T, url string) {
 }
 
 func oneWinner(t *testing.T, url string) {
-	terms := []store.Term{join(t, open(t, url)), join(t, open(t, url)), join(t, open(t, url))}
-	held := make([]string, len(terms))
+	leases := []store.Lease{join(t, open(t, url)), join(t, open(t, url)), join(t, open(t, url))}
+	claimed := make([]string, len(leases))
 	eventually(t, "one has the group", func() bool {
 		var all sync.WaitGroup
-		for i, term := range terms {
-			all.Go(func() { held[i] = claim(t, term, []string{"a", "b", "c"}) })
+		for i, lease := range leases {
+			all.Go(func() { claimed[i] = claim(t, lease, []string{"a", "b", "c"}) })
 		}
 		all.Wait()
-		return strings.Join(held, "") != ""
+		return strings.Join(claimed, "") != ""
 	})
-	slices.Sort(held)
-	holds(t, strings.Join(held, ","), ",,abc")
+	slices.Sort(claimed)
+	holds(t, strings.Join(claimed, ","), ",,abc")
 }
 
 func fencing(t *testing.T, url string) {
@@ -70,22 +70,22 @@ func fencing(t *testing.T, url string) {
 	// The server's word counts, whatever the replica still believes.
 	ok(t, pgtest.Exec(url, `UPDATE replicas SET expires = now()`))
 	if _, err := old.Fenced().Commit(t.Context(), "home", creating()); mess.CodeOf(err) != mess.Unavailable || old.Err() == nil {
-		t.Errorf("a commit after the term got %v", err)
+		t.Errorf("a commit after the lease got %v", err)
 	}
 	next := join(t, open(t, url))
-	eventually(t, "another has the lease", func() bool { return claim(t, next, []string{"a"}) == "a" })
+	eventually(t, "another has the work", func() bool { return claim(t, next, []string{"a"}) == "a" })
 	if usage, _ := next.Fenced().Usage(t.Context(), "home"); usage.Open != 1 {
 		t.Errorf("%d threads were stored", usage.Open)
 	}
 
 	// As after a pause, before the alarm has had its turn.
-	paused := &term{}
+	paused := &lease{}
 	paused.Context, paused.cancel = context.WithCancel(t.Context())
 	paused.deadline.Store(new(time.Now().Add(-time.Second)))
 	call, cancel := context.WithCancel(paused)
 	defer cancel()
 	if paused.Err() == nil || call.Err() == nil {
-		t.Error("a term, or a call in it, outlives its deadline")
+		t.Error("a lease, or a call in it, outlives its deadline")
 	}
 }
 
@@ -94,7 +94,7 @@ func pinsAndQuestions(t *testing.T, url string) {
 	changed := make(chan string, 10)
 	defer other.WatchPins("home", func(key string) { changed <- key })()
 	holder.Pin("home", "health", []byte("good"))
-	term := join(t, holder)
+	lease := join(t, holder)
 	if key := receive(t, changed); key != "health" || string(other.Pinned("home", key)) != "good" || other.Pinned("lab", key) != nil {
 		t.Errorf("%q is pinned as %q", key, other.Pinned("home", key))
 	}
@@ -102,14 +102,14 @@ func pinsAndQuestions(t *testing.T, url string) {
 	if _, err := other.Ask(t.Context(), "a", []byte("hello")); mess.CodeOf(err) != mess.Unavailable {
 		t.Errorf("asking nobody got %v", err)
 	}
-	claim(t, term, []string{"a"})
+	claim(t, lease, []string{"a"})
 	long := strings.Repeat("\x00", 100_000)
 	if answer, err := other.Ask(t.Context(), "a", []byte(long)); string(answer) != long+"!" {
 		t.Errorf("the answer has %d bytes: %v", len(answer), err)
 	}
 
-	term.End()
+	lease.End()
 	if key := receive(t, changed); other.Pinned("home", key) != nil {
-		t.Error("a pin outlives its term")
+		t.Error("a pin outlives its lease")
 	}
 }

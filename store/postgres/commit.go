@@ -3,55 +3,13 @@ package postgres
 import (
 	"context"
 	"errors"
-	"slices"
-	"sync"
-	"sync/atomic"
 
+	"github.com/jackc/pgx/v5"
+
+	"messrelay/mess"
 	"messrelay/store"
+	"messrelay/store/internal/backend"
 )
-
-// maxGroup bounds how long the first write of a transaction waits for the rest.
-const maxGroup = 256
-
-// job is one Commit.
-type job struct {
-	store.Write
-	// under is the term that fences it, or nil.
-	under *term
-	// claimed is set by whoever comes first: its transaction, or a caller who gives up.
-	claimed atomic.Bool
-	// taken says that it was the transaction.
-	taken bool
-
-	committed store.Committed
-	err       error
-	done      chan struct{}
-}
-
-// queue holds a tenant's writes that wait for a transaction.
-type queue struct {
-	mu       sync.Mutex
-	jobs     []*job
-	draining bool
-}
-
-// add reports whether the caller must see to it that the queue is drained.
-func (q *queue) add(j *job) (first bool) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.jobs, first, q.draining = append(q.jobs, j), !q.draining, true
-	return first
-}
-
-// next returns the next group. Once that is empty, the draining is over.
-func (q *queue) next() []*job {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.jobs = slices.DeleteFunc(q.jobs, func(j *job) bool { return j.claimed.Load() })
-	jobs := slices.Clone(q.jobs[:min(len(q.jobs), maxGroup)])
-	q.jobs, q.draining = slices.Delete(q.jobs, 0, len(jobs)), len(jobs) > 0
-	return jobs
-}
 
 // Commit implements store.Store. A panic in Decide is returned as an error. After
 // a mess.Unavailable refusal the write may have been stored, which its Key tells.
@@ -59,58 +17,124 @@ func (s *Store) Commit(ctx context.Context, tenant store.Tenant, w store.Write) 
 	return s.commit(ctx, tenant, w, nil)
 }
 
-// commit is fenced by a term, unless that is nil. Writes that queue up behind a
-// transaction share the next one.
-func (s *Store) commit(ctx context.Context, tenant store.Tenant, w store.Write, under *term) (store.Committed, error) {
-	j := &job{Write: w, under: under, done: make(chan struct{})}
-	err := s.call(ctx, func(ctx context.Context) error {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if q := &s.local(tenant).queue; q.add(j) {
-			go s.drain(tenant, q)
-		}
-		select {
-		case <-j.done:
-		case <-ctx.Done():
-			if j.claimed.CompareAndSwap(false, true) {
-				return ctx.Err()
-			}
-			<-j.done // It has been decided, so the caller must learn whether it was stored.
-		}
-		return nil
-	})
-	if err != nil {
-		return store.Committed{}, err
-	}
-	return j.committed, j.err
-}
-
-func (s *Store) drain(tenant store.Tenant, q *queue) {
-	for jobs := q.next(); len(jobs) > 0; jobs = q.next() {
-		s.commitGroup(tenant, jobs)
-	}
-}
-
-// errUnchanged rolls back a transaction in which no write had anything to store.
+// errUnchanged rolls back a transaction that has nothing to store.
 var errUnchanged = errors.New("nothing changed")
 
-func (s *Store) commitGroup(tenant store.Tenant, jobs []*job) {
-	g := newGroup(jobs, &s.cache)
-	err := s.update(context.Background(), tenant, g.read, g.write)
-	if errors.Is(err, errUnchanged) {
-		err = nil
+// commit is fenced by a lease, unless that is nil.
+func (s *Store) commit(ctx context.Context, tenant store.Tenant, w store.Write, fence *lease) (store.Committed, error) {
+	c := newCommit(w, s.cache, fence)
+	if err := s.update(ctx, tenant, c.read, c.write); err != nil && !errors.Is(err, errUnchanged) {
+		return store.Committed{}, err
 	}
-	// Short of an outage, nothing was stored, and the fault may be one write's own.
-	apart := err != nil && len(jobs) > 1 && !errors.Is(err, errUnavailable)
-	for _, j := range jobs {
-		if apart {
-			s.commitGroup(tenant, []*job{j})
-			continue
+	return c.outcome, nil
+}
+
+// commit is a Write between its two round trips.
+type commit struct {
+	store.Write
+	cache *backend.Cache
+	fence *lease
+
+	snapshot store.Snapshot
+	stored   map[mess.Ref]backend.Stored
+	outcome  store.Committed
+}
+
+func newCommit(w store.Write, cache *backend.Cache, fence *lease) *commit {
+	return &commit{Write: w, cache: cache, fence: fence, snapshot: backend.NewSnapshot(), stored: map[mess.Ref]backend.Stored{}}
+}
+
+func (c *commit) read(u *update) {
+	if c.fence != nil {
+		c.fence.require(u)
+	}
+	if c.Key != "" {
+		ifFound(u.queue(`SELECT result FROM receipts WHERE tenant = $1 AND key = $2`, backend.NameKey(c.Key)), func(result []byte) {
+			c.outcome = store.Committed{Result: result, Repeated: true}
+		})
+	}
+	for _, ref := range c.Refs {
+		u.readRecord(c.cache, byRef, []byte(ref), func(r backend.Stored) { c.stored[ref], c.snapshot.Records[ref] = r, r.Record })
+	}
+	for _, alias := range c.Aliases {
+		u.readRecord(c.cache, byAlias, backend.NameKey(alias), func(r backend.Stored) {
+			c.stored[r.Thread.Ref], c.snapshot.Aliased[alias] = r, r.Record
+		})
+	}
+	for _, key := range c.StateKeys {
+		ifFound(u.queue(`SELECT value FROM state WHERE tenant = $1 AND name = $2`, []byte(key)), func(value []byte) { c.snapshot.State[key] = value })
+	}
+	if c.Day != "" {
+		u.queue(`SELECT coalesce(max(highest), 0) + 1 FROM serials WHERE tenant = $1 AND day = $2`, c.Day).QueryRow(func(row pgx.Row) error {
+			return row.Scan(&c.snapshot.NextSerial)
+		})
+	}
+}
+
+func (c *commit) write(u *update) error {
+	if c.outcome.Repeated {
+		return errUnchanged
+	}
+	c.snapshot.Usage = u.usage
+	change, err := backend.Decide(c.Write, c.snapshot, c.stored, u.seq)
+	if err != nil {
+		return err
+	}
+	c.outcome = store.Committed{Records: change.Put, Result: change.Result}
+	u.apply(change)
+	for _, r := range change.Replacing {
+		c.cache.Keep(u.tenant, r.Head, r.Stored)
+	}
+	if c.Key != "" {
+		u.queue(insertReceipt, backend.NameKey(c.Key), c.KeyExpires, change.Result)
+	}
+	if u.batch.Len() == 0 {
+		return errUnchanged
+	}
+	return nil
+}
+
+func (u *update) apply(change backend.Decided) {
+	opened := 0
+	for _, r := range change.Replacing {
+		u.replace(r)
+		opened += backend.Opened(r.Old.Record, r.Record)
+	}
+	for _, old := range change.Dropping {
+		for _, table := range []string{"threads", "parts", "aliases"} {
+			u.queue(`DELETE FROM `+table+` WHERE tenant = $1 AND ref = $2`, []byte(old.Thread.Ref))
 		}
-		if err != nil {
-			j.committed, j.err = store.Committed{}, err
+		opened += backend.Opened(old.Record, store.Record{})
+	}
+	if u.put = change.Put; len(u.put) > 0 || opened != 0 {
+		u.queue(`UPDATE tenants SET seq = seq + $2, open_threads = open_threads + $3 WHERE name = $1`, len(u.put), opened)
+	}
+	for i, a := range change.Arrive {
+		u.queue(upsertArrival, backend.NameKey(a.ID), change.ArriveJSON[i])
+	}
+	for _, id := range change.Settle {
+		u.queue(`DELETE FROM arrivals WHERE tenant = $1 AND key = $2`, backend.NameKey(id))
+	}
+	for key, value := range change.State {
+		if value == nil {
+			u.queue(`DELETE FROM state WHERE tenant = $1 AND name = $2`, []byte(key))
+		} else {
+			u.queue(upsertState, []byte(key), value)
 		}
-		close(j.done)
+	}
+}
+
+func (u *update) replace(r backend.Replacement) {
+	ref := r.Thread.Ref
+	if r.Old.Seq != 0 {
+		u.writeRecord(updateThread, r.Encoded)
+	} else {
+		u.writeRecord(insertThread, r.Encoded)
+		if day, serial, ok := ref.Serial(); ok {
+			u.queue(upsertSerial, day, serial)
+		}
+	}
+	for _, alias := range backend.TakenAliases(r.Old.Record, r.Record) {
+		u.queue(upsertAlias, backend.NameKey(alias), []byte(ref))
 	}
 }

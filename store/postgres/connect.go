@@ -26,7 +26,7 @@ func poolConfig(url secret.Text) (*pgxpool.Config, error) {
 		config.MaxConns = defaultPoolSize
 	}
 	conn := config.ConnConfig
-	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectPatience)
+	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
 
 	settings := conn.RuntimeParams
 	settings["idle_in_transaction_session_timeout"] = strconv.FormatInt(longestIdleLock.Milliseconds(), 10)
@@ -60,7 +60,7 @@ var errSharedSessions = errors.New("the store's address is that of a pooler in t
 // process they have. One that reuses the last process gives both the same, and one
 // that goes round gives each several.
 func checkSessions(ctx context.Context, config *pgconn.Config) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	// Our settings must not stay in a session that others use.
 	config = config.Copy()

@@ -14,19 +14,24 @@ import (
 	"messrelay/store/internal/backend"
 )
 
-// atLength lets a transaction wait for a slow file.
-const atLength = `SET LOCAL idle_in_transaction_session_timeout = '10min'`
+// longIdleTimeout lets a transaction wait while a backup file is slowly read or written.
+const longIdleTimeout = `SET LOCAL idle_in_transaction_session_timeout = '10min'`
 
-// readers make an item of each row of the tables from which the rest follows.
-var readers = []struct {
+type reader struct {
 	sql  string
 	read func(pgx.Rows, *store.Item) error
-}{
+}
+
+func (s *Store) dumpRecord(row pgx.Rows, item *store.Item) error {
+	tenant, stored, err := scanRecord(row, s.cache)
+	item.Tenant, item.Record = tenant, &stored.Record
+	return err
+}
+
+// readers make an item of each row of the other tables from which the rest follows.
+var readers = []reader{
 	{`SELECT name, seq FROM tenants WHERE seq > 0 ORDER BY 1`, func(row pgx.Rows, item *store.Item) error {
 		return row.Scan(&item.Tenant, &item.Seq)
-	}},
-	{`SELECT tenant, record FROM threads ORDER BY 1, ref`, func(row pgx.Rows, item *store.Item) error {
-		return scanJSON(row, &item.Tenant, &item.Record)
 	}},
 	{`SELECT tenant, alias, ref FROM aliases ORDER BY 1, 2`, func(row pgx.Rows, item *store.Item) error {
 		var key, ref []byte
@@ -45,7 +50,11 @@ var readers = []struct {
 		return err
 	}},
 	{`SELECT tenant, arrival FROM arrivals ORDER BY 1, key`, func(row pgx.Rows, item *store.Item) error {
-		return scanJSON(row, &item.Tenant, &item.Arrival)
+		var data []byte
+		if err := row.Scan(&item.Tenant, &data); err != nil {
+			return err
+		}
+		return damaged(json.Unmarshal(data, &item.Arrival))
 	}},
 	{`SELECT tenant, name, value FROM state ORDER BY 1, 2`, func(row pgx.Rows, item *store.Item) error {
 		var p pair
@@ -55,22 +64,14 @@ var readers = []struct {
 	}},
 }
 
-func scanJSON[T any](row pgx.Rows, tenant *store.Tenant, into **T) error {
-	var data []byte
-	if err := row.Scan(tenant, &data); err != nil {
-		return err
-	}
-	return damaged(json.Unmarshal(data, into))
-}
-
-// Dump implements store.Keeper.
+// Dump implements store.Maintenance.
 func (s *Store) Dump(ctx context.Context, each func(store.Item) error) error {
 	var blobs []storedBlob
 	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) (err error) {
-		if _, err := tx.Exec(ctx, atLength); err != nil {
+		if _, err := tx.Exec(ctx, longIdleTimeout); err != nil {
 			return err
 		}
-		for _, reader := range readers {
+		for _, reader := range append([]reader{{selectWhole + `FROM threads ORDER BY 1, 2`, s.dumpRecord}}, readers...) {
 			rows, _ := tx.Query(ctx, reader.sql) // The rows carry the error.
 			if err := dumpRows(rows, reader.read, each); err != nil {
 				return err
@@ -125,7 +126,7 @@ func (s *Store) dumpBlob(ctx context.Context, b storedBlob, each func(store.Item
 // loadStep is how many statements a Load sends at a time.
 const loadStep = 100
 
-// Load implements store.Keeper.
+// Load implements store.Maintenance.
 func (s *Store) Load(ctx context.Context, l store.Loading) error {
 	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 		if err := clearForLoad(ctx, tx, l.Replace); err != nil {
@@ -153,16 +154,15 @@ func (s *Store) Load(ctx context.Context, l store.Loading) error {
 }
 
 func clearForLoad(ctx context.Context, tx pgx.Tx, replace bool) error {
-	if _, err := tx.Exec(ctx, atLength+`; LOCK replicas, tenants`); err != nil {
+	if err := requireNoReplica(ctx, tx); err != nil {
 		return err
 	}
-	var used, served bool
-	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM tenants) OR EXISTS (SELECT FROM state),
-		EXISTS (SELECT FROM replicas WHERE expires > now())`).Scan(&used, &served); err != nil {
+	if _, err := tx.Exec(ctx, longIdleTimeout+`; LOCK tenants`); err != nil {
 		return err
 	}
-	if served {
-		return errors.New("a replica is serving this database; stop them all, and try again in a few seconds")
+	var used bool
+	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM tenants) OR EXISTS (SELECT FROM state)`).Scan(&used); err != nil {
+		return err
 	}
 	if used && !replace {
 		return store.ErrNotEmpty
@@ -175,8 +175,11 @@ func (u *update) load(ctx context.Context, tx pgx.Tx, item store.Item) (err erro
 	var data []byte
 	switch {
 	case item.Record != nil:
-		data, err = json.Marshal(item.Record)
-		u.queue(insertThread, threadRow(*item.Record, data)...)
+		encoded, err := backend.Encode(backend.Stored{}, *item.Record)
+		if err != nil {
+			return err
+		}
+		u.writeRecord(insertThread, encoded)
 	case item.Alias != nil:
 		u.queue(upsertAlias, item.Alias.Key, []byte(item.Alias.Ref))
 	case item.Serial != nil:

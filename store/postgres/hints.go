@@ -14,9 +14,9 @@ import (
 // A notification is its kind, a number and a name.
 const (
 	threadsChanged   = "threads"  // Seq, tenant
-	pinsChanged      = "pins"     // term, tenant
+	pinsChanged      = "pins"     // lease, tenant
 	replicaLeft      = "left"     // nothing
-	questionAsked    = "asked"    // the term that is asked, the question's ID
+	questionAsked    = "asked"    // the lease that is asked, the question's ID
 	questionAnswered = "answered" // the same
 )
 
@@ -29,8 +29,8 @@ func (s *Store) take(notice string) {
 	kind, rest, _ := strings.Cut(notice, " ")
 	digits, name, _ := strings.Cut(rest, " ")
 	number, _ := strconv.ParseInt(digits, 10, 64)
-	t, h := s.term.Load(), &s.hints
-	ours := t != nil && t.id == number
+	l, h := s.lease.Load(), &s.hints
+	ours := l != nil && l.id == number
 	switch {
 	case kind == threadsChanged:
 		h.add(func() { h.seqs[store.Tenant(name)] = store.Seq(number) })
@@ -39,7 +39,7 @@ func (s *Store) take(notice string) {
 	case kind == replicaLeft:
 		h.miss()
 	case kind == questionAsked && ours:
-		s.working.Go(func() { t.reply(name) })
+		s.working.Go(func() { l.reply(name) })
 	case kind == questionAnswered:
 		if answered, waiting := s.asked.Load(name); waiting {
 			answered.(signal).raise()

@@ -25,8 +25,8 @@ func (s *Store) List(ctx context.Context, tenant store.Tenant, q store.Query) (p
 		step = min(step, q.Limit+1)
 	}
 	for {
-		sql, args := candidates(tenant, q, end, step)
-		records, err := collect(ctx, s, s.toRecord, sql, args)
+		from, args := candidates(tenant, q, end, step)
+		records, err := s.records(ctx, from, args)
 		if err != nil {
 			return nil, "", err
 		}
@@ -67,7 +67,7 @@ func candidates(tenant store.Tenant, q store.Query, end []byte, limit int) (stri
 	where(len(q.Statuses) > 0, "status = ANY(@statuses)")
 	where(backend.OnlyOpen(q), "open")
 	where(!q.Since.IsZero(), "updated >= @since")
-	return "SELECT record FROM threads WHERE " + strings.Join(conditions, " AND ") + " ORDER BY position DESC LIMIT @limit", pgx.NamedArgs{
+	return "FROM threads WHERE " + strings.Join(conditions, " AND ") + " ORDER BY position DESC LIMIT @limit", pgx.NamedArgs{
 		"tenant": tenant, "end": end, "stem": []byte(q.Stem), "past_stem": past(string(q.Stem) + "-"), "requestor": []byte(q.Requestor),
 		"executor": []byte(q.Executor), "statuses": q.Statuses, "since": q.Since, "kind": string(q.Kind), "limit": limit,
 	}

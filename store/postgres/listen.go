@@ -10,10 +10,10 @@ import (
 const (
 	notify = `SELECT pg_notify($1, $2)`
 
-	// beat is how often the listener renews the term. On its connection, that waits
+	// heartbeatInterval is how often the listener renews the lease. On its connection, that waits
 	// for no other call.
-	beat       = time.Second
-	retryPause = 250 * time.Millisecond
+	heartbeatInterval = time.Second
+	retryPause        = 250 * time.Millisecond
 )
 
 // subscribe opens the connection that notifications come on.
@@ -22,7 +22,7 @@ func (s *Store) subscribe(ctx context.Context) (*pgx.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, connectPatience)
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	if _, err := conn.Exec(ctx, `LISTEN `+s.channel); err != nil {
 		_ = conn.Close(ctx)
@@ -35,11 +35,11 @@ func (s *Store) subscribe(ctx context.Context) (*pgx.Conn, error) {
 func (s *Store) listen(conn *pgx.Conn) {
 	for {
 		err := s.hear(conn)
-		// Whatever fails meanwhile, the next term takes up from the start.
-		if t := s.term.Load(); t != nil {
-			t.cancel()
+		// Whatever fails meanwhile, the next lease takes up from the start.
+		if l := s.lease.Load(); l != nil {
+			l.cancel()
 		}
-		goodbye, cancel := context.WithTimeout(context.Background(), beat)
+		goodbye, cancel := context.WithTimeout(context.Background(), heartbeatInterval)
 		_ = conn.Close(goodbye)
 		cancel()
 		if s.closing.Err() != nil {
@@ -64,23 +64,23 @@ func (s *Store) hear(conn *pgx.Conn) error {
 		if err := s.heartbeat(conn); err != nil {
 			return err
 		}
-		if err := s.hearForABeat(conn); err != nil {
+		if err := s.hearUntilHeartbeat(conn); err != nil {
 			return err
 		}
 	}
 }
 
 func (s *Store) heartbeat(conn *pgx.Conn) error {
-	ctx, cancel := context.WithTimeout(s.closing, connectPatience)
+	ctx, cancel := context.WithTimeout(s.closing, connectTimeout)
 	defer cancel()
-	if t := s.term.Load(); t != nil && t.Err() == nil {
-		return t.renew(ctx, conn)
+	if l := s.lease.Load(); l != nil && l.Err() == nil {
+		return l.renew(ctx, conn)
 	}
 	return conn.Ping(ctx)
 }
 
-func (s *Store) hearForABeat(conn *pgx.Conn) error {
-	ctx, cancel := context.WithTimeout(s.closing, beat)
+func (s *Store) hearUntilHeartbeat(conn *pgx.Conn) error {
+	ctx, cancel := context.WithTimeout(s.closing, heartbeatInterval)
 	defer cancel()
 	for ctx.Err() == nil {
 		n, err := conn.WaitForNotification(ctx)

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 
@@ -17,6 +18,9 @@ import (
 //
 //go:embed migrations/*.sql
 var migrations embed.FS
+
+// firstRelease is the version of the first tables that were released.
+const firstRelease = 2
 
 // migrationLock is "mess" in ASCII.
 const migrationLock = 0x6d657373
@@ -37,6 +41,11 @@ func migrate(ctx context.Context, pool *pgxpool.Pool) (id string, err error) {
 		if version > len(files) {
 			return fmt.Errorf("they have version %d, and this mess-relay knows up to %d; upgrade mess-relay", version, len(files))
 		}
+		if version >= firstRelease && version < len(files) {
+			if err := requireNoReplica(ctx, tx); err != nil {
+				return fmt.Errorf("this version must change them, but %w", err)
+			}
+		}
 		for _, file := range files[version:] {
 			version++
 			sql, _ := migrations.ReadFile(file) // It has just been listed.
@@ -53,6 +62,18 @@ func migrate(ctx context.Context, pool *pgxpool.Pool) (id string, err error) {
 		return "", fmt.Errorf("cannot use the store's tables: %w", err)
 	}
 	return id, nil
+}
+
+// requireNoReplica also keeps any from joining until the transaction has ended.
+func requireNoReplica(ctx context.Context, tx pgx.Tx) error {
+	if _, err := tx.Exec(ctx, `LOCK replicas`); err != nil {
+		return err
+	}
+	var served bool
+	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM replicas WHERE expires > now())`).Scan(&served); err != nil || !served {
+		return err
+	}
+	return errors.New("a replica is serving this database; stop them all, and try again in a few seconds")
 }
 
 func cannotCreate(cause error) error {

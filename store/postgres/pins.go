@@ -17,7 +17,7 @@ type pinKey struct {
 	key    string
 }
 
-// pins holds a tenant's, by key and by the term that pinned them.
+// pins holds a tenant's, by key and by the lease that pinned them.
 type pins map[string]map[int64][]byte
 
 // board has a copy of every pin, so that nobody waits for one.
@@ -45,14 +45,14 @@ func (s *Store) Pin(tenant store.Tenant, key string, value []byte) {
 	b.changed.raise()
 }
 
-// Pinned implements store.Cluster. Of several values, it returns the newest term's.
+// Pinned implements store.Cluster. Of several values, it returns the newest lease's.
 func (s *Store) Pinned(tenant store.Tenant, key string) (value []byte) {
 	s.board.mu.Lock()
 	defer s.board.mu.Unlock()
 	newest := int64(0)
-	for term, pinned := range s.board.theirs[tenant][key] {
-		if term > newest {
-			newest, value = term, pinned
+	for lease, pinned := range s.board.theirs[tenant][key] {
+		if lease > newest {
+			newest, value = lease, pinned
 		}
 	}
 	return value
@@ -63,7 +63,7 @@ func (s *Store) WatchPins(tenant store.Tenant, notify func(string)) (stop func()
 	return s.local(tenant).pinWatchers.Add(func(_ store.Tenant, key string) { notify(key) })
 }
 
-// repin has all of our pins sent, for a new term.
+// repin has all of our pins sent, for a new lease.
 func (b *board) repin() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -76,19 +76,19 @@ func (b *board) repin() {
 func (s *Store) sendPins() error {
 	b, batch := &s.board, &pgx.Batch{}
 	b.mu.Lock()
-	t, unsent := s.term.Load(), b.unsent
+	l, unsent := s.lease.Load(), b.unsent
 	b.unsent = map[pinKey]bool{}
-	// Without a term there is nothing to do: the next starts with all that is pinned then.
+	// Without a lease there is nothing to do: the next starts with all that is pinned then.
 	for k := range unsent {
-		if t == nil || t.Err() != nil {
+		if l == nil || l.Err() != nil {
 			break
 		}
 		if value := b.ours[k]; value != nil {
-			batch.Queue(`INSERT INTO pins VALUES ($1, $2, $3, $4) ON CONFLICT (tenant, key, replica) DO UPDATE SET value = $4`, k.tenant, []byte(k.key), t.id, value)
+			batch.Queue(`INSERT INTO pins VALUES ($1, $2, $3, $4) ON CONFLICT (tenant, key, replica) DO UPDATE SET value = $4`, k.tenant, []byte(k.key), l.id, value)
 		} else {
-			batch.Queue(`DELETE FROM pins WHERE tenant = $1 AND key = $2 AND replica = $3`, k.tenant, []byte(k.key), t.id)
+			batch.Queue(`DELETE FROM pins WHERE tenant = $1 AND key = $2 AND replica = $3`, k.tenant, []byte(k.key), l.id)
 		}
-		batch.Queue(notify, s.channel, notice(pinsChanged, t.id, k.tenant))
+		batch.Queue(notify, s.channel, notice(pinsChanged, l.id, k.tenant))
 	}
 	b.mu.Unlock()
 	if batch.Len() == 0 {

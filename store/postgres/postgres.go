@@ -1,13 +1,12 @@
 // Package postgres is the store that several replicas share.
 //
-// A tenant's writes queue up (commit.go) and go as a group (group.go), which locks
-// the tenant's row, reads, decides and writes, in two round trips (update.go). So a
-// tenant's Seq grows in commit order, and a replica that has heard everything up to
-// one can catch up from there (watch.go). Notifications only say where to look
-// (listen.go, hints.go).
+// A write (commit.go) is a transaction that locks the tenant's row, reads, decides and
+// writes, in two round trips (update.go). So a tenant's Seq grows in commit order, and
+// a replica that has heard everything up to one can catch up from there (watch.go).
+// Notifications only say where to look (listen.go, hints.go).
 //
-// A replica renews one row each second, its term, and all its leases and pins hang
-// on that row (term.go, pins.go).
+// A replica renews one row each second, its lease, and all its claims and pins hang
+// on that row (lease.go, pins.go).
 package postgres
 
 import (
@@ -28,11 +27,11 @@ import (
 )
 
 const (
-	// patience is how long a call waits for a server that does not answer.
-	patience        = 15 * time.Second
-	connectPatience = 5 * time.Second
+	// callTimeout is how long a call waits for a server that does not answer.
+	callTimeout    = 15 * time.Second
+	connectTimeout = 5 * time.Second
 	// longestIdleLock ends the transaction of a replica that was paused or cut
-	// off while it held a tenant's lock.
+	// off while it had a tenant's lock.
 	longestIdleLock = 4 * time.Second
 	defaultPoolSize = 10
 )
@@ -57,10 +56,10 @@ type Store struct {
 	tenants  sync.Map
 	watchers backend.Watchers[store.Record]
 	hints    hints
-	cache    backend.Cache
+	cache    *backend.Cache
 
-	// term is the latest, which may be over.
-	term  atomic.Pointer[term]
+	// lease is the latest, which may be over.
+	lease atomic.Pointer[lease]
 	board board
 	// asked holds a signal for the ID of each question that awaits its answer.
 	asked sync.Map
@@ -79,7 +78,7 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), hints: hints{ready: newSignal()}}
+	s := &Store{log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), cache: backend.NewCache(), hints: hints{ready: newSignal()}}
 	s.board = board{changed: newSignal(), ours: map[pinKey][]byte{}, unsent: map[pinKey]bool{}, theirs: map[store.Tenant]pins{}}
 	if s.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, err

@@ -52,7 +52,8 @@ func receive[T any](t testing.TB, from <-chan T) (value T) {
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+	// Each try is a round trip to the server, which paces the loop.
+	for deadline := time.Now().Add(time.Minute); !holds(); {
 		if time.Now().After(deadline) {
 			t.Fatalf("it never happened that %s", what)
 		}
@@ -86,20 +87,23 @@ func TestOnOneCluster(t *testing.T) {
 			return storetest.Backend{Open: func() (store.Store, error) { return connect(url) }, Size: func() (size int64) {
 				ok(t, pgtest.Exec(url, `SELECT pg_database_size(current_database())`, &size))
 				return size
+			}, AgeBlobs: func(age time.Duration) {
+				ok(t, pgtest.Exec(url, fmt.Sprintf(`UPDATE blobs SET stored = now() - interval '%f seconds'`, age.Seconds())))
 			}}
 		})
 	})
 	for name, test := range map[string]func(t *testing.T, url string){
 		"replicas that start together":     startTogether,
 		"a newer schema is refused":        newerSchema,
+		"an upgrade waits for replicas":    upgradeUnderAReplica,
 		"a missing schema is explained":    missingSchema,
 		"errors hold no password":          secretURL,
 		"replicas write and hear in order": shareWrites,
 		"a stalled writer loses its lock":  stalledWriter,
 		"a NUL in a name is only a byte":   nulInNames,
-		"a group of leases goes whole":     groupsGoWhole,
+		"a group of work goes whole":       groupsGoWhole,
 		"of three claims one wins":         oneWinner,
-		"a term that is over is fenced":    fencing,
+		"a lease that is over is fenced":   fencing,
 		"pins and questions":               pinsAndQuestions,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -107,6 +111,10 @@ func TestOnOneCluster(t *testing.T) {
 			test(t, cluster.NewDatabase(t))
 		})
 	}
+}
+
+func BenchmarkAppend(b *testing.B) {
+	storetest.Append(b, open(b, pgtest.StartDurable(b).NewDatabase(b)))
 }
 
 func startTogether(t *testing.T, url string) {
@@ -131,6 +139,20 @@ func newerSchema(t *testing.T, url string) {
 	if _, err := connect(url); err == nil || !strings.Contains(err.Error(), "version 999") || !strings.Contains(err.Error(), "upgrade mess-relay") {
 		t.Errorf("got %v", err)
 	}
+}
+
+// upgradeUnderAReplica puts the tables back to version 2 under a replica, which stands for an old one.
+func upgradeUnderAReplica(t *testing.T, url string) {
+	old := open(t, url)
+	create(t, old)
+	lease := join(t, old)
+	ok(t, pgtest.Exec(url, `DROP TABLE parts; ALTER TABLE threads RENAME COLUMN head TO record; DELETE FROM migrations WHERE version > 2`))
+	if _, err := connect(url); err == nil || !strings.Contains(err.Error(), "stop them all") {
+		t.Fatalf("got %v", err)
+	}
+	lease.End()
+	_, err := open(t, url).Get(t.Context(), "home", mess.NewRef(day, 1))
+	ok(t, err)
 }
 
 func missingSchema(t *testing.T, url string) {
@@ -226,7 +248,7 @@ func TestAnOutageIsRefusedAndThenCaughtUpOn(t *testing.T) {
 	hearsSerials(t, heard, 1, 1)
 
 	// This write sends no notification, as if that had come during the outage.
-	silent := newGroup([]*job{{Write: creating()}}, &backend.Cache{})
+	silent := newCommit(creating(), backend.NewCache(), nil)
 	ok(t, writer.update(t.Context(), "home", silent.read, func(u *update) error {
 		err := silent.write(u)
 		u.put = nil

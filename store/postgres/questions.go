@@ -15,13 +15,13 @@ var errNoHolder = mess.Refuse(mess.Unavailable, "no replica does this work just 
 
 // Ask implements store.Cluster. The question and its answer go through a row,
 // since a notification holds little.
-func (s *Store) Ask(ctx context.Context, lease string, question []byte) ([]byte, error) {
+func (s *Store) Ask(ctx context.Context, work string, question []byte) ([]byte, error) {
 	id, answered := rand.Text(), newSignal()
 	s.asked.Store(id, answered)
 	defer s.asked.Delete(id)
 	_, err := only(collect(ctx, s, pgx.RowTo[string], `
 		WITH asked AS (INSERT INTO questions SELECT $1, holder, $3 FROM leases WHERE name = $2 AND holder IS NOT NULL RETURNING replica)
-		SELECT pg_notify($4, concat_ws(' ', $5::text, replica, $1))::text FROM asked`, id, lease, question, s.channel, questionAsked))
+		SELECT pg_notify($4, concat_ws(' ', $5::text, replica, $1))::text FROM asked`, id, work, question, s.channel, questionAsked))
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, errNoHolder
 	} else if err != nil {
@@ -33,7 +33,7 @@ func (s *Store) Ask(ctx context.Context, lease string, question []byte) ([]byte,
 	case <-ctx.Done():
 	case <-s.closing.Done():
 	}
-	// A row that this fails to remove goes with its replica's term.
+	// A row that this fails to remove goes with its replica's lease.
 	answer, err := only(collect(context.WithoutCancel(ctx), s, pgx.RowTo[[]byte], `DELETE FROM questions WHERE id = $1 RETURNING answer`, id))
 	if answer == nil && (err == nil || errors.Is(err, store.ErrNotFound)) {
 		return nil, errNoHolder
@@ -41,14 +41,14 @@ func (s *Store) Ask(ctx context.Context, lease string, question []byte) ([]byte,
 	return answer, err
 }
 
-func (t *term) reply(id string) {
-	s := t.store
-	question, err := only(collect(t, s, pgx.RowTo[[]byte], `SELECT question FROM questions WHERE id = $1`, id))
+func (l *lease) reply(id string) {
+	s := l.store
+	question, err := only(collect(l, s, pgx.RowTo[[]byte], `SELECT question FROM questions WHERE id = $1`, id))
 	if err != nil {
 		return
 	}
 	batch := &pgx.Batch{}
-	batch.Queue(`UPDATE questions SET answer = $2 WHERE id = $1`, id, t.answer(t, question))
-	batch.Queue(notify, s.channel, notice(questionAnswered, t.id, id))
-	_ = s.send(t, batch) // Whoever asked gives up in time.
+	batch.Queue(`UPDATE questions SET answer = $2 WHERE id = $1`, id, l.answer(l, question))
+	batch.Queue(notify, s.channel, notice(questionAnswered, l.id, id))
+	_ = s.send(l, batch) // Whoever asked gives up in time.
 }

@@ -11,20 +11,6 @@ import (
 	"messrelay/store/internal/backend"
 )
 
-const (
-	selectRecord  = `SELECT record FROM threads WHERE tenant = $1 AND ref = $2`
-	selectAliased = `SELECT record FROM aliases JOIN threads USING (tenant, ref) WHERE tenant = $1 AND alias = $2`
-)
-
-func (s *Store) toRecord(row pgx.CollectableRow) (store.Record, error) {
-	data, err := pgx.RowTo[[]byte](row)
-	if err != nil {
-		return store.Record{}, err
-	}
-	r, err := s.cache.Decode(data)
-	return r, damaged(err)
-}
-
 func toArrival(row pgx.CollectableRow) (a store.Arrival, _ error) {
 	data, err := pgx.RowTo[[]byte](row)
 	if err != nil {
@@ -44,17 +30,17 @@ func orAll(limit int) *int {
 
 // Get implements store.Store.
 func (s *Store) Get(ctx context.Context, tenant store.Tenant, ref mess.Ref) (store.Record, error) {
-	return only(collect(ctx, s, s.toRecord, selectRecord, tenant, []byte(ref)))
+	return only(s.records(ctx, byRef, tenant, []byte(ref)))
 }
 
 // Find implements store.Store.
 func (s *Store) Find(ctx context.Context, tenant store.Tenant, alias string) (store.Record, error) {
-	return only(collect(ctx, s, s.toRecord, selectAliased, tenant, backend.NameKey(alias)))
+	return only(s.records(ctx, byAlias, tenant, backend.NameKey(alias)))
 }
 
 // Changes implements store.Store.
 func (s *Store) Changes(ctx context.Context, tenant store.Tenant, after store.Seq, limit int) ([]store.Record, error) {
-	return collect(ctx, s, s.toRecord, `SELECT record FROM threads WHERE tenant = $1 AND seq > $2 ORDER BY seq LIMIT $3`, tenant, after, orAll(limit))
+	return s.records(ctx, `FROM threads WHERE tenant = $1 AND seq > $2 ORDER BY seq LIMIT $3`, tenant, after, orAll(limit))
 }
 
 // Alarms implements store.Store.

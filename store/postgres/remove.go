@@ -15,7 +15,7 @@ import (
 )
 
 // tenantTables are those with a tenant column. Chunks go with their blobs.
-var tenantTables = []string{"threads", "aliases", "serials", "receipts", "arrivals", "state", "blobs"}
+var tenantTables = []string{"threads", "parts", "aliases", "serials", "receipts", "arrivals", "state", "blobs"}
 
 // Sweep implements store.Store. It also removes the uploads that a crash cut short.
 func (s *Store) Sweep(ctx context.Context, now time.Time) error {
@@ -28,7 +28,7 @@ func (s *Store) Sweep(ctx context.Context, now time.Time) error {
 // sweepStep is how many blobs one transaction removes, so that other writes get a turn.
 const sweepStep = 20
 
-// SweepBlobs implements store.Keeper.
+// SweepBlobs implements store.Maintenance.
 func (s *Store) SweepBlobs(ctx context.Context, tenant store.Tenant, before time.Time, keep map[string]bool) (freed int64, err error) {
 	ids, err := collect(ctx, s, pgx.RowTo[int64], `SELECT id FROM blobs WHERE tenant = $1 AND stored < $2 AND sha256 IS NOT NULL
 		AND encode(sha256, 'hex') <> ALL($3)`, tenant, before, slices.AppendSeq([]string{}, maps.Keys(keep)))
@@ -60,7 +60,7 @@ func (s *Store) removeBlobs(ctx context.Context, tenant store.Tenant, ids []int6
 // farFuture is later than any blob was put, whatever the server's clock says.
 var farFuture = time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// Scrub implements store.Keeper. A vacuum removes the old versions of rows without
+// Scrub implements store.Maintenance. A vacuum removes the old versions of rows without
 // blocking anyone. When their bytes are overwritten is up to the server.
 func (s *Store) Scrub(ctx context.Context, tenant store.Tenant, blobs []string) error {
 	ids, err := collect(ctx, s, pgx.RowTo[int64], `SELECT id FROM blobs WHERE tenant = $1 AND encode(sha256, 'hex') = ANY($2)`, tenant, blobs)
@@ -75,7 +75,7 @@ func (s *Store) Scrub(ctx context.Context, tenant store.Tenant, blobs []string) 
 	return s.explain(ctx, err)
 }
 
-// Erase implements store.Keeper. The tenant's name and Seq stay, since replicas
+// Erase implements store.Maintenance. The tenant's name and Seq stay, since replicas
 // that run go on from there.
 func (s *Store) Erase(ctx context.Context, tenant store.Tenant) error {
 	freed, err := s.SweepBlobs(ctx, tenant, farFuture, nil)
@@ -102,11 +102,11 @@ func (s *Store) Erase(ctx context.Context, tenant store.Tenant) error {
 // largestRewrite bounds how long a rewrite keeps everyone out of a table.
 const largestRewrite = 256 << 20
 
-// Compact implements store.Keeper. A vacuum makes the room free for new rows, and
+// Compact implements store.Maintenance. A vacuum makes the room free for new rows, and
 // gives back what is at a table's end. A table that is then more than half empty
 // is rewritten, if that is quick.
 func (s *Store) Compact(ctx context.Context) error {
-	for table, column := range map[string]string{"threads": "record", "chunks": "data"} {
+	for table, column := range map[string]string{"threads": "head", "parts": "data", "chunks": "data"} {
 		var size, used int64
 		_, err := s.pool.Exec(ctx, `VACUUM `+table)
 		if err == nil {

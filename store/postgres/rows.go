@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	threadColumns = `(seq, position, status, requestor, executor, updated, wake_at, open, active, undelivered, stuck, kind, record)`
+	threadColumns = `(seq, position, status, requestor, executor, updated, wake_at, open, active, undelivered, stuck, kind, head)`
 	threadValues  = `$3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15`
 	// The primary key refuses a record that exists and was not read.
 	insertThread = `INSERT INTO threads VALUES ($1, $2, ` + threadValues + `)`

@@ -42,11 +42,14 @@ func (s *Store) update(ctx context.Context, tenant store.Tenant, read func(*upda
 		u := &update{tenant: tenant, batch: &pgx.Batch{}}
 		err := s.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
 			u.lock()
-			read(u)
-			if err := conn.SendBatch(ctx, u.batch).Close(); err != nil {
-				return err
+			// The answer to one read may queue another.
+			for read(u); u.batch.Len() > 0; {
+				reads := u.batch
+				u.batch = &pgx.Batch{}
+				if err := conn.SendBatch(ctx, reads).Close(); err != nil {
+					return err
+				}
 			}
-			u.batch = &pgx.Batch{}
 			if refusal = write(u); refusal != nil {
 				u.batch, u.put = &pgx.Batch{}, nil
 				u.batch.Queue(`ROLLBACK`)
@@ -57,7 +60,7 @@ func (s *Store) update(ctx context.Context, tenant store.Tenant, read func(*upda
 				u.batch.Queue(`COMMIT`)
 			}
 			// From here the caller cannot leave: it must learn whether this was stored.
-			ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+			ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 			defer cancel()
 			return conn.SendBatch(ending, u.batch).Close()
 		})
@@ -81,10 +84,13 @@ func (u *update) lock() {
 }
 
 // ifFound passes on the one column of each row that a query finds.
-func ifFound(query *pgx.QueuedQuery, use func([]byte) error) {
+func ifFound(query *pgx.QueuedQuery, use func([]byte)) {
 	query.Query(func(rows pgx.Rows) error {
 		var value []byte
-		_, err := pgx.ForEachRow(rows, []any{&value}, func() error { return use(value) })
+		_, err := pgx.ForEachRow(rows, []any{&value}, func() error {
+			use(value)
+			return nil
+		})
 		return err
 	})
 }

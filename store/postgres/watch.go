@@ -14,10 +14,9 @@ import (
 type local struct {
 	// writing is full while one of its writes is under way.
 	writing     chan struct{}
-	queue       queue
 	pinWatchers backend.Watchers[string]
 
-	// mu is held while watchers are told, which keeps their news in order.
+	// mu is locked while watchers are told, which keeps their news in order.
 	mu sync.Mutex
 	// heard is the Seq up to which they have been.
 	heard store.Seq

@@ -3,13 +3,11 @@
 package soak
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"messrelay/config"
 	"messrelay/internal/api"
@@ -65,7 +63,7 @@ func (h bareHost) succeeds(args ...string) {
 	}
 }
 
-func TestALogThatWentAfterACrashIsMissed(t *testing.T) {
+func TestRelayDBAloneHasEverythingAfterACrash(t *testing.T) {
 	t.Parallel()
 	h := newBareHost(t)
 	d := h.start()
@@ -74,19 +72,16 @@ func TestALogThatWentAfterACrashIsMissed(t *testing.T) {
 	}
 	d.end(syscall.SIGKILL)
 
-	log, backup := filepath.Join(config.RelayDir(h.dir), "relay.wal-a"), filepath.Join(t.TempDir(), "backup")
-	must(t, os.Rename(log, log+".away"))
-	for _, command := range [][]string{{"serve"}, {"doctor"}, {"backup", backup}, {"list"}} {
-		if output, err := h.command(command...).CombinedOutput(); err == nil || !strings.Contains(string(output), log+" is damaged (it is missing)") {
-			t.Errorf("%s ended with %v:\n%s", command, err, output)
-		}
-	}
+	copied := bareHost{newBareHost(t).host, h.intents}
+	data, err := os.ReadFile(filepath.Join(config.RelayDir(h.dir), "relay.db"))
+	must(t, err)
+	must(t, os.MkdirAll(config.RelayDir(copied.dir), 0o700))
+	must(t, os.WriteFile(filepath.Join(config.RelayDir(copied.dir), "relay.db"), data, 0o600))
+	copied.requireAll()
 
-	must(t, os.Rename(log+".away", log))
+	// A restore must not be undone by what a later crash left.
+	backup := filepath.Join(t.TempDir(), "backup")
 	h.succeeds("backup", backup)
-	h.requireAll()
-
-	// A restore must not be undone by the log of a later crash.
 	d = h.start()
 	later := bareHost{h.host, map[mess.Ref]string{}}
 	must(t, later.ask(1))
@@ -95,31 +90,17 @@ func TestALogThatWentAfterACrashIsMissed(t *testing.T) {
 	h.requireAll()
 }
 
-func TestADiskThatFillsDuringACheckpointLosesNothing(t *testing.T) {
+func TestADiskThatFillsLosesNothing(t *testing.T) {
 	t.Parallel()
 	const padding, room = 20_000, 1 << 20
 	h := newBareHost(t)
 	d := h.start()
-	for range room / padding {
-		must(t, h.ask(padding))
-	}
-	d.end(syscall.SIGTERM)
-
-	// The log has room for these, and relay.db has none.
-	d = h.start()
 	must(t, h.ask(0))
 	d.limitFiles(t, room)
-	for range 3 {
-		_ = h.ask(padding) // A checkpoint may have failed already.
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	defer cancel()
 	var refusal error
-	must(t, until(ctx, func() bool {
-		_ = pause(ctx, 3*time.Second/2) // A checkpoint waits for a lull.
+	for tries := 2 * room / padding; refusal == nil && tries > 0; tries-- {
 		refusal = h.ask(padding)
-		return refusal != nil
-	}))
+	}
 	requireError(t, refusal, "relay.db", "file too large", "disk has room")
 	h.succeeds("backup", filepath.Join(t.TempDir(), "backup"))
 	d.end(syscall.SIGKILL)

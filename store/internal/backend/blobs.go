@@ -10,7 +10,7 @@ import (
 
 // Fits reports whether a new blob that was read from r may be added to a usage.
 func Fits(r io.Reader, size int64, usage store.Usage) bool {
-	quota, limited := r.(store.Rationed)
+	quota, limited := r.(store.QuotaReader)
 	return !limited || usage.BlobBytes+size <= quota.Quota
 }
 

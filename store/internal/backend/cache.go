@@ -1,53 +1,71 @@
 package backend
 
 import (
+	"bytes"
 	"sync"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"messrelay/mess"
 	"messrelay/store"
 )
 
-// generationBytes bounds the JSON in each half of a Cache. Its records take a few times that.
-const generationBytes = 1 << 20
+const (
+	cacheRecords = 1024
+	// cacheBytes bounds their JSON. Decoded, they take a few times that.
+	cacheBytes = 16 << 20
+)
 
-// Cache saves decoding a record that was lately read or written. It finds one by
-// the whole of its JSON, so none is ever stale. The zero value is ready.
+// Cache saves decoding a record that was lately read or written. An entry is only
+// used if it matches the head in the database, so none is ever stale.
 type Cache struct {
-	mu sync.Mutex
-	// When young is full it becomes old, and what was old and unused is forgotten.
-	young, old map[string]store.Record
-	bytes      int
+	mu      sync.Mutex
+	entries *simplelru.LRU[cacheKey, cacheEntry]
+	bytes   int
 }
 
-// Decode reads a record that callers may share.
-func (c *Cache) Decode(data []byte) (r store.Record, err error) {
+type cacheKey struct {
+	tenant store.Tenant
+	ref    mess.Ref
+}
+
+type cacheEntry struct {
+	Stored
+	head []byte
+}
+
+func (e cacheEntry) size() int { return len(e.head) + e.Parts.Bytes }
+
+// NewCache makes an empty one.
+func NewCache() *Cache {
+	c := &Cache{}
+	c.entries, _ = simplelru.NewLRU(cacheRecords, func(_ cacheKey, e cacheEntry) { c.bytes -= e.size() }) // The size is valid.
+	return c
+}
+
+// Decode reads a record that callers may share. An error from read is returned as it is.
+func (c *Cache) Decode(tenant store.Tenant, ref mess.Ref, head []byte, read ReadParts) (Stored, error) {
 	c.mu.Lock()
-	r, isYoung := c.young[string(data)]
-	aged, isOld := c.old[string(data)]
+	cached, found := c.entries.Get(cacheKey{tenant, ref})
 	c.mu.Unlock()
-	switch {
-	case isYoung:
-		return r, nil
-	case isOld:
-		r = aged
-	default:
-		if r, err = decodeRecord(data); err != nil {
-			return r, err
-		}
+	if found && bytes.Equal(cached.head, head) {
+		return cached.Stored, nil
 	}
-	c.Keep(data, r)
-	return r, nil
+	s, err := decode(head, cached.Stored, read)
+	if err == nil {
+		c.Keep(tenant, bytes.Clone(head), s)
+	}
+	return s, err
 }
 
-// Keep is told of a record and its JSON.
-func (c *Cache) Keep(data []byte, r store.Record) {
-	if len(data) > generationBytes {
-		return
-	}
+// Keep is told of a record that is being written.
+func (c *Cache) Keep(tenant store.Tenant, head []byte, s Stored) {
+	key, entry := cacheKey{tenant, s.Thread.Ref}, cacheEntry{s, head}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.young == nil || c.bytes+len(data) > generationBytes {
-		c.old, c.young, c.bytes = c.young, map[string]store.Record{}, 0
+	c.entries.Remove(key)
+	c.entries.Add(key, entry)
+	for c.bytes += entry.size(); c.bytes > cacheBytes && c.entries.Len() > 1; {
+		c.entries.RemoveOldest()
 	}
-	c.young[string(data)] = r
-	c.bytes += len(data)
 }

@@ -7,7 +7,7 @@ import (
 	"messrelay/store"
 )
 
-// Watchers are the callers of a Watch. Its lock is held while they are told, so
+// Watchers are the callers of a Watch. It stays locked while they are told, so
 // that none is called after its stop. The zero value is ready.
 type Watchers[News any] struct {
 	mu  sync.Mutex

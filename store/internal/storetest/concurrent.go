@@ -101,7 +101,7 @@ func concurrentBlobs(s *subject) {
 func concurrentQuota(s *subject) {
 	content := func(i int) string { return strconv.Itoa(1000 + i/2) }
 	s.together(func(i int) error {
-		_, _, err := s.store.PutBlob(s.Context(), s.tenant, store.Rationed{Reader: strings.NewReader(content(i)), Quota: 12})
+		_, _, err := s.store.PutBlob(s.Context(), s.tenant, store.QuotaReader{Reader: strings.NewReader(content(i)), Quota: 12})
 		blob, missing := s.store.OpenBlob(s.Context(), s.tenant, sha256Of(content(i)))
 		if missing == nil {
 			defer blob.Close()
@@ -116,7 +116,7 @@ func concurrentQuota(s *subject) {
 	for i := range writers {
 		if s.store.RenewBlob(s.Context(), s.tenant, sha256Of(content(i))) == nil {
 			kept[content(i)] = true
-			_, _, err := s.store.PutBlob(s.Context(), s.tenant, store.Rationed{Reader: strings.NewReader(content(i))})
+			_, _, err := s.store.PutBlob(s.Context(), s.tenant, store.QuotaReader{Reader: strings.NewReader(content(i))})
 			s.ok(err) // Known bytes take no room.
 		}
 	}

@@ -18,9 +18,11 @@ type Backend struct {
 	Open func() (store.Store, error)
 	// Size is how many bytes of disk the store takes.
 	Size func() int64
+	// AgeBlobs makes every blob look as if it had been put that long ago.
+	AgeBlobs func(time.Duration)
 }
 
-// Run holds a backend to the contract. open makes a new place for each test.
+// Run checks a backend against the contract. open makes a new place for each test.
 func Run(t *testing.T, open func(t *testing.T) Backend) {
 	for name, test := range map[string]func(*subject){
 		"an empty store":                   empty,
@@ -30,6 +32,7 @@ func Run(t *testing.T, open func(t *testing.T) Backend) {
 		"tenants share nothing":            isolation,
 		"a snapshot holds what was asked":  snapshots,
 		"a refused write stores nothing":   refusals,
+		"a long thread grows and changes":  longThread,
 		"aliases":                          aliases,
 		"serials":                          serials,
 		"keys":                             keys,

@@ -70,10 +70,9 @@ func sweepingBlobs(s *subject) {
 
 func renewingBlobs(s *subject) {
 	renewed, left := s.putBlob("renewed"), s.putBlob("left")
-	before := time.Now().Add(20 * time.Millisecond)
-	time.Sleep(50 * time.Millisecond) // A blob's age is real time.
+	s.backend.AgeBlobs(time.Hour)
 	s.ok(s.store.RenewBlob(s.Context(), s.tenant, renewed))
-	_, err := s.store.SweepBlobs(s.Context(), s.tenant, before, nil)
+	_, err := s.store.SweepBlobs(s.Context(), s.tenant, time.Now().Add(-time.Minute), nil)
 	s.ok(err)
 	equal(s, "the renewed blob", s.readBlob(renewed), "renewed")
 	for _, name := range []string{left, "", ".", "../home/" + renewed} {

@@ -10,8 +10,8 @@ import (
 	"messrelay/mess"
 )
 
-// Keeper is the part of a Store that deals with all that it holds.
-type Keeper interface {
+// Maintenance is the part of a Store that deals with all that it holds.
+type Maintenance interface {
 	// Dump passes on everything as it stood at one moment, while writes go on.
 	// Blobs come last, without those that have been removed meanwhile. Until then
 	// a transaction is open, so each must not wait for anything.
@@ -28,8 +28,8 @@ type Keeper interface {
 	Scrub(ctx context.Context, tenant Tenant, blobs []string) error
 	// Erase removes all that a tenant has. It returns ErrNotFound if that is nothing.
 	Erase(ctx context.Context, tenant Tenant) error
-	// Compact gives back the room that removed things took, where that is worth it.
-	// Writes may have to wait for it.
+	// Compact gives back the room that removed things took, where that is worth it,
+	// and wipes them as Scrub does. Writes may have to wait for it.
 	Compact(ctx context.Context) error
 }
 

@@ -1,0 +1,9 @@
+package store
+
+// Earlier names, until their last callers have been changed.
+type (
+	// Term is Lease.
+	Term = Lease
+	// Rationed is QuotaReader.
+	Rationed = QuotaReader
+)
