@@ -180,7 +180,7 @@ func TestTheStoreHoldsNoSecret(t *testing.T) {
 
 func TestPagesByChangeReachOldThreadsAndHideOthers(t *testing.T) {
 	t.Parallel()
-	r := newRig(t).limited(100, 100).start()
+	r := newRig(t).limited(1000, 100)
 	house, _ := r.issue(relay.Grant{Name: "house"})
 	oldest := r.askAs(house, "intent: Oldest")
 	for batch := range 3 {

@@ -122,18 +122,25 @@ func TestABrokenDestinationDelaysNoOtherAndRecovers(t *testing.T) {
 	})
 }
 
-func TestAnOpenRequestFollowsTheConfigToANewChannel(t *testing.T) {
+func TestOnlyARequestWithoutACardFollowsTheConfigToANewChannel(t *testing.T) {
 	inEachChat(t, func(r *rig) {
 		channels := r.tenant.Channels
 		r.tenant.Channels = nil
 		ref := r.start().ask("intent: Closed?")
 		r.tenant.Channels = channels
-		r.reload()
+		right := r.chat.Channel()
+		r.channel(func(c *config.Channel) { c.ID = right[:len(right)-4] + "9876" }).reload()
+		r.pass("the mistake is named", func() bool { return len(r.view(ref).Problems) > 0 })
+		r.channel(func(c *config.Channel) { c.ID = right }).reload()
 		r.pass("it has a card", func() bool { return r.isDelivered(ref) })
 
 		moved := r.chat.AddChannel("moved")
 		r.channel(func(c *config.Channel) { c.ID = moved }).reload()
-		r.pass("it has one there", func() bool { return len(r.chat.Messages(moved)) == 1 })
+		later := r.ask("intent: Locked?")
+		r.send("- cancel: {re: " + ref + ", reason: Never mind}")
+		r.pass("both cards are up to date", func() bool { return r.isDelivered(ref) && r.isDelivered(later) })
+		same(r, "cards in the new channel", len(r.chat.Messages(moved)), 1)
+		r.told(r.ana, r.cards()[0], "Never mind")
 	})
 }
 
