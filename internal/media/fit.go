@@ -29,15 +29,15 @@ var (
 
 const (
 	maxDecoded = 256 << 20
-	// maxSide is the most that a JPEG can have. It binds every format, since shrink needs
-	// memory for each row and column.
+	// maxSide is the most that a JPEG can have. It binds every format, since decoders and
+	// the scaler need memory for each row and column.
 	maxSide = 1<<16 - 1
 	// maxScans is several times what encoders write. A scan of a few bytes can cost a
 	// pass over every pixel, so a small file could otherwise take hours.
 	maxScans = 64
-	// Past worthReturning bytes, a decode's memory goes back to the system at once.
-	worthReturning = 8 << 20
-	gifTrailer     = 0x3b
+	// After decoding more than largeImage bytes, the memory goes back to the system at once.
+	largeImage = 8 << 20
+	gifTrailer = 0x3b
 )
 
 // decoding keeps the memory in use to that of one image.
@@ -103,7 +103,7 @@ func fit(data []byte, bounds Bounds) (Image, error) {
 
 	decoding.Lock()
 	defer decoding.Unlock()
-	if cost > worthReturning {
+	if cost > largeImage {
 		defer debug.FreeOSMemory()
 	}
 	picture, _, err := image.Decode(bytes.NewReader(data))
@@ -115,7 +115,7 @@ func fit(data []byte, bounds Bounds) (Image, error) {
 	if whole && slices.Contains(webFormats, format) && meta.orientation == upright && len(data) <= bounds.Bytes && max(header.Width, header.Height) <= bounds.Side {
 		return Image{Data: data, MIME: "image/" + format, Width: header.Width, Height: header.Height}, nil
 	}
-	return encode(meta.orientation.undo(shrink(picture, bounds.Side)), bounds.Bytes)
+	return encode(shrink(picture, bounds.Side, meta.orientation), bounds.Bytes)
 }
 
 func bytesPerPixel(model color.Model, meta metadata) float64 {
@@ -160,6 +160,6 @@ func encode(picture *image.RGBA, limit int) (Image, error) {
 		if side < 1 {
 			return Image{}, fmt.Errorf("%w: no JPEG fits in %d bytes", ErrTooLarge, limit)
 		}
-		picture = shrink(picture, side)
+		picture = shrink(picture, side, upright)
 	}
 }
