@@ -169,7 +169,7 @@ var conversations = []struct {
 			c.t.Errorf("something was stored:\n%s", r.text)
 		}
 	}},
-	{"a download that fails once is tried again, and keeps its place", asking(), func(c *talk) {
+	{"a download that fails once is tried again, and keeps its place", asking("audio"), func(c *talk) {
 		c.chat.Inject(sim.Fault{Call: sim.Download, Effect: sim.Unavailable})
 		c.chat.Reply(c.ana, c.shows(), "first", smallPNG("door.png"))
 		c.say(c.ana, "second", received)

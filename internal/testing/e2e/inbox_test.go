@@ -16,6 +16,7 @@ import (
 
 	"messrelay/internal/api"
 	"messrelay/internal/secret"
+	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/mess"
 	"messrelay/relay"
 )
@@ -137,9 +138,9 @@ func TestTheInboxShowsHowFarEachCardHasGot(t *testing.T) {
 	r.click(r.card(ref), "Claim")
 	phone.sees("Claimed by Ana")
 
-	broken := r.with("MESS_DISCORD_CHANNEL=111111111111111111")
-	ref = broken.agent().ask("Walk the dog")
-	phone.do(chromedp.Navigate(broken.signInLink(ref).URL))
+	r.chat.(*discordsim.Server).SetBotAccess(r.chat.Channel(), false)
+	ref = r.agent().ask("Walk the dog")
+	phone.do(chromedp.Navigate(r.signInLink(ref).URL))
 	phone.until(`document.title.includes("Walk the dog") && document.querySelector("#summary .trouble")`)
 	phone.tap("Inbox")
 	phone.sees("Delivery problem")

@@ -18,8 +18,14 @@ import (
 	"messrelay/store"
 )
 
-// patience bounds a whole test, on a machine that may be very busy.
-const patience = 3 * time.Minute
+// patience bounds a whole test. The default is for a busy machine under the race
+// detector; with MESS_TEST_TIMEOUT=15s, a test that hangs fails sooner.
+var patience = func() time.Duration {
+	if timeout, err := time.ParseDuration(os.Getenv("MESS_TEST_TIMEOUT")); err == nil {
+		return timeout
+	}
+	return 90 * time.Second
+}()
 
 // world is one user's machine: a home, a MESS_DIR and a clean environment.
 // Whatever is started in it ends with the test.

@@ -155,6 +155,10 @@ func (d *desk) decide(r store.Record, e *event, allowed bool, got downloads, wai
 	for _, part := range action.Unread(e.Parts) {
 		troubles = append(troubles, words.Notice(templates.PartUnread, r.Thread, templates.Detail{Text: part}))
 	}
+	if e.isReply() && len(action.Unread(e.Parts)) > 0 && d.at.Place().FormsOnly {
+		// Typing it again would fail in the same way.
+		troubles = append(troubles, words.Notice(templates.Unreadable, r.Thread, templates.Detail{}))
+	}
 	if len(troubles) > 0 {
 		notice = strings.Join(troubles, "\n")
 	}
