@@ -2,15 +2,28 @@ package channels
 
 import "context"
 
-// Inspector is a Platform that can help to set itself up.
+// Inspector is a Connection that can list its channels and people, for init to offer.
+// Without it, init takes IDs.
 type Inspector interface {
-	// Identify tries every token. Its error names the one that is wrong.
-	Identify(ctx context.Context) (Bot, error)
 	// Channels lists the channels that the bot can see.
 	Channels(ctx context.Context) ([]Named, error)
 	// Mentionable lists the groups and people that could be pinged in a channel,
 	// as far as the bot may know them.
 	Mentionable(ctx context.Context, channel string) ([]NamedMention, error)
+}
+
+// Pairer is a Connection that learns its chat from a person who opens a link, which
+// init shows as a QR code. Without it, init asks for a channel.
+type Pairer interface {
+	// Pair calls show with a link that works once, and returns when somebody has used
+	// it or ctx ends. The connection is not running.
+	Pair(ctx context.Context, show func(link string)) (Pairing, error)
+}
+
+// Pairing is the chat in which a link was used, and who used it.
+type Pairing struct {
+	Channel string
+	Who     Person
 }
 
 // Bot is who the tokens belong to.

@@ -6,6 +6,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"messrelay/channels"
 	"messrelay/mess"
 )
 
@@ -22,11 +23,11 @@ func (l *loader) channel(s setting, t Tenant) Channel {
 		MinPriority:     read(keys.get("min_priority"), "", parsePriority),
 		QuietHours:      keys.get("quiet_hours").quietHours(t.Zone),
 	}
-	var platform Platform
+	var driver channels.Driver
 	if keys.get("webhook").given() {
-		platform = webhookPlace(keys, &c)
+		driver = l.webhookPlace(keys, &c)
 	} else {
-		platform = l.chatPlace(keys, &c)
+		driver = l.chatPlace(keys, &c)
 	}
 	for priority, people := range keys.get("mention").section(mentionKeys).values {
 		if c.Mention == nil {
@@ -34,7 +35,7 @@ func (l *loader) channel(s setting, t Tenant) Channel {
 		}
 		var pinged []Who
 		for _, item := range people.list() {
-			pinged = append(pinged, item.who(platform))
+			pinged = append(pinged, item.who(driver))
 		}
 		c.Mention[mess.Priority(priority)] = pinged
 	}
@@ -42,7 +43,7 @@ func (l *loader) channel(s setting, t Tenant) Channel {
 }
 
 // chatPlace reads where a bot posts, and who may act there.
-func (l *loader) chatPlace(keys section, c *Channel) Platform {
+func (l *loader) chatPlace(keys section, c *Channel) channels.Driver {
 	connections := names(l.config.Connections)
 	c.Connection = keys.get("connection").choose("connection", connections)
 	if c.Connection == "" && len(connections) == 1 {
@@ -50,16 +51,16 @@ func (l *loader) chatPlace(keys section, c *Channel) Platform {
 	} else {
 		keys.get("connection").required("the name of one of the connections")
 	}
-	platform := l.config.Connections[c.Connection].Type
+	driver := l.driver(c.Connection)
 
 	id, user := keys.get("id"), keys.get("user")
 	if id.given() == user.given() {
 		keys.fail("give either id, for a channel, or user, for direct messages")
 	}
-	c.ID, c.User = id.channelID(platform), user.userID(platform)
+	c.ID, c.User = id.id(driver.ChannelID), user.id(driver.UserID)
 	l.own(id, "channel", c.ID)
 	if c.Room = read(keys.get("room"), "", ParseRoom); c.Room != "" && c.ID == "" {
-		keys.get("room").fail("needs a Discord or Slack channel's id")
+		keys.get("room").fail("needs a %s channel's id", ChatTitles(l.drivers))
 	}
 
 	allow := keys.get("allow")
@@ -67,20 +68,21 @@ func (l *loader) chatPlace(keys section, c *Channel) Platform {
 		allow.fail("is empty; name someone, or remove it to let anyone in the channel act")
 	}
 	for _, item := range allow.list() {
-		who := item.who(platform)
+		who := item.who(driver)
 		if who.Kind == "here" || who.Kind == "everyone" {
 			item.fail("takes user:ID and role:ID; remove it to let anyone in the channel act")
 		}
 		c.Allow = append(c.Allow, who)
 	}
-	return platform
+	return driver
 }
 
-// webhookPlace reads a channel's webhook, and returns the platform of its mentions.
-func webhookPlace(keys section, c *Channel) Platform {
+// webhookPlace reads a channel's webhook, and returns the driver of its format.
+func (l *loader) webhookPlace(keys section, c *Channel) channels.Driver {
 	c.Webhook = keys.get("webhook").webhook()
 	unfit := []string{"connection", "id", "user", "room", "allow", "complete_on_reply"}
-	if c.Webhook.Format == FormatJSON || c.Webhook.Format == FormatNtfy {
+	driver := l.drivers.Named(string(c.Webhook.Format))
+	if driver.Name != "" && driver.UserID == nil {
 		unfit = append(unfit, "mention")
 	}
 	for _, key := range unfit {
@@ -88,7 +90,7 @@ func webhookPlace(keys section, c *Channel) Platform {
 			keys.get(key).fail("this webhook has no use for it; remove one of the two")
 		}
 	}
-	return Platform(c.Webhook.Format)
+	return driver
 }
 
 func parseCompleteOnReply(text string) (CompleteOnReply, error) {

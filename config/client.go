@@ -21,7 +21,7 @@ type Client struct {
 
 // LoadClient reads the per-client variables. It does not open the config file.
 func LoadClient(env Env) (Client, error) {
-	l := newLoader(env)
+	l := newLoader(nil, env)
 	url, token := l.variable("MESS_URL"), l.variable("MESS_TOKEN")
 	c := Client{
 		Dir:     l.dir(),

@@ -1,5 +1,6 @@
 // Package config turns the config file and the environment into one validated
-// value.
+// value. It knows no platform: what a connection or an ID must look like comes from
+// the drivers that it is given.
 //
 // Each section's keys are listed and checked in its own file, such as channel.go.
 // They are read through a setting (setting.go), which records mistakes with their
@@ -10,6 +11,7 @@ import (
 	"net/netip"
 	"time"
 
+	"messrelay/channels"
 	"messrelay/internal/secret"
 	"messrelay/mess"
 )
@@ -35,24 +37,15 @@ type Config struct {
 	Tenants     map[string]Tenant
 }
 
-// Platform is a chat service.
+// Platform is the name of a chat's driver.
 type Platform string
-
-// The platforms.
-const (
-	Discord Platform = "discord"
-	Slack   Platform = "slack"
-)
 
 // Connection is a bot, which may serve many tenants.
 type Connection struct {
 	Type Platform
-	// Token is Discord's bot token, or Slack's.
-	Token secret.Text
-	// Slack has an AppToken for Socket Mode, or a SigningSecret for signed HTTP.
-	AppToken      secret.Text
+	channels.Settings
+	// SigningSecret is that one of the Secrets.
 	SigningSecret secret.Text
-	APIURL        string
 }
 
 // Tenant is one household or team.

@@ -2,53 +2,99 @@ package config
 
 import (
 	"cmp"
+	"slices"
 	"strings"
+
+	"messrelay/channels"
+	"messrelay/internal/secret"
 )
 
-var connectionKeys = []string{
-	"type", "token", "token_file", "bot_token", "bot_token_file", "app_token", "app_token_file",
-	"signing_secret", "signing_secret_file", "api_url",
+// connectionKeys lists the keys that a connection of any type may have.
+func connectionKeys(drivers channels.Drivers) []string {
+	keys := []string{"type"}
+	for _, d := range drivers {
+		for _, spec := range d.Secrets {
+			for _, key := range spec.Keys {
+				if !slices.Contains(keys, key) {
+					keys = append(keys, key, key+"_file")
+				}
+			}
+		}
+	}
+	return append(keys, "api_url")
 }
 
 func (l *loader) connection(s setting) Connection {
-	keys := s.section(connectionKeys)
-	token, app, signing := keys.secret("token", "bot_token"), keys.secret("app_token"), keys.secret("signing_secret")
-	kind := keys.get("type").required("discord or slack").choose("type", []string{string(Discord), string(Slack)})
-	token.required("the bot's token, here or in token_file")
-	switch Platform(kind) {
-	case Discord:
-		for _, slackOnly := range []setting{app, signing} {
-			if slackOnly.given() {
-				slackOnly.fail("only a Slack connection has this; remove it")
+	keys, types := s.section(connectionKeys(l.drivers)), l.drivers.Chats().Names()
+	driver := l.drivers.Named(keys.get("type").required(Either(types)).choose("type", types))
+	if driver.Name == "" {
+		return Connection{}
+	}
+	for _, other := range l.drivers {
+		for _, spec := range other.Secrets {
+			ours := slices.ContainsFunc(driver.Secrets, func(own channels.Secret) bool { return own.Key() == spec.Key() })
+			if !ours && keys.secret(spec.Keys...).given() {
+				keys.secret(spec.Keys...).fail("only a %s connection has this; remove it", other.Title)
 			}
 		}
-	case Slack:
-		if !signing.given() {
-			app.required("an app-level token (xapp-…) for Socket Mode, or a signing_secret for HTTP")
-		}
 	}
-	c := l.newConnection(Platform(kind), token, app)
-	c.SigningSecret = signing.password()
+	c := l.newConnection(driver, func(spec channels.Secret) setting {
+		value := keys.secret(spec.Keys...)
+		if spec.Required != "" && (spec.Unless == "" || !keys.secret(spec.Unless).given()) {
+			value.required(spec.Required)
+		}
+		return value
+	})
 	c.APIURL = cmp.Or(keys.get("api_url").url(), c.APIURL)
 	return c
 }
 
-func (l *loader) newConnection(p Platform, token, app setting) Connection {
-	c := Connection{
-		Type: p, Token: token.token(), AppToken: app.token(),
-		APIURL: l.variable("MESS_" + strings.ToUpper(string(p)) + "_API_URL").url(),
+// newConnection reads each of a driver's secrets from where find says it is.
+func (l *loader) newConnection(d channels.Driver, find func(channels.Secret) setting) Connection {
+	c := Connection{Type: Platform(d.Name)}
+	c.Secrets, c.APIURL = map[string]secret.Text{}, l.variable(d.APIVariable()).url()
+	for _, spec := range d.Secrets {
+		if value := find(spec).connectionSecret(spec); !value.IsZero() {
+			c.Secrets[spec.Key()] = value
+		}
 	}
-	if strings.HasPrefix(c.Token.Reveal(), "xapp-") {
-		token.fail("this is an app-level token; the bot token starts with xoxb-")
-	}
-	if strings.HasPrefix(c.AppToken.Reveal(), "xoxb-") {
-		app.fail("this is a bot token; the app-level token starts with xapp-")
-	}
+	c.SigningSecret = c.Secrets["signing_secret"]
 	return c
+}
+
+func (s setting) connectionSecret(spec channels.Secret) secret.Text {
+	get := s.token
+	if spec.Verbatim {
+		get = s.password
+	}
+	value := get()
+	if spec.Check != nil && !value.IsZero() {
+		if err := spec.Check(value.Reveal()); err != nil {
+			s.fail("%v", err)
+		}
+	}
+	return value
 }
 
 // Equal reports whether two connections have the same settings, so that a reload need not reconnect.
 func (c Connection) Equal(other Connection) bool {
-	return c.Type == other.Type && c.APIURL == other.APIURL && c.Token.Equal(other.Token) &&
-		c.AppToken.Equal(other.AppToken) && c.SigningSecret.Equal(other.SigningSecret)
+	return c.Type == other.Type && c.Settings.Equal(other.Settings)
+}
+
+// ChatTitles names the chats for a sentence, like "A, B or C".
+func ChatTitles(drivers channels.Drivers) string {
+	var titles []string
+	for _, d := range drivers.Chats() {
+		titles = append(titles, d.Title)
+	}
+	return Either(titles)
+}
+
+// Either joins choices for a sentence, like "a, b or c".
+func Either(choices []string) string {
+	if len(choices) < 2 {
+		return strings.Join(choices, "")
+	}
+	last := len(choices) - 1
+	return strings.Join(choices[:last], ", ") + " or " + choices[last]
 }

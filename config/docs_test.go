@@ -14,8 +14,8 @@ import (
 const schemaPath = "../docs/config.schema.json"
 
 var keysByDefinition = map[string][]string{
-	"": topKeys, "connection": connectionKeys, "tenant": tenantKeys, "channel": channelKeys, "mention": mentionKeys,
-	"executor": executorKeys, "account": accountKeys, "quiet_hours": quietKeys, "route": routeKeys,
+	"": topKeys, "connection": connectionKeys(drivers), "tenant": tenantKeys, "channel": channelKeys, "mention": mentionKeys,
+	"executor": executorKeys(drivers), "account": accountKeys, "quiet_hours": quietKeys, "route": routeKeys,
 	"webhook": webhookKeys, "match": matchKeys, "step": stepKeys, "limits": limitKeys, "github": githubKeys,
 	"approval": approvalKeys, "tls": tlsKeys,
 }
@@ -54,7 +54,7 @@ func TestSchemaAndLoadAgree(t *testing.T) {
 		if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 			t.Fatal(err)
 		}
-		_, loadErr := Load(home(t, text, nil).get)
+		_, loadErr := Load(drivers, home(t, text, nil).get)
 		if schemaErr := schema.Validate(document); (schemaErr == nil) != valid || (loadErr == nil) != valid {
 			t.Errorf("%s\nschema: %v\nLoad: %v", text, schemaErr, loadErr)
 		}
@@ -69,7 +69,7 @@ func TestManualHasARowForEveryVariableAndKey(t *testing.T) {
 	for _, keys := range keysByDefinition {
 		wanted = append(wanted, keys...)
 	}
-	for _, v := range Variables() {
+	for _, v := range Variables(drivers) {
 		wanted = append(wanted, v.Name)
 	}
 	if _, err := LoadClient(func(name string) string {

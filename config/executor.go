@@ -6,15 +6,19 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"messrelay/channels"
 )
 
-var (
-	executorKeys = []string{"name", "discord", "slack", "webhooks", "capabilities", "min_priority", "quiet_hours"}
-	accountKeys  = []string{"connection", "user"}
-)
+var accountKeys = []string{"connection", "user"}
+
+// executorKeys has one for each chat, which holds the person's account there.
+func executorKeys(drivers channels.Drivers) []string {
+	return append(drivers.Chats().Names(), "name", "webhooks", "capabilities", "min_priority", "quiet_hours")
+}
 
 func (l *loader) executor(name string, s setting, t Tenant) Executor {
-	keys := s.section(executorKeys)
+	keys := s.section(executorKeys(l.drivers))
 	e := Executor{
 		Name:         cmp.Or(keys.get("name").text(), name),
 		Accounts:     map[Platform]Account{},
@@ -22,9 +26,10 @@ func (l *loader) executor(name string, s setting, t Tenant) Executor {
 		MinPriority:  read(keys.get("min_priority"), "", parsePriority),
 		QuietHours:   cmp.Or(keys.get("quiet_hours").quietHours(t.Zone), QuietHours{Zone: t.Zone}),
 	}
-	for _, platform := range []Platform{Discord, Slack} {
+	for _, driver := range l.drivers.Chats() {
+		platform := Platform(driver.Name)
 		if account := keys.get(string(platform)); account.given() {
-			e.Accounts[platform] = l.account(account, platform, t)
+			e.Accounts[platform] = l.account(account, driver, t)
 			if user := e.Accounts[platform].User; user != "" {
 				// A person may serve several tenants, so the account is owned under this tenant's path.
 				l.own(account, "account", strings.TrimSuffix(s.name, name)+user)
@@ -38,7 +43,8 @@ func (l *loader) executor(name string, s setting, t Tenant) Executor {
 }
 
 // account reads a user ID with its connection, or alone if only one connection could be meant.
-func (l *loader) account(s setting, platform Platform, t Tenant) Account {
+func (l *loader) account(s setting, driver channels.Driver, t Tenant) Account {
+	platform := Platform(driver.Name)
 	all := slices.DeleteFunc(names(l.config.Connections), func(name string) bool {
 		return l.config.Connections[name].Type != platform
 	})
@@ -46,7 +52,7 @@ func (l *loader) account(s setting, platform Platform, t Tenant) Account {
 		keys := s.section(accountKeys)
 		return Account{
 			Connection: keys.get("connection").required("the connection that writes to them").choose(string(platform)+" connection", all),
-			User:       keys.get("user").required("their user ID").userID(platform),
+			User:       keys.get("user").required("their user ID").id(driver.UserID),
 		}
 	}
 	var candidates []string
@@ -58,7 +64,7 @@ func (l *loader) account(s setting, platform Platform, t Tenant) Account {
 	if len(candidates) == 0 {
 		candidates = all
 	}
-	account := Account{User: s.userID(platform)}
+	account := Account{User: s.id(driver.UserID)}
 	switch len(candidates) {
 	case 0:
 		s.fail("there is no %s connection to reach them by; add one under connections", platform)

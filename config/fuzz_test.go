@@ -33,7 +33,7 @@ tenants:
 		if leadsOut.MatchString(strings.ReplaceAll(text, "https://", "https")) {
 			return
 		}
-		c, err := Load(home(t, text, nil).get)
+		c, err := Load(drivers, home(t, text, nil).get)
 		if err != nil {
 			if !strings.Contains(err.Error(), "relay.yaml") {
 				t.Errorf("the error does not name the file: %v", err)

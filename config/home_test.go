@@ -4,9 +4,27 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
+
+	"messrelay/channels"
+	"messrelay/channels/discord"
+	"messrelay/channels/slack"
+	"messrelay/channels/webhook"
+	"messrelay/internal/secret"
 )
+
+// drivers is the wiring's list, which cannot be imported from here.
+var drivers = channels.Drivers{webhook.JSON, discord.Driver, slack.Driver, webhook.Ntfy}
+
+func connection(p Platform, apiURL string, keysAndSecrets ...string) Connection {
+	c := Connection{Type: p, Settings: channels.Settings{Secrets: map[string]secret.Text{}, APIURL: apiURL}}
+	for pair := range slices.Chunk(keysAndSecrets, 2) {
+		c.Secrets[pair[0]] = secret.New(pair[1])
+	}
+	return c
+}
 
 type vars map[string]string
 
@@ -40,7 +58,7 @@ func save(t *testing.T, env vars, name, text string) {
 
 func mustLoad(t *testing.T, env vars) Config {
 	t.Helper()
-	c, err := Load(env.get)
+	c, err := Load(drivers, env.get)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,43 +1,29 @@
 package config
 
 import (
-	"errors"
-	"regexp"
+	"fmt"
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"messrelay/channels"
 )
 
-var (
-	channelLink = regexp.MustCompile(`^(?:https?://)?[\w.-]+/(?:channels/[^/]+|archives|client/[^/]+)/(\w+)(?:[/?#].*)?$|^<#(\w+)(?:\|.*)?>$`)
-	userLink    = regexp.MustCompile(`^(?:https?://)?[\w.-]+/(?:users|team)/(\w+)/?$|^<@!?(\w+)(?:\|.*)?>$`)
-	roleMention = regexp.MustCompile(`^<(?:@&|!subteam\^)(\w+)(?:\|.*)?>$`)
-	slackID     = regexp.MustCompile(`^[A-Z][A-Z0-9]{1,20}$`)
-)
-
-func (s setting) channelID(p Platform) string { return s.id(p, channelLink) }
-func (s setting) userID(p Platform) string    { return s.id(p, userLink) }
-
-// id reads an ID, or a link or mention that holds one.
-func (s setting) id(p Platform, link *regexp.Regexp) string {
-	return read(s, "", func(text string) (string, error) { return parseID(p, link, text) })
+// driver returns the driver of a connection. If that has a mistake, it is the zero one.
+func (l *loader) driver(connection string) channels.Driver {
+	return l.drivers.Named(string(l.config.Connections[connection].Type))
 }
 
-func parseID(p Platform, link *regexp.Regexp, text string) (string, error) {
-	if found := link.FindStringSubmatch(text); found != nil {
-		text = strings.Join(found[1:], "")
+// id reads an ID with one of a driver's parsers. The zero driver has none, and takes any.
+func (s setting) id(parse func(string) (string, error)) string {
+	if parse == nil {
+		return s.text()
 	}
-	switch {
-	case p == Discord && !digits.MatchString(text):
-		return "", errors.New("must be a Discord ID (all digits) or a link, not a name; turn on Developer Mode, right-click and choose Copy ID")
-	case p == Slack && !slackID.MatchString(text):
-		return "", errors.New("must be a Slack ID (capitals and digits, like C0123456789) or a link, not a name; right-click and choose Copy link")
-	}
-	return text, nil
+	return read(s, "", parse)
 }
 
-// who reads user:ID, role:ID, a user's ID alone, here or everyone.
-func (s setting) who(p Platform) Who {
+// who reads user:ID, role:ID, an ID or a mention alone, here or everyone.
+func (s setting) who(d channels.Driver) Who {
 	var text string
 	if s.is(yaml.MappingNode) && len(s.node.Content) == 2 {
 		// A space after the colon makes a map of it.
@@ -45,27 +31,41 @@ func (s setting) who(p Platform) Who {
 	} else {
 		text = s.text()
 	}
-	if text == "" {
-		return Who{} // s.text has said what is wrong.
+	if text == "" || d.UserID == nil {
+		return Who{} // The mistake in the value, or in the connection, has been reported.
 	}
-	kind, id, _ := strings.Cut(text, ":")
-	who, link := Who{Kind: "user"}, userLink
-	switch strings.ToLower(strings.Trim(kind, "@<!> ")) {
-	case "here":
-		return Who{Kind: "here"}
-	case "everyone", "channel":
-		return Who{Kind: "everyone"}
-	case "role", "group":
-		who.Kind, link = "role", roleMention
-	case "user":
-	default:
-		if id = text; roleMention.MatchString(text) {
-			who.Kind, link = "role", roleMention
-		}
-	}
-	var err error
-	if who.ID, err = parseID(p, link, clean(id)); err != nil {
-		s.fail("write user:ID or role:ID, where the ID %v", err)
+	who, err := parseWho(d, text)
+	if err != nil {
+		s.fail("%v", err)
 	}
 	return who
+}
+
+func parseWho(d channels.Driver, text string) (who Who, err error) {
+	kind, id, _ := strings.Cut(text, ":")
+	switch strings.ToLower(strings.Trim(kind, "@<!> ")) {
+	case "here":
+		return Who{Kind: "here"}, nil
+	case "everyone", "channel":
+		return Who{Kind: "everyone"}, nil
+	case "role", "group":
+		if d.RoleID == nil {
+			return who, fmt.Errorf("%s has no roles; write user:ID for each person", d.Title)
+		}
+		who.Kind = "role"
+		who.ID, err = d.RoleID(clean(id))
+	case "user":
+		who.Kind = "user"
+		who.ID, err = d.UserID(clean(id))
+	default:
+		who.Kind = "user"
+		if who.ID, err = d.UserID(text); err != nil && d.RoleID != nil {
+			who.Kind = "role"
+			who.ID, err = d.RoleID(text)
+		}
+	}
+	if err != nil {
+		return who, fmt.Errorf("write user:ID or role:ID, where the ID %w", err)
+	}
+	return who, nil
 }

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"messrelay/channels"
 )
 
 // Env looks up a variable, as os.Getenv does. An empty one counts as unset.
@@ -25,11 +27,11 @@ func (env Env) With(name, value string) Env {
 
 // Load reads the variables and the config file. Its error lists every mistake,
 // one a line, and holds no secret.
-func Load(env Env) (Config, error) { return newLoader(env).load() }
+func Load(drivers channels.Drivers, env Env) (Config, error) { return newLoader(drivers, env).load() }
 
 // Dir returns MESS_DIR as an absolute path.
 func Dir(env Env) (string, error) {
-	l := newLoader(env)
+	l := newLoader(nil, env)
 	dir := l.dir()
 	return dir, l.err()
 }
@@ -39,6 +41,7 @@ func RelayDir(dir string) string { return filepath.Join(dir, "relay") }
 
 // A loader reads on past mistakes, so that all of them are reported at once.
 type loader struct {
+	drivers  channels.Drivers
 	env      Env
 	config   Config
 	problems []problem
@@ -57,8 +60,9 @@ type problem struct {
 	text string
 }
 
-func newLoader(env Env) *loader {
+func newLoader(drivers channels.Drivers, env Env) *loader {
 	return &loader{
+		drivers:  drivers,
 		env:      env,
 		config:   Config{Connections: map[string]Connection{}, Tenants: map[string]Tenant{}},
 		expanded: map[string]bool{},

@@ -20,8 +20,8 @@ func TestAFullFile(t *testing.T) {
 
 	same(t, []string{c.Listen, c.PublicURL}, []string{"127.0.0.1:6377", "https://mess.example.org"})
 	same(t, c.Connections, map[string]Connection{
-		"bot":    {Type: Discord, Token: secret.New("d-token")},
-		"office": {Type: Slack, Token: secret.New("xoxb-1"), AppToken: secret.New("xapp-1")},
+		"bot":    connection("discord", "", "token", "d-token"),
+		"office": connection("slack", "", "token", "xoxb-1", "app_token", "xapp-1"),
 	})
 	same(t, names(c.Tenants), []string{"home", "lab"})
 	same(t, c.Tenants["home"], Tenant{
@@ -30,7 +30,7 @@ func TestAFullFile(t *testing.T) {
 			Mention: map[mess.Priority][]Who{mess.Urgent: {role, {Kind: "here"}}},
 		}},
 		Executors: map[string]Executor{"ana": {
-			Name: "Ana", Accounts: map[Platform]Account{Discord: {"bot", "345678901234567890"}},
+			Name: "Ana", Accounts: map[Platform]Account{"discord": {"bot", "345678901234567890"}},
 			Capabilities: []string{"camera", "check-door"}, MinPriority: mess.Normal,
 			QuietHours: QuietHours{22 * time.Hour, 7 * time.Hour, lisbon},
 		}},
@@ -102,7 +102,7 @@ func TestVariablesDescribeTheDefaultTenant(t *testing.T) {
 	c := mustLoad(t, env)
 	got := c.Tenants[DefaultTenant]
 	same(t, c.Listen, ":0")
-	same(t, c.Connections["discord"], Connection{Type: Discord, Token: secret.New("abc"), APIURL: "http://127.0.0.1:9/api"})
+	same(t, c.Connections["discord"], connection("discord", "http://127.0.0.1:9/api", "token", "abc"))
 	same(t, got.Channels["slack"], Channel{Connection: "slack", ID: "C12", CompleteOnReply: Hinted})
 	same(t, got.GitHub, GitHub{Repo: "a/b", Token: secret.New("ghp"), Only: true, Poll: 1500 * time.Millisecond})
 	same(t, got.Folder, "")
@@ -130,8 +130,8 @@ const twoBots = "connections: {a: {type: discord, token: x}, b: {type: discord, 
 func TestAnExecutorIsReachedByTheTenantsConnection(t *testing.T) {
 	c := mustLoad(t, home(t, twoBots+`tenants: {home: {channels: {c: {connection: b, id: 1}},
   executors: {ana: {discord: 2}, bo: {discord: {connection: a, user: 3}}}}}`, nil))
-	same(t, c.Tenants["home"].Executors["ana"].Accounts[Discord], Account{"b", "2"})
-	same(t, c.Tenants["home"].Executors["bo"].Accounts[Discord], Account{"a", "3"})
+	same(t, c.Tenants["home"].Executors["ana"].Accounts["discord"], Account{"b", "2"})
+	same(t, c.Tenants["home"].Executors["bo"].Accounts["discord"], Account{"a", "3"})
 }
 
 func TestMistakesAreNamed(t *testing.T) {
@@ -182,14 +182,14 @@ func TestMistakesAreNamed(t *testing.T) {
 		{env: vars{"MESS_GITHUB_ONLY": "true"}, want: "needs MESS_GITHUB_REPO"},
 		{env: vars{"MESS_STORE": "mysql://db"}, want: "MESS_STORE: must be an address that starts with postgres://"},
 	} {
-		if _, err := Load(home(t, c.file, c.env).get); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := Load(drivers, home(t, c.file, c.env).get); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s %v\ngot  %v\nwant %s", c.file, c.env, err, c.want)
 		}
 	}
 }
 
 func TestAllMistakesAreReportedAtOnce(t *testing.T) {
-	_, err := Load(home(t, "public_url: x\nlisten: x\ntenants: {a: {chanels: }}", vars{"MESS_DISCORD_CHANNEL": "1"}).get)
+	_, err := Load(drivers, home(t, "public_url: x\nlisten: x\ntenants: {a: {chanels: }}", vars{"MESS_DISCORD_CHANNEL": "1"}).get)
 	if err == nil || strings.Count(err.Error(), "\n") != 3 {
 		t.Errorf("want four lines, got:\n%v", err)
 	}
@@ -203,7 +203,7 @@ func TestNoErrorShowsAMisplacedToken(t *testing.T) {
 		key, _, _ := strings.Cut(line, ":")
 		for _, wrong := range []string{key + ": " + token, key + ":" + token, key + ": {" + token + "}", key + ": {token_file: " + token + "}", key + ": *" + token} {
 			save(t, env, "relay.yaml", strings.Join(lines[:i], "\n")+"\n"+wrong+"\n"+strings.Join(lines[i+1:], "\n"))
-			if _, err := Load(env.get); err != nil {
+			if _, err := Load(drivers, env.get); err != nil {
 				refused++
 				if strings.Contains(err.Error(), "xoxb-1234") {
 					t.Errorf("%s\n%v", wrong, err)
@@ -240,15 +240,15 @@ func TestNormalize(t *testing.T) {
 		{"MESS_SLACK_CHANNEL", " #general ", "#general"},
 		{"MESS_GITHUB_ONLY", " ", ""},
 	} {
-		same(t, Normalize(c[0], c[1]), c[2])
-		same(t, Normalize(c[0], c[2]), c[2])
+		same(t, Normalize(drivers, c[0], c[1]), c[2])
+		same(t, Normalize(drivers, c[0], c[2]), c[2])
 	}
 }
 
 func TestConnectionsDifferByAnyField(t *testing.T) {
-	x := secret.New("x")
-	same(t, Connection{Token: x}.Equal(Connection{Token: secret.New("x")}), true)
-	for _, other := range []Connection{{Type: Slack}, {Token: x}, {AppToken: x}, {SigningSecret: x}, {APIURL: "x"}} {
+	same(t, connection("", "", "token", "x").Equal(connection("", "", "token", "x")), true)
+	same(t, connection("", "", "token", "x").Equal(connection("", "", "token", "y")), false)
+	for _, other := range []Connection{{Type: "slack"}, connection("", "", "token", "x"), connection("", "", "app_token", "x"), connection("", "x")} {
 		same(t, Connection{}.Equal(other), false)
 	}
 }

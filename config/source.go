@@ -3,6 +3,8 @@ package config
 import (
 	"errors"
 	"fmt"
+
+	"messrelay/channels"
 )
 
 // Source is the config file as it was read once. It may hold tokens: never print it.
@@ -17,7 +19,9 @@ var ErrBeingWritten = errors.New("is still being written")
 // Read is Load for a daemon. It also returns what it read, and fails while the
 // file is being written, as its first half may be a valid config without the rules
 // of the second.
-func Read(env Env) (Config, Source, error) { return newLoader(env).read() }
+func Read(drivers channels.Drivers, env Env) (Config, Source, error) {
+	return newLoader(drivers, env).read()
+}
 
 func (l *loader) read() (Config, Source, error) {
 	c, err := l.load()
@@ -29,10 +33,12 @@ func (l *loader) read() (Config, Source, error) {
 }
 
 // Load is the package's Load, with this text in place of what the file holds.
-func (s Source) Load(env Env) (Config, error) { return s.loader(env).load() }
+func (s Source) Load(drivers channels.Drivers, env Env) (Config, error) {
+	return s.loader(drivers, env).load()
+}
 
-func (s Source) loader(env Env) *loader {
-	l := newLoader(env)
+func (s Source) loader(drivers channels.Drivers, env Env) *loader {
+	l := newLoader(drivers, env)
 	l.config.File, l.source = s.Path, &s
 	return l
 }
@@ -55,7 +61,7 @@ func (s Source) Follows(last Source) error {
 type outline struct{ document, settings, tenantsKey, tenants bool }
 
 func (s Source) outline() outline {
-	root, _ := s.loader(func(string) string { return "" }).parseFile()
+	root, _ := s.loader(nil, func(string) string { return "" }).parseFile()
 	tenants := root.section(topKeys).get("tenants")
 	filled := func(s setting) bool { return s.given() && len(s.node.Content) > 0 }
 	return outline{root.given(), filled(root), tenants.given(), filled(tenants)}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"messrelay/channels"
 )
 
 // Variable is one that configures the daemon.
@@ -13,8 +15,8 @@ type Variable struct {
 }
 
 // Variables lists the variables that configure the daemon of a MESS_DIR.
-func Variables() []Variable {
-	return []Variable{
+func Variables(drivers channels.Drivers) []Variable {
+	all := []Variable{
 		{Name: "MESS_CONFIG"},
 		{Name: "MESS_LISTEN"},
 		{Name: "MESS_STORE", Secret: true},
@@ -26,23 +28,34 @@ func Variables() []Variable {
 		{Name: "MESS_GITHUB_ONLY"},
 		{Name: "MESS_GITHUB_ALLOW_PUBLIC"},
 		{Name: "MESS_GITHUB_API_URL"},
-		{Name: "MESS_DISCORD_TOKEN", Secret: true},
-		{Name: "MESS_DISCORD_CHANNEL"},
-		{Name: "MESS_DISCORD_API_URL"},
-		{Name: "MESS_SLACK_BOT_TOKEN", Secret: true},
-		{Name: "MESS_SLACK_APP_TOKEN", Secret: true},
-		{Name: "MESS_SLACK_CHANNEL"},
-		{Name: "MESS_SLACK_API_URL"},
 	}
+	for _, d := range drivers.Chats() {
+		for _, name := range ChatVariables(d) {
+			all = append(all, Variable{Name: name, Secret: name != d.ChannelVariable})
+		}
+		all = append(all, Variable{Name: d.APIVariable()})
+	}
+	return all
+}
+
+// ChatVariables lists the variables that together make a connection and its channel.
+func ChatVariables(d channels.Driver) (names []string) {
+	for _, spec := range d.Secrets {
+		if spec.Variable != "" {
+			names = append(names, spec.Variable)
+		}
+	}
+	return append(names, d.ChannelVariable)
 }
 
 // Normalize gives the value that a variable is read as, so that two spellings
 // of it compare equal. One that Load would refuse comes back trimmed.
-func Normalize(name, value string) string {
+func Normalize(drivers channels.Drivers, name, value string) string {
 	none := Env(func(string) string { return "" })
-	l := newLoader(none.With(name, value))
+	l := newLoader(drivers, none.With(name, value))
 	s := l.variable(name)
 	normal := s.text()
+	chat := slices.IndexFunc(drivers, func(d channels.Driver) bool { return d.ChannelVariable == name })
 	switch {
 	case normal == "":
 	case strings.HasSuffix(name, "_TOKEN"):
@@ -53,10 +66,8 @@ func Normalize(name, value string) string {
 		normal = s.path()
 	case name == "MESS_LISTEN":
 		normal = s.address()
-	case name == "MESS_DISCORD_CHANNEL":
-		normal = s.channelID(Discord)
-	case name == "MESS_SLACK_CHANNEL":
-		normal = s.channelID(Slack)
+	case chat >= 0:
+		normal = s.id(drivers[chat].ChannelID)
 	case name == "MESS_GITHUB_REPO":
 		normal = strings.ToLower(read(s, "", parseRepo))
 	case name == "MESS_GITHUB_ONLY", name == "MESS_GITHUB_ALLOW_PUBLIC", name == "MESS_SYNC_ENABLED":
@@ -73,11 +84,10 @@ func Normalize(name, value string) string {
 // tenantFromVariables builds the default tenant, and says whether any variable describes it.
 func (l *loader) tenantFromVariables() (t Tenant, described bool) {
 	t = newTenant()
-	if v, ok := l.group("MESS_DISCORD_TOKEN", "MESS_DISCORD_CHANNEL"); ok {
-		l.addChat(&t, l.newConnection(Discord, v[0], setting{}), v[1])
-	}
-	if v, ok := l.group("MESS_SLACK_BOT_TOKEN", "MESS_SLACK_APP_TOKEN", "MESS_SLACK_CHANNEL"); ok {
-		l.addChat(&t, l.newConnection(Slack, v[0], v[1]), v[2])
+	for _, d := range l.drivers.Chats() {
+		if _, ok := l.group(ChatVariables(d)...); ok {
+			l.addChat(&t, d)
+		}
 	}
 	only := l.variable("MESS_GITHUB_ONLY")
 	if v, ok := l.group("MESS_GITHUB_REPO", "MESS_GITHUB_TOKEN"); ok {
@@ -113,12 +123,18 @@ func (l *loader) group(names ...string) (group []setting, inUse bool) {
 	return group, true
 }
 
-func (l *loader) addChat(t *Tenant, c Connection, channel setting) {
-	name := string(c.Type)
+func (l *loader) addChat(t *Tenant, d channels.Driver) {
+	name, channel := d.Name, l.variable(d.ChannelVariable)
+	c := l.newConnection(d, func(spec channels.Secret) setting {
+		if spec.Variable == "" {
+			return setting{}
+		}
+		return l.variable(spec.Variable)
+	})
 	if other, taken := l.config.Connections[name]; taken && !other.Equal(c) {
 		channel.fail("the variables make a connection named %s, and so does %s; rename that one", name, l.config.File)
 	}
 	l.config.Connections[name] = c
-	t.Channels[name] = Channel{Connection: name, ID: channel.channelID(c.Type), CompleteOnReply: Hinted}
+	t.Channels[name] = Channel{Connection: name, ID: channel.id(d.ChannelID), CompleteOnReply: Hinted}
 	l.own(channel, "channel", t.Channels[name].ID)
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+
+	"messrelay/channels"
 )
 
 const (
@@ -24,8 +26,8 @@ const (
 //
 // Each func in also returns a fingerprint of other files that the config names, such
 // as templates. A change in a fingerprint counts too.
-func Watch(ctx context.Context, env Env, changed func(Config, Source, error), also ...func(Config) string) {
-	w := &watcher{env: env, changed: changed, also: also}
+func Watch(ctx context.Context, drivers channels.Drivers, env Env, changed func(Config, Source, error), also ...func(Config) string) {
+	w := &watcher{drivers: drivers, env: env, changed: changed, also: also}
 	// Should the system have no watches to spare, rescans do the job alone.
 	w.events, _ = fsnotify.NewWatcher()
 	w.reported, _, _, _ = w.look()
@@ -33,6 +35,7 @@ func Watch(ctx context.Context, env Env, changed func(Config, Source, error), al
 }
 
 type watcher struct {
+	drivers channels.Drivers
 	env     Env
 	changed func(Config, Source, error)
 	also    []func(Config) string
@@ -42,7 +45,7 @@ type watcher struct {
 }
 
 func (w *watcher) look() (files map[string]string, c Config, source Source, err error) {
-	l := newLoader(w.env)
+	l := newLoader(w.drivers, w.env)
 	c, source, err = l.read()
 	w.seen = l.files
 	for path := range l.files {

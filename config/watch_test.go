@@ -14,12 +14,12 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestWatchFollowsTheFileAndItsTokens(t *testing.T) {
 	env := home(t, "", nil)
 	seen := make(chan string, 100)
-	Watch(t.Context(), env.get, func(c Config, _ Source, err error) {
+	Watch(t.Context(), drivers, env.get, func(c Config, _ Source, err error) {
 		if err != nil {
 			seen <- err.Error()
 			return
 		}
-		seen <- c.Listen + " " + c.Connections["bot"].Token.Reveal()
+		seen <- c.Listen + " " + c.Connections["bot"].Secrets["token"].Reveal()
 	})
 	expect := func(want string) {
 		t.Helper()

@@ -35,50 +35,35 @@ type Webhook struct {
 	Allowed []netip.Prefix
 }
 
-// WebhookFormat is what a Webhook's receiver takes.
+// WebhookFormat names the driver of a Webhook. The empty one is told by the URL's shape.
 type WebhookFormat string
 
-// The formats.
+// The formats that belong to no chat.
 const (
-	FormatJSON    WebhookFormat = "json"
-	FormatDiscord WebhookFormat = "discord"
-	FormatSlack   WebhookFormat = "slack"
-	FormatNtfy    WebhookFormat = "ntfy"
+	FormatJSON WebhookFormat = "json"
+	FormatNtfy WebhookFormat = "ntfy"
 )
 
 var (
-	webhookKeys    = []string{"url", "url_file", "format", "secret", "secret_file", "headers", "updates"}
-	webhookFormats = []string{string(FormatJSON), string(FormatDiscord), string(FormatSlack), string(FormatNtfy)}
+	webhookKeys = []string{"url", "url_file", "format", "secret", "secret_file", "headers", "updates"}
 
-	discordHookPath = regexp.MustCompile(`/api(/v\d+)?/webhooks/\d+/[\w-]+/?$`)
-	slackHookPath   = regexp.MustCompile(`^/services/T\w+/B\w+/\w+/?$`)
-	headerName      = regexp.MustCompile(`^[\w-]+$`)
-	headerValue     = regexp.MustCompile(`^[ -~]*$`)
+	headerName  = regexp.MustCompile(`^[\w-]+$`)
+	headerValue = regexp.MustCompile(`^[ -~]*$`)
 )
 
-// ParseWebhook makes a Webhook of a URL alone, and tells its format by its shape.
-// The error does not repeat the URL.
+// ParseWebhook makes a Webhook of a URL alone. The error does not repeat the URL.
 func ParseWebhook(address string) (Webhook, error) {
 	u, err := url.Parse(clean(address))
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
 		return Webhook{}, errors.New("must be a webhook's address, which starts with https:// or http://")
 	}
-	w := Webhook{URL: secret.New(u.String()), Format: FormatJSON}
-	switch host := strings.ToLower(u.Hostname()); {
-	case discordHookPath.MatchString(u.Path):
-		w.Format = FormatDiscord
-	case host == "hooks.slack.com", slackHookPath.MatchString(u.Path):
-		w.Format = FormatSlack
-	case strings.HasPrefix(host, "ntfy."):
-		w.Format = FormatNtfy
-	}
-	return w, nil
+	return Webhook{URL: secret.New(u.String())}, nil
 }
 
 // webhook reads a URL alone, or a map.
 func (s setting) webhook() Webhook {
 	if !s.is(yaml.MappingNode) {
-		return read(s.required("the webhook's URL"), Webhook{}, ParseWebhook)
+		return s.withFormat(read(s.required("the webhook's URL"), Webhook{}, ParseWebhook))
 	}
 	keys := s.section(webhookKeys)
 	address, signing, updates := keys.secret("url").required("the webhook's URL, here or in url_file"), keys.secret("secret"), keys.get("updates")
@@ -87,10 +72,11 @@ func (s setting) webhook() Webhook {
 	if err != nil && text != "" {
 		address.fail("%v", err)
 	}
-	w.Format = cmp.Or(WebhookFormat(keys.get("format").choose("format", webhookFormats)), w.Format)
+	w.Format = WebhookFormat(keys.get("format").choose("format", s.l.drivers.Webhooks().Names()))
+	w = s.withFormat(w)
 	w.Secret, w.NewOnly = signing.password(), !updates.flag(true)
 	for _, jsonOnly := range []setting{signing, updates} {
-		if jsonOnly.given() && err == nil && w.Format != FormatJSON {
+		if jsonOnly.given() && err == nil && !s.l.drivers.Named(string(w.Format)).Webhook.Signed {
 			jsonOnly.fail("only the format json has this; remove it")
 		}
 	}
@@ -99,6 +85,14 @@ func (s setting) webhook() Webhook {
 		if err := w.setHeader(name.text(), headers.child("", value).text()); err != nil {
 			name.fail("%v", err)
 		}
+	}
+	return w
+}
+
+// withFormat fills in the format of a webhook that has a URL and names none.
+func (s setting) withFormat(w Webhook) Webhook {
+	if w.Format == "" && !w.URL.IsZero() {
+		w.Format = WebhookFormat(s.l.drivers.FormatOf(w.URL.Reveal()))
 	}
 	return w
 }
@@ -130,7 +124,8 @@ func (e *Executor) addWebhook(executor string, w Webhook) {
 
 // notification makes a Webhook of what an executor's profile asks for.
 func (t Tenant) notification(n mess.Notification) (Webhook, error) {
-	format, ok := map[string]WebhookFormat{"webhook": FormatJSON, "discord": FormatDiscord, "slack": FormatSlack, "ntfy": FormatNtfy}[n.Type]
+	// These types are the protocol's, so a new driver adds none.
+	format, ok := map[string]WebhookFormat{"webhook": FormatJSON, "discord": "discord", "slack": "slack", "ntfy": FormatNtfy}[n.Type]
 	if !ok {
 		return Webhook{}, errors.New("is of a type that the relay does not send; use ntfy, slack, discord or webhook")
 	}

@@ -11,14 +11,14 @@ import (
 
 func TestAURLAloneTellsItsFormat(t *testing.T) {
 	for address, want := range map[string]WebhookFormat{
-		"https://discord.com/api/webhooks/123/a-B_c":                      FormatDiscord,
-		"https://canary.discordapp.com/api/v10/webhooks/1/a?thread_id=99": FormatDiscord,
-		"https://hooks.slack.com/services/T01/B01/abc":                    FormatSlack,
-		"https://ntfy.sh/topic":                                           FormatNtfy,
+		"https://discord.com/api/webhooks/123/a-B_c":                      "discord",
+		"https://canary.discordapp.com/api/v10/webhooks/1/a?thread_id=99": "discord",
+		"https://hooks.slack.com/services/T01/B01/abc":                    "slack",
+		"https://ntfy.sh/topic":                                           "ntfy",
 		"http://home.local:8123/api/webhook/abc":                          FormatJSON,
 	} {
 		w, err := ParseWebhook(" " + address + "\n")
-		same(t, []any{w.Format, w.URL.Reveal(), err}, []any{want, address, nil})
+		same(t, []any{WebhookFormat(drivers.FormatOf(w.URL.Reveal())), w.URL.Reveal(), err}, []any{want, address, nil})
 	}
 }
 
@@ -32,7 +32,7 @@ routes: [{to: robot, nudge_after: off}]`), nil)
 	save(t, env, "hook", "https://push.example/topic\n")
 	c := mustLoad(t, env).Tenants[DefaultTenant]
 	phone, robot := c.Channels["phone"].Webhook, c.Executors["robot"].Webhooks
-	same(t, []any{phone.Format, phone.URL.Reveal(), phone.Headers["Authorization"].Reveal()}, []any{FormatNtfy, "https://push.example/topic", "Bearer ghp_1"})
+	same(t, []any{phone.Format, phone.URL.Reveal(), phone.Headers["Authorization"].Reveal()}, []any{WebhookFormat("ntfy"), "https://push.example/topic", "Bearer ghp_1"})
 	same(t, []any{robot["robot@webhook"].NewOnly, robot["robot@webhook-2"].URL.Reveal()}, []any{true, "http://b.example"})
 	same(t, fmt.Sprint(c.AllowPrivateWebhooks), "[10.0.0.7/32 192.168.1.0/24]")
 	same(t, *c.Routes[0].Patience, Patience{Remind: []time.Duration{10 * time.Minute, 30 * time.Minute}})
@@ -52,7 +52,7 @@ func TestMistakesInWebhooksAndTimers(t *testing.T) {
 		`nudge_after: 2h, release_after: 1h`:                                      "longer than nudge_after",
 		`executors: {ana: {}}, routes: [{to: ana@slack}]`:                         "use one of ana",
 	} {
-		_, err := Load(home(t, tenantFile(body), nil).get)
+		_, err := Load(drivers, home(t, tenantFile(body), nil).get)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q", body, err, want)
 		}

@@ -31,11 +31,11 @@ type slowRig struct {
 
 func withASlowStore(t *testing.T, test func(*slowRig)) {
 	t.Parallel()
-	for _, kind := range []config.Platform{config.Discord, config.Slack} {
+	for _, kind := range []config.Platform{"discord", "slack"} {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			r := &slowRig{newRig(t), clockwork.NewFakeClockAt(time.Now()), make(chan struct{}, 16), make(chan struct{}, 16)}
-			if kind == config.Discord {
+			if kind == "discord" {
 				server := discordsim.New(t, discordsim.Options{HeartbeatInterval: time.Hour})
 				r.in(server, kind, func() (channels.Platform, error) {
 					p, err := discord.New(discord.Options{Token: secret.New(server.Token()), APIURL: server.APIURL(), Clock: r.botClock})

@@ -34,14 +34,14 @@ func inEachChat(t *testing.T, test func(*rig)) {
 
 func discordRig(t *testing.T, o discordsim.Options) (*rig, *discordsim.Server) {
 	server := discordsim.New(t, o)
-	return newRig(t).in(server, config.Discord, func() (channels.Platform, error) {
+	return newRig(t).in(server, "discord", func() (channels.Platform, error) {
 		return discord.New(discord.Options{Token: secret.New(server.Token()), APIURL: server.APIURL()})
 	}), server
 }
 
 func slackRig(t *testing.T) (*rig, *slacksim.Server) {
 	server := slacksim.New(t, slacksim.Options{FormWait: 50 * time.Millisecond})
-	return newRig(t).in(server, config.Slack, func() (channels.Platform, error) {
+	return newRig(t).in(server, "slack", func() (channels.Platform, error) {
 		return slack.New(slack.Options{BotToken: secret.New(server.BotToken()), AppToken: secret.New(server.AppToken()), APIURL: server.APIURL()})
 	}), server
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"messrelay/config"
 	"messrelay/internal/plaintext"
 	"messrelay/internal/setup"
 	"messrelay/internal/terminal"
@@ -22,8 +23,7 @@ func initCommand() *cobra.Command {
 	var pingFrom string
 	timeout := duration(5 * time.Minute)
 	cmd := &cobra.Command{
-		Use:   "init [discord] [slack] [github]",
-		Short: "Set up Discord, Slack or GitHub",
+		Use: "init",
 		Long: `Set up a bot or a repository: check its tokens, pick a channel and whom to ping,
 write the config, post a test card, and print the lines for your MCP client. What
 the config file already holds is kept.
@@ -63,8 +63,10 @@ Exit codes: 0 done, 1 error, 2 wrong usage, 4 the test card got no click.`,
 		},
 	}
 	flags := cmd.Flags()
+	var titles []string
 	for _, s := range setup.Services() {
-		cmd.ValidArgs = append(cmd.ValidArgs, s.Name)
+		cmd.Use += " [" + s.Name + "]"
+		cmd.ValidArgs, titles = append(cmd.ValidArgs, s.Name), append(titles, s.Title)
 		for _, token := range s.Tokens {
 			flags.String(token.Flag, "", "read the "+token.Label+" from this `file` (default "+token.Variable+")")
 		}
@@ -75,6 +77,7 @@ Exit codes: 0 done, 1 error, 2 wrong usage, 4 the test card got no click.`,
 			flags.String(s.Place.Flag, "", "keep threads in this `repository`: owner/name or its address")
 		}
 	}
+	cmd.Short = "Set up " + config.Either(titles)
 	flags.StringVar(&pingFrom, "ping-from", string(mess.Normal), "the lowest `priority` that pings")
 	flags.BoolVar(&noTest, "no-test", false, "post no test card")
 	flags.Var(&timeout, "timeout", "how long to wait for the click on the test card")

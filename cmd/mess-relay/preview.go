@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"messrelay/config"
+	"messrelay/internal/drivers"
 	"messrelay/internal/terminal"
 	"messrelay/internal/terminal/preview"
 	"messrelay/mess"
@@ -23,9 +24,10 @@ type previewResult struct {
 func previewCommand() *cobra.Command {
 	var opts preview.Options
 	var channel string
+	platforms := drivers.All.Chats().Names()
 	cmd := &cobra.Command{
 		Use:   "preview [SAMPLE | FILE]",
-		Short: "Print a card as Discord and Slack would get it",
+		Short: "Print a card as each chat would get it",
 		Long: `Print a card for each platform, in the tenant's templates, without a daemon or a
 network. SAMPLE is "pending" unless you name another, or "all". FILE holds a MESS
 message, and may be "-" for stdin. --json prints the payloads.`,
@@ -37,8 +39,8 @@ message, and may be "-" for stdin. --json prints the payloads.`,
 			return sampleNames(), cobra.ShellCompDirectiveDefault
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !slices.Contains([]config.Platform{"", config.Discord, config.Slack}, opts.Platform) {
-				return usageError(cmd, errors.New("--platform must be discord or slack"))
+			if opts.Platform != "" && !slices.Contains(platforms, opts.Platform) {
+				return usageError(cmd, errors.New("--platform must be "+config.Either(platforms)))
 			}
 			if err := previewSubject(cmd, firstOr(args, string(mess.Pending)), &opts); err != nil {
 				return err
@@ -62,8 +64,8 @@ message, and may be "-" for stdin. --json prints the payloads.`,
 	}
 	cmd.Flags().StringArrayVar(&opts.Templates.Dirs, "templates", nil, "use this `folder` in place of the tenant's; may be repeated")
 	cmd.Flags().StringVar(&channel, "channel", "", "add the templates of the channel with this `name`")
-	cmd.Flags().StringVar((*string)(&opts.Platform), "platform", "", "only this `platform`: discord or slack")
-	completeFlag(cmd, "platform", string(config.Discord), string(config.Slack))
+	cmd.Flags().StringVar(&opts.Platform, "platform", "", "only this `platform`: "+config.Either(platforms))
+	completeFlag(cmd, "platform", platforms...)
 	addJSONFlag(cmd)
 	return cmd
 }

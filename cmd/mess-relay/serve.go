@@ -29,7 +29,6 @@ should always be there. It takes over from a daemon that they started.`,
   MESS_CONFIG=/etc/mess/relay.yaml MESS_LISTEN=127.0.0.1:8080 mess-relay serve`,
 		Args: takes(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			daemon.BoundGarbage()
 			opts := daemon.Options{Env: environment(cmd), OnDemand: onDemand, Clock: clockwork.NewRealClock()}
 			if onDemand {
 				dir, err := config.Dir(opts.Env)

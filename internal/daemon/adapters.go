@@ -6,29 +6,12 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
-	"messrelay/channels"
-	"messrelay/channels/discord"
-	"messrelay/channels/slack"
 	"messrelay/config"
 	"messrelay/store"
 	"messrelay/store/bolt"
 	"messrelay/store/github"
 	"messrelay/store/postgres"
 )
-
-// Chat is the adapter of a connection. It opens no socket until it is run.
-type Chat interface {
-	channels.Platform
-	channels.Inspector
-}
-
-// NewChat makes the adapter that a connection names. Clock and log may be nil.
-func NewChat(c config.Connection, clock clockwork.Clock, log *slog.Logger) (Chat, error) {
-	if c.Type == config.Slack {
-		return slack.New(slack.Options{BotToken: c.Token, AppToken: c.AppToken, SigningSecret: c.SigningSecret, APIURL: c.APIURL, Clock: clock, Log: log})
-	}
-	return discord.New(discord.Options{Token: c.Token, APIURL: c.APIURL, Clock: clock, Log: log})
-}
 
 // NewRepository makes the tree of a tenant's repository. Clock and log may be nil.
 func NewRepository(g config.GitHub, clock clockwork.Clock, log *slog.Logger) (store.Tree, error) {

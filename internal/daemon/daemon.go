@@ -1,7 +1,8 @@
 // Package daemon wires the store, the chats, the relay and the HTTP doors into
 // the one process that owns a MESS_DIR.
 //
-// A new store or chat is wired in adapters.go, and a new door in doors.go.
+// A new store is wired in adapters.go, a platform in package drivers, and
+// a new door in doors.go.
 package daemon
 
 import (
@@ -24,6 +25,7 @@ import (
 	"messrelay/internal/api"
 	"messrelay/internal/daemon/rundir"
 	"messrelay/internal/daemon/version"
+	"messrelay/internal/drivers"
 	"messrelay/internal/inbox"
 	"messrelay/internal/metrics"
 	"messrelay/mcp"
@@ -87,7 +89,7 @@ func Run(ctx context.Context, opts Options) error {
 	d.mu.Lock()
 	started := sync.OnceFunc(d.mu.Unlock)
 	defer func() { d.stop(nil); started() }()
-	config.Watch(ctx, d.settings.get, func(c config.Config, source config.Source, err error) { d.reload(ctx, c, source, err) }, wording)
+	config.Watch(ctx, drivers.All, d.settings.get, func(c config.Config, source config.Source, err error) { d.reload(ctx, c, source, err) }, wording)
 	loaded, err := rundir.LoadConfig(d.settings.get)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"messrelay/config"
+	"messrelay/internal/drivers"
 )
 
 // settings notes the variables that the config is read from, those that the
@@ -35,8 +36,8 @@ func (s *settings) all() map[string]string {
 	s.mu.Lock()
 	all := maps.Clone(s.seen)
 	s.mu.Unlock()
-	for _, v := range config.Variables() {
-		if value := config.Normalize(v.Name, s.env(v.Name)); value != "" {
+	for _, v := range config.Variables(drivers.All) {
+		if value := config.Normalize(drivers.All, v.Name, s.env(v.Name)); value != "" {
 			all[v.Name] = value
 		}
 	}

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"slices"
 
+	"messrelay/channels"
 	"messrelay/config"
+	"messrelay/internal/drivers"
 	"messrelay/relay"
 	"messrelay/store"
 	"messrelay/templates"
@@ -29,7 +31,7 @@ func (d *daemon) apply(cfg config.Config) error {
 			next.connections[name] = last.connections[name]
 			continue
 		}
-		platform, err := NewChat(c, d.Clock, d.Log.With("connection", name))
+		platform, err := drivers.Open(c, channels.Runtime{Clock: d.Clock, Log: d.Log.With("connection", name)})
 		if err != nil {
 			return fmt.Errorf("connection %s: %w", name, err)
 		}
@@ -51,6 +53,10 @@ func (d *daemon) apply(cfg config.Config) error {
 	d.running.Store(next)
 	d.closeTrees(last, next)
 	return nil
+}
+
+func (d *daemon) openWebhook(w config.Webhook) (channels.OneWay, error) {
+	return drivers.OpenWebhook(w, d.Clock)
 }
 
 // publish tells local clients where the daemon is and how it was set up.

@@ -2,25 +2,21 @@ package doctor
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/internal/advice"
-	"messrelay/internal/daemon"
+	"messrelay/internal/drivers"
 	"messrelay/mess"
 	"messrelay/relay"
 )
 
-// Bot is a connection that can be examined. It opens no socket.
-type Bot interface {
-	channels.Inspector
-	Check(ctx context.Context, to channels.Address) (channels.Place, error)
-}
-
 // Identify tries a connection's tokens.
-func Identify(ctx context.Context, c config.Connection) (bot Bot, self channels.Bot, err error) {
-	bot, err = daemon.NewChat(c, nil, nil)
+func Identify(ctx context.Context, c config.Connection) (bot channels.Connection, self channels.Bot, err error) {
+	bot, err = drivers.Open(c, channels.Runtime{})
 	if err != nil {
 		return nil, self, err
 	}
@@ -31,8 +27,8 @@ func Identify(ctx context.Context, c config.Connection) (bot Bot, self channels.
 }
 
 // checkConnections returns the bots whose tokens work, by name.
-func (e *exam) checkConnections(ctx context.Context) map[string]Bot {
-	bots := map[string]Bot{}
+func (e *exam) checkConnections(ctx context.Context) map[string]channels.Connection {
+	bots := map[string]channels.Connection{}
 	for _, name := range sortedNames(e.config.Connections) {
 		report, c := e.about("bot", name), e.config.Connections[name]
 		bot, self, err := Identify(ctx, c)
@@ -47,7 +43,7 @@ func (e *exam) checkConnections(ctx context.Context) map[string]Bot {
 	return bots
 }
 
-func (e *exam) checkDestinations(ctx context.Context, name string, tenant config.Tenant, bots map[string]Bot) {
+func (e *exam) checkDestinations(ctx context.Context, name string, tenant config.Tenant, bots map[string]channels.Connection) {
 	check := func(subject, connection string, to channels.Address) {
 		report, bot := e.about("channel", e.within(name, subject)), bots[connection]
 		if bot == nil {
@@ -80,20 +76,19 @@ func (e *exam) checkDestinations(ctx context.Context, name string, tenant config
 		for _, destination := range sortedNames(webhooks) {
 			e.checkWebhook(e.within(name, destination), webhooks[destination])
 		}
-		for _, platform := range []config.Platform{config.Discord, config.Slack} {
-			if account := tenant.Executors[executor].Accounts[platform]; account.Connection != "" {
-				check(config.DirectName(executor, platform), account.Connection, channels.Address{User: account.User})
-			}
+		accounts := tenant.Executors[executor].Accounts
+		for _, platform := range slices.Sorted(maps.Keys(accounts)) {
+			check(config.DirectName(executor, platform), accounts[platform].Connection, channels.Address{User: accounts[platform].User})
 		}
 	}
 	if !hasChat(tenant) {
-		e.about("channel", e.within(name, "")).ok("none, so requests go to the web inbox; `mess-relay init` adds Discord or Slack")
+		e.about("channel", e.within(name, "")).ok("none, so requests go to the web inbox; `mess-relay init` adds %s", config.ChatTitles(drivers.All))
 	}
 }
 
 func (e *exam) checkWebhook(subject string, w config.Webhook) {
 	report := e.about("channel", subject)
-	if _, err := daemon.NewWebhook(w, nil); err != nil {
+	if _, err := drivers.OpenWebhook(w, nil); err != nil {
 		report.fail("%v", err)
 		return
 	}

@@ -11,6 +11,7 @@ import (
 
 	"messrelay/config"
 	"messrelay/internal/daemon/rundir"
+	"messrelay/internal/drivers"
 	"messrelay/internal/launch"
 	"messrelay/internal/secret"
 	"messrelay/templates"
@@ -101,7 +102,7 @@ func (e *exam) checkConfig() (loaded bool) {
 	e.config = found.Config
 	e.secrets = append(e.secrets, e.config.Store)
 	for _, c := range e.config.Connections {
-		e.secrets = append(e.secrets, c.Token, c.AppToken, c.SigningSecret)
+		e.secrets = slices.AppendSeq(e.secrets, maps.Values(c.Secrets))
 	}
 	for _, t := range e.config.Tenants {
 		e.secrets = append(e.secrets, t.GitHub.Token, t.GitHub.WebhookSecret)
@@ -117,8 +118,8 @@ func (e *exam) checkConfig() (loaded bool) {
 	default:
 		report.ok("there is no %s, so variables and defaults apply", e.config.File)
 	}
-	for _, v := range config.Variables() {
-		if token := secret.New(config.Normalize(v.Name, e.env(v.Name))); v.Secret && !token.IsZero() && !slices.ContainsFunc(e.secrets, token.Equal) {
+	for _, v := range config.Variables(drivers.All) {
+		if token := secret.New(config.Normalize(drivers.All, v.Name, e.env(v.Name))); v.Secret && !token.IsZero() && !slices.ContainsFunc(e.secrets, token.Equal) {
 			report.warn("%s is ignored, because the file defines the tenant default: unset it, or run `mess-relay init` to put it in the file", v.Name)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"messrelay/internal/api"
 	"messrelay/internal/daemon"
 	"messrelay/internal/daemon/rundir"
+	"messrelay/internal/drivers"
 	"messrelay/internal/secret"
 	"messrelay/store"
 )
@@ -46,7 +47,7 @@ func samePlaces(a, b config.Config) bool { return reflect.DeepEqual(places(a), p
 func places(c config.Config) config.Config {
 	c.Listen, c.Connections, c.Tenants = "", maps.Clone(c.Connections), maps.Clone(c.Tenants)
 	for name, connection := range c.Connections {
-		connection.Token, connection.AppToken = secret.Text{}, secret.Text{}
+		connection.Secrets = nil
 		c.Connections[name] = connection
 	}
 	for name, t := range c.Tenants {
@@ -82,10 +83,10 @@ func replacesOnlyDeadTokens(ctx context.Context, was, want config.Config) bool {
 	ctx, cancel := context.WithTimeout(ctx, patience/3)
 	defer cancel()
 	for name, old := range was.Connections {
-		if next, kept := want.Connections[name]; !kept || old.Token.Equal(next.Token) && old.AppToken.Equal(next.AppToken) {
+		if next, kept := want.Connections[name]; !kept || maps.EqualFunc(old.Secrets, next.Secrets, secret.Text.Equal) {
 			continue
 		}
-		bot, err := daemon.NewChat(old, nil, nil)
+		bot, err := drivers.Open(old, channels.Runtime{})
 		if err == nil {
 			_, err = bot.Identify(ctx)
 		}

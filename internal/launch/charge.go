@@ -11,6 +11,7 @@ import (
 	"messrelay/config"
 	"messrelay/internal/api"
 	"messrelay/internal/daemon/rundir"
+	"messrelay/internal/drivers"
 	"messrelay/internal/secret"
 )
 
@@ -122,7 +123,7 @@ func Stop(ctx context.Context, env config.Env) (pid int, err error) {
 // is called, which may be done more than once.
 func MakeWay(ctx context.Context, env config.Env) (release func(), err error) {
 	// A config that cannot run is no reason to stop one that does.
-	cfg, err := config.Load(env)
+	cfg, err := config.Load(drivers.All, env)
 	if err != nil {
 		return nil, err
 	}

@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/internal/daemon/rundir"
 	"messrelay/internal/daemon/version"
+	"messrelay/internal/drivers"
 )
 
 // plan is the daemon that a client wants.
@@ -83,7 +85,7 @@ func (l *local) wanted(kept map[string]string) (wanted map[string]string, change
 	for _, name := range settingNames(kept) {
 		mine := l.Env(name)
 		if _, own := variable(name); own {
-			mine = config.Normalize(name, mine)
+			mine = config.Normalize(drivers.All, name, mine)
 		}
 		if mine != "" && mine != kept[name] && name != "MESS_DIR" {
 			wanted[name], changed = mine, append(changed, name)
@@ -95,7 +97,7 @@ func (l *local) wanted(kept map[string]string) (wanted map[string]string, change
 // settingNames lists the daemon's own variables, and any others in settings.
 func settingNames(settings map[string]string) []string {
 	names := slices.Collect(maps.Keys(settings))
-	for _, v := range config.Variables() {
+	for _, v := range config.Variables(drivers.All) {
 		names = append(names, v.Name)
 	}
 	slices.Sort(names)
@@ -103,7 +105,7 @@ func settingNames(settings map[string]string) []string {
 }
 
 func variable(name string) (v config.Variable, own bool) {
-	all := config.Variables()
+	all := config.Variables(drivers.All)
 	if i := slices.IndexFunc(all, func(v config.Variable) bool { return v.Name == name }); i >= 0 {
 		return all[i], true
 	}
@@ -113,13 +115,18 @@ func variable(name string) (v config.Variable, own bool) {
 // otherChat returns the variable of a channel that the daemon posts in, beside the
 // one that this client names.
 func (l *local) otherChat(kept map[string]string) string {
-	for named, other := range map[string]string{"MESS_DISCORD_": "MESS_SLACK_", "MESS_SLACK_": "MESS_DISCORD_"} {
-		channel := other + "CHANNEL"
-		if mine := config.Normalize(named+"CHANNEL", l.Env(named+"CHANNEL")); mine == "" || mine != kept[named+"CHANNEL"] || kept[channel] == "" || l.Env(channel) != "" {
+	chats := drivers.All.Chats()
+	sharesOne := slices.ContainsFunc(chats, func(d channels.Driver) bool {
+		mine := config.Normalize(drivers.All, d.ChannelVariable, l.Env(d.ChannelVariable))
+		return mine != "" && mine == kept[d.ChannelVariable]
+	})
+	for _, other := range chats {
+		channel := other.ChannelVariable
+		if !sharesOne || kept[channel] == "" || l.Env(channel) != "" {
 			continue
 		}
 		fewer := maps.Clone(kept)
-		maps.DeleteFunc(fewer, func(name, _ string) bool { return strings.HasPrefix(name, other) && !strings.HasSuffix(name, "_URL") })
+		maps.DeleteFunc(fewer, func(name, _ string) bool { return slices.Contains(config.ChatVariables(other), name) })
 		with, errWith := l.load(kept)
 		without, errWithout := l.load(fewer)
 		if errWith == nil && errWithout == nil && !samePlaces(with, without) {

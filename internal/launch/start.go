@@ -9,6 +9,7 @@ import (
 
 	"messrelay/config"
 	"messrelay/internal/daemon/rundir"
+	"messrelay/internal/drivers"
 )
 
 // OnDemandFlag is the flag of the serve command with which clients start it.
@@ -68,7 +69,7 @@ func (l *local) environ(settings map[string]string) []string {
 }
 
 func (l *local) didNotStart(reason string, settings map[string]string) error {
-	for _, v := range config.Variables() {
+	for _, v := range config.Variables(drivers.All) {
 		if settings[v.Name] != "" && l.Env(v.Name) == "" && strings.Contains(reason, v.Name) {
 			return fmt.Errorf("the daemon did not start: %s (%s is kept from its last run; `mess-relay stop` forgets it)", reason, v.Name)
 		}

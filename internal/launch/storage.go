@@ -10,6 +10,7 @@ import (
 	"messrelay/internal/api"
 	"messrelay/internal/daemon"
 	"messrelay/internal/daemon/rundir"
+	"messrelay/internal/drivers"
 )
 
 // UseStorage gives use the store of a MESS_DIR: through its daemon if one runs on
@@ -26,7 +27,7 @@ func UseStorage(ctx context.Context, env config.Env, use func(api.Storage) error
 		return err
 	}
 	defer held.release()
-	if asked := config.Normalize("MESS_STORE", env("MESS_STORE")); held.running && (asked == "" || asked == held.record.Settings["MESS_STORE"]) {
+	if asked := config.Normalize(drivers.All, "MESS_STORE", env("MESS_STORE")); held.running && (asked == "" || asked == held.record.Settings["MESS_STORE"]) {
 		held.release()
 		return control(held.record, func(client *api.Client) error { return use(client) })
 	}

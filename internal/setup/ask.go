@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"messrelay/config"
+	"messrelay/internal/drivers"
 	"messrelay/internal/secret"
 	"messrelay/internal/terminal"
 )
@@ -37,7 +38,7 @@ func (w *wizard) confirm(ctx context.Context, question string, usually bool) (bo
 
 // given returns what a flag, or else a variable, says.
 func (w *wizard) given(s Setting) string {
-	return config.Normalize(s.Variable, cmp.Or(w.Given[s.Variable], w.Env(s.Variable)))
+	return config.Normalize(drivers.All, s.Variable, cmp.Or(w.Given[s.Variable], w.Env(s.Variable)))
 }
 
 func missing(s Setting) error {
@@ -107,7 +108,7 @@ func (w *wizard) askToken(ctx context.Context, s Setting, last secret.Text) (sec
 		if errors.Is(err, io.EOF) {
 			err = errInputEnded
 		}
-		if token := cmp.Or(config.Normalize(s.Variable, typed), last.Reveal()); token != "" || err != nil {
+		if token := cmp.Or(config.Normalize(drivers.All, s.Variable, typed), last.Reveal()); token != "" || err != nil {
 			return secret.New(token), err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"messrelay/config"
+	"messrelay/internal/drivers"
 	"messrelay/internal/terminal"
 )
 
@@ -37,7 +38,7 @@ func clients(env config.Env) []Client {
 	as := func(agent string) server {
 		s := server{program, []string{"mcp"}, map[string]string{"MESS_AGENT_ID": agent}}
 		for _, name := range []string{"MESS_DIR", "MESS_CONFIG", "MESS_TENANT"} {
-			if value := config.Normalize(name, env(name)); value != "" {
+			if value := config.Normalize(drivers.All, name, env(name)); value != "" {
 				s.Env[name] = value
 			}
 		}

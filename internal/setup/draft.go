@@ -1,15 +1,20 @@
 package setup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
+	"messrelay/channels"
 	"messrelay/config"
+	"messrelay/internal/drivers"
+	"messrelay/internal/plaintext"
 	"messrelay/internal/secret"
 	"messrelay/mess"
 )
@@ -62,7 +67,7 @@ func newDraft(env config.Env, tenant string) (*draft, error) {
 // load reads the config. If that fails it tries without the services' variables, as a
 // token may be set without its channel, just for init. It returns the variables that it used.
 func load(env config.Env) (config.Config, config.Env, error) {
-	c, err := config.Load(env)
+	c, err := config.Load(drivers.All, env)
 	if err == nil {
 		return c, env, nil
 	}
@@ -72,7 +77,7 @@ func load(env config.Env) (config.Config, config.Env, error) {
 			without = without.With(name, "")
 		}
 	}
-	c, err = config.Load(without)
+	c, err = config.Load(drivers.All, without)
 	return c, without, err
 }
 
@@ -94,6 +99,8 @@ func (d *draft) channelOn(platform config.Platform, id string) (name string, fou
 type chat struct {
 	connection config.Connection
 	channel    string
+	// person, if somebody paired the chat, becomes an executor.
+	person channels.Person
 	// ping is nil to leave the mentions as they are.
 	ping     []string
 	pingFrom mess.Priority
@@ -103,9 +110,7 @@ func (d *draft) addChat(c chat) {
 	name, existing := d.channelOn(c.connection.Type, c.channel)
 	inUse := d.current().Channels[name].Connection
 	if !existing {
-		inUse, name = "", freeName(name, func(name string) bool {
-			return d.doc.has("tenants", d.tenant, "channels", name) || d.doc.has("tenants", d.tenant, "executors", name)
-		})
+		inUse, name = "", freeName(name, d.routesKnow)
 	}
 	connection := d.addConnection(c.connection, inUse)
 	entry := d.doc.at("tenants", d.tenant, "channels", name)
@@ -124,6 +129,35 @@ func (d *draft) addChat(c chat) {
 		}
 	}
 	d.channels = append(d.channels, name)
+	if c.person.ID != "" {
+		d.addPerson(c.connection.Type, connection, c.person)
+	}
+}
+
+// routesKnow reports whether a channel or an executor has the name.
+func (d *draft) routesKnow(name string) bool {
+	return d.doc.has("tenants", d.tenant, "channels", name) || d.doc.has("tenants", d.tenant, "executors", name)
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// addPerson makes an executor with the account, unless one has it. An executor of the
+// same name may be somebody else, so they are never given it.
+func (d *draft) addPerson(platform config.Platform, connection string, who channels.Person) {
+	for _, e := range d.current().Executors {
+		if e.Accounts[platform].User == who.ID {
+			return
+		}
+	}
+	const longestKey = 32
+	key := strings.Trim(notInName.ReplaceAllString(strings.ToLower(who.Name), "-"), "-")
+	key = cmp.Or(key[:min(len(key), longestKey)], "person")
+	entry := d.doc.at("tenants", d.tenant, "executors", freeName(key, d.routesKnow))
+	// A name is its owner's to choose, and ${NAME} in the file would show them a variable.
+	entry.set("name", strings.ReplaceAll(plaintext.Line(who.Name), "$", ""))
+	account := entry.child(string(platform))
+	account.set("connection", connection)
+	account.set("user", who.ID)
 }
 
 // addConnection gives the connection in use new tokens, unless another tenant has it too.
@@ -142,9 +176,18 @@ func (d *draft) addConnection(c config.Connection, inUse string) (name string) {
 	}
 	entry := d.doc.at("connections", name)
 	entry.set("type", string(c.Type))
-	entry.setInstead("token_file", d.tokenFile(name, c.Token), "token", "bot_token", "bot_token_file")
-	if !c.AppToken.IsZero() {
-		entry.setInstead("app_token_file", d.tokenFile(name+".app", c.AppToken), "app_token")
+	for _, spec := range tokensOf(drivers.All.Named(string(c.Type))) {
+		key := spec.Key()
+		if c.Secrets[key].IsZero() {
+			continue
+		}
+		others := []string{key}
+		for _, alias := range spec.Keys[1:] {
+			others = append(others, alias, alias+"_file")
+		}
+		// The key token gives the file NAME.token, and app_token NAME.app.token.
+		file := strings.TrimRight(strings.TrimSuffix(name+"."+key, "token"), "._")
+		entry.setInstead(key+"_file", d.tokenFile(file, c.Secrets[key]), others...)
 	}
 	if c.APIURL != "" {
 		entry.set("api_url", c.APIURL)
@@ -201,7 +244,7 @@ func (d *draft) addGitHub(g config.GitHub) {
 	}
 }
 
-func (d *draft) variable(name string) string { return config.Normalize(name, d.env(name)) }
+func (d *draft) variable(name string) string { return config.Normalize(drivers.All, name, d.env(name)) }
 
 func freeName(wanted string, taken func(string) bool) string {
 	name := wanted

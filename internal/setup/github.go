@@ -6,6 +6,7 @@ import (
 
 	"messrelay/config"
 	"messrelay/internal/doctor"
+	"messrelay/internal/drivers"
 	"messrelay/internal/secret"
 )
 
@@ -47,7 +48,7 @@ func (w *wizard) askRepository(ctx context.Context, s Service, usual string) (st
 	}
 	for {
 		line, err := w.ask(ctx, prompt)
-		if repo := cmp.Or(config.Normalize(s.Place.Variable, line), usual); repo != "" || err != nil {
+		if repo := cmp.Or(config.Normalize(drivers.All, s.Place.Variable, line), usual); repo != "" || err != nil {
 			return repo, err
 		}
 	}

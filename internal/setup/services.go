@@ -2,8 +2,11 @@ package setup
 
 import (
 	"context"
+	"slices"
+	"strings"
 
-	"messrelay/channels/slack"
+	"messrelay/channels"
+	"messrelay/internal/drivers"
 )
 
 // Service is something that init can set up.
@@ -24,27 +27,11 @@ type Setting struct{ Flag, Variable, Label string }
 
 // Services lists them in the order in which they are offered.
 func Services() []Service {
-	return []Service{{
-		Name: "discord", Title: "Discord", purpose: "for cards in a channel", Chat: true, setUp: (*wizard).setUpChat,
-		Tokens:      []Setting{{"discord-token-file", "MESS_DISCORD_TOKEN", "Discord bot token"}},
-		Place:       Setting{"discord-channel", "MESS_DISCORD_CHANNEL", "Discord channel"},
-		apiVariable: "MESS_DISCORD_API_URL",
-		instructions: `1. At https://discord.com/developers/applications choose New Application.
-2. Under Bot, turn on Message Content Intent and save.
-3. On the same page choose Reset Token, and copy the token.`,
-	}, {
-		Name: "slack", Title: "Slack", purpose: "for cards in a channel", Chat: true, setUp: (*wizard).setUpChat,
-		Tokens: []Setting{
-			{"slack-bot-token-file", "MESS_SLACK_BOT_TOKEN", "Slack bot token (xoxb-)"},
-			{"slack-app-token-file", "MESS_SLACK_APP_TOKEN", "Slack app-level token (xapp-)"},
-		},
-		Place:       Setting{"slack-channel", "MESS_SLACK_CHANNEL", "Slack channel"},
-		apiVariable: "MESS_SLACK_API_URL",
-		instructions: "1. At https://api.slack.com/apps choose Create New App, From a manifest, and paste this:\n\n" + slack.Manifest("") + `
-2. Under OAuth & Permissions, install the app and copy the Bot User OAuth Token.
-3. Under Basic Information, generate an app-level token with the scope connections:write.
-4. In the channel for the cards, type /invite @mess`,
-	}, {
+	var all []Service
+	for _, d := range drivers.All.Chats() {
+		all = append(all, chatService(d))
+	}
+	return append(all, Service{
 		Name: "github", Title: "GitHub", purpose: "to keep threads in a repository", setUp: (*wizard).setUpGitHub,
 		Tokens:      []Setting{{"github-token-file", "MESS_GITHUB_TOKEN", "GitHub token"}},
 		Place:       Setting{"github-repo", "MESS_GITHUB_REPO", "GitHub repository"},
@@ -52,7 +39,27 @@ func Services() []Service {
 		instructions: `1. Make a private repository at https://github.com/new, or use the one that holds your threads.
 2. At https://github.com/settings/personal-access-tokens/new make a token for that
    repository alone, with the permission Contents: Read and write.`,
-	}}
+	})
+}
+
+func chatService(d channels.Driver) Service {
+	flag := func(variable string) string {
+		return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(variable, "MESS_"), "_", "-"))
+	}
+	s := Service{
+		Name: d.Name, Title: d.Title, purpose: "for cards in a channel", Chat: true, setUp: (*wizard).setUpChat,
+		Place:       Setting{flag(d.ChannelVariable), d.ChannelVariable, d.Title + " channel"},
+		apiVariable: d.APIVariable(), instructions: d.Instructions,
+	}
+	for _, token := range tokensOf(d) {
+		s.Tokens = append(s.Tokens, Setting{flag(token.Variable) + "-file", token.Variable, token.Label})
+	}
+	return s
+}
+
+// tokensOf returns the secrets that init asks for.
+func tokensOf(d channels.Driver) []channels.Secret {
+	return slices.DeleteFunc(slices.Clone(d.Secrets), func(s channels.Secret) bool { return s.Variable == "" })
 }
 
 func (s Service) variables() []string {

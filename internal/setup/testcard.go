@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"messrelay/internal/drivers"
 	"messrelay/internal/launch"
 	"messrelay/internal/terminal"
 	"messrelay/mess"
@@ -107,7 +108,7 @@ func (w *wizard) awaitClick(ctx context.Context, exchange relay.Exchange, view r
 	}
 
 	t := watcher.View.Thread
-	if slices.ContainsFunc(t.Messages, func(m mess.Message) bool { return m.Channel == "discord" || m.Channel == "slack" }) {
+	if slices.ContainsFunc(t.Messages, func(m mess.Message) bool { return slices.Contains(drivers.All.Chats().Names(), m.Channel) }) {
 		w.result.Test = Passed
 		w.good("It works: the card went out, and the answer came back.")
 	} else {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"messrelay/config"
+	"messrelay/internal/drivers"
 )
 
 // readJSON reports whether the file is there and can be made out.
@@ -86,13 +87,13 @@ func LoadConfig(env config.Env) (Loaded, error) {
 		return Loaded{}, err
 	}
 	for end := time.Now().Add(writerTimeout); ; time.Sleep(10 * Poll) {
-		cfg, source, err := config.Read(env)
+		cfg, source, err := config.Read(drivers.All, env)
 		if err == nil {
 			err = source.Follows(last)
 		}
 		// Having had no file is no config to go back to: the first may be the one that holds requests.
 		if err != nil && last.Path == source.Path && len(last.Text) > 0 {
-			if cfg, lastErr := last.Load(env); lastErr == nil {
+			if cfg, lastErr := last.Load(drivers.All, env); lastErr == nil {
 				return Loaded{Config: cfg, Source: last, Refused: err}, nil
 			}
 		}

@@ -10,9 +10,7 @@ import (
 	"github.com/gabriel-vasile/mimetype"
 
 	"messrelay/channels"
-	"messrelay/channels/discord"
-	"messrelay/channels/slack"
-	"messrelay/config"
+	"messrelay/internal/drivers"
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/templates"
@@ -25,28 +23,19 @@ type Options struct {
 	Message, Agent string
 	Templates      templates.Options
 	// Platform is empty for all.
-	Platform config.Platform
+	Platform string
 }
 
 // Card is one request on one platform.
 type Card struct {
 	// Name is the sample's, or the ref.
 	Name     string          `json:"name"`
-	Platform config.Platform `json:"platform"`
+	Platform string          `json:"platform"`
 	Payload  json.RawMessage `json:"payload"`
 	// Overflow is what did not fit, and would follow in the card's thread.
 	Overflow string `json:"overflow,omitempty"`
 
 	fitted channels.Card
-}
-
-var platforms = []struct {
-	name    config.Platform
-	limits  func() channels.Limits
-	payload func(channels.Card) ([]byte, error)
-}{
-	{config.Discord, discord.Limits, discord.Preview},
-	{config.Slack, slack.Limits, slack.Preview},
 }
 
 // Cards returns each request's card on each platform.
@@ -104,15 +93,15 @@ func requestsOf(opts Options) (made []templates.Sample, err error) {
 	return made, nil
 }
 
-func fit(name string, whole channels.Card, only config.Platform) (cards []Card, err error) {
+func fit(name string, whole channels.Card, only string) (cards []Card, err error) {
 	whole.Key = "preview"
-	for _, p := range platforms {
-		if only != "" && only != p.name {
+	for _, d := range drivers.All.Chats() {
+		if only != "" && only != d.Name {
 			continue
 		}
-		card := Card{Name: name, Platform: p.name}
-		card.fitted, card.Overflow = p.limits().Fit(whole)
-		if card.Payload, err = p.payload(whole); err != nil {
+		card := Card{Name: name, Platform: d.Name}
+		card.fitted, card.Overflow = d.Limits.Fit(whole)
+		if card.Payload, err = d.Preview(whole); err != nil {
 			return nil, err
 		}
 		cards = append(cards, card)

@@ -13,6 +13,7 @@ import (
 
 	"messrelay/config"
 	"messrelay/internal/daemon"
+	"messrelay/internal/drivers"
 	"messrelay/mess"
 	"messrelay/store"
 )
@@ -25,7 +26,7 @@ const (
 
 // seed puts finished threads straight into the store and the folder.
 func (s *site) seed(count int) {
-	db := must(daemon.OpenStore(s.ctx, must(config.Load(s.variable)), slog.New(slog.DiscardHandler)))
+	db := must(daemon.OpenStore(s.ctx, must(config.Load(drivers.All, s.variable)), slog.New(slog.DiscardHandler)))
 	defer func() { check(db.Close()) }()
 	first := time.Now().UTC().AddDate(0, 0, -count/threadsPerDay-2).Truncate(24 * time.Hour)
 	for from := 0; from < count; from += threadsPerDay {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"messrelay/config"
+	"messrelay/internal/drivers"
 	"messrelay/internal/setup"
 	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/internal/testing/sim/githubsim"
@@ -38,7 +39,7 @@ func newServices(t *testing.T) services {
 // written is the config as a daemon would read it with no variable but these.
 func (w *world) written(env ...string) config.Config {
 	w.t.Helper()
-	c, err := config.Load(func(name string) string {
+	c, err := config.Load(drivers.All, func(name string) string {
 		for _, entry := range append(env, "MESS_DIR="+w.dir) {
 			if value, ok := strings.CutPrefix(entry, name+"="); ok {
 				return value
@@ -204,7 +205,7 @@ tenants: {default: {channels: {discord: {id: 1, complete_on_reply: always, menti
 	w.with(w.discord.Env()...).exits(0, "init", "--discord-ping", "nobody", "--no-test")
 	c := w.written()
 	channel := c.Tenants["default"].Channels["discord"]
-	if len(c.Connections) != 1 || c.Connections["bot"].Token.Reveal() != w.discord.Token() ||
+	if len(c.Connections) != 1 || c.Connections["bot"].Secrets["token"].Reveal() != w.discord.Token() ||
 		channel.ID != w.discord.Channel() || channel.CompleteOnReply != config.Always || channel.Mention != nil {
 		t.Errorf("the config is:\n%s", w.contents("mess/relay.yaml"))
 	}
@@ -220,7 +221,7 @@ tenants:
 	w.with(w.discord.Env()...).succeeds("init", "--no-test")
 	c := w.written()
 	ours := c.Tenants["default"].Channels["discord"].Connection
-	if c.Connections["bot"].Token.Reveal() != "theirs" || c.Connections[ours].Token.Reveal() != w.discord.Token() {
+	if c.Connections["bot"].Secrets["token"].Reveal() != "theirs" || c.Connections[ours].Secrets["token"].Reveal() != w.discord.Token() {
 		t.Errorf("the config is:\n%s", w.contents("mess/relay.yaml"))
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"messrelay/config"
 	"messrelay/internal/api"
+	"messrelay/internal/drivers"
 )
 
 var recordPromises = flag.Bool("record", false, "add what is new to the lists in testdata/promised")
@@ -120,7 +121,7 @@ func promisedRoutes(w *world) (all []string) {
 }
 
 func promisedVariables(w *world) (all []string) {
-	for _, v := range config.Variables() {
+	for _, v := range config.Variables(drivers.All) {
 		all = append(all, v.Name)
 	}
 	_, err := config.LoadClient(func(name string) string {

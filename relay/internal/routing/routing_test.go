@@ -19,9 +19,9 @@ func household(routes ...config.Route) config.Tenant {
 		Routes:   routes,
 		Channels: map[string]config.Channel{"chores": {Connection: "bot"}, "office": {Connection: "app"}},
 		Executors: map[string]config.Executor{
-			"ana": {Capabilities: []string{"camera", "ladder"}, Accounts: map[config.Platform]config.Account{config.Discord: discord, config.Slack: slack}},
-			"ben": {Capabilities: []string{"camera", "car"}, Accounts: map[config.Platform]config.Account{config.Slack: slack}},
-			"cat": {Capabilities: []string{"keys"}, MinPriority: mess.Urgent, Accounts: map[config.Platform]config.Account{config.Slack: slack}},
+			"ana": {Capabilities: []string{"camera", "ladder"}, Accounts: map[config.Platform]config.Account{"discord": discord, "slack": slack}},
+			"ben": {Capabilities: []string{"camera", "car"}, Accounts: map[config.Platform]config.Account{"slack": slack}},
+			"cat": {Capabilities: []string{"keys"}, MinPriority: mess.Urgent, Accounts: map[config.Platform]config.Account{"slack": slack}},
 			"dee": {Capabilities: []string{"oven"}},
 		},
 	}

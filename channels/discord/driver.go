@@ -1,0 +1,37 @@
+package discord
+
+import (
+	"net/url"
+	"regexp"
+
+	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
+)
+
+var (
+	idSyntax = adapter.IDSyntax{
+		Valid:  regexp.MustCompile(`^\d+$`),
+		Advice: "must be a Discord ID (all digits) or a link, not a name; turn on Developer Mode, right-click and choose Copy ID",
+	}
+	webhookPath = regexp.MustCompile(`/api(/v\d+)?/webhooks/\d+/[\w-]+/?$`)
+)
+
+// Driver describes Discord.
+var Driver = channels.Driver{
+	Name: "discord", Title: "Discord", Limits: Limits(), Preview: Preview,
+	Open: func(s channels.Settings, r channels.Runtime) (channels.Connection, error) {
+		return New(Options{Token: s.Secrets["token"], APIURL: s.APIURL, Clock: r.Clock, Log: r.Log})
+	},
+	Secrets:         []channels.Secret{channels.BotToken("MESS_DISCORD_TOKEN", "Discord bot token", nil)},
+	ChannelVariable: "MESS_DISCORD_CHANNEL",
+	ChannelID:       idSyntax.In(`^(?:https?://)?[\w.-]+/channels/[^/]+/(\w+)(?:[/?#].*)?$|^<#(\w+)>$`),
+	UserID:          idSyntax.In(`^(?:https?://)?[\w.-]+/users/(\w+)/?$|^<@!?(\w+)>$`),
+	RoleID:          idSyntax.In(`^<@&(\w+)>$`),
+	Instructions: `1. At https://discord.com/developers/applications choose New Application.
+2. Under Bot, turn on Message Content Intent and save.
+3. On the same page choose Reset Token, and copy the token.`,
+	Webhook: &channels.WebhookFormat{
+		Matches: func(u *url.URL) bool { return webhookPath.MatchString(u.Path) },
+		Body:    WebhookBody, UserAgent: WebhookUserAgent,
+	},
+}
