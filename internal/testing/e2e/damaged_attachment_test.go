@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"messrelay/config"
@@ -60,4 +61,24 @@ func TestAChangedAttachmentIsNamedInChatAndNotPosted(t *testing.T) {
 			t.Errorf("a file was posted with %q", note.Text)
 		}
 	})
+}
+
+func TestAChangedAttachmentComesBackFromTheMirror(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	a := w.agent()
+	// The first is embedded in the thread file, and the second lies beside it.
+	for _, content := range []string{string(smallPNG("dose.png").Data), strings.Repeat("Take 5 mg\n", 80_000)} {
+		ref := a.ask(fmt.Sprint("What is the dose? ", len(content)))
+		w.succeeds("done", ref, "--file", w.put("dose", content))
+		w.onDisk(threadFile("finished", ref), "att-001")
+		w.spoilAttachment("", content, "Take 9 mg")
+
+		a.call("mess_answer", args{"ref": ref, "answer": "Thank you"})
+		w.onDisk(threadFile("finished", ref), "Thank you")
+		w.succeeds("show", ref, "--save", "saved")
+		if name := keptThreads(w)[mess.Ref(ref)].Attachments[0].Name; w.contents("saved/"+name) != content {
+			t.Errorf("%s is not what was sent", name)
+		}
+	}
 }

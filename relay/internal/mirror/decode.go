@@ -68,10 +68,11 @@ func decode(ctx context.Context, l *ledger.Ledger, from source, sameStem []store
 		return decoded, err
 	}
 	for _, inline := range decoded.Inline {
-		if !erased[inline.SHA256] && l.Store.RenewBlob(ctx, l.Name, inline.SHA256) != nil {
-			if _, err := files.Save(ctx, l.Tenant, inline.Name, bytes.NewReader(inline.Data)); err != nil {
-				return decoded, fmt.Errorf("%s: %s: %w", parts[0].Name, inline.Name, err)
-			}
+		if erased[inline.SHA256] || l.Store.RenewBlob(ctx, l.Name, inline.SHA256) == nil && hasBlob(ctx, l, inline.SHA256) {
+			continue
+		}
+		if _, err := files.Save(ctx, l.Tenant, inline.Name, bytes.NewReader(inline.Data)); err != nil {
+			return decoded, fmt.Errorf("%s: %s: %w", parts[0].Name, inline.Name, err)
 		}
 	}
 	return decoded, nil

@@ -53,6 +53,9 @@ func (w *worker) plan(ctx context.Context, r store.Record, claimed map[string]bo
 		there = e.files
 	}
 	for _, e := range p.old {
+		if err := w.recoverAttachments(ctx, r, e); err != nil {
+			return p, err
+		}
 		leftovers, err := w.leftovers(ctx, r, e)
 		if err != nil {
 			return p, err
@@ -82,6 +85,18 @@ func (w *worker) plan(ctx context.Context, r store.Record, claimed map[string]bo
 		p.Message = string(name) + ": " + string(t.Status)
 	}
 	return p, nil
+}
+
+// recoverAttachments copies from a thread's files the attachments that are missing or
+// damaged in the store. Otherwise rewriting the files would drop the last good copy.
+func (w *worker) recoverAttachments(ctx context.Context, r store.Record, e *entry) error {
+	lost := func(a mess.Attachment) bool { return !hasBlob(ctx, w.Ledger, a.SHA256) }
+	from := w.sourceOf(ctx, e)
+	if len(from.parts) == 0 || !slices.ContainsFunc(r.Thread.Attachments, lost) {
+		return nil
+	}
+	_, err := decode(ctx, w.Ledger, from, []store.Record{r})
+	return err
 }
 
 // place gives a thread its name in the tree, and its directory. A thread that is
