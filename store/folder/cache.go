@@ -6,7 +6,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
+
+	"github.com/moby/sys/atomicwriter"
 
 	"messrelay/store"
 )
@@ -49,14 +50,9 @@ func (t *Tree) saveCache() {
 		}
 	}
 	var data bytes.Buffer
-	draft := filepath.Join(filepath.Dir(t.cacheFile), tempName())
-	defer func() { _ = os.Remove(draft) }()
 	err := gob.NewEncoder(&data).Encode(files)
 	if err == nil {
-		err = os.WriteFile(draft, data.Bytes(), fileMode)
-	}
-	if err == nil {
-		err = os.Rename(draft, t.cacheFile)
+		err = atomicwriter.WriteFile(t.cacheFile, data.Bytes(), fileMode)
 	}
 	if t.hashed = false; err != nil && !errors.Is(err, fs.ErrNotExist) {
 		t.log.Warn("the next start will read every thread file again", "error", err)
