@@ -16,6 +16,9 @@ func asking(hints ...string) args {
 	return args{"intent": "Is the garage closed?", "response_hints": hints}
 }
 
+// chore is no question, so a reply does not complete it.
+var chore = args{"intent": "Close the garage"}
+
 func askingWith(key string, value any) args {
 	return args{"intent": "Is the garage closed?", key: value}
 }
@@ -109,7 +112,7 @@ var conversations = []struct {
 		c.say(c.ana, "Yes & see https://example.org/a?b=1&c=2 <soon>", finished)
 		c.is("completed", "Yes & see https://example.org/a?b=1&c=2 <soon>")
 	}},
-	{"otherwise a reply claims, and Done is offered once", asking(), func(c *talk) {
+	{"otherwise a reply claims, and Done is offered once", chore, func(c *talk) {
 		c.say(c.ana, "On my way", received)
 		c.is("claimed", "On my way")
 		c.say(c.ana, "Nearly there", received)
@@ -169,7 +172,7 @@ var conversations = []struct {
 			c.t.Errorf("something was stored:\n%s", r.text)
 		}
 	}},
-	{"a download that fails once is tried again, and keeps its place", asking("audio"), func(c *talk) {
+	{"a download that fails once is tried again, and keeps its place", chore, func(c *talk) {
 		c.chat.Inject(sim.Fault{Call: sim.Download, Effect: sim.Unavailable})
 		c.chat.Reply(c.ana, c.shows(), "first", smallPNG("door.png"))
 		c.say(c.ana, "second", received)
@@ -237,7 +240,7 @@ var conversations = []struct {
 		})
 		c.say(c.ana, "done", finished)
 	}},
-	{"replies during an outage are caught up with, in order, once", asking(), func(c *talk) {
+	{"replies during an outage are caught up with, in order, once", chore, func(c *talk) {
 		card := c.shows()
 		c.say(c.ana, "before", received)
 		c.chat.SetReachable(false)
