@@ -9,7 +9,7 @@ import (
 	"messrelay/store"
 )
 
-func (d *desk) hear(ctx context.Context, r store.Record, reply channels.Reply) error {
+func (d *destination) hear(ctx context.Context, r store.Record, reply channels.Reply) error {
 	e := fromReply(reply, r.Thread.Ref, d.ledger.Now())
 	if delivery, _ := ledger.DeliveryTo(r, d.at.Name); slices.Contains(delivery.Heard, e.ID) {
 		return nil
@@ -18,8 +18,8 @@ func (d *desk) hear(ctx context.Context, r store.Record, reply channels.Reply) e
 		// The survey may not have come to this thread yet.
 		d.markChanged(e.Ref, waitsForPerson(r.Thread))
 	}
-	// An earlier reply to this card may be among them.
-	d.releaseHeld()
+	// An earlier reply to this card may still be buffered.
+	d.flushBuffer()
 	err := d.accept(ctx, e)
 	if err == nil {
 		d.heardLive(e.Sent)
@@ -28,7 +28,7 @@ func (d *desk) hear(ctx context.Context, r store.Record, reply channels.Reply) e
 }
 
 // accept returns once an event has been applied, or stored to be.
-func (d *desk) accept(ctx context.Context, e *event) error {
+func (d *destination) accept(ctx context.Context, e *event) error {
 	if len(e.Files) == 0 && d.isClear(e.Ref) {
 		if allowed, err := d.allowsNow(ctx, e.who()); err == nil {
 			return d.apply(ctx, e, allowed, downloads{})
@@ -37,16 +37,16 @@ func (d *desk) accept(ctx context.Context, e *event) error {
 	if err := d.store(ctx, e); err != nil {
 		return err
 	}
-	d.join(e)
+	d.enqueue(e)
 	return nil
 }
 
-func (d *desk) store(ctx context.Context, e *event) error {
+func (d *destination) store(ctx context.Context, e *event) error {
 	e.stored = true
 	return d.commit(ctx, store.Change{Arrive: d.arrivals(e)})
 }
 
-func (d *desk) commit(ctx context.Context, change store.Change) error {
+func (d *destination) commit(ctx context.Context, change store.Change) error {
 	_, err := d.ledger.Store.Commit(ctx, d.ledger.Name, store.Write{Decide: func(store.Snapshot) (store.Change, error) { return change, nil }})
 	return err
 }

@@ -7,22 +7,22 @@ import (
 	"messrelay/channels"
 )
 
-// lookupPatience is how long an event that is not yet stored waits for the platform
-// to tell us something. It is real time, as the platform's three seconds are.
-const lookupPatience = 500 * time.Millisecond
+// lookupTimeout is how long an event that is not yet stored waits for the platform
+// to tell us something. It runs on the real clock, as the platform's three seconds do.
+const lookupTimeout = 500 * time.Millisecond
 
 // allowsNow is allows for an event that cannot wait.
-func (d *desk) allowsNow(ctx context.Context, who channels.Person) (bool, error) {
+func (d *destination) allowsNow(ctx context.Context, who channels.Person) (bool, error) {
 	if len(d.at.Config.Allow) == 0 {
 		return d.allows(ctx, who)
 	}
-	ctx, cancel := context.WithTimeout(ctx, lookupPatience)
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	return d.allows(ctx, who)
 }
 
 // allows reports whether a person may act here.
-func (d *desk) allows(ctx context.Context, who channels.Person) (bool, error) {
+func (d *destination) allows(ctx context.Context, who channels.Person) (bool, error) {
 	allow := d.at.Config.Allow
 	for _, a := range allow {
 		if a.Kind == string(channels.MentionUser) && a.ID == who.ID {

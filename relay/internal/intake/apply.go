@@ -14,7 +14,7 @@ import (
 	"messrelay/templates"
 )
 
-func (d *desk) input(e *event) action.Input {
+func (d *destination) input(e *event) action.Input {
 	return action.Input{
 		Choice: channels.Choice{Action: e.Action, Arg: e.Arg},
 		Who:    d.ledger.ActorOf(d.at.Link.Type, e.who()),
@@ -29,7 +29,7 @@ func (d *desk) input(e *event) action.Input {
 }
 
 // apply commits an event, what it does to the thread, and its acknowledgement.
-func (d *desk) apply(ctx context.Context, e *event, allowed bool, got downloads) error {
+func (d *destination) apply(ctx context.Context, e *event, allowed bool, got downloads) error {
 	waited := e.answer != nil && e.claimed.CompareAndSwap(false, true)
 	var settle []string
 	if e.stored {
@@ -82,7 +82,7 @@ func (d *desk) apply(ctx context.Context, e *event, allowed bool, got downloads)
 }
 
 // withHeard notes an event on its delivery, so that no history brings it again.
-func (d *desk) withHeard(r store.Record, e *event, outOfTurn bool) store.Record {
+func (d *destination) withHeard(r store.Record, e *event, outOfTurn bool) store.Record {
 	delivery, ok := ledger.DeliveryTo(r, d.at.Name)
 	if !ok {
 		return r
@@ -97,7 +97,7 @@ func (d *desk) withHeard(r store.Record, e *event, outOfTurn bool) store.Record 
 	return ledger.WithDelivery(r, delivery)
 }
 
-func (d *desk) entry(e *event, refused mess.Code) journal.Entry {
+func (d *destination) entry(e *event, refused mess.Code) journal.Entry {
 	in := d.input(e)
 	entry := journal.Entry{Actor: in.Who.ID, Role: in.Role, Door: in.Door, Action: action.Name(e.Action), Targets: []string{string(e.Ref)}, Refused: refused}
 	if verdict, _ := action.Verdict(in); verdict != "" && d.at.ForApprovals() {
@@ -107,7 +107,7 @@ func (d *desk) entry(e *event, refused mess.Code) journal.Entry {
 }
 
 // noted is the answer to a click that is stored and not yet applied.
-func (d *desk) noted(t mess.Thread, e *event) string {
+func (d *destination) noted(t mess.Thread, e *event) string {
 	notice := templates.Noted
 	if len(e.Files) > 0 {
 		notice = templates.FilesOnTheWay
@@ -117,7 +117,7 @@ func (d *desk) noted(t mess.Thread, e *event) string {
 
 // decide returns the record after an event, and what to tell the person. Unless
 // their click waited for that, what they must know is queued as a note.
-func (d *desk) decide(r store.Record, e *event, allowed bool, got downloads, waited bool) (_ store.Record, notice string, refused mess.Code) {
+func (d *destination) decide(r store.Record, e *event, allowed bool, got downloads, waited bool) (_ store.Record, notice string, refused mess.Code) {
 	now, words := d.ledger.Now(), d.at.Templates
 	// A reply counts from when it was sent, however late it reaches us.
 	r = d.ledger.Lapse(r, e.Sent, now)

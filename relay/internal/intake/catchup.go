@@ -13,8 +13,8 @@ import (
 	"messrelay/store"
 )
 
-// keepUp fetches what each gap has hidden.
-func (d *desk) keepUp() {
+// keepUp fetches what was missed in each gap.
+func (d *destination) keepUp() {
 	for {
 		select {
 		case <-d.ctx.Done():
@@ -36,7 +36,7 @@ func (d *desk) keepUp() {
 				pause = min(pause, max(failure.RetryAfter, time.Second))
 			} else {
 				d.ledger.Log.Warn("missed replies will be looked for again", "destination", d.at.Name, "problem", err)
-				pause = min(pause, historyPatience)
+				pause = min(pause, historyTimeout)
 			}
 		}
 		d.sleep(pause)
@@ -46,7 +46,7 @@ func (d *desk) keepUp() {
 
 // catchUp goes as far as the platform allows. Channels and threads have rate limits of
 // their own, so the failure of one kind of reading does not hold up another.
-func (d *desk) catchUp() (failures []error) {
+func (d *destination) catchUp() (failures []error) {
 	failed := func(err error) bool {
 		if err != nil {
 			failures = append(failures, err)
@@ -94,8 +94,8 @@ func (d *desk) catchUp() (failures []error) {
 	return nil
 }
 
-// fetch stores the replies and edits that a thread has not heard, and puts them in line.
-func (d *desk) fetch(ctx context.Context, ref mess.Ref) error {
+// fetch stores the replies and edits that a thread has not heard, and puts them in the queue.
+func (d *destination) fetch(ctx context.Context, ref mess.Ref) error {
 	d.mu.Lock()
 	was, behind := d.behind[ref]
 	wait := d.readAgain.Sub(d.ledger.Clock.Now())
@@ -128,7 +128,7 @@ func (d *desk) fetch(ctx context.Context, ref mess.Ref) error {
 	return err
 }
 
-func (d *desk) markIncomplete(ctx context.Context, ref mess.Ref) error {
+func (d *destination) markIncomplete(ctx context.Context, ref mess.Ref) error {
 	_, err := d.ledger.Update(ctx, ref, func(r store.Record) (store.Record, error) {
 		delivery, ok := ledger.DeliveryTo(r, d.at.Name)
 		if !ok || delivery.Incomplete {
@@ -141,7 +141,7 @@ func (d *desk) markIncomplete(ctx context.Context, ref mess.Ref) error {
 }
 
 // fetchHistory keeps the pages that it has read before a failure, and reports whether there were any.
-func (d *desk) fetchHistory(ctx context.Context, ref mess.Ref, fromStart bool) (moved bool, err error) {
+func (d *destination) fetchHistory(ctx context.Context, ref mess.Ref, fromStart bool) (moved bool, err error) {
 	d.cursorMu.Lock()
 	r, err := d.ledger.Store.Get(ctx, d.ledger.Name, ref)
 	d.cursorMu.Unlock()
@@ -166,13 +166,13 @@ func (d *desk) fetchHistory(ctx context.Context, ref mess.Ref, fromStart bool) (
 	d.cursorMu.Lock()
 	defer d.cursorMu.Unlock()
 	var missed []*event
-	// This is asked first: a reply that leaves the line after it is among those heard.
-	inLine, now, since := d.repliesInLine(ref), d.ledger.Now(), d.progress.Load().Until.Add(-overlap)
+	// Read the queue before the store: a reply that leaves the queue meanwhile is then in Heard.
+	queued, now, since := d.queuedReplies(ref), d.ledger.Now(), d.progress.Load().Until.Add(-overlap)
 	_, err = d.ledger.Store.Commit(ctx, d.ledger.Name, store.Write{
 		Refs: []mess.Ref{ref},
 		Decide: func(s store.Snapshot) (store.Change, error) {
 			delivery, _ := ledger.DeliveryTo(s.Records[ref], d.at.Name)
-			missed = slices.DeleteFunc(unheard(replies, slices.Concat(delivery.Heard, inLine), since, ref, now), func(e *event) bool {
+			missed = slices.DeleteFunc(unheard(replies, slices.Concat(delivery.Heard, queued), since, ref, now), func(e *event) bool {
 				return e.Edited && d.hasEdit(s.Records[ref], e)
 			})
 			change := store.Change{Arrive: d.arrivals(missed...)}
@@ -187,7 +187,7 @@ func (d *desk) fetchHistory(ctx context.Context, ref mess.Ref, fromStart bool) (
 	if err != nil {
 		return false, err
 	}
-	d.join(missed...)
+	d.enqueue(missed...)
 	return true, readErr
 }
 
@@ -213,7 +213,7 @@ func unheard(replies []channels.Reply, heard []string, since time.Time, ref mess
 }
 
 // hasEdit knows an edit that was heard live, to which history may give a coarser time.
-func (d *desk) hasEdit(r store.Record, e *event) bool {
+func (d *destination) hasEdit(r store.Record, e *event) bool {
 	versions := ledger.VersionsOf(r, d.at.Name, e.ReplyID)
 	if len(versions) == 0 {
 		return false
@@ -222,21 +222,21 @@ func (d *desk) hasEdit(r store.Record, e *event) bool {
 	return last.Edited() && !last.Received.Before(e.Sent) && (last.Erased() || strings.Contains(mess.Words(last.Content()), strings.TrimSpace(e.Text)))
 }
 
-func (d *desk) catchUpNow(ctx context.Context, ref mess.Ref, delivery store.Delivery) error {
-	if delivery.Post.ID == "" && d.outbox.InDoubt(d.at.Name, ref) {
+func (d *destination) catchUpNow(ctx context.Context, ref mess.Ref, delivery store.Delivery) error {
+	if delivery.Post.ID == "" && d.outbox.Unconfirmed(d.at.Name, ref) {
 		return errors.New("its card may have been posted, and is being looked for")
 	}
 	if err := d.fetch(ctx, ref); err != nil {
 		return err
 	}
 	d.mu.Lock()
-	l := d.lines[ref]
+	q := d.queues[ref]
 	d.mu.Unlock()
-	if l == nil {
+	if q == nil {
 		return nil
 	}
 	select {
-	case <-l.empty:
+	case <-q.empty:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

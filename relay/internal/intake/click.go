@@ -12,11 +12,11 @@ import (
 	"messrelay/templates"
 )
 
-// clickPatience is how long after it came a stored click may wait for its turn,
-// before it is told that it has been noted. It is real time too.
-const clickPatience = 1200 * time.Millisecond
+// clickTimeout is how long a stored click may wait to be applied before the person is
+// told only that it was noted. It runs on the real clock, as the platform's three seconds do.
+const clickTimeout = 1200 * time.Millisecond
 
-func (d *desk) click(ctx context.Context, r store.Record, click channels.Click) (channels.Response, error) {
+func (d *destination) click(ctx context.Context, r store.Record, click channels.Click) (channels.Response, error) {
 	came := time.Now()
 	if err := d.place(ctx, r, click); err != nil {
 		d.ledger.Log.Warn("cannot tell where a clicked card stands", "ref", r.Thread.Ref, "destination", d.at.Name, "problem", err)
@@ -33,7 +33,7 @@ func (d *desk) click(ctx context.Context, r store.Record, click channels.Click) 
 	select {
 	case notice := <-e.answer:
 		return channels.Response{Notice: notice}, nil
-	case <-time.After(clickPatience - time.Since(came)):
+	case <-time.After(clickTimeout - time.Since(came)):
 	}
 	if !e.claimed.CompareAndSwap(false, true) {
 		return channels.Response{Notice: <-e.answer}, nil
@@ -41,9 +41,9 @@ func (d *desk) click(ctx context.Context, r store.Record, click channels.Click) 
 	return channels.Response{Notice: d.noted(r.Thread, e)}, nil
 }
 
-// offerForm spares a person the typing if their form is sure to be refused. In
-// doubt it opens, since what they send is judged again.
-func (d *desk) offerForm(ctx context.Context, t mess.Thread, e *event) channels.Response {
+// offerForm spares a person the typing if their form is sure to be refused. Otherwise
+// it opens, since what they send is judged again.
+func (d *destination) offerForm(ctx context.Context, t mess.Thread, e *event) channels.Response {
 	in, words := d.input(e), d.at.Templates
 	notice, refused := action.Refusal(t, in)
 	if allowed, err := d.allowsNow(ctx, e.who()); err == nil && !allowed {
@@ -57,11 +57,11 @@ func (d *desk) offerForm(ctx context.Context, t mess.Thread, e *event) channels.
 }
 
 // place takes a click on an unplaced card as proof of where that stands.
-func (d *desk) place(ctx context.Context, r store.Record, click channels.Click) error {
+func (d *destination) place(ctx context.Context, r store.Record, click channels.Click) error {
 	if delivery, _ := ledger.DeliveryTo(r, d.at.Name); !delivery.Unplaced() || click.On == "" {
 		return nil
 	}
-	lookup, cancel := context.WithTimeout(ctx, lookupPatience)
+	lookup, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	post, err := d.at.Locate(lookup, click.On)
 	if err != nil {

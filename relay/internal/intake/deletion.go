@@ -29,7 +29,7 @@ type deletion struct {
 func (h handler) ReplyDeleted(ctx context.Context, where channels.Origin, id string) error {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	for _, d := range h.desksWithCardsAt(where, "") {
+	for _, d := range h.destinationsWithCardsAt(where, "") {
 		if err := d.retract(ctx, id); err != nil {
 			return err
 		}
@@ -37,15 +37,15 @@ func (h handler) ReplyDeleted(ctx context.Context, where channels.Origin, id str
 	return nil
 }
 
-// retract puts a deletion in its thread's line, behind the reply itself.
-func (d *desk) retract(ctx context.Context, id string) error {
-	if err := d.dropHeld(ctx, id); err != nil {
+// retract puts a deletion in its thread's queue, behind the reply itself.
+func (d *destination) retract(ctx context.Context, id string) error {
+	if err := d.dropBuffered(ctx, id); err != nil {
 		return err
 	}
-	// This is asked first: a reply that leaves the line after it is found below.
-	ref := d.lineWith(id)
+	// Search the queues before the store: a reply that leaves its queue meanwhile is then stored.
+	ref := d.queueWith(id)
 	if ref == "" {
-		found, r, err := find(ctx, []*desk{d}, ledger.ReplyAlias, id)
+		found, r, err := find(ctx, []*destination{d}, ledger.ReplyAlias, id)
 		if err != nil || found == nil {
 			return err
 		}
@@ -59,15 +59,15 @@ func (d *desk) retract(ctx context.Context, id string) error {
 	return nil
 }
 
-func (d *desk) noteDeletion(e *event) {
+func (d *destination) noteDeletion(e *event) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	// A deletion may wait long in its line, behind a download.
+	// A deletion may wait long in its queue, behind a download.
 	d.deletions = slices.DeleteFunc(d.deletions, func(old deletion) bool { return old.id == e.Deleted || e.Sent.Sub(old.at) > time.Hour })
 	d.deletions = append(d.deletions, deletion{e.Deleted, e.Sent})
 }
 
-func (d *desk) isPurge(e *event) bool {
+func (d *destination) isPurge(e *event) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	near := 0
@@ -80,7 +80,7 @@ func (d *desk) isPurge(e *event) bool {
 }
 
 // applyDeletion erases all versions of a reply, once it is known not to be part of a purge.
-func (d *desk) applyDeletion(e *event) error {
+func (d *destination) applyDeletion(e *event) error {
 	if wait := d.ledger.Clock.Until(e.Sent.Add(purgeWindow)); wait > 0 {
 		d.sleep(wait)
 	}
@@ -113,7 +113,7 @@ func (d *desk) applyDeletion(e *event) error {
 }
 
 // versions returns the records that hold a deleted message. In a room, each edit is one.
-func (d *desk) versions(e *event) (refs []mess.Ref, err error) {
+func (d *destination) versions(e *event) (refs []mess.Ref, err error) {
 	for ref := e.Ref; ref != ""; {
 		r, err := d.ledger.Store.Get(d.ctx, d.ledger.Name, ref)
 		if errors.Is(err, store.ErrNotFound) || err == nil && !slices.Contains(r.Aliases, ledger.ReplyAlias(d.at.Name, e.Deleted)) {

@@ -35,7 +35,7 @@ const (
 )
 
 // download fails only if the fault is ours, so that the event is kept.
-func (d *desk) download(remote []remoteFile) (downloads, error) {
+func (d *destination) download(remote []remoteFile) (downloads, error) {
 	var got downloads
 	limits := d.ledger.Config.Limits
 	for i, f := range remote {
@@ -68,7 +68,7 @@ func (d *desk) download(remote []remoteFile) (downloads, error) {
 }
 
 // fetchFile returns a *channels.Error if the platform is at fault.
-func (d *desk) fetchFile(f channels.File) (mess.Attachment, error) {
+func (d *destination) fetchFile(f channels.File) (mess.Attachment, error) {
 	if f.Size > d.ledger.Config.Limits.Attachment {
 		return mess.Attachment{}, files.ErrTooBig
 	}
@@ -93,7 +93,7 @@ func (d *desk) fetchFile(f channels.File) (mess.Attachment, error) {
 	}
 }
 
-func (d *desk) fetchOnce(f channels.File) (mess.Attachment, error) {
+func (d *destination) fetchOnce(f channels.File) (mess.Attachment, error) {
 	ctx, cancel := context.WithTimeout(d.ctx, downloadTimeout)
 	defer cancel()
 	body, err := d.at.Link.Platform.Download(ctx, f)
@@ -116,7 +116,7 @@ func (r platformReader) Read(p []byte) (int, error) {
 }
 
 // withPreview keeps the platform's thumbnail of an image that models cannot read.
-func (d *desk) withPreview(file mess.Attachment, f remoteFile) mess.Attachment {
+func (d *destination) withPreview(file mess.Attachment, f remoteFile) mess.Attachment {
 	if file.Kind() != "image" || mess.IsWebImage(file.MIME) || f.Thumbnail == "" {
 		return file
 	}

@@ -46,11 +46,11 @@ type event struct {
 	// Deleted is the ID of a reply that has been deleted.
 	Deleted string `json:"deleted,omitempty"`
 
-	// stray is a held reply as it came, to be answered if it turns out to be to no card.
+	// stray is a buffered reply as it came, to be answered if it turns out to be to no card.
 	stray  *channels.Reply
 	stored bool
-	// answer takes the notice for a click, if its handler is still waiting. The
-	// first to set claimed decides whether it is.
+	// answer takes the notice for a click. Its handler and apply race to set claimed:
+	// if apply wins, the handler must wait for the notice.
 	answer  chan string
 	claimed atomic.Bool
 }
@@ -112,9 +112,9 @@ func (e *event) who() channels.Person {
 	return channels.Person{ID: e.User, Name: e.Name, Groups: e.Groups, Outsider: e.Outsider}
 }
 
-func (d *desk) arrivalID(e *event) string { return d.at.Name + ":" + e.ID }
+func (d *destination) arrivalID(e *event) string { return d.at.Name + ":" + e.ID }
 
-func (d *desk) arrivals(events ...*event) []store.Arrival {
+func (d *destination) arrivals(events ...*event) []store.Arrival {
 	arrivals := make([]store.Arrival, len(events))
 	for i, e := range events {
 		data, _ := json.Marshal(e) // It holds nothing that could fail to encode.

@@ -48,7 +48,7 @@ const (
 
 // fallBehind notes that events may have been missed. It returns before any is
 // fetched, but from then on a thread's new events wait for its old ones.
-func (d *desk) fallBehind() {
+func (d *destination) fallBehind() {
 	d.outbox.NoteGap(d.at.Name)
 	now, p := d.ledger.Now(), d.progress.Load()
 	gap := channels.Gap{Since: p.Until.Add(-overlap), Oldest: slices.MaxFunc([]time.Time{p.Began.Add(-overlap), now.Add(-horizon)}, time.Time.Compare)}
@@ -88,7 +88,7 @@ func (d *desk) fallBehind() {
 }
 
 // fallBehindLater is fallBehind for when the store has just failed.
-func (d *desk) fallBehindLater() {
+func (d *destination) fallBehindLater() {
 	d.unlisted.Store(true)
 	d.gap.Raise()
 }
@@ -96,7 +96,7 @@ func (d *desk) fallBehindLater() {
 func waitsForPerson(t mess.Thread) bool { return !t.Status.Final() || t.AwaitsReply() }
 
 // listening returns the threads that wait for a person, and the latest of the others.
-func (d *desk) listening(ctx context.Context) ([]store.Record, error) {
+func (d *destination) listening(ctx context.Context) ([]store.Record, error) {
 	s, name := d.ledger.Store, d.ledger.Name
 	open, openErr := d.openRecords(ctx)
 	latest, _, latestErr := s.List(ctx, name, store.Query{Set: store.Finished, Limit: rereadCount})
@@ -113,7 +113,7 @@ func (d *desk) listening(ctx context.Context) ([]store.Record, error) {
 }
 
 // addLag is called with the lock held.
-func (d *desk) addLag(ref mess.Ref, l lag) {
+func (d *destination) addLag(ref mess.Ref, l lag) {
 	was := d.behind[ref]
 	d.gaps++
 	d.behind[ref] = lag{gap: d.gaps, open: l.open || was.open, changed: l.changed || was.changed, reread: l.reread || was.reread}
@@ -121,27 +121,27 @@ func (d *desk) addLag(ref mess.Ref, l lag) {
 }
 
 // markChanged has a thread's history read before its next event is applied.
-func (d *desk) markChanged(ref mess.Ref, open bool) {
+func (d *destination) markChanged(ref mess.Ref, open bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.addLag(ref, lag{open: open, changed: true})
 }
 
-func (d *desk) isBehind(ref mess.Ref) bool {
+func (d *destination) isBehind(ref mess.Ref) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	_, behind := d.behind[ref]
 	return behind
 }
 
-func (d *desk) isCaughtUp() bool {
+func (d *destination) isCaughtUp() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.survey == nil && len(d.behind) == 0 && !d.unlisted.Load()
 }
 
 // inTurn lists the threads that are behind in the order in which to read them.
-func (d *desk) inTurn() []mess.Ref {
+func (d *destination) inTurn() []mess.Ref {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return slices.SortedFunc(maps.Keys(d.behind), func(a, b mess.Ref) int {
@@ -152,7 +152,7 @@ func (d *desk) inTurn() []mess.Ref {
 // Doubt says why replies to a card may be missing from its thread, or returns "".
 // A catch-up that goes smoothly is over too soon to be worth a word.
 func (in *Intake) Doubt(ref mess.Ref, delivery store.Delivery) string {
-	if d := in.desks[delivery.Destination]; d != nil && delivery.Post.ID != "" && d.delayed.Load() {
+	if d := in.destinations[delivery.Destination]; d != nil && delivery.Post.ID != "" && d.delayed.Load() {
 		if d.isBehind(ref) || d.surveying() != nil {
 			return "replies or edits from while the relay was offline may be missing; they are still being fetched, so look again later"
 		}

@@ -1,11 +1,10 @@
 // Package intake turns what people do in chat into MESS messages: each event
 // once, in the order of its thread, and none lost.
 //
-// The Switchboard finds the desk of an event's destination, which returns only once
-// the event is stored (accept.go, click.go). One that can be applied at once is
-// (apply.go). Any other joins its thread's line (line.go), behind replies that were
-// missed and files that are downloading (download.go). One that overtakes the answer
-// to our own post waits for it (held.go).
+// router.go finds an event's destination, which acknowledges the event only once it is
+// stored (accept.go, click.go). Most events are applied at once (apply.go). One that must
+// wait for a download (download.go) or for missed replies joins its thread's queue
+// (queue.go). A reply that arrives before we know our own card's ID is buffered (buffer.go).
 //
 // After a gap in the connection (gap.go, progress.go), the platform is asked what changed
 // (survey.go), those threads are read (catchup.go), and the open cards are checked (lostcards.go).
@@ -29,14 +28,14 @@ import (
 
 // Intake takes in one tenant's chat events.
 type Intake struct {
-	ledger  *ledger.Ledger
-	desks   map[string]*desk
-	cancel  context.CancelFunc
-	working sync.WaitGroup
+	ledger       *ledger.Ledger
+	destinations map[string]*destination
+	cancel       context.CancelFunc
+	working      sync.WaitGroup
 }
 
-// desk takes in the events of one destination.
-type desk struct {
+// destination takes in the events of one channel or direct conversation.
+type destination struct {
 	ctx     context.Context
 	ledger  *ledger.Ledger
 	outbox  *outbox.Outbox
@@ -45,15 +44,16 @@ type desk struct {
 	// room is nil unless the destination is bridged to one.
 	room *room
 
-	mu    sync.Mutex
-	lines map[mess.Ref]*line
-	// behind holds the threads that may have missed something, and gaps numbers their lags.
+	mu     sync.Mutex
+	queues map[mess.Ref]*queue
+	// behind holds the threads that may have missed something. gaps counts the additions
+	// to it, so that a read which began before one does not clear it.
 	behind map[mess.Ref]lag
 	gaps   int
 	gap    feed.Signal
 	// survey is set from a gap until all that it hid has been fetched.
 	survey *survey
-	// delayed is set while the platform keeps that waiting.
+	// delayed is set while the catch-up waits out a failure or a rate limit.
 	delayed   atomic.Bool
 	deletions []deletion
 	// unlisted is set if the store could not say which threads are behind.
@@ -62,38 +62,38 @@ type desk struct {
 	readAgain time.Time
 
 	progress atomic.Pointer[progress]
-	// progressMu is held while it is changed.
+	// progressMu orders the changes to progress.
 	progressMu sync.Mutex
 
 	// cursorMu keeps a history's cursor from being read before the replies that
-	// it has passed are in their line.
+	// it has passed are in their queue.
 	cursorMu sync.Mutex
 
-	heldMu sync.Mutex
-	// held are replies to posts that may yet turn out to be our cards.
-	held []*event
-	// deleted are the IDs of posts that have gone, and may likewise.
+	bufferMu sync.Mutex
+	// buffered are replies to posts that may yet turn out to be our cards.
+	buffered []*event
+	// deleted are the IDs of deleted posts that may yet turn out to be our cards.
 	deleted []string
 }
 
 // New makes an Intake that does nothing until it is started.
 func New(l *ledger.Ledger, o *outbox.Outbox) *Intake {
 	ctx, cancel := context.WithCancel(l.Tenure())
-	in := &Intake{ledger: l, desks: map[string]*desk{}, cancel: cancel}
-	for name, destination := range l.Destinations {
-		in.desks[name] = &desk{
-			ctx: ctx, ledger: l, outbox: o, at: destination, working: &in.working,
-			lines: map[mess.Ref]*line{}, behind: map[mess.Ref]lag{}, gap: feed.NewSignal(),
+	in := &Intake{ledger: l, destinations: map[string]*destination{}, cancel: cancel}
+	for name, at := range l.Destinations {
+		in.destinations[name] = &destination{
+			ctx: ctx, ledger: l, outbox: o, at: at, working: &in.working,
+			queues: map[mess.Ref]*queue{}, behind: map[mess.Ref]lag{}, gap: feed.NewSignal(),
 		}
-		in.desks[name].progress.Store(&progress{})
-		in.desks[name].room = newRoom(in.desks[name])
+		in.destinations[name].progress.Store(&progress{})
+		in.destinations[name].room = newRoom(in.destinations[name])
 	}
 	return in
 }
 
 // Start takes up the events that an earlier run stored.
 func (in *Intake) Start(ctx context.Context) error {
-	if len(in.desks) == 0 {
+	if len(in.destinations) == 0 {
 		return nil
 	}
 	arrivals, err := in.ledger.Store.Arrivals(ctx, in.ledger.Name)
@@ -109,7 +109,7 @@ func (in *Intake) Start(ctx context.Context) error {
 		stored[arrival.Destination] = append(stored[arrival.Destination], e)
 	}
 	// One for a destination that has gone stays stored, in case it comes back.
-	for name, d := range in.desks {
+	for name, d := range in.destinations {
 		if err := d.start(ctx, stored[name]); err != nil {
 			return err
 		}
@@ -117,8 +117,8 @@ func (in *Intake) Start(ctx context.Context) error {
 	return nil
 }
 
-func (d *desk) start(ctx context.Context, stored []*event) error {
-	// History's cursor has passed the stored replies, so they must be in line before it is read.
+func (d *destination) start(ctx context.Context, stored []*event) error {
+	// History's cursor has passed the stored replies, so they must be in the queue before it is read.
 	d.cursorMu.Lock()
 	defer d.cursorMu.Unlock()
 	if d.at.OneWay() != nil {
@@ -139,12 +139,12 @@ func (d *desk) start(ctx context.Context, stored []*event) error {
 	for _, e := range stored {
 		d.resume(e)
 	}
-	d.releaseHeld()
+	d.flushBuffer()
 	return nil
 }
 
-// spawn runs work in the background, unless the desk has stopped.
-func (d *desk) spawn(work func()) {
+// spawn runs work in the background, unless the destination has stopped.
+func (d *destination) spawn(work func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.ctx.Err() == nil {
@@ -155,8 +155,8 @@ func (d *desk) spawn(work func()) {
 // Stop leaves what is unfinished in the store, for the next run.
 func (in *Intake) Stop() {
 	in.cancel()
-	for _, d := range in.desks {
-		// Whoever holds the lock has finished starting work once it is free.
+	for _, d := range in.destinations {
+		// Work starts under this lock, so none starts after it has been taken here.
 		d.mu.Lock()
 		clear(d.behind)
 		d.mu.Unlock()
@@ -166,9 +166,9 @@ func (in *Intake) Stop() {
 
 // Idle reports whether no event is waiting to be fetched or applied.
 func (in *Intake) Idle() bool {
-	for _, d := range in.desks {
+	for _, d := range in.destinations {
 		d.mu.Lock()
-		busy := len(d.lines) > 0 || d.survey != nil
+		busy := len(d.queues) > 0 || d.survey != nil
 		d.mu.Unlock()
 		if busy {
 			return false
@@ -179,18 +179,18 @@ func (in *Intake) Idle() bool {
 
 // PostSettled implements outbox.Listener.
 func (in *Intake) PostSettled(destination string) {
-	d := in.desks[destination]
+	d := in.destinations[destination]
 	d.noteChannel(d.at.Place().Channel)
-	d.releaseHeld()
+	d.flushBuffer()
 	d.replaceDeleted(d.ctx)
 }
 
 // CardFound implements outbox.Listener.
 func (in *Intake) CardFound(destination string, ref mess.Ref, adopt func() error) error {
-	d := in.desks[destination]
+	d := in.destinations[destination]
 	// Every reply takes this lock, so none finds the card before it is marked.
-	d.heldMu.Lock()
-	defer d.heldMu.Unlock()
+	d.bufferMu.Lock()
+	defer d.bufferMu.Unlock()
 	defer d.markChanged(ref, true)
 	return adopt()
 }
@@ -199,7 +199,7 @@ func (in *Intake) CardFound(destination string, ref mess.Ref, adopt func() error
 // been applied.
 func (in *Intake) CatchUp(ctx context.Context, r store.Record) error {
 	for _, delivery := range r.Deliveries {
-		if d := in.desks[delivery.Destination]; d != nil && d.at.OneWay() == nil {
+		if d := in.destinations[delivery.Destination]; d != nil && d.at.OneWay() == nil {
 			if err := d.catchUpNow(ctx, r.Thread.Ref, delivery); err != nil {
 				return err
 			}

@@ -18,21 +18,21 @@ const maxListed = 50
 // that the person can read.
 func (h handler) List(ctx context.Context, where channels.Origin, who channels.Person) (channels.Listing, error) {
 	h.mu.RLock()
-	desks, inside := h.desksAt(where, who.ID), true
-	if len(desks) == 0 || where.Direct {
-		desks, inside = h.desks[h.link], false
+	destinations, inside := h.destinationsAt(where, who.ID), true
+	if len(destinations) == 0 || where.Direct {
+		destinations, inside = h.destinations[h.link], false
 	}
 	h.mu.RUnlock()
 
 	var list templates.List
-	var shown []*desk
+	var shown []*destination
 	type key struct {
 		tenant store.Tenant
 		ref    mess.Ref
 	}
 	listed := map[key]bool{}
 	openOf := map[store.Tenant][]store.Record{}
-	for _, d := range desks {
+	for _, d := range destinations {
 		all, read := openOf[d.ledger.Name]
 		if !read {
 			var err error
@@ -71,8 +71,8 @@ func (h handler) List(ctx context.Context, where channels.Origin, who channels.P
 	return wordsOf(shown).Listing(list), nil
 }
 
-// shows reports whether a person may be told of all the desk's requests.
-func (d *desk) shows(ctx context.Context, who channels.Person, inside bool) bool {
+// shows reports whether a person may be told of all the destination's requests.
+func (d *destination) shows(ctx context.Context, who channels.Person, inside bool) bool {
 	to := d.at.Address()
 	if to.User != "" {
 		return to.User == who.ID
@@ -91,17 +91,17 @@ func (d *desk) shows(ctx context.Context, who channels.Person, inside bool) bool
 }
 
 // openRecords returns the open threads that have a card here, newest first.
-func (d *desk) openRecords(ctx context.Context) ([]store.Record, error) {
+func (d *destination) openRecords(ctx context.Context) ([]store.Record, error) {
 	all, err := d.tenantsOpen(ctx)
 	return d.withCard(all), err
 }
 
-func (d *desk) tenantsOpen(ctx context.Context) ([]store.Record, error) {
+func (d *destination) tenantsOpen(ctx context.Context) ([]store.Record, error) {
 	open, _, err := d.ledger.Store.List(ctx, d.ledger.Name, store.Query{Set: store.Open})
 	return open, err
 }
 
-func (d *desk) withCard(records []store.Record) (here []store.Record) {
+func (d *destination) withCard(records []store.Record) (here []store.Record) {
 	for _, r := range records {
 		if _, ok := ledger.DeliveryTo(r, d.at.Name); ok {
 			here = append(here, r)

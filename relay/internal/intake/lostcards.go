@@ -14,9 +14,9 @@ import (
 
 // replaceDeleted acts on the deletions that were of our cards. One may overtake
 // the answer to its post, so the others are kept until every post is settled.
-func (d *desk) replaceDeleted(ctx context.Context) {
-	d.heldMu.Lock()
-	defer d.heldMu.Unlock()
+func (d *destination) replaceDeleted(ctx context.Context) {
+	d.bufferMu.Lock()
+	defer d.bufferMu.Unlock()
 	if len(d.deleted) == 0 {
 		return
 	}
@@ -36,7 +36,7 @@ func (d *desk) replaceDeleted(ctx context.Context) {
 	})
 }
 
-func (d *desk) cardLost(ctx context.Context, ref mess.Ref, postID string) error {
+func (d *destination) cardLost(ctx context.Context, ref mess.Ref, postID string) error {
 	_, err := d.ledger.Update(ctx, ref, func(r store.Record) (store.Record, error) {
 		return ledger.CardLost(r, d.at.Name, postID, d.ledger.Now())
 	})
@@ -44,7 +44,7 @@ func (d *desk) cardLost(ctx context.Context, ref mess.Ref, postID string) error 
 }
 
 // checkCards looks at the open cards after a gap, for thumbs and for those that have gone.
-func (d *desk) checkCards(s *survey) error {
+func (d *destination) checkCards(s *survey) error {
 	open, err := d.openRecords(d.ctx)
 	if err != nil {
 		return err
@@ -70,7 +70,7 @@ func (d *desk) checkCards(s *survey) error {
 }
 
 // checkCardsIn takes records newest first.
-func (d *desk) checkCardsIn(channel string, open []store.Record) error {
+func (d *destination) checkCardsIn(channel string, open []store.Record) error {
 	oldest := open[len(open)-1].Thread.Created
 	found, err := d.at.Link.Platform.FindCards(d.ctx, channel, oldest.Add(-time.Minute))
 	abandoned := err != nil && channels.Classify(err).Kind == channels.Broken && d.hasMovedFrom(channel)
@@ -102,8 +102,8 @@ func (d *desk) checkCardsIn(channel string, open []store.Record) error {
 
 // hasMovedFrom reports whether the destination now works in another channel. Its cards
 // follow only if the bot is shut out of the old one, where nobody could answer them.
-func (d *desk) hasMovedFrom(channel string) bool {
-	ctx, cancel := context.WithTimeout(d.ctx, historyPatience)
+func (d *destination) hasMovedFrom(channel string) bool {
+	ctx, cancel := context.WithTimeout(d.ctx, historyTimeout)
 	defer cancel()
 	d.at.AwaitCheck(ctx)
 	current := d.at.Place().Channel

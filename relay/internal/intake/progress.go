@@ -27,9 +27,9 @@ const (
 	progressStep = 10 * time.Minute
 )
 
-func (d *desk) progressKey() string { return "listened/" + d.at.Name + "/" }
+func (d *destination) progressKey() string { return "listened/" + d.at.Name + "/" }
 
-func (d *desk) loadProgress(ctx context.Context) error {
+func (d *destination) loadProgress(ctx context.Context) error {
 	s, name, now := d.ledger.Store, d.ledger.Name, d.ledger.Now()
 	state, err := s.State(ctx, name, d.progressKey())
 	if err != nil {
@@ -49,7 +49,7 @@ func (d *desk) loadProgress(ctx context.Context) error {
 }
 
 // saveProgress only logs a failure, after which more is read than need be.
-func (d *desk) saveProgress(change func(*progress)) {
+func (d *destination) saveProgress(change func(*progress)) {
 	d.progressMu.Lock()
 	defer d.progressMu.Unlock()
 	p := *d.progress.Load()
@@ -62,11 +62,11 @@ func (d *desk) saveProgress(change func(*progress)) {
 	}
 }
 
-func (d *desk) hasCardsIn(channel string) bool {
+func (d *destination) hasCardsIn(channel string) bool {
 	return slices.Contains(d.progress.Load().Channels, channel)
 }
 
-func (d *desk) noteChannel(channel string) {
+func (d *destination) noteChannel(channel string) {
 	if channel != "" && d.at.OneWay() == nil && !d.hasCardsIn(channel) {
 		d.saveProgress(func(p *progress) {
 			p.Channels = slices.Compact(slices.Sorted(slices.Values(append(p.Channels, channel))))
@@ -76,7 +76,7 @@ func (d *desk) noteChannel(channel string) {
 
 // heardLive moves the progress on. Only an event proves that the connection is alive:
 // its status can be hours out of date after a laptop has slept.
-func (d *desk) heardLive(sent time.Time) {
+func (d *destination) heardLive(sent time.Time) {
 	if sent.Sub(d.progress.Load().Until) > progressStep && d.isCaughtUp() {
 		d.saveProgress(func(p *progress) { p.Until = sent })
 	}

@@ -13,7 +13,7 @@ import (
 // cannot echo: adapters drop what bots write, and a post gets no card where it
 // was written.
 type room struct {
-	*desk
+	*destination
 	bridge office.Bridge
 	// opened is when the bridge first ran. What was written before is left out.
 	opened time.Time
@@ -26,11 +26,11 @@ type room struct {
 // roomThread is a conversation that has yet to be read from its cursor.
 type roomThread struct{ root, cursor string }
 
-func newRoom(d *desk) *room {
+func newRoom(d *destination) *room {
 	if d.at.Config.Room == "" {
 		return nil
 	}
-	return &room{desk: d, bridge: office.Bridge{Ledger: d.ledger, At: d.at}}
+	return &room{destination: d, bridge: office.Bridge{Ledger: d.ledger, At: d.at}}
 }
 
 // hear lets what was missed go first, if that does not take long.
@@ -38,7 +38,7 @@ func (r *room) hear(ctx context.Context, m channels.Reply) error {
 	if s := r.surveying(); s != nil && !r.delayed.Load() {
 		select {
 		case <-s.done:
-		case <-time.After(clickPatience):
+		case <-time.After(clickTimeout):
 		}
 	}
 	return r.post(ctx, m)
@@ -98,11 +98,11 @@ func (h handler) Follows(channel string) bool {
 		return true
 	}
 	defer h.mu.RUnlock()
-	return roomAmong(h.desksAt(channels.Origin{Channel: channel}, "")) != nil
+	return roomAmong(h.destinationsAt(channels.Origin{Channel: channel}, "")) != nil
 }
 
-func roomAmong(desks []*desk) *room {
-	for _, d := range desks {
+func roomAmong(destinations []*destination) *room {
+	for _, d := range destinations {
 		if d.room != nil {
 			return d.room
 		}

@@ -26,7 +26,7 @@ func strayNotice(m channels.Reply) (_ templates.Notice, needed bool) {
 }
 
 // answerStray tells a person, once, that their message reached no agent.
-func (d *desk) answerStray(m channels.Reply) {
+func (d *destination) answerStray(m channels.Reply) {
 	notice, needed := strayNotice(m)
 	teller, able := d.at.Link.Platform.(channels.Teller)
 	if !needed || !able || d.ledger.Clock.Since(m.Sent) > strayAge {
@@ -58,7 +58,7 @@ func (d *desk) answerStray(m channels.Reply) {
 func (h handler) answerStranger(ctx context.Context, m channels.Reply) {
 	notice, needed := strayNotice(m)
 	if teller, able := h.link.Platform.(channels.Teller); needed && able && m.Direct {
-		ctx, cancel := context.WithTimeout(ctx, clickPatience)
+		ctx, cancel := context.WithTimeout(ctx, clickTimeout)
 		defer cancel()
 		if err := teller.Tell(ctx, m, wordsOf(nil).Notice(notice, mess.Thread{}, templates.Detail{})); err != nil {
 			h.log.Warn("cannot answer a direct message", "problem", err)

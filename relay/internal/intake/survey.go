@@ -16,7 +16,7 @@ import (
 type survey struct {
 	channels.Gap
 	began time.Time
-	// number is that of the last lag that it can clear.
+	// number is the count of gaps when it began. It clears no lag that was added later.
 	number int
 	// channels are those still to be asked about, and page is the first one's next.
 	channels []string
@@ -30,7 +30,7 @@ type survey struct {
 }
 
 // surveying returns the survey that is under way, if one is.
-func (d *desk) surveying() *survey {
+func (d *destination) surveying() *survey {
 	d.mu.Lock()
 	s := d.survey
 	d.mu.Unlock()
@@ -46,7 +46,7 @@ func (d *desk) surveying() *survey {
 }
 
 // runSurvey reads pages until there are no more, or one has to be tried again.
-func (d *desk) runSurvey(s *survey) error {
+func (d *destination) runSurvey(s *survey) error {
 	reader, able := d.at.Link.Platform.(channels.ChangeReader)
 	for s.blind = s.blind || !able; able && len(s.channels) > 0; {
 		channel := s.channels[0]
@@ -79,7 +79,7 @@ func (d *desk) runSurvey(s *survey) error {
 	return nil
 }
 
-func (d *desk) takeChanges(channel string, changes channels.Changes) error {
+func (d *destination) takeChanges(channel string, changes channels.Changes) error {
 	inRoom := d.room != nil && channel == d.at.Config.ID
 	for _, thread := range changes.Threads {
 		ours, err := d.noteActivity(thread)
@@ -105,7 +105,7 @@ func (d *desk) takeChanges(channel string, changes channels.Changes) error {
 }
 
 // noteActivity reports whether a message stands under the card of a request or a note.
-func (d *desk) noteActivity(a channels.Activity) (ours bool, err error) {
+func (d *destination) noteActivity(a channels.Activity) (ours bool, err error) {
 	r, err := d.ledger.Store.Find(d.ctx, d.ledger.Name, ledger.PostAlias(d.at.Name, a.Root))
 	if errors.Is(err, store.ErrNotFound) || r.Kind == store.Mail {
 		return false, nil

@@ -27,7 +27,7 @@ func fromThumb(t channels.Thumb, ref mess.Ref, now time.Time) *event {
 }
 
 // takesThumbs reports whether the card here shows Yes and No. On any other, a thumb means nothing.
-func (d *desk) takesThumbs(r store.Record) bool {
+func (d *destination) takesThumbs(r store.Record) bool {
 	return !r.Held() && !d.at.ForApprovals() && d.at.Config.CompleteOnReply != config.Never &&
 		slices.Contains(action.Choices(d.at.Sees(r.Thread)), channels.Choice{Action: channels.ActYes})
 }
@@ -35,9 +35,9 @@ func (d *desk) takesThumbs(r store.Record) bool {
 func (h handler) Vote(ctx context.Context, thumb channels.Thumb) error {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	desks := h.desksWithCardsAt(thumb.Origin, thumb.Who.ID)
-	posting := unsettled(desks)
-	d, r, err := find(ctx, desks, ledger.PostAlias, thumb.On)
+	destinations := h.destinationsWithCardsAt(thumb.Origin, thumb.Who.ID)
+	posting := unsettled(destinations)
+	d, r, err := find(ctx, destinations, ledger.PostAlias, thumb.On)
 	switch {
 	case err != nil || d != nil && r.Thread.Status.Final():
 		return err
@@ -45,7 +45,7 @@ func (h handler) Vote(ctx context.Context, thumb channels.Thumb) error {
 		return d.accept(ctx, fromThumb(thumb, r.Thread.Ref, d.ledger.Now()))
 	}
 	for _, d := range posting {
-		if err := d.hold(ctx, fromThumb(thumb, "", d.ledger.Now())); err != nil {
+		if err := d.buffer(ctx, fromThumb(thumb, "", d.ledger.Now())); err != nil {
 			return err
 		}
 	}
@@ -54,7 +54,7 @@ func (h handler) Vote(ctx context.Context, thumb channels.Thumb) error {
 
 // fetchThumbs applies the thumbs that were given in a gap, unless they disagree: their
 // order is not known.
-func (d *desk) fetchThumbs(r store.Record) error {
+func (d *destination) fetchThumbs(r store.Record) error {
 	delivery, _ := ledger.DeliveryTo(r, d.at.Name)
 	reader, able := d.at.Link.Platform.(channels.ThumbReader)
 	if !able || delivery.Post.ID == "" || !d.takesThumbs(r) {

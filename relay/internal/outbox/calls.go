@@ -25,18 +25,18 @@ const (
 const callTimeout = 2 * time.Minute
 
 // try makes a call, unless the platform has said to wait with calls of its kind.
-func (l *lane) try(kind call, request func(context.Context) error) *channels.Error {
-	if l.ledger.Tenure().Err() != nil {
+func (q *queue) try(kind call, request func(context.Context) error) *channels.Error {
+	if q.ledger.Tenure().Err() != nil {
 		return &channels.Error{Kind: channels.Temporary, Message: "another replica takes over"}
 	}
-	l.mu.Lock()
-	wait := l.closedFor(kind)
-	l.mu.Unlock()
+	q.mu.Lock()
+	wait := q.limitedFor(kind)
+	q.mu.Unlock()
 	if wait > 0 {
 		return &channels.Error{Kind: channels.RateLimited, Message: "waiting out a rate limit", RetryAfter: wait}
 	}
 
-	ctx, cancel := context.WithTimeout(l.ctx, callTimeout)
+	ctx, cancel := context.WithTimeout(q.ctx, callTimeout)
 	defer cancel()
 	err := request(ctx)
 	if err == nil {
@@ -47,32 +47,32 @@ func (l *lane) try(kind call, request func(context.Context) error) *channels.Err
 		if failure.RetryAfter <= 0 {
 			failure.RetryAfter = time.Second
 		}
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.gates[kind] = l.ledger.Clock.Now().Add(failure.RetryAfter)
-		l.after(failure.RetryAfter, func() {})
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.limitedUntil[kind] = q.ledger.Clock.Now().Add(failure.RetryAfter)
+		q.after(failure.RetryAfter, func() {})
 	}
 	return &failure
 }
 
-func (l *lane) closedFor(kind call) time.Duration {
-	return l.gates[kind].Sub(l.ledger.Clock.Now())
+func (q *queue) limitedFor(kind call) time.Duration {
+	return q.limitedUntil[kind].Sub(q.ledger.Clock.Now())
 }
 
 // postpone records why a job failed, and returns how long it should wait. A
 // rate limit costs it no attempt.
-func (l *lane) postpone(j *job, failure *channels.Error) time.Duration {
-	r, d := l.current(j)
+func (q *queue) postpone(j *job, failure *channels.Error) time.Duration {
+	r, d := q.current(j)
 	state, pause := store.Waiting, failure.RetryAfter
 	if failure.Kind != channels.RateLimited {
 		state, pause = store.Retry, j.nextPause()
 	}
-	if d.Unfinished() && (d.State != state || d.Problem != failure.Message) && l.ctx.Err() == nil {
+	if d.Unfinished() && (d.State != state || d.Problem != failure.Message) && q.ctx.Err() == nil {
 		if state == store.Retry {
-			l.ledger.Log.Warn("a delivery will be tried again", "ref", r.Thread.Ref, "destination", l.to.Name, "problem", failure.Message)
+			q.ledger.Log.Warn("a delivery will be tried again", "ref", r.Thread.Ref, "destination", q.to.Name, "problem", failure.Message)
 		}
 		// If this fails, the delivery is still unfinished, which is what matters.
-		_ = l.save(r.Thread.Ref, d, func(_ store.Record, d *store.Delivery) { d.State, d.Problem = state, failure.Message })
+		_ = q.save(r.Thread.Ref, d, func(_ store.Record, d *store.Delivery) { d.State, d.Problem = state, failure.Message })
 	}
 	return pause
 }

@@ -9,7 +9,7 @@ import (
 	"messrelay/channels"
 )
 
-// health is what a lane knows of whether it can post.
+// health is what a queue knows of whether it can post.
 type health struct {
 	// known is set after the first check, and ok while nothing is wrong.
 	known, ok bool
@@ -32,63 +32,63 @@ const idleCheckPause = 5 * time.Minute
 const warningPause = time.Minute
 
 // checkSoon brings the next check of a broken destination forward.
-func (l *lane) checkSoon() {
-	if h := &l.health; h.known && !h.ok && !h.checking {
-		l.checkAfter(time.Second - l.ledger.Clock.Since(h.last))
+func (q *queue) checkSoon() {
+	if h := &q.health; h.known && !h.ok && !h.checking {
+		q.checkAfter(time.Second - q.ledger.Clock.Since(h.last))
 	}
 }
 
-func (l *lane) checkAfter(pause time.Duration) {
-	h := &l.health
+func (q *queue) checkAfter(pause time.Duration) {
+	h := &q.health
 	if h.cancelNext != nil {
 		h.cancelNext()
 	}
 	if h.due = pause <= 0; !h.due {
-		h.cancelNext = l.after(pause, func() { h.due = true })
+		h.cancelNext = q.after(pause, func() { h.due = true })
 	}
 }
 
-func (l *lane) dispatchCheck() {
-	h := &l.health
-	// Checking an executor opens a conversation with them, so that waits for need.
-	if !h.due || h.checking || !l.to.IsChannel() && len(l.jobs) == 0 {
+func (q *queue) dispatchCheck() {
+	h := &q.health
+	// Checking an executor opens a direct conversation, so wait until there is a card for them.
+	if !h.due || h.checking || !q.to.IsChannel() && len(q.jobs) == 0 {
 		return
 	}
 	h.due, h.checking = false, true
-	l.run(func() func() {
+	q.run(func() func() {
 		var place channels.Place
-		failure := l.try(checkPlace, func(ctx context.Context) (err error) {
-			place, err = l.platform.Check(ctx, l.to.Address())
+		failure := q.try(checkPlace, func(ctx context.Context) (err error) {
+			place, err = q.platform.Check(ctx, q.to.Address())
 			return err
 		})
 		return func() {
-			h.known, h.checking, h.last = true, false, l.ledger.Clock.Now()
+			h.known, h.checking, h.last = true, false, q.ledger.Clock.Now()
 			if failure != nil {
-				l.broken(failure)
+				q.broken(failure)
 				return
 			}
 			h.ok = true
-			l.to.SetPlace(place)
+			q.to.SetPlace(place)
 			if len(place.Warnings) > 0 {
-				l.checkAfter(warningPause)
+				q.checkAfter(warningPause)
 			}
-			if !h.postRefused || l.toPost.empty() {
-				l.to.SetProblem("")
+			if !h.postRefused || q.toPost.empty() {
+				q.to.SetProblem("")
 			}
 		}
 	})
 }
 
 // broken stops new cards until a check passes.
-func (l *lane) broken(failure *channels.Error) {
-	if !l.running {
+func (q *queue) broken(failure *channels.Error) {
+	if !q.running {
 		return
 	}
-	l.health.ok = false
-	l.to.SetProblem(failure.Message)
-	pause := max(l.health.pause.NextBackOff(), failure.RetryAfter)
-	if len(l.jobs) == 0 && failure.Kind == channels.Broken {
+	q.health.ok = false
+	q.to.SetProblem(failure.Message)
+	pause := max(q.health.pause.NextBackOff(), failure.RetryAfter)
+	if len(q.jobs) == 0 && failure.Kind == channels.Broken {
 		pause = idleCheckPause
 	}
-	l.checkAfter(pause)
+	q.checkAfter(pause)
 }

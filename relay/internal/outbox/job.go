@@ -8,17 +8,17 @@ import (
 	"messrelay/store"
 )
 
-// job is one thread's unfinished work at one destination. The lane's lock
-// guards it, but memory belongs to whoever set running.
+// job is one thread's unfinished work at one destination. The queue's lock
+// guards it, except that the goroutine which runs the job uses memory without the lock.
 type job struct {
 	record   store.Record
 	delivery store.Delivery
 	running  bool
-	// queued is the queue that the job is in, if any.
-	queued *queue
+	// queued is the list that the job is in, if any.
+	queued *readyList
 	// turn is the one that the job last took.
 	turn uint64
-	// asleep ends the job's wait for a retry.
+	// asleep is set while the job waits for a retry, and cancels that timer.
 	asleep func()
 	memory
 }
@@ -26,10 +26,9 @@ type job struct {
 // memory is what a job knows beyond the store. A restart forgets it, and
 // assumes the worst.
 type memory struct {
-	// cardDoubt is set while the card may have been posted; noteDoubt likewise
-	// for the first task's notes.
-	cardDoubt, noteDoubt doubt
-	// resent is set if the card was posted again after a doubt.
+	// card is the last attempt to post the card, and note that for the first task's notes.
+	card, note attempt
+	// resent is set if the card was posted again after an unconfirmed attempt.
 	resent bool
 	// resumed is set while the first task is one that an earlier run left, which
 	// may have posted any number of its notes.
@@ -39,21 +38,23 @@ type memory struct {
 	pause *backoff.ExponentialBackOff
 }
 
-// doubt is a post that may have arrived.
-type doubt struct {
-	open   bool
+// attempt is one try at posting.
+type attempt struct {
+	// unconfirmed is set if it may or may not have arrived, as after a timeout.
+	unconfirmed bool
+	// misses counts the reads of history that did not find it.
 	misses int
 }
 
-// lookGap is how long a platform gets to show a post in its history.
-const lookGap = 5 * time.Second
+// historyDelay is how long a platform gets to show a post in its history.
+const historyDelay = 5 * time.Second
 
-// miss records a look that found nothing, and reports whether that settles it.
-func (d *doubt) miss() (notSent bool) {
-	if d.misses++; d.misses < 2 {
+// miss records that history lacks the post. History can lag, so it takes two misses.
+func (a *attempt) miss() (notSent bool) {
+	if a.misses++; a.misses < 2 {
 		return false
 	}
-	*d = doubt{}
+	*a = attempt{}
 	return true
 }
 

@@ -19,31 +19,31 @@ import (
 const maxNotes = 5
 
 // notes returns what a task says, in pieces that the platform takes.
-func (l *lane) notes(t mess.Thread, d store.Delivery, task store.Task) []channels.Note {
-	if task.While != "" && task.While != l.to.Sees(t).Status {
+func (q *queue) notes(t mess.Thread, d store.Delivery, task store.Task) []channels.Note {
+	if task.While != "" && task.While != q.to.Sees(t).Status {
 		return nil
 	}
 	// Without a thread to hold it, the conversation is left to the web inbox.
-	if task.Message != "" && l.to.OneWay() != nil {
+	if task.Message != "" && q.to.OneWay() != nil {
 		return nil
 	}
 	text, uploads := task.Notice, []channels.Upload(nil)
 	if task.Rest {
-		text, uploads = l.rest(t, task.CardFiles)
+		text, uploads = q.rest(t, task.CardFiles)
 	} else if task.Held > 0 {
-		text, uploads = l.heldMessage(t, task.Held)
+		text, uploads = q.awaitingApproval(t, task.Held)
 	} else if i := slices.IndexFunc(t.Messages, func(m mess.Message) bool { return m.ID == task.Message }); i > 0 {
-		text, uploads = l.to.Templates.Update(t, t.Messages[i]), l.uploads(t, t.Messages[i].Content())
+		text, uploads = q.to.Templates.Update(t, t.Messages[i]), q.uploads(t, t.Messages[i].Content())
 	}
 
-	limits := l.platform.Limits()
+	limits := q.platform.Limits()
 	pieces := limits.Split(text)
 	limit := files.Size(limits.Upload)
 	if limits.Upload == 0 {
 		pieces, limit = pieces[:min(len(pieces), maxNotes)], ""
 	}
 	if len(pieces) > maxNotes {
-		pieces = []string{pieces[0], l.notice(templates.RestInFile, t, templates.Detail{Limit: limit})}
+		pieces = []string{pieces[0], q.notice(templates.RestInFile, t, templates.Detail{Limit: limit})}
 		uploads = append([]channels.Upload{textFile(string(t.Ref)+".txt", text)}, uploads...)
 	}
 	var notes []channels.Note
@@ -54,15 +54,15 @@ func (l *lane) notes(t mess.Thread, d store.Delivery, task store.Task) []channel
 	for _, upload := range uploads {
 		note := channels.Note{Files: []channels.Upload{upload}}
 		if upload.Size == 0 {
-			note = channels.Note{Text: l.notice(templates.FileNotShown, t, templates.Detail{Text: upload.Name})}
+			note = channels.Note{Text: q.notice(templates.FileNotShown, t, templates.Detail{Text: upload.Name})}
 		} else if upload.Size > limits.Upload {
-			note = channels.Note{Text: l.notice(templates.FileNotShown, t, templates.Detail{Text: upload.Name, Limit: limit})}
+			note = channels.Note{Text: q.notice(templates.FileNotShown, t, templates.Detail{Text: upload.Name, Limit: limit})}
 		}
 		notes = append(notes, note)
 	}
 
 	for i := range notes {
-		notes[i].Key, notes[i].Subject = task.Key+strconv.Itoa(i), l.to.Subject(t)
+		notes[i].Key, notes[i].Subject = task.Key+strconv.Itoa(i), q.to.Subject(t)
 		notes[i].Subject.Reminder = task.While != ""
 		switch {
 		case task.Notice != "" && !task.OfferDone && task.While == "":
@@ -70,7 +70,7 @@ func (l *lane) notes(t mess.Thread, d store.Delivery, task store.Task) []channel
 		case i == 0 && task.For != "":
 			notes[i].Mentions = []channels.Mention{{Kind: channels.MentionUser, ID: task.For}}
 		case i == 0 && task.While == mess.Pending:
-			notes[i].Mentions = l.mentions(t)
+			notes[i].Mentions = q.mentions(t)
 		}
 	}
 	if task.OfferDone && t.Status.Final() {
@@ -79,73 +79,73 @@ func (l *lane) notes(t mess.Thread, d store.Delivery, task store.Task) []channel
 	if task.Held > 0 && len(notes) > 0 {
 		// The buttons come last, so that nobody approves before the files are there.
 		if last := notes[len(notes)-1]; len(last.Files) > 0 {
-			heading := l.notice(templates.MessageHeld, t, templates.Detail{Text: strconv.Itoa(task.Held)})
+			heading := q.notice(templates.MessageHeld, t, templates.Detail{Text: strconv.Itoa(task.Held)})
 			notes = append(notes, channels.Note{Key: task.Key + strconv.Itoa(len(notes)), Text: heading})
 		}
 		last := &notes[len(notes)-1]
-		last.Card, last.Buttons = d.Key, l.verdictButtons(t, task.Held)
-	} else if offer := l.offerWith(t, task); offer != "" && len(notes) > 0 {
+		last.Card, last.Buttons = d.Key, q.verdictButtons(t, task.Held)
+	} else if offer := q.offerWith(t, task); offer != "" && len(notes) > 0 {
 		last := &notes[len(notes)-1]
 		last.Card = d.Key
-		last.Buttons = limits.FitButtons([]channels.Button{l.to.Templates.Button(t, channels.Choice{Action: offer})})
+		last.Buttons = limits.FitButtons([]channels.Button{q.to.Templates.Button(t, channels.Choice{Action: offer})})
 	}
 	return notes
 }
 
 // offerWith picks the button, if any, that goes under a task's notes.
-func (l *lane) offerWith(t mess.Thread, task store.Task) channels.Action {
+func (q *queue) offerWith(t mess.Thread, task store.Task) channels.Action {
 	switch {
 	case task.OfferDone:
 		return channels.ActDone
-	case l.to.Place().FormsOnly && t.AwaitsReply() && task.Message == t.Messages[len(t.Messages)-1].ID:
+	case q.to.Place().FormsOnly && t.AwaitsReply() && task.Message == t.Messages[len(t.Messages)-1].ID:
 		// A final card has no buttons, and a typed reply could not be read.
 		return channels.ActAnswer
 	}
 	return ""
 }
 
-func (l *lane) notice(n templates.Notice, t mess.Thread, detail templates.Detail) string {
-	limits := l.platform.Limits()
-	return limits.Cut(l.to.Templates.Notice(n, t, detail), limits.Note)
+func (q *queue) notice(n templates.Notice, t mess.Thread, detail templates.Detail) string {
+	limits := q.platform.Limits()
+	return limits.Cut(q.to.Templates.Notice(n, t, detail), limits.Note)
 }
 
-// errLookAgain asks for a second look before a note is sent again.
-var errLookAgain = &channels.Error{Kind: channels.Uncertain, Message: "looking for a message that may have been sent"}
+// errUnconfirmed has history read once more before a note is sent again.
+var errUnconfirmed = &channels.Error{Kind: channels.Uncertain, Message: "looking for a message that may have been sent"}
 
 // sayOnce posts a note, unless it stands already.
-func (l *lane) sayOnce(j *job, t mess.Thread, d store.Delivery, note channels.Note) *channels.Error {
+func (q *queue) sayOnce(j *job, t mess.Thread, d store.Delivery, note channels.Note) *channels.Error {
 	if j.said[note.Key] {
 		return nil
 	}
 	post, found := channels.Post(d.Post), false
-	if j.noteDoubt.open || j.resumed {
-		failure := l.try(readHistory, func(ctx context.Context) (err error) {
-			found, err = l.platform.FindNote(ctx, post, note.Key, d.Queued.Add(-clockSkew))
+	if j.note.unconfirmed || j.resumed {
+		failure := q.try(readHistory, func(ctx context.Context) (err error) {
+			found, err = q.platform.FindNote(ctx, post, note.Key, d.Queued.Add(-clockSkew))
 			return err
 		})
 		switch {
 		case failure != nil && failure.Kind == channels.NoHistory:
 			// Better to say it twice than not at all.
-			j.noteDoubt, j.resumed = doubt{}, false
+			j.note, j.resumed = attempt{}, false
 		case failure != nil:
 			return failure
-		case !found && j.noteDoubt.open && !j.noteDoubt.miss():
-			return errLookAgain
+		case !found && j.note.unconfirmed && !j.note.miss():
+			return errUnconfirmed
 		}
 	}
 
 	if !found {
-		send := func(ctx context.Context) error { return l.platform.Say(ctx, post, note) }
-		failure := l.try(say, send)
+		send := func(ctx context.Context) error { return q.platform.Say(ctx, post, note) }
+		failure := q.try(say, send)
 		if len(note.Files) > 0 && isRefused(failure) {
-			l.ledger.Log.Warn("a file was refused", "ref", t.Ref, "destination", l.to.Name, "problem", failure.Message)
-			note.Text, note.Files = l.notice(templates.FileNotShown, t, templates.Detail{Text: note.Files[0].Name}), nil
-			failure = l.try(say, send)
+			q.ledger.Log.Warn("a file was refused", "ref", t.Ref, "destination", q.to.Name, "problem", failure.Message)
+			note.Text, note.Files = q.notice(templates.FileNotShown, t, templates.Detail{Text: note.Files[0].Name}), nil
+			failure = q.try(say, send)
 		}
 		if isRejected(failure) {
-			l.ledger.Log.Error("a message was refused", "ref", t.Ref, "destination", l.to.Name, "problem", failure.Message)
+			q.ledger.Log.Error("a message was refused", "ref", t.Ref, "destination", q.to.Name, "problem", failure.Message)
 		} else if failure != nil {
-			j.noteDoubt.open = failure.Kind == channels.Uncertain
+			j.note.unconfirmed = failure.Kind == channels.Uncertain
 			return failure
 		}
 	}
@@ -157,11 +157,11 @@ func (l *lane) sayOnce(j *job, t mess.Thread, d store.Delivery, note channels.No
 }
 
 // rest returns the part of a request that its card has no room for.
-func (l *lane) rest(t mess.Thread, withCardFiles bool) (string, []channels.Upload) {
+func (q *queue) rest(t mess.Thread, withCardFiles bool) (string, []channels.Upload) {
 	asked := mess.Open(t.Ref, t.Messages[0])
 	asked.Attachments = t.Attachments
-	_, overflow := l.to.Card(store.Record{Thread: asked}, "")
-	onCard, uploads := l.requestFiles(t)
+	_, overflow := q.to.Card(store.Record{Thread: asked}, "")
+	onCard, uploads := q.requestFiles(t)
 	if withCardFiles {
 		uploads = append(onCard, uploads...)
 	}
@@ -169,10 +169,10 @@ func (l *lane) rest(t mess.Thread, withCardFiles bool) (string, []channels.Uploa
 }
 
 // requestFiles divides the agent's files between the card and its conversation.
-func (l *lane) requestFiles(t mess.Thread) (onCard, beneath []channels.Upload) {
-	limits := l.platform.Limits()
+func (q *queue) requestFiles(t mess.Thread) (onCard, beneath []channels.Upload) {
+	limits := q.platform.Limits()
 	room := limits.Upload
-	for _, upload := range l.uploads(t, t.Request().Context) {
+	for _, upload := range q.uploads(t, t.Request().Context) {
 		if limits.CardFiles && upload.Size > 0 && upload.Size <= room && len(onCard) < mess.MaxFiles {
 			onCard, room = append(onCard, upload), room-upload.Size
 		} else {
@@ -182,11 +182,11 @@ func (l *lane) requestFiles(t mess.Thread) (onCard, beneath []channels.Upload) {
 	return onCard, beneath
 }
 
-func (l *lane) uploads(t mess.Thread, content []mess.Entry) []channels.Upload {
+func (q *queue) uploads(t mess.Thread, content []mess.Entry) []channels.Upload {
 	var uploads []channels.Upload
 	for _, entry := range content {
 		if file, ok := t.Attachment(entry.File); ok && file.SHA256 != "" {
-			open := func() (io.ReadCloser, error) { return l.ledger.Store.OpenBlob(l.ctx, l.ledger.Name, file.SHA256) }
+			open := func() (io.ReadCloser, error) { return q.ledger.Store.OpenBlob(q.ctx, q.ledger.Name, file.SHA256) }
 			// A file that is lost or damaged counts as empty, so it is named and not tried for ever.
 			if blob, err := open(); err == nil {
 				_ = blob.Close()

@@ -15,123 +15,123 @@ import (
 )
 
 // post sends a job's card, and returns how long the job should then wait.
-func (l *lane) post(j *job) time.Duration {
-	r, d := l.current(j)
+func (q *queue) post(j *job) time.Duration {
+	r, d := q.current(j)
 	ref := r.Thread.Ref
-	if !l.wantsCard(r) {
-		if l.mayHaveHeard(d) {
-			return l.pauseAfter(j, l.adopt(r, d, standing{Post: channels.Post{ID: d.Key}}))
+	if !q.wantsCard(r) {
+		if q.mayHaveHeard(d) {
+			return q.pauseAfter(j, q.adopt(r, d, standing{Post: channels.Post{ID: d.Key}}))
 		}
-		return l.pauseAfter(j, l.change(ref, func(r store.Record) (store.Record, error) {
-			if l.wantsCard(r) {
+		return q.pauseAfter(j, q.change(ref, func(r store.Record) (store.Record, error) {
+			if q.wantsCard(r) {
 				return r, ledger.ErrUnchanged
 			}
-			return ledger.Unwanted(r, l.to.Name), nil
+			return ledger.Unwanted(r, q.to.Name), nil
 		}))
 	}
 
-	card, overflow := l.to.Card(r, d.Key)
-	onCard, beneath := l.requestFiles(r.Thread)
+	card, overflow := q.to.Card(r, d.Key)
+	onCard, beneath := q.requestFiles(r.Thread)
 	stands := standing{shown: digest(card), whole: r.Revision == 1 && overflow == "" && len(beneath) == 0}
 	card.Files = onCard
-	card.Mentions = l.mentions(r.Thread)
-	card.Subject.Connected = l.markSending(r, d)
-	if l.mayHaveHeard(d) && len(r.Thread.Messages) > 1 {
+	card.Mentions = q.mentions(r.Thread)
+	card.Subject.Connected = q.markSending(r, d)
+	if q.mayHaveHeard(d) && len(r.Thread.Messages) > 1 {
 		stands.shown = "" // It may drop this as a repeat, so the news must follow by itself.
 	}
 	send := func(ctx context.Context) (err error) {
-		stands.Post, err = l.platform.PostCard(ctx, l.to.Place().Channel, card)
+		stands.Post, err = q.platform.PostCard(ctx, q.to.Place().Channel, card)
 		return err
 	}
-	// After a pause that its clock did not see, a replica first learns of it from the store.
+	// A replica that lost its lease mid-post tells the new leader, which may post the card too.
 	defer func() {
-		if l.ledger.Tenure().Err() != nil {
-			l.to.ReportStray(ref, d.Queued)
+		if q.ledger.Tenure().Err() != nil {
+			q.to.ReportStray(ref, d.Queued)
 		}
 	}()
-	failure := l.try(postCard, send)
+	failure := q.try(postCard, send)
 	if len(card.Files) > 0 && isRefused(failure) {
 		// The files may be all that is wrong, and they must hold up no card.
 		card.Files, stands.filesRefused, stands.whole = nil, true, false
-		failure = l.try(postCard, send)
+		failure = q.try(postCard, send)
 	}
 	if failure != nil {
-		l.unmarkSending(j, failure)
-		return l.postFailed(j, failure)
+		q.unmarkSending(j, failure)
+		return q.postFailed(j, failure)
 	}
 
-	l.posted(j, d)
-	if err := l.adopt(r, d, stands); err != nil {
-		j.cardDoubt.open = l.mayStand(store.Delivery{Sending: true})
+	q.posted(j, d)
+	if err := q.adopt(r, d, stands); err != nil {
+		j.card.unconfirmed = q.mayStand(store.Delivery{Sending: true})
 		return j.nextPause()
 	}
-	// This is asked last: a gap that ends later finds the card in the store.
-	l.mu.Lock()
-	missed := l.gapInPost
-	l.mu.Unlock()
+	// Check this after storing the card: the catch-up of any later gap finds it there.
+	q.mu.Lock()
+	missed := q.gapInPost
+	q.mu.Unlock()
 	if missed {
-		_ = l.listener.CardFound(l.to.Name, ref, func() error { return nil })
+		_ = q.listener.CardFound(q.to.Name, ref, func() error { return nil })
 	}
 	return 0
 }
 
-func (l *lane) wantsCard(r store.Record) bool {
-	return l.to.ForApprovals() && len(r.Waiting()) > 0 || ledger.WantsCard(l.to.Sees(r.Thread)) && !ledger.Withdrawn(r, l.to.Name)
+func (q *queue) wantsCard(r store.Record) bool {
+	return q.to.ForApprovals() && len(r.Waiting()) > 0 || ledger.WantsCard(q.to.Sees(r.Thread)) && !ledger.Withdrawn(r, q.to.Name)
 }
 
 // mentions are those whom the channel pings for a request.
-func (l *lane) mentions(t mess.Thread) []channels.Mention {
+func (q *queue) mentions(t mess.Thread) []channels.Mention {
 	var all []channels.Mention
-	for _, who := range l.to.Config.Mention[t.Priority] {
+	for _, who := range q.to.Config.Mention[t.Priority] {
 		all = append(all, channels.Mention{Kind: channels.MentionKind(who.Kind), ID: who.ID})
 	}
 	return all
 }
 
-func (l *lane) posted(j *job, d store.Delivery) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.health.postRefused = false
-	l.health.pause.Reset()
-	l.to.SetProblem("")
+func (q *queue) posted(j *job, d store.Delivery) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.health.postRefused = false
+	q.health.pause.Reset()
+	q.to.SetProblem("")
 	if j.resent {
-		l.lookForDoubles(j.record.Thread.Ref, d)
+		q.scheduleDeduplication(j.record.Thread.Ref, d)
 	}
 	j.memory = memory{}
 }
 
-func (l *lane) postFailed(j *job, failure *channels.Error) time.Duration {
-	r, d := l.current(j)
-	if l.hopeless(r, d, failure) {
-		return l.giveUp(j, d, store.Failed, failure.Message)
+func (q *queue) postFailed(j *job, failure *channels.Error) time.Duration {
+	r, d := q.current(j)
+	if q.hopeless(r, d, failure) {
+		return q.giveUp(j, d, store.Failed, failure.Message)
 	}
 	switch failure.Kind {
 	case channels.Broken:
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.health.postRefused = true
-		l.broken(failure)
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.health.postRefused = true
+		q.broken(failure)
 		return 0
 	case channels.Rejected:
-		l.ledger.Log.Error("a card was refused", "ref", r.Thread.Ref, "destination", l.to.Name, "problem", failure.Message)
-		return l.giveUp(j, d, store.Failed, failure.Message)
+		q.ledger.Log.Error("a card was refused", "ref", r.Thread.Ref, "destination", q.to.Name, "problem", failure.Message)
+		return q.giveUp(j, d, store.Failed, failure.Message)
 	case channels.Uncertain:
-		j.cardDoubt.open = true
+		j.card.unconfirmed = true
 	case channels.RateLimited:
-		// The gate holds the whole queue, so that cards keep their order.
-		l.postpone(j, failure)
+		// The rate limit pauses all new cards, so that they keep their order.
+		q.postpone(j, failure)
 		return 0
 	}
-	return l.postpone(j, failure)
+	return q.postpone(j, failure)
 }
 
-func (l *lane) giveUp(j *job, d store.Delivery, state store.DeliveryState, problem string) time.Duration {
-	r, _ := l.current(j)
-	return l.pauseAfter(j, l.save(r.Thread.Ref, d, func(_ store.Record, d *store.Delivery) { d.State, d.Problem = state, problem }))
+func (q *queue) giveUp(j *job, d store.Delivery, state store.DeliveryState, problem string) time.Duration {
+	r, _ := q.current(j)
+	return q.pauseAfter(j, q.save(r.Thread.Ref, d, func(_ store.Record, d *store.Delivery) { d.State, d.Problem = state, problem }))
 }
 
 // pauseAfter keeps a job from spinning on a store that fails.
-func (l *lane) pauseAfter(j *job, err error) time.Duration {
+func (q *queue) pauseAfter(j *job, err error) time.Duration {
 	if err != nil {
 		return j.nextPause()
 	}
@@ -150,16 +150,16 @@ type standing struct {
 
 // adopt records where a card stands, and queues the start of its conversation.
 // A card that leaves nothing to do is delivered in the same commit.
-func (l *lane) adopt(r store.Record, was store.Delivery, card standing) error {
+func (q *queue) adopt(r store.Record, was store.Delivery, card standing) error {
 	t, post, shown := r.Thread, store.Post(card.Post), card.shown
 	first := ledger.Opening(t, post)
 	if !card.whole {
-		if text, files := l.rest(t, card.filesRefused); text != "" || len(files) > 0 {
+		if text, files := q.rest(t, card.filesRefused); text != "" || len(files) > 0 {
 			first = append(first, store.Task{Rest: true, CardFiles: card.filesRefused})
 		}
 	}
 	first = ledger.Keyed(first...)
-	return l.save(t.Ref, was, func(latest store.Record, d *store.Delivery) {
+	return q.save(t.Ref, was, func(latest store.Record, d *store.Delivery) {
 		d.Post, d.Shown, d.Cursor, d.Sending = post, shown, "", false
 		d.State, d.Problem = store.Queued, ""
 		d.Tasks = slices.Concat(first, d.Tasks)

@@ -19,19 +19,19 @@ import (
 // in. What an event claims about itself never picks a tenant. The zero value
 // is ready.
 type Switchboard struct {
-	mu    sync.RWMutex
-	desks map[*tenant.Link][]*desk
+	mu           sync.RWMutex
+	destinations map[*tenant.Link][]*destination
 }
 
-// Rewire holds events back while change runs, and then gives them to the
+// Rewire pauses events while change runs, and then gives them to the
 // intakes that it returns.
 func (s *Switchboard) Rewire(change func() []*Intake) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.desks = map[*tenant.Link][]*desk{}
+	s.destinations = map[*tenant.Link][]*destination{}
 	for _, in := range change() {
 		for _, at := range in.ledger.SortedDestinations() {
-			s.desks[at.Link] = append(s.desks[at.Link], in.desks[at.Name])
+			s.destinations[at.Link] = append(s.destinations[at.Link], in.destinations[at.Name])
 		}
 	}
 }
@@ -48,24 +48,24 @@ type handler struct {
 }
 
 // serves reports whether the destination's new cards go where an event happened.
-func (d *desk) serves(where channels.Origin, user string) bool {
+func (d *destination) serves(where channels.Origin, user string) bool {
 	to := d.at.Address()
 	inChannel := where.Channel != "" && (to.Channel == where.Channel || d.at.Place().Channel == where.Channel)
 	return inChannel || where.Direct && to.User != "" && to.User == user
 }
 
-// desksAt may find several: one person can be an executor of two tenants.
-func (h handler) desksAt(where channels.Origin, user string) []*desk {
-	return h.desksThat(func(d *desk) bool { return d.serves(where, user) })
+// destinationsAt may find several: one person can be an executor of two tenants.
+func (h handler) destinationsAt(where channels.Origin, user string) []*destination {
+	return h.destinationsThat(func(d *destination) bool { return d.serves(where, user) })
 }
 
-// desksWithCardsAt adds those that posted there before their config changed.
-func (h handler) desksWithCardsAt(where channels.Origin, user string) []*desk {
-	return h.desksThat(func(d *desk) bool { return d.serves(where, user) || d.hasCardsIn(where.Channel) })
+// destinationsWithCardsAt adds those that posted there before their config changed.
+func (h handler) destinationsWithCardsAt(where channels.Origin, user string) []*destination {
+	return h.destinationsThat(func(d *destination) bool { return d.serves(where, user) || d.hasCardsIn(where.Channel) })
 }
 
-func (h handler) desksThat(match func(*desk) bool) (found []*desk) {
-	for _, d := range h.desks[h.link] {
+func (h handler) destinationsThat(match func(*destination) bool) (found []*destination) {
+	for _, d := range h.destinations[h.link] {
 		if match(d) {
 			found = append(found, d)
 		}
@@ -73,15 +73,15 @@ func (h handler) desksThat(match func(*desk) bool) (found []*desk) {
 	return found
 }
 
-// unsettled picks the desks that may have a card which the store does not know. Ask
-// it before find: a post that settles in between is then found.
-func unsettled(desks []*desk) []*desk {
-	return slices.DeleteFunc(slices.Clone(desks), func(d *desk) bool { return !d.outbox.Unsettled(d.at.Name) })
+// unsettled picks the destinations that may have a card which the store does not know. Call
+// it before find, so that a card which is stored in between is not missed by both.
+func unsettled(destinations []*destination) []*destination {
+	return slices.DeleteFunc(slices.Clone(destinations), func(d *destination) bool { return !d.outbox.Unsettled(d.at.Name) })
 }
 
-// find returns the desk and the record that an alias leads to, if any does.
-func find(ctx context.Context, desks []*desk, alias func(destination, id string) string, id string) (*desk, store.Record, error) {
-	for _, d := range desks {
+// find returns the destination and the record that an alias leads to, if any does.
+func find(ctx context.Context, destinations []*destination, alias func(destination, id string) string, id string) (*destination, store.Record, error) {
+	for _, d := range destinations {
 		r, err := d.ledger.Store.Find(ctx, d.ledger.Name, alias(d.at.Name, id))
 		if !errors.Is(err, store.ErrNotFound) {
 			return d, r, err
@@ -93,7 +93,7 @@ func find(ctx context.Context, desks []*desk, alias func(destination, id string)
 func (h handler) Connected() {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	for _, d := range h.desks[h.link] {
+	for _, d := range h.destinations[h.link] {
 		d.fallBehind()
 		d.outbox.Recheck(d.at.Name)
 	}
@@ -112,18 +112,18 @@ func (h handler) Status(s channels.Status) {
 func (h handler) Act(ctx context.Context, click channels.Click) (channels.Response, error) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	desks := h.desksWithCardsAt(click.Origin, click.Who.ID)
-	d, r, err := find(ctx, desks, ledger.CardAlias, click.Card)
+	destinations := h.destinationsWithCardsAt(click.Origin, click.Who.ID)
+	d, r, err := find(ctx, destinations, ledger.CardAlias, click.Card)
 	if err != nil {
 		return channels.Response{}, err
 	}
 	if d == nil {
-		for _, d := range desks {
+		for _, d := range destinations {
 			entry := d.entry(fromClick(click, "", d.ledger.Now()), mess.NotFound)
 			entry.Targets = nil
 			d.ledger.Journal.Note(d.ledger.Name, entry)
 		}
-		return channels.Response{Notice: wordsOf(desks).Notice(templates.StaleCard, mess.Thread{}, templates.Detail{})}, nil
+		return channels.Response{Notice: wordsOf(destinations).Notice(templates.StaleCard, mess.Thread{}, templates.Detail{})}, nil
 	}
 	response, err := d.click(ctx, r, click)
 	limits := h.link.Platform.Limits()
@@ -131,22 +131,22 @@ func (h handler) Act(ctx context.Context, click channels.Click) (channels.Respon
 	return response, err
 }
 
-// wordsOf picks the templates of the first desk, or else the defaults.
-func wordsOf(desks []*desk) *templates.Set {
-	if len(desks) > 0 {
-		return desks[0].at.Templates
+// wordsOf picks the templates of the first destination, or else the defaults.
+func wordsOf(destinations []*destination) *templates.Set {
+	if len(destinations) > 0 {
+		return destinations[0].at.Templates
 	}
 	defaults, _ := templates.Load(templates.Options{}) // Only overrides can be wrong.
 	return defaults
 }
 
 func (h handler) Word(where channels.Origin, m channels.Mishap) string {
-	var desks []*desk
+	var destinations []*destination
 	if h.mu.TryRLock() {
-		desks = h.desksAt(where, "")
+		destinations = h.destinationsAt(where, "")
 		h.mu.RUnlock()
 	}
-	return wordsOf(desks).Notice(templates.Notice(m), mess.Thread{}, templates.Detail{})
+	return wordsOf(destinations).Notice(templates.Notice(m), mess.Thread{}, templates.Detail{})
 }
 
 func (h handler) Hear(ctx context.Context, reply channels.Reply) error {
@@ -155,20 +155,20 @@ func (h handler) Hear(ctx context.Context, reply channels.Reply) error {
 	}
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	desks := h.desksWithCardsAt(reply.Origin, reply.Who.ID)
-	err := h.hear(ctx, desks, reply)
+	destinations := h.destinationsWithCardsAt(reply.Origin, reply.Who.ID)
+	err := h.hear(ctx, destinations, reply)
 	if err != nil {
 		// A platform soon stops sending it again, and a disk may stay full for longer.
-		for _, d := range desks {
+		for _, d := range destinations {
 			d.fallBehindLater()
 		}
 	}
 	return err
 }
 
-func (h handler) hear(ctx context.Context, desks []*desk, reply channels.Reply) error {
-	posting := unsettled(desks)
-	d, r, err := find(ctx, desks, ledger.PostAlias, reply.Root)
+func (h handler) hear(ctx context.Context, destinations []*destination, reply channels.Reply) error {
+	posting := unsettled(destinations)
+	d, r, err := find(ctx, destinations, ledger.PostAlias, reply.Root)
 	if err != nil {
 		return err
 	}
@@ -178,21 +178,21 @@ func (h handler) hear(ctx context.Context, desks []*desk, reply channels.Reply) 
 		}
 		return err
 	}
-	if room := roomAmong(h.desksAt(reply.Origin, reply.Who.ID)); room != nil {
+	if room := roomAmong(h.destinationsAt(reply.Origin, reply.Who.ID)); room != nil {
 		return room.hear(ctx, reply)
 	}
 	switch {
-	case len(desks) == 0:
+	case len(destinations) == 0:
 		h.answerStranger(ctx, reply)
 	case reply.Root == "" || len(posting) == 0:
-		desks[0].answerStray(reply)
+		destinations[0].answerStray(reply)
 	default:
 		for _, d := range posting {
 			e := fromReply(reply, "", d.ledger.Now())
 			if len(posting) == 1 {
 				e.stray = &reply
 			}
-			if err := d.hold(ctx, e); err != nil {
+			if err := d.buffer(ctx, e); err != nil {
 				return err
 			}
 		}
@@ -203,10 +203,10 @@ func (h handler) hear(ctx context.Context, desks []*desk, reply channels.Reply) 
 func (h handler) CardDeleted(ctx context.Context, where channels.Origin, id string) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	for _, d := range h.desksWithCardsAt(where, "") {
-		d.heldMu.Lock()
+	for _, d := range h.destinationsWithCardsAt(where, "") {
+		d.bufferMu.Lock()
 		d.deleted = append(d.deleted, id)
-		d.heldMu.Unlock()
+		d.bufferMu.Unlock()
 		d.replaceDeleted(ctx)
 	}
 }

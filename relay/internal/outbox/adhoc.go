@@ -27,8 +27,8 @@ type Guests struct {
 const (
 	// MaxGuests is how many such webhooks may have work at once.
 	MaxGuests = 64
-	// guestPatience is how long one that cannot be reached is tried.
-	guestPatience = 24 * time.Hour
+	// adHocTimeout is how long one that cannot be reached is tried.
+	adHocTimeout = 24 * time.Hour
 )
 
 // Run takes up the work that is in the store and all that follows, until ctx ends.
@@ -45,7 +45,7 @@ func (g *Guests) Run(ctx context.Context) {
 		var again <-chan time.Time
 		if complete = err == nil; !complete && ctx.Err() == nil {
 			l.Log.Error("cannot take up the notes for clients' webhooks", "error", err)
-			again = l.Clock.After(lookGap)
+			again = l.Clock.After(historyDelay)
 		}
 		select {
 		case <-ctx.Done():
@@ -141,7 +141,7 @@ func (g *Guests) Busy(ctx context.Context) (map[string]bool, error) {
 
 // hopeless reports whether a note's own webhook should be given up. No change to
 // the config can mend its URL, so waiting for one would never end.
-func (l *lane) hopeless(r store.Record, d store.Delivery, failure *channels.Error) bool {
+func (q *queue) hopeless(r store.Record, d store.Delivery, failure *channels.Error) bool {
 	return r.Webhook.URL != "" && failure.Kind != channels.Uncertain &&
-		(failure.Kind == channels.Broken || l.ledger.Clock.Since(d.Queued) > guestPatience)
+		(failure.Kind == channels.Broken || q.ledger.Clock.Since(d.Queued) > adHocTimeout)
 }
