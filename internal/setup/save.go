@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/moby/sys/atomicwriter"
+
 	"messrelay/config"
 	"messrelay/internal/daemon/rundir"
 	"messrelay/internal/secret"
@@ -48,12 +50,11 @@ func (d *draft) save() (err error) {
 	if err := d.try(text); err != nil {
 		return err
 	}
-	target, _ := filepath.EvalSymlinks(d.before.File) // It is empty for a new file.
 	mode := fs.FileMode(0o600)
-	if info, err := os.Stat(target); err == nil {
+	if info, err := os.Stat(d.before.File); err == nil {
 		mode = info.Mode().Perm()
 	}
-	return writeFile(cmp.Or(target, d.before.File), text, mode)
+	return writeFile(d.before.File, text, mode)
 }
 
 // try loads a text from beside the config file, where its paths mean the same.
@@ -75,14 +76,6 @@ func writeFile(path string, data []byte, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".init-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close(), os.Chmod(file.Name(), mode)); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	target, _ := filepath.EvalSymlinks(path) // It is empty for a new file.
+	return atomicwriter.WriteFile(cmp.Or(target, path), data, mode)
 }

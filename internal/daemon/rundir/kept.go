@@ -8,6 +8,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/moby/sys/atomicwriter"
+
 	"messrelay/config"
 	"messrelay/internal/drivers"
 )
@@ -31,15 +33,7 @@ func writeJSON[T any](path string, value T) error {
 	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
 		return nil
 	}
-	draft, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(data)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	_, err = patiently(func() (struct{}, error) { return struct{}{}, os.Rename(draft.Name(), path) })
+	_, err = patiently(func() (struct{}, error) { return struct{}{}, atomicwriter.WriteFile(path, data, 0o600) })
 	return err
 }
 

@@ -82,7 +82,7 @@ func requestsOf(opts Options) (made []templates.Sample, err error) {
 		if err != nil {
 			return nil, err
 		}
-		id := mess.Thread{Messages: []mess.Message{first}}.Request().ID
+		id := first.Request().ID
 		thread := mess.Open(mess.NewRef(mess.Day(now), i+1, id), first)
 		thread.Attachments = holder.Attachments
 		made = append(made, templates.Sample{Name: string(thread.Ref), Thread: thread})
