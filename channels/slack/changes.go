@@ -11,12 +11,18 @@ import (
 	"messrelay/channels"
 )
 
+const pointerPage = "pointer "
+
 // Changes implements channels.ChangeReader, with one history call a page. It walks
-// back from now by timestamps, which unlike Slack's cursors never expire.
+// back from now by timestamps, which unlike Slack's cursors never expire. The replies
+// to a reminder in the channel are a page of their own, as its card's history lacks them.
 func (p *Platform) Changes(ctx context.Context, channel string, gap channels.Gap, page string) (channels.Changes, error) {
 	self, err := p.identity(ctx)
 	if err != nil {
 		return channels.Changes{}, err
+	}
+	if reminder, ok := strings.CutPrefix(page, pointerPage); ok {
+		return p.underPointer(ctx, self, channel, reminder)
 	}
 	// unplaced is the newest direct message whose card, which stands above it, is yet to come.
 	latest, unplaced, _ := strings.Cut(page, " ")
@@ -42,6 +48,10 @@ func (p *Platform) Changes(ctx context.Context, channel string, gap channels.Gap
 		if inGap(m.LatestReply) && !slices.Equal(m.ReplyUsers, []string{self.user}) {
 			activity.Latest = m.LatestReply
 		}
+		if activity.Latest != "" && m.is(pointerMark, self) {
+			changes.Next = pointerPage + m.TS + " " + m.Metadata.Payload.Card
+			break
+		}
 		switch {
 		case isDirect(channel) && m.is(cardMark, self):
 			// History has what stands below the card.
@@ -57,7 +67,7 @@ func (p *Platform) Changes(ctx context.Context, channel string, gap channels.Gap
 		}
 	}
 
-	if n := len(read.Messages); read.HasMore && n > 0 {
+	if n := len(read.Messages); read.HasMore && n > 0 && changes.Next == "" {
 		last := read.Messages[n-1].TS
 		if inGap(last) || (!gap.Oldest.IsZero() && timeOf(last).After(gap.Oldest)) {
 			changes.Next = last + " " + unplaced
@@ -69,4 +79,15 @@ func (p *Platform) Changes(ctx context.Context, channel string, gap channels.Gap
 	slices.Reverse(written)
 	changes.Messages, _, err = p.replies(ctx, self, spot{channel: channel}, written)
 	return changes, err
+}
+
+// underPointer returns the replies to a pointer as replies to its card.
+func (p *Platform) underPointer(ctx context.Context, self *identity, channel, page string) (channels.Changes, error) {
+	pointer, card, _ := strings.Cut(page, " ")
+	messages, err := p.readAll(ctx, spot{channel, pointer}, pointer)
+	if err != nil && channels.Classify(err).Kind != channels.CardLost {
+		return channels.Changes{}, err
+	}
+	replies, _, err := p.replies(ctx, self, spot{channel, card}, messages)
+	return channels.Changes{Messages: replies, Next: pointer}, err
 }

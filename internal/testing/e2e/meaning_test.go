@@ -41,6 +41,7 @@ var typedReplies = []struct {
 	{wantsText, "> !decline away", "claimed", "> !decline away"},
 	{wantsText, "> Which meter?", "claimed", "> Which meter?"},
 	{wantsText, "> Read the meter\n!decline away today", "declined", "> Read the meter"},
+	{wantsText, "> Read the meter\r!decline away today", "declined", "> Read the meter"},
 	{wantsText, "> Which meter?\n4711", "completed", "4711"},
 	{wantsText, "> 4711\nIs that it？ 🤔", "needs_input", "> 4711"},
 	{wantsText, ">5 bar", "completed", ">5 bar"},

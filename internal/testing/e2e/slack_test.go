@@ -123,14 +123,15 @@ func TestASlackTranscriptThatComesLateFollowsItsClip(t *testing.T) {
 func TestASlackReminderForTheChannelNotifiesIt(t *testing.T) {
 	t.Parallel()
 	r := slackRoom(t)
-	r.bare.configure(r.sharedBot() + fmt.Sprintf(`
+	r.world = r.bare
+	r.configure(r.sharedBot() + fmt.Sprintf(`
 tenants:
   home:
     remind_after: [1s]
     channels:
       chores: {connection: bot, id: %q, mention: {normal: [here]}}
 `, r.chat.Channel()))
-	agent := r.bare.agent()
+	agent := r.agent()
 	ref := agent.ask("Feed the cat")
 	card := r.card(ref)
 
@@ -138,6 +139,12 @@ tenants:
 	if !slices.Equal(reminder.Pings, []string{"everyone"}) {
 		t.Errorf("the reminder pinged %v", reminder.Pings)
 	}
+	r.goOffline()
+	r.chat.Reply(r.ana, reminder, "On my way")
+	r.chat.Reply(r.ana, card, "Which bowl is hers")
+	r.awaitStatus(agent, ref, "On my way")
+	r.awaitStatus(agent, ref, "Which bowl")
+
 	r.await("the bot is connected", r.chat.Connected)
 	r.chat.Reply(r.ana, reminder, "!done fed")
 	r.finalCard(ref)

@@ -13,6 +13,8 @@ import (
 // A line such as ">5 kg" or ">= 3" is a comparison, and quotes nobody.
 var quotedLine = regexp.MustCompile(`^[\s\p{Zs}]*[>＞](?: |$|([^=\p{Nd}]))`)
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u2028", "\n", "\u2029", "\n")
+
 // splitQuotes takes the block quotes out of what a person typed.
 func splitQuotes(text string) (own string, quotes []channels.Part) {
 	var ownLines, quoted []string
@@ -23,7 +25,7 @@ func splitQuotes(text string) (own string, quotes []channels.Part) {
 		quoted = nil
 	}
 	inCode, toTheEnd := false, false
-	for line := range strings.SplitSeq(text, "\n") {
+	for line := range strings.SplitSeq(lineEnds.Replace(text), "\n") {
 		switch mark := quotedLine.FindStringSubmatch(line); {
 		case toTheEnd:
 			quoted = append(quoted, line)

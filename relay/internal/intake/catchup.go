@@ -197,12 +197,7 @@ func unheard(replies []channels.Reply, heard []string, since time.Time, ref mess
 		e := fromReply(reply, ref, now)
 		switch {
 		case !slices.Contains(heard, reply.ID):
-			// Nobody saw what it said at first, so this version is the reply.
-			version := e.ID
-			reply.Edited = time.Time{}
-			if e = fromReply(reply, ref, now); version != e.ID {
-				e.Also = version
-			}
+			e = firstHeard(reply, ref, now)
 		case slices.Contains(heard, e.ID) || reply.Edited.Before(since):
 			continue
 		}

@@ -106,6 +106,17 @@ func fromReply(r channels.Reply, ref mess.Ref, now time.Time) *event {
 	return e
 }
 
+// firstHeard takes a missed reply as it stands now, as nobody saw what it said before an edit.
+func firstHeard(r channels.Reply, ref mess.Ref, now time.Time) *event {
+	version := fromReply(r, ref, now).ID
+	r.Edited = time.Time{}
+	e := fromReply(r, ref, now)
+	if version != e.ID {
+		e.Also = version
+	}
+	return e
+}
+
 func (e *event) isReply() bool { return e.ReplyID != "" }
 
 func (e *event) who() channels.Person {

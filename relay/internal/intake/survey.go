@@ -82,19 +82,24 @@ func (d *destination) runSurvey(s *survey) error {
 func (d *destination) takeChanges(channel string, changes channels.Changes) error {
 	inRoom := d.room != nil && channel == d.at.Config.ID
 	for _, thread := range changes.Threads {
-		ours, err := d.noteActivity(thread)
+		ref, _, err := d.noteActivity(thread)
 		if err != nil {
 			return err
 		}
-		if !ours && inRoom {
+		if ref == "" && inRoom {
 			d.room.missedUnder(thread.Root)
 		}
 	}
 	for _, m := range changes.Messages {
-		switch ours, err := d.noteActivity(channels.Activity{Root: m.Root, Latest: m.ID}); {
+		switch ref, heard, err := d.noteActivity(channels.Activity{Root: m.Root, Latest: m.ID}); {
 		case err != nil:
 			return err
-		case ours:
+		case heard:
+		case ref != "":
+			// The card's history may not hold a reply that stands outside its thread.
+			if err := d.accept(d.ctx, firstHeard(m, ref, d.ledger.Now())); err != nil {
+				return err
+			}
 		case inRoom:
 			d.room.missed(m)
 		case d.serves(m.Origin, m.Who.ID) && !d.outbox.Unsettled(d.at.Name):
@@ -104,14 +109,18 @@ func (d *destination) takeChanges(channel string, changes channels.Changes) erro
 	return nil
 }
 
-// noteActivity reports whether a message stands under the card of a request or a note.
-func (d *destination) noteActivity(a channels.Activity) (ours bool, err error) {
+// noteActivity returns the request or note under whose card a message stands, if any,
+// and marks it to be read unless that message has been heard.
+func (d *destination) noteActivity(a channels.Activity) (_ mess.Ref, heard bool, err error) {
 	r, err := d.ledger.Store.Find(d.ctx, d.ledger.Name, ledger.PostAlias(d.at.Name, a.Root))
 	if errors.Is(err, store.ErrNotFound) || r.Kind == store.Mail {
-		return false, nil
+		return "", false, nil
+	} else if err != nil {
+		return "", false, err
 	}
-	if delivery, _ := ledger.DeliveryTo(r, d.at.Name); err == nil && (delivery.Incomplete || !slices.Contains(delivery.Heard, a.Latest)) {
+	delivery, _ := ledger.DeliveryTo(r, d.at.Name)
+	if heard = slices.Contains(delivery.Heard, a.Latest); !heard || delivery.Incomplete {
 		d.markChanged(r.Thread.Ref, waitsForPerson(r.Thread))
 	}
-	return true, err
+	return r.Thread.Ref, heard, nil
 }
