@@ -55,7 +55,7 @@ func (t *running) queues(ctx context.Context) (map[string]queue, error) {
 				q.byAgent = map[string]int{}
 			}
 			q.cards, q.age = q.cards+1, max(q.age, t.Clock.Since(d.Queued))
-			q.byAgent[r.Thread.Requestor]++
+			q.byAgent[r.Agent()]++
 			queues[d.Destination] = q
 		}
 	}
