@@ -8,6 +8,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 // handles let a stateless client have a mail name of its own. Nothing in its requests
@@ -15,7 +16,7 @@ import (
 // model passes to the other mail tools.
 type handles struct {
 	relay  *relay.Relay
-	caller relay.Caller
+	caller auth.Principal
 }
 
 const handleArgument = "connection"
@@ -49,7 +50,7 @@ func (h *handles) of(ctx context.Context, t tool, args arguments) (handle string
 			err = mess.Refuse(mess.NotFound, "that connection is unknown or has ended; call register without it for a new one")
 		}
 	} else if t.name == "register" && !mess.SameName(args.word("name"), h.caller.Actor.ID) {
-		if err = h.relay.As(h.caller).Admit(ctx, "register"); err == nil {
+		if err = h.relay.As(h.caller).Admit(ctx, "register", auth.Read); err == nil {
 			handle, err = h.relay.OpenClient(ctx, h.caller)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"messrelay/internal/bounded"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 // HTTPOptions are all required.
@@ -41,7 +42,7 @@ func NewHTTP(o HTTPOptions) *HTTP { return &HTTP{opts: o, endpoints: map[visitor
 
 // Serve answers one request, unless it returns an error. The door that calls it
 // must have checked the request's Origin and Host.
-func (h *HTTP) Serve(w http.ResponseWriter, r *http.Request, caller relay.Caller) error {
+func (h *HTTP) Serve(w http.ResponseWriter, r *http.Request, caller auth.Principal) error {
 	toolsets, err := config.ParseToolsets(r.URL.Query().Get("toolsets"))
 	if err != nil {
 		return mess.Refuse(mess.Invalid, "%v", err)
@@ -59,7 +60,7 @@ func (h *HTTP) Serve(w http.ResponseWriter, r *http.Request, caller relay.Caller
 		return err
 	}
 	if r.Method == http.MethodDelete && session != "" {
-		h.forget(func(who visitor) bool { return who.Caller == client })
+		h.forget(func(who visitor) bool { return who.Principal == client })
 		return h.opts.Relay.EndClient(r.Context(), caller, session)
 	}
 	e, leave := h.enter(client, session, toolsets)
@@ -92,15 +93,15 @@ func (h *HTTP) Serve(w http.ResponseWriter, r *http.Request, caller relay.Caller
 }
 
 // admit counts a message against the token's rate, unless the relay will when it gets there.
-func (h *HTTP) admit(ctx context.Context, caller relay.Caller, head head) error {
+func (h *HTTP) admit(ctx context.Context, caller auth.Principal, head head) error {
 	if head.Method == wire.MethodToolsCall || head.Method == wire.MethodResourcesRead {
 		return nil
 	}
-	return h.opts.Relay.As(caller).Admit(ctx, "mcp")
+	return h.opts.Relay.As(caller).Admit(ctx, "mcp", auth.Read)
 }
 
 // identify returns the caller as the one client that is calling, and its session if it has one.
-func (h *HTTP) identify(r *http.Request, caller relay.Caller, head head) (client relay.Caller, session string, err error) {
+func (h *HTTP) identify(r *http.Request, caller auth.Principal, head head) (client auth.Principal, session string, err error) {
 	meta := head.Params.Meta
 	switch session = r.Header.Get(wire.HeaderSessionID); {
 	case wire.IsModernProtocol(r.Header.Get(wire.HeaderProtocolVersion)) || wire.IsModernProtocol(meta.ProtocolVersion()):

@@ -11,14 +11,14 @@ import (
 	wire "github.com/mark3labs/mcp-go/mcp"
 
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 const maxBatch = 100
 
 // serveBatch answers a list of messages, as protocol 2025-03-26 asks and mcp-go does
 // not. They run side by side, and their replies go out together.
-func (h *HTTP) serveBatch(w *keptAlive, r *http.Request, client relay.Caller, e *endpoint, batch []json.RawMessage) error {
+func (h *HTTP) serveBatch(w *keptAlive, r *http.Request, client auth.Principal, e *endpoint, batch []json.RawMessage) error {
 	switch version := r.Header.Get(wire.HeaderProtocolVersion); {
 	case version > wire.ProtocolVersion20250326:
 		return mess.Refuse(mess.Invalid, "protocols after %s have no batches; send each message by itself", wire.ProtocolVersion20250326)

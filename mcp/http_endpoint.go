@@ -11,7 +11,7 @@ import (
 
 	"messrelay/config"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 
 // visitor is a client, with the toolsets that it asks for.
 type visitor struct {
-	relay.Caller
+	auth.Principal
 	toolsets string
 }
 
@@ -40,7 +40,7 @@ type endpoint struct {
 	lastSeen time.Time
 }
 
-func (h *HTTP) enter(client relay.Caller, session string, toolsets []config.Toolset) (_ *endpoint, leave func()) {
+func (h *HTTP) enter(client auth.Principal, session string, toolsets []config.Toolset) (_ *endpoint, leave func()) {
 	toolsets = slices.Compact(slices.Sorted(slices.Values(toolsets)))
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -59,7 +59,7 @@ func (h *HTTP) enter(client relay.Caller, session string, toolsets []config.Tool
 	}
 }
 
-func (h *HTTP) newEndpoint(client relay.Caller, session string, toolsets []config.Toolset) *endpoint {
+func (h *HTTP) newEndpoint(client auth.Principal, session string, toolsets []config.Toolset) *endpoint {
 	o := h.opts
 	log := o.Log.With("tenant", client.Tenant, "agent", client.Actor.ID)
 	life, end := context.WithCancel(context.Background())

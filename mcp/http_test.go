@@ -16,6 +16,7 @@ import (
 	"messrelay/mcp"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 // door is MCP over HTTP, for the agent that the path names.
@@ -96,8 +97,8 @@ func (d door) ask() string {
 	return string(receipt.Threads[0].Thread.Ref)
 }
 
-func httpCaller(agent string) relay.Caller {
-	return relay.Caller{Tenant: config.DefaultTenant, Actor: mess.Actor{ID: agent}, Role: mess.AgentRole}
+func httpCaller(agent string) auth.Principal {
+	return auth.Principal{Tenant: config.DefaultTenant, Actor: mess.Actor{ID: agent}, Role: mess.AgentRole}
 }
 
 func (d door) session(agent string) string {

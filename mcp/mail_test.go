@@ -8,6 +8,7 @@ import (
 	"messrelay/config"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 	"messrelay/relay/mail"
 )
 
@@ -22,7 +23,7 @@ func (s slowToStart) RegisterAgent(ctx context.Context, r mail.Registration) (ma
 func TestAConnectionStartsRegistered(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	session := w.relay.As(relay.Caller{Tenant: config.DefaultTenant, Actor: mess.Actor{ID: agentName}, Role: mess.AgentRole, Connection: "window"})
+	session := w.relay.As(auth.Principal{Tenant: config.DefaultTenant, Actor: mess.Actor{ID: agentName}, Role: mess.AgentRole, Connection: "window"})
 	o := w.options()
 	o.Exchange, o.Toolsets = slowToStart{session}, []config.Toolset{config.MailTools}
 	dial(t, o, "")

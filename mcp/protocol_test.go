@@ -11,6 +11,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"messrelay/channels"
+	"messrelay/config"
 	"messrelay/mcp"
 	"messrelay/relay"
 )
@@ -73,7 +74,7 @@ func TestSubscribersHearOfTheirThreadsOnly(t *testing.T) {
 }
 
 // unreachable fails any test that uses it, but to follow.
-type unreachable struct{ relay.Exchange }
+type unreachable struct{ mcp.Exchange }
 
 func (unreachable) Follow(ctx context.Context, _ func(relay.Change)) error {
 	<-ctx.Done()
@@ -81,7 +82,7 @@ func (unreachable) Follow(ctx context.Context, _ func(relay.Change)) error {
 }
 
 func TestToolsAreListedWithoutTheRelay(t *testing.T) {
-	a := dial(t, mcp.Options{Exchange: unreachable{}}, "")
+	a := dial(t, mcp.Options{Exchange: unreachable{}, Toolsets: []config.Toolset{config.MessTools}}, "")
 	list, err := a.ListTools(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)

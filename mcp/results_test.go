@@ -10,6 +10,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"messrelay/channels"
+	"messrelay/mcp"
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/store"
@@ -52,7 +53,7 @@ func TestOthersWordsAreCleanedAndFenced(t *testing.T) {
 
 // doctored changes threads on their way out, into what only files and chats could make.
 type doctored struct {
-	relay.Exchange
+	mcp.Exchange
 	change func(*relay.View)
 }
 

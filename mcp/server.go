@@ -21,18 +21,39 @@ import (
 
 	"messrelay/config"
 	"messrelay/internal/notify"
+	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/mail"
 )
+
+// Exchange is the relay as an agent has it.
+type Exchange interface {
+	relay.Exchange
+	Notify(ctx context.Context, n relay.Note) (relay.Sent, error)
+	Dispatches(ctx context.Context, ref string) (relay.Dispatches, error)
+	Settle(ctx context.Context, s relay.Settlement) (relay.Dispatch, error)
+
+	RegisterAgent(ctx context.Context, r mail.Registration) (mail.Agent, error)
+	UnregisterAgent(ctx context.Context, r mail.Registration) (mail.Agent, error)
+	SetStatus(ctx context.Context, text string) (mail.Agent, error)
+	Agents(ctx context.Context, p mail.Paging) (mail.Page[mail.Agent], error)
+	Agent(ctx context.Context, name string) (mail.Agent, error)
+	SendMail(ctx context.Context, l mail.Letter) (mail.Posted, error)
+	ReadMail(ctx context.Context, q mail.Query) (mail.Page[mail.Message], error)
+	MarkRead(ctx context.Context, ids []mess.Ref) error
+	WaitForMail(ctx context.Context, w mail.Wait) (mail.Waited, error)
+	Rooms(ctx context.Context, p mail.Paging) (mail.Page[mail.Room], error)
+	SetMember(ctx context.Context, room string, member bool) (mail.Room, error)
+}
 
 // Options describe one agent's connection. Only Exchange is required.
 type Options struct {
-	Exchange relay.Exchange
+	Exchange Exchange
 	// Version is the server's, as clients are told it.
 	Version string
 	// Agent is the name under which Exchange acts. Only its words go unfenced.
 	Agent string
-	// Toolsets are the default ones unless given. One is left out if Exchange
-	// lacks its interface, such as relay.Notifier.
+	// Toolsets are the default ones unless given.
 	Toolsets []config.Toolset
 	// Notes holds the client's rules for the send tool.
 	Notes notify.Format

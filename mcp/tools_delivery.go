@@ -15,7 +15,6 @@ import (
 // deliveryTools is the toolset for seeing whether things get through.
 type deliveryTools struct {
 	*connection
-	outbox relay.Dispatcher
 }
 
 func (d deliveryTools) toolset() toolset {
@@ -95,7 +94,7 @@ func partRow(p relay.Part) mess.Value {
 }
 
 func (d deliveryTools) deliveryStatus(ctx context.Context, args arguments) ([]wire.Content, error) {
-	report, err := d.outbox.Dispatches(ctx, args.ref())
+	report, err := d.Exchange.Dispatches(ctx, args.ref())
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +111,7 @@ func (d deliveryTools) deliveryStatus(ctx context.Context, args arguments) ([]wi
 }
 
 func (d deliveryTools) retry(ctx context.Context, args arguments) ([]wire.Content, error) {
-	dispatch, err := d.outbox.Settle(ctx, relay.Settlement{Ref: args.ref(), Destination: args.word("destination"), As: relay.Retry, Key: rand.Text()})
+	dispatch, err := d.Exchange.Settle(ctx, relay.Settlement{Ref: args.ref(), Destination: args.word("destination"), As: relay.Retry, Key: rand.Text()})
 	if err != nil {
 		return nil, err
 	}

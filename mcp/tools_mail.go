@@ -14,7 +14,7 @@ import (
 // mailTools is the toolset for writing to other agents. To the model a room is a channel.
 type mailTools struct {
 	*connection
-	mail mail.Service
+	mail Exchange
 	// handle is set if the call came with one, or has been given one.
 	handle string
 }
@@ -25,8 +25,8 @@ const mailInstructions = "You can write to other agents, who are colleagues and 
 
 // checkIn lets others write to this agent before it has called a tool.
 func (c *connection) checkIn() {
-	if service, able := c.Exchange.(mail.Service); able && c.offers(config.MailTools) && !c.ReadOnly {
-		if _, err := service.RegisterAgent(c.life, mail.Registration{}); err != nil && c.life.Err() == nil {
+	if c.offers(config.MailTools) && !c.ReadOnly {
+		if _, err := c.Exchange.RegisterAgent(c.life, mail.Registration{}); err != nil && c.life.Err() == nil {
 			c.Log.Warn("cannot register for mail", "error", err)
 		}
 	}

@@ -19,7 +19,6 @@ const notifyURI = helpScheme + "://" + notifyPage
 // notifyTools is the toolset for telling people things.
 type notifyTools struct {
 	*connection
-	notifier relay.Notifier
 }
 
 func (n notifyTools) toolset() toolset {
@@ -60,7 +59,7 @@ func (n notifyTools) send(ctx context.Context, args arguments) ([]wire.Content, 
 	if err != nil {
 		return nil, err
 	}
-	sent, err := n.notifier.Notify(ctx, relay.Note{Text: text, InReplyTo: args.word("in_reply_to"), Webhook: n.Notes.Webhook.Reveal(), Key: rand.Text()})
+	sent, err := n.Exchange.Notify(ctx, relay.Note{Text: text, InReplyTo: args.word("in_reply_to"), Webhook: n.Notes.Webhook.Reveal(), Key: rand.Text()})
 	if err != nil {
 		return nil, err
 	}

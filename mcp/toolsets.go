@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	"messrelay/config"
-	"messrelay/relay"
-	"messrelay/relay/mail"
 )
 
 // toolset is a group of tools, with what the server's instructions say of them.
@@ -37,18 +35,18 @@ func (c *connection) toolsets() []toolset {
 	if c.offers(config.MessTools) {
 		sets = append(sets, toolset{c.messTools(), messInstructions})
 	}
-	if outbox, able := c.Exchange.(relay.Dispatcher); able && c.offers(config.DeliveryTools) {
-		sets = append(sets, deliveryTools{c, outbox}.toolset())
+	if c.offers(config.DeliveryTools) {
+		sets = append(sets, deliveryTools{c}.toolset())
 	}
-	if service, able := c.Exchange.(mail.Service); able && c.offers(config.MailTools) {
-		if tools := (mailTools{connection: c, mail: service}); c.handles == nil {
+	if c.offers(config.MailTools) {
+		if tools := (mailTools{connection: c, mail: c.Exchange}); c.handles == nil {
 			sets = append(sets, tools.toolset())
 		} else {
 			sets = append(sets, c.handles.around(tools))
 		}
 	}
-	if notifier, able := c.Exchange.(relay.Notifier); able && c.offers(config.NotifyTools) {
-		sets = append(sets, notifyTools{c, notifier}.toolset())
+	if c.offers(config.NotifyTools) {
+		sets = append(sets, notifyTools{c}.toolset())
 	}
 	return sets
 }

@@ -16,6 +16,7 @@ import (
 	"messrelay/mcp"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 	"messrelay/store/bolt"
 )
 
@@ -25,7 +26,7 @@ const agentName = "claude"
 type world struct {
 	t      *testing.T
 	relay  *relay.Relay
-	person relay.Exchange
+	person mcp.Exchange
 	// clock is the MCP server's.
 	clock   *clockwork.FakeClock
 	saveDir string
@@ -55,12 +56,12 @@ func newWorld(t *testing.T) *world {
 	return w
 }
 
-func (w *world) as(actor mess.Actor, role mess.Role, connection string) relay.Exchange {
-	return w.relay.As(relay.Caller{Tenant: config.DefaultTenant, Actor: actor, Role: role, Connection: connection, Door: "api"})
+func (w *world) as(actor mess.Actor, role mess.Role, connection string) mcp.Exchange {
+	return w.relay.As(auth.Principal{Tenant: config.DefaultTenant, Actor: actor, Role: role, Connection: connection, Door: "api"})
 }
 
 type watched struct {
-	relay.Exchange
+	mcp.Exchange
 	waits chan<- relay.Wait
 }
 

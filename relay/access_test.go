@@ -14,6 +14,7 @@ import (
 	"messrelay/internal/secret"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 	"messrelay/store"
 )
 
@@ -104,7 +105,7 @@ func TestATokensWaitsEndWithIt(t *testing.T) {
 		r.refused(<-ended, mess.Unauthenticated, why)
 		_, err := s.List(r.ctx, relay.Query{})
 		r.refused(err, mess.Unauthenticated, why)
-		_, err = r.relay.Authenticate(r.ctx, relay.Bearer{Token: secret.New(token.Secret)})
+		_, err = r.relay.Auth.Authenticate(r.ctx, auth.Credentials{Token: secret.New(token.Secret)})
 		r.refused(err, mess.Unauthenticated, why)
 	}
 }
@@ -160,7 +161,7 @@ func TestNamesKeepAgentsAndPeopleApart(t *testing.T) {
 
 	r.tenant.Executors = map[string]config.Executor{"laptop": {}}
 	r.reload()
-	_, err := r.relay.Authenticate(r.ctx, relay.Bearer{Token: secret.New(laptop.Secret)})
+	_, err := r.relay.Auth.Authenticate(r.ctx, auth.Credentials{Token: secret.New(laptop.Secret)})
 	r.refused(err, mess.Forbidden, "a person's name")
 }
 

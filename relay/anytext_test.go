@@ -11,6 +11,7 @@ import (
 	"messrelay/internal/testing/sim"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 // The simulators fail the test for each card or note that they reject.
@@ -43,7 +44,7 @@ func TestNoTextInAThreadIsRejectedOrLive(t *testing.T) {
 			}
 			same(r, "an open card has buttons", len(inert("when new").Buttons) > 0, true)
 
-			person := r.relay.As(relay.Caller{Tenant: "home", Actor: mess.Actor{ID: "bo", Name: draw()}, Role: mess.ExecutorRole})
+			person := r.relay.As(auth.Principal{Tenant: "home", Actor: mess.Actor{ID: "bo", Name: draw()}, Role: mess.ExecutorRole})
 			act := func(a channels.Action) {
 				_, err := person.Act(r.ctx, relay.Action{Ref: ref, Action: a, Text: draw()})
 				r.must(err)

@@ -8,12 +8,11 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"messrelay/mess"
-	"messrelay/relay/internal/office"
+	"messrelay/relay/auth"
+	"messrelay/relay/mail"
 	"messrelay/store"
 )
 
@@ -27,42 +26,7 @@ const (
 	clientNoteEvery = time.Hour
 	// maxClients bounds a caller's sessions, which few clients ever end.
 	maxClients = 1024
-
-	httpConnection = "http:"
-	// sharedConnection starts the Connection of stateless clients that cannot be told apart.
-	sharedConnection = httpConnection + "shared:"
 )
-
-// credential is what the caller's sessions belong to.
-func (c Caller) credential() string { return strconv.Quote(cmp.Or(c.Token, c.Actor.ID)) }
-
-// InSession returns the caller as the MCP client that has a session.
-func (c Caller) InSession(id string) Caller {
-	c.Connection = httpConnection + "session:" + c.credential() + id
-	return c
-}
-
-// Stateless returns the caller as an MCP client without a session. Unless it names
-// its connection, only its application tells it from the token's other clients.
-func (c Caller) Stateless(application string) Caller {
-	if c.Connection == "" {
-		c.Connection = sharedConnection + c.credential() + strconv.Quote(application)
-	} else {
-		c.Connection = httpConnection + "named:" + c.credential() + c.Connection
-	}
-	return c
-}
-
-// Shared reports whether several clients may be calling as this connection.
-func (c Caller) Shared() bool {
-	return c.Connection == "" || strings.HasPrefix(c.Connection, sharedConnection)
-}
-
-// standsAlone reports whether the agent's other connections may be strangers to this
-// one. They are not for a command, nor for the windows on the daemon's own machine.
-func (c Caller) standsAlone() bool {
-	return c.Door != "cli" && c.Token != "" || strings.HasPrefix(c.Connection, httpConnection)
-}
 
 // client is a stored session.
 type client struct {
@@ -71,7 +35,7 @@ type client struct {
 	MailKey string `json:"mail_key"`
 }
 
-func (c Caller) clientKey(id string) string { return clientsPrefix + c.credential() + id }
+func clientKey(c auth.Principal, id string) string { return clientsPrefix + c.Credential() + id }
 
 func (r *Relay) clients(ctx context.Context, tenant store.Tenant, prefix string) (map[string]client, error) {
 	state, err := r.services.Store.State(ctx, tenant, prefix)
@@ -88,8 +52,8 @@ func (r *Relay) lapsed(c client) bool { return r.services.Clock.Since(c.Used) > 
 
 // OpenClient starts a session and returns its ID. Past the caller's limit, it ends
 // the one that has been unused for longest.
-func (r *Relay) OpenClient(ctx context.Context, c Caller) (id string, err error) {
-	others, err := r.clients(ctx, c.Tenant, c.clientKey(""))
+func (r *Relay) OpenClient(ctx context.Context, c auth.Principal) (id string, err error) {
+	others, err := r.clients(ctx, c.Tenant, clientKey(c, ""))
 	if err != nil {
 		return "", err
 	}
@@ -104,13 +68,13 @@ func (r *Relay) OpenClient(ctx context.Context, c Caller) (id string, err error)
 }
 
 // noteClient stores that a session is in use, unless it has ended meanwhile.
-func (r *Relay) noteClient(ctx context.Context, c Caller, id string, isNew bool) error {
-	key := c.clientKey(id)
+func (r *Relay) noteClient(ctx context.Context, c auth.Principal, id string, isNew bool) error {
+	key := clientKey(c, id)
 	_, err := r.services.Store.Commit(ctx, c.Tenant, store.Write{StateKeys: []string{key}, Decide: func(s store.Snapshot) (store.Change, error) {
 		if !isNew && s.State[key] == nil {
 			return store.Change{}, errNoClient
 		}
-		data, err := json.Marshal(client{r.services.Clock.Now(), office.SessionKey(c.Actor.ID, c.InSession(id).Connection)})
+		data, err := json.Marshal(client{r.services.Clock.Now(), mail.SessionKey(c.Actor.ID, c.InSession(id).Connection)})
 		return store.Change{State: map[string][]byte{key: data}}, err
 	}})
 	return err
@@ -122,12 +86,12 @@ var (
 )
 
 // ResumeClient refuses, as not found, a session that the caller does not have.
-func (r *Relay) ResumeClient(ctx context.Context, c Caller, id string) error {
+func (r *Relay) ResumeClient(ctx context.Context, c auth.Principal, id string) error {
 	if !clientID.MatchString(id) {
 		return errNoClient
 	}
-	found, err := r.clients(ctx, c.Tenant, c.clientKey(id))
-	switch session := found[c.clientKey(id)]; {
+	found, err := r.clients(ctx, c.Tenant, clientKey(c, id))
+	switch session := found[clientKey(c, id)]; {
 	case err != nil:
 		return err
 	case r.lapsed(session):
@@ -140,8 +104,8 @@ func (r *Relay) ResumeClient(ctx context.Context, c Caller, id string) error {
 }
 
 // EndClient ends a session that ResumeClient has accepted.
-func (r *Relay) EndClient(ctx context.Context, c Caller, id string) error {
-	found, err := r.clients(ctx, c.Tenant, c.clientKey(id))
+func (r *Relay) EndClient(ctx context.Context, c auth.Principal, id string) error {
+	found, err := r.clients(ctx, c.Tenant, clientKey(c, id))
 	return cmp.Or(err, r.endClients(ctx, c.Tenant, found))
 }
 

@@ -5,13 +5,13 @@ import (
 	"time"
 
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 func TestMCPSessionsEndWhenUnusedOrTooMany(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).start()
-	caller := relay.Caller{Tenant: "home", Actor: mess.Actor{ID: "laptop"}, Role: mess.AgentRole}
+	caller := auth.Principal{Tenant: "home", Actor: mess.Actor{ID: "laptop"}, Role: mess.AgentRole}
 	open := func() string {
 		id, err := r.relay.OpenClient(r.ctx, caller)
 		r.must(err)

@@ -12,7 +12,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"messrelay/channels"
+	"messrelay/relay/internal/call"
 	"messrelay/relay/internal/intake"
+	"messrelay/relay/internal/peer"
+	"messrelay/relay/internal/running"
 	"messrelay/relay/internal/tenant"
 	"messrelay/store"
 )
@@ -24,7 +27,7 @@ func (r *Relay) Configure(s Setup) error {
 	r.configuring.Lock()
 	defer r.configuring.Unlock()
 	if r.closing.Err() != nil {
-		return errClosing
+		return call.ErrClosing
 	}
 	groups := leaseGroups(s)
 	// What cannot be claimed now is served on standby, until contend gets it.
@@ -37,21 +40,33 @@ func (r *Relay) Configure(s Setup) error {
 	return nil
 }
 
+// syncTimeout is how long a start waits for the files that are there already.
+const syncTimeout = time.Second
+
+// awaitSync lets the first call see the threads that other tools have left.
+func (r *Relay) awaitSync() {
+	ctx, cancel := context.WithTimeout(r.closing, syncTimeout)
+	defer cancel()
+	for _, t := range r.tenants {
+		t.AwaitSync(ctx)
+	}
+}
+
 // arrange serves a Setup under the leases that are held. Unless it is fresh, it is
 // the one that is served already, and no file is read again.
 func (r *Relay) arrange(s Setup, groups [][]string, fresh bool) error {
 	duties := r.replica.duties(groups)
 	links := r.linksFor(s.Connections, duties)
-	tenants := map[store.Tenant]*running{}
+	tenants := map[store.Tenant]*running.Tenant{}
 	made := map[store.Tenant]*tenant.Tenant{}
 	var mistakes []error
 	for _, name := range slices.Sorted(maps.Keys(s.Tenants)) {
 		next, services := r.tenants[store.Tenant(name)], r.services
-		services.Duty, services.PublicURL = duties[tenantLease(name)], s.PublicURL
+		services.Duty, services.PublicURL = duties[peer.TenantLease(name)], s.PublicURL
 		if !fresh {
 			services.Loaded = next.Loaded
 		}
-		if next == nil || next.startErr != nil || next.Duty != services.Duty || fresh && !next.serves(s, links) {
+		if next == nil || next.StartErr != nil || next.Duty != services.Duty || fresh && !next.Serves(s.Tenants[name], s.Trees[name], s.PublicURL, links) {
 			t, err := tenant.New(store.Tenant(name), s.Tenants[name], links, services)
 			if err != nil {
 				mistakes = append(mistakes, fmt.Errorf("tenant %s: %w", name, err))
@@ -64,8 +79,7 @@ func (r *Relay) arrange(s Setup, groups [][]string, fresh bool) error {
 		return errors.Join(mistakes...)
 	}
 	for name, t := range made {
-		tenants[name] = newRunning(t, &r.feed, &r.presence)
-		tenants[name].mirrorTo(s.Trees[string(name)], r.tenants[name])
+		tenants[name] = running.New(t, running.Shared{Feed: &r.feed, Presence: &r.presence, Auth: r.Auth}, s.Trees[string(name)], r.tenants[name])
 	}
 	first := r.tenants == nil
 	r.mu.Lock()
@@ -101,7 +115,7 @@ func (r *Relay) HasClients() bool { return !r.presence.Empty() }
 func (r *Relay) linksFor(connections map[string]Connection, duties map[string]tenant.Duty) map[string]*tenant.Link {
 	links := map[string]*tenant.Link{}
 	for name, c := range connections {
-		links[name] = &tenant.Link{Duty: duties[connectionLease(name)], Name: name, Type: c.Type, Platform: c.Platform}
+		links[name] = &tenant.Link{Duty: duties[peer.ConnectionLease(name)], Name: name, Type: c.Type, Platform: c.Platform}
 		for link := range r.links {
 			if link.Platform == c.Platform && link.Duty == links[name].Duty {
 				links[name] = link
@@ -113,7 +127,7 @@ func (r *Relay) linksFor(connections map[string]Connection, duties map[string]te
 
 const startsAtOnce = 8
 
-func (r *Relay) switchTo(tenants map[store.Tenant]*running, links []*tenant.Link) error {
+func (r *Relay) switchTo(tenants map[store.Tenant]*running.Tenant, links []*tenant.Link) error {
 	// Links stop first: an event that found no tenant would be acknowledged and lost.
 	var stopping sync.WaitGroup
 	for link, stop := range r.links {
@@ -122,13 +136,13 @@ func (r *Relay) switchTo(tenants map[store.Tenant]*running, links []*tenant.Link
 			delete(r.links, link)
 		}
 	}
-	var leaving []*running
+	var leaving []*running.Tenant
 	for name, old := range r.tenants {
 		if tenants[name] != old {
 			leaving = append(leaving, old)
-			stopping.Go(old.stopWork)
-			for _, m := range old.mirrors {
-				if tenants[name].mirrorOf(m.Tree) != m {
+			stopping.Go(old.StopWork)
+			for _, m := range old.Mirrors {
+				if tenants[name].MirrorOf(m.Tree) != m {
 					stopping.Go(m.Close)
 				}
 			}
@@ -142,14 +156,14 @@ func (r *Relay) switchTo(tenants map[store.Tenant]*running, links []*tenant.Link
 	var failure error
 	r.switchboard.Rewire(func() (intakes []*intake.Intake) {
 		for _, old := range leaving {
-			old.intake.Stop()
+			old.Intake.Stop()
 		}
 		for name, t := range tenants {
 			if r.tenants[name] != t {
-				starting.Go(t.start)
+				starting.Go(t.Start)
 			}
 			if !t.Standby() {
-				intakes = append(intakes, t.intake)
+				intakes = append(intakes, t.Intake)
 			}
 		}
 		failure = starting.Wait()
@@ -159,7 +173,7 @@ func (r *Relay) switchTo(tenants map[store.Tenant]*running, links []*tenant.Link
 		return intakes
 	})
 	for _, old := range leaving {
-		close(old.replaced)
+		close(old.Replaced)
 	}
 	for _, link := range links {
 		r.runLink(link)

@@ -9,55 +9,17 @@ import (
 	"net/http"
 	"time"
 
-	"messrelay/mess"
 	"messrelay/relay/internal/mirror"
+	"messrelay/relay/internal/peer"
+	"messrelay/relay/internal/running"
 	"messrelay/store"
 )
 
-// question is what a replica on standby needs of the one that does the work. One
-// of its fields is set.
-type question struct {
-	Hook   *hookQuestion   `json:"hook,omitempty"`
-	Rescan *rescanQuestion `json:"rescan,omitempty"`
-	Flush  *flushQuestion  `json:"flush,omitempty"`
-}
-
-type hookQuestion struct {
-	Connection string      `json:"connection"`
-	Header     http.Header `json:"header"`
-	Body       []byte      `json:"body"`
-}
-
-type rescanQuestion struct {
-	Tenant store.Tenant `json:"tenant"`
-	Day    string       `json:"day"`
-}
-
-type flushQuestion struct {
-	Tenant store.Tenant           `json:"tenant"`
-	Seqs   map[mess.Ref]store.Seq `json:"seqs"`
-}
-
-// reply is zero if the question could not be answered.
-type reply struct {
-	Hook       response `json:"hook,omitzero"`
-	NextSerial int      `json:"next_serial,omitempty"`
-	Flushed    bool     `json:"flushed,omitempty"`
-}
-
-func askHolder(ctx context.Context, cluster store.Cluster, lease string, q question) (r reply) {
-	data, _ := json.Marshal(q) // Plain structs always encode.
-	if data, err := cluster.Ask(ctx, lease, data); err == nil {
-		_ = json.Unmarshal(data, &r) // What cannot be read is no answer.
-	}
-	return r
-}
-
 func (r *Relay) answerReplica(ctx context.Context, data []byte) []byte {
-	ctx, cancel := context.WithTimeout(ctx, commitPatience)
+	ctx, cancel := context.WithTimeout(ctx, running.CommitTimeout)
 	defer cancel()
-	var q question
-	var answer reply
+	var q peer.Question
+	var answer peer.Reply
 	switch err := json.Unmarshal(data, &q); {
 	case err != nil:
 	case q.Hook != nil:
@@ -81,34 +43,13 @@ func (r *Relay) ownMirror(name store.Tenant) *mirror.Mirror {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	if t := r.tenants[name]; t != nil && !t.Standby() {
-		return t.homeMirror()
+		return t.HomeMirror()
 	}
 	return nil
 }
 
-// rescan returns the day's next serial among the names that the home mirror has now.
-func (t *running) rescan(ctx context.Context, day string) int {
-	if t.Standby() {
-		return askHolder(ctx, t.Cluster, tenantLease(t.Name), question{Rescan: &rescanQuestion{t.Name, day}}).NextSerial
-	}
-	t.homeMirror().Rescan(ctx)
-	return t.homeMirror().NextSerial(day)
-}
-
-// flush reports whether the home mirror has written records by the end of ctx.
-func (t *running) flush(ctx context.Context, records []store.Record) bool {
-	seqs := map[mess.Ref]store.Seq{}
-	for _, r := range records {
-		seqs[r.Thread.Ref] = max(seqs[r.Thread.Ref], r.Seq)
-	}
-	if t.Standby() {
-		return askHolder(ctx, t.Cluster, tenantLease(t.Name), question{Flush: &flushQuestion{t.Name, seqs}}).Flushed
-	}
-	return t.homeMirror().Flush(ctx, seqs)
-}
-
-// hookPatience is how long a platform waits for an answer.
-const hookPatience = 3 * time.Second
+// hookTimeout is how long a platform waits for an answer.
+const hookTimeout = 3 * time.Second
 
 // Hook returns the handler of a connection's signed requests, given its platform's
 // own. What that has checked and cannot take goes to the replica that runs it.
@@ -119,12 +60,12 @@ func (r *Relay) Hook(connection string, platform http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		var body bytes.Buffer
 		req.Body = io.NopCloser(io.TeeReader(req.Body, &body))
-		answer := record(platform, req)
+		answer := peer.Record(platform, req)
 		if answer.Status == http.StatusServiceUnavailable {
-			ctx, cancel := context.WithTimeout(req.Context(), hookPatience)
+			ctx, cancel := context.WithTimeout(req.Context(), hookTimeout)
 			defer cancel()
-			q := question{Hook: &hookQuestion{connection, req.Header, body.Bytes()}}
-			if theirs := askHolder(ctx, r.replica.cluster, connectionLease(connection), q).Hook; theirs.Status != 0 {
+			q := peer.Question{Hook: &peer.Hook{Connection: connection, Header: req.Header, Body: body.Bytes()}}
+			if theirs := peer.Ask(ctx, r.replica.cluster, peer.ConnectionLease(connection), q).Hook; theirs.Status != 0 {
 				answer = theirs
 			}
 		}
@@ -134,35 +75,14 @@ func (r *Relay) Hook(connection string, platform http.Handler) http.Handler {
 	})
 }
 
-func (r *Relay) hookHere(ctx context.Context, q hookQuestion) response {
+func (r *Relay) hookHere(ctx context.Context, q peer.Hook) peer.Response {
 	r.mu.RLock()
 	platform, ok := r.setup.Connections[q.Connection].Platform.(http.Handler)
 	r.mu.RUnlock()
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "/", bytes.NewReader(q.Body))
 	if !ok || err != nil {
-		return response{}
+		return peer.Response{}
 	}
 	req.Header = q.Header
-	return record(platform, req)
-}
-
-// response is an http.ResponseWriter that keeps what it is given.
-type response struct {
-	Status  int         `json:"status"`
-	Headers http.Header `json:"headers"`
-	Body    []byte      `json:"body"`
-}
-
-func record(handler http.Handler, req *http.Request) response {
-	r := response{Status: http.StatusOK, Headers: http.Header{}}
-	handler.ServeHTTP(&r, req)
-	return r
-}
-
-func (r *response) Header() http.Header    { return r.Headers }
-func (r *response) WriteHeader(status int) { r.Status = status }
-
-func (r *response) Write(p []byte) (int, error) {
-	r.Body = append(r.Body, p...)
-	return len(p), nil
+	return peer.Record(platform, req)
 }

@@ -2,92 +2,37 @@ package relay
 
 import (
 	"context"
-	"slices"
-	"time"
 
-	"messrelay/relay/internal/ledger"
-	"messrelay/relay/internal/tenant"
+	"messrelay/relay/internal/running"
 	"messrelay/store"
 )
 
-func (s *Session) health(ctx context.Context) (Health, error) {
-	t, err := s.tenant()
+// Way is the state of a destination, and of the connection that serves it.
+type Way struct {
+	// Connection is empty for a webhook.
+	Destination, Connection string
+	// Works is unset while cards cannot be posted, and Online while no events arrive.
+	Works, Online bool
+}
+
+// Ways lists a tenant's destinations by name, without waiting for a check.
+func (r *Relay) Ways(name store.Tenant) []Way {
+	t, err := r.tenant(name)
 	if err != nil {
-		return Health{}, err
+		return nil
 	}
-	t.awaitChecks(ctx, (*tenant.Destination).IsChannel)
-	h := Health{Tenant: t.Name, Actor: s.caller.Actor, Role: s.caller.Role, ReadOnly: s.caller.ReadOnly, Destinations: []Part{}, Mirrors: []Part{}}
-	var queues map[string]queue
-	if !s.confined(t) {
-		h.Mirrors = t.mirrorHealth(ctx)
-		if queues, err = t.queues(ctx); err != nil {
-			return Health{}, err
-		}
-	}
+	var ways []Way
 	for _, d := range t.SortedDestinations() {
-		part := health(d)
-		switch q := queues[d.Name]; {
-		case q.long() && part.Problem == "":
-			part.Problem = q.advice()
-		case q.slow():
-			part.Warnings = append(slices.Clip(part.Warnings), q.advice())
+		way := Way{Destination: d.Name, Works: d.Problem() == ""}
+		if d.OneWay() == nil {
+			way.Connection, way.Online = d.Link.Name, d.Link.Status().Online
 		}
-		h.Destinations = append(h.Destinations, part)
+		ways = append(ways, way)
 	}
-	if t.startErr != nil {
-		h.Destinations = append(h.Destinations, Part{Name: "tenant", Problem: "it could not start, and is being tried again: " + t.startErr.Error()})
-	}
-	h.Destinations = append(h.Destinations, t.peopleHealth()...)
-	return h, nil
+	return ways
 }
 
-func health(d *tenant.Destination) Part {
-	part := Part{Name: d.Name, Problem: d.Problem(), Warnings: d.Place().Warnings}
-	switch status := d.Link.Status(); {
-	case status.Problem == "" || status.Problem == part.Problem:
-	case !status.Online && part.Problem == "":
-		part.Problem = status.Problem
-	default:
-		part.Warnings = append(slices.Clip(part.Warnings), status.Problem)
-	}
-	return part
-}
-
-// problems leaves out the files' for a confined caller, as they name any thread.
-func (s *Session) problems(t *running) []string {
-	var problems []string
-	for _, d := range t.SortedDestinations() {
-		if part := health(d); part.Problem != "" {
-			problems = append(problems, part.Name+": "+part.Problem)
-		}
-	}
-	if s.confined(t) {
-		return problems
-	}
-	return append(problems, t.fileProblems()...)
-}
-
-// checkPatience is how long a call waits to learn whether a destination works,
-// just after the daemon has started.
-const checkPatience = 2 * time.Second
-
-// awaitChecks lets a result tell of a wrong token, rather than the next one.
-func (t *running) awaitChecks(ctx context.Context, wanted func(*tenant.Destination) bool) {
-	ctx, cancel := context.WithTimeout(ctx, checkPatience)
-	defer cancel()
-	for _, d := range t.Destinations {
-		if wanted(d) {
-			d.AwaitCheck(ctx)
-		}
-	}
-}
-
-// awaitFirstChecks is awaitChecks for the destinations of the new ones among records.
-func (t *running) awaitFirstChecks(ctx context.Context, records []store.Record) {
-	t.awaitChecks(ctx, func(d *tenant.Destination) bool {
-		return slices.ContainsFunc(records, func(r store.Record) bool {
-			_, there := ledger.DeliveryTo(r, d.Name)
-			return there && r.Revision == 1
-		})
-	})
+// Backlog is running.Backlog of all tenants.
+func (r *Relay) Backlog(ctx context.Context) (longest string, everywhere bool, err error) {
+	return running.Backlog(ctx, r.served())
 }

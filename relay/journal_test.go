@@ -11,6 +11,7 @@ import (
 	"messrelay/internal/secret"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 // journal reads every entry, oldest first, in small pages.
@@ -50,7 +51,7 @@ func TestTheJournalHasEachWriteOnceAndEachRefusal(t *testing.T) {
 	r.refused(err, mess.HeldByOther, "")
 	r.refused(r.sendAs(reader, "- request: {intent: Mine}"), mess.Forbidden, "read-only")
 	r.send("- cancel: {re: last}")
-	_, err = r.relay.Authenticate(r.ctx, relay.Bearer{Token: secret.New(token.Secret), Tenant: "lab"})
+	_, err = r.relay.Auth.Authenticate(r.ctx, auth.Credentials{Token: secret.New(token.Secret), Tenant: "lab"})
 	r.refused(err, mess.Forbidden, "opens no other")
 
 	r.stop()

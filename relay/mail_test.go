@@ -8,6 +8,7 @@ import (
 	"messrelay/config"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 	"messrelay/relay/mail"
 )
 
@@ -118,7 +119,7 @@ func TestMailIsPrivate(t *testing.T) {
 
 	alice.send(mail.Letter{Room: "ops", Body: "Hello"})
 	r.must(r.relay.Configure(relay.Setup{Tenants: map[string]config.Tenant{"home": r.tenant, "lab": r.tenant}}))
-	stranger := r.relay.As(relay.Caller{Tenant: "lab", Actor: mess.Actor{ID: "alice"}, Role: mess.AgentRole, Connection: "1"})
+	stranger := r.relay.As(auth.Principal{Tenant: "lab", Actor: mess.Actor{ID: "alice"}, Role: mess.AgentRole, Connection: "1"})
 	_, err = stranger.SendMail(r.ctx, mail.Letter{To: "bob", Body: "Hello"})
 	r.refused(err, mess.NotFound, `no agent "bob"; list_agents`)
 	_, err = stranger.ReadMail(r.ctx, mail.Query{Room: "ops"})

@@ -1,3 +1,8 @@
+// Package relay puts the parts together. It starts and stops tenants, and gives each
+// principal a Session on which to call the operations of package ops.
+//
+// The packages below it never import it. Those that doors may use are auth, ops and the
+// services: requests, notes, deliveries, mail and admin.
 package relay
 
 import (
@@ -13,10 +18,12 @@ import (
 	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/mess"
+	"messrelay/relay/auth"
+	"messrelay/relay/internal/call"
 	"messrelay/relay/internal/feed"
-	"messrelay/relay/internal/gate"
 	"messrelay/relay/internal/intake"
 	"messrelay/relay/internal/journal"
+	"messrelay/relay/internal/running"
 	"messrelay/relay/internal/tenant"
 	"messrelay/store"
 )
@@ -31,8 +38,8 @@ type Options struct {
 	OnDemand bool
 	// OpenWebhook makes the adapter of a webhook. Without it there can be none.
 	OpenWebhook func(config.Webhook) (channels.OneWay, error)
-	// Owner is the name of the person at this machine, which no agent may register.
-	Owner string
+	// Local describes the tokens of the daemon's own machine.
+	Local auth.Local
 }
 
 // Setup is what a Relay serves.
@@ -54,15 +61,13 @@ type Connection struct {
 
 // Relay serves many tenants from one store.
 type Relay struct {
+	// Auth checks credentials.
+	Auth *auth.Service
+
 	services    tenant.Services
-	owner       string
 	feed        feed.Feed
 	presence    feed.Presence
 	switchboard intake.Switchboard
-
-	turns   gate.Turns
-	gatesMu sync.Mutex
-	gates   map[gateKey]*gate.Gate
 
 	// draining ends waits.
 	draining context.Context
@@ -84,19 +89,20 @@ type Relay struct {
 
 	mu      sync.RWMutex
 	setup   Setup
-	tenants map[store.Tenant]*running
+	tenants map[store.Tenant]*running.Tenant
 }
 
 // New makes a Relay with no tenants.
 func New(o Options) *Relay {
-	r := &Relay{owner: o.Owner, services: tenant.Services{Store: o.Store, Clock: o.Clock, Log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), OnDemand: o.OnDemand}}
+	r := &Relay{services: tenant.Services{Store: o.Store, Clock: o.Clock, Log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), OnDemand: o.OnDemand}}
 	r.services.OpenWebhook, r.services.Crowded = o.OpenWebhook, r.crowded
 	if o.Clock == nil {
 		r.services.Clock = clockwork.NewRealClock()
 	}
 	r.closing, r.close = context.WithCancel(context.Background())
 	r.draining, r.drain = context.WithCancel(r.closing)
-	r.services.Journal, r.gates = journal.New(o.Store, r.services.Clock, r.services.Log), map[gateKey]*gate.Gate{}
+	r.services.Journal = journal.New(o.Store, r.services.Clock, r.services.Log)
+	r.Auth = &auth.Service{Store: o.Store, Clock: r.services.Clock, Journal: r.services.Journal, Local: o.Local, Tenants: r.Tenants, People: r.people}
 	r.configured = feed.NewSignal()
 	r.unwatch = o.Store.Watch(r.feed.Publish)
 	r.working.Go(r.sweep)
@@ -107,11 +113,32 @@ func New(o Options) *Relay {
 	return r
 }
 
-// Tenants lists the tenants by name.
-func (r *Relay) Tenants() []store.Tenant {
+// served returns the tenants, in a map that never changes.
+func (r *Relay) served() map[store.Tenant]*running.Tenant {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return slices.Sorted(maps.Keys(r.tenants))
+	return r.tenants
+}
+
+// Tenants lists the tenants by name.
+func (r *Relay) Tenants() []store.Tenant { return slices.Sorted(maps.Keys(r.served())) }
+
+func (r *Relay) tenant(name store.Tenant) (*running.Tenant, error) {
+	if r.closing.Err() != nil {
+		return nil, call.ErrClosing
+	}
+	if t := r.served()[name]; t != nil {
+		return t, nil
+	}
+	return nil, mess.Refuse(mess.NotFound, "there is no tenant %q; set MESS_TENANT or --tenant to one in the config file", name)
+}
+
+func (r *Relay) people(name store.Tenant) (auth.People, error) {
+	t, err := r.tenant(name)
+	if err != nil {
+		return auth.People{}, err
+	}
+	return auth.People{Configured: t.Config.Executors, All: t.Routing().Executors}, nil
 }
 
 func (r *Relay) crowded() bool {
@@ -122,18 +149,13 @@ func (r *Relay) crowded() bool {
 
 // Idle reports whether there is no client, open thread or unfinished work.
 func (r *Relay) Idle(ctx context.Context) bool {
-	r.mu.RLock()
-	tenants := r.tenants
-	r.mu.RUnlock()
-	for _, t := range tenants {
-		if !t.idle(ctx) {
+	for _, t := range r.served() {
+		if !t.Idle(ctx) {
 			return false
 		}
 	}
 	return r.presence.Empty()
 }
-
-var errClosing = mess.Refuse(mess.Unavailable, "the relay is stopping; try again in a moment")
 
 // Drain ends every wait and stream, now and from now on. Other calls go on.
 func (r *Relay) Drain() { r.drain() }

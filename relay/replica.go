@@ -1,14 +1,12 @@
 package relay
 
 import (
-	"context"
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"time"
 
-	"messrelay/relay/internal/feed"
+	"messrelay/relay/internal/peer"
 	"messrelay/relay/internal/tenant"
 	"messrelay/store"
 )
@@ -17,20 +15,17 @@ import (
 // tenant's timers wait for its chats' history, and a connection's rate limits are
 // kept in one place, so those that use each other are claimed together.
 
-func tenantLease[Name ~string](name Name) string { return "tenant/" + string(name) }
-func connectionLease(name string) string         { return "connection/" + name }
-
 // leaseGroups returns the leases that go together.
 func leaseGroups(s Setup) [][]string {
 	neighbours := map[string][]string{}
 	for name := range s.Connections {
-		neighbours[connectionLease(name)] = nil
+		neighbours[peer.ConnectionLease(name)] = nil
 	}
 	for name, t := range s.Tenants {
-		own := tenantLease(name)
+		own := peer.TenantLease(name)
 		neighbours[own] = nil
 		for _, connection := range t.ConnectionNames() {
-			other := connectionLease(connection)
+			other := peer.ConnectionLease(connection)
 			neighbours[own], neighbours[other] = append(neighbours[own], other), append(neighbours[other], own)
 		}
 	}
@@ -143,33 +138,4 @@ func (r *Relay) takeTurn() {
 		maps.DeleteFunc(p.held, func(lease string, _ bool) bool { return duties[lease].Term == nil })
 		r.complain("cannot give up a lease", p.term.Release(r.closing, spare))
 	}
-}
-
-// followReplicas acts on what the others share about the tenant, until ctx ends.
-func (t *running) followReplicas(ctx context.Context) {
-	settings := feed.NewSignal()
-	stop := t.Cluster.WatchPins(t.Name, func(key string) {
-		switch {
-		case key == settingsKey:
-			settings.Raise()
-		case strings.HasPrefix(key, tenant.StrayKey):
-			if stray := tenant.Shared[tenant.Stray](t.Duty, t.Name, key); !t.Standby() {
-				t.outbox.LookForDoubles(stray.Destination, stray.Ref, stray.Queued)
-			}
-		default:
-			t.presence.Hear(t.Name, key)
-		}
-	})
-	t.working.Go(func() {
-		defer stop()
-		for ctx.Err() == nil {
-			select {
-			case <-ctx.Done():
-			case <-settings:
-				if t.loadSettings(ctx) != nil {
-					time.AfterFunc(claimPause, settings.Raise)
-				}
-			}
-		}
-	})
 }

@@ -8,6 +8,7 @@ import (
 	"messrelay/internal/secret"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 // limited gives the rig's tokens their rates and one wait each, and starts it.
@@ -17,7 +18,7 @@ func (r *rig) limited(writes, reads int) *rig {
 }
 
 func (r *rig) as(name string, role mess.Role, connection string) *relay.Session {
-	return r.relay.As(relay.Caller{Tenant: "home", Actor: mess.Actor{ID: name}, Role: role, Connection: connection, Door: "api"})
+	return r.relay.As(auth.Principal{Tenant: "home", Actor: mess.Actor{ID: name}, Role: role, Connection: connection, Door: "api"})
 }
 
 func (r *rig) agent() *relay.Session { return r.as("claude", mess.AgentRole, "window-1") }
@@ -30,7 +31,7 @@ func (r *rig) issue(g relay.Grant) (*relay.Session, relay.Issued) {
 	r.t.Helper()
 	issued, err := r.owner().CreateToken(r.ctx, g)
 	r.must(err)
-	caller, err := r.relay.Authenticate(r.ctx, relay.Bearer{Token: secret.New(issued.Secret), Door: "api"})
+	caller, err := r.relay.Auth.Authenticate(r.ctx, auth.Credentials{Token: secret.New(issued.Secret), Door: "api"})
 	r.must(err)
 	return r.relay.As(caller), issued
 }

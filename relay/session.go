@@ -1,152 +1,114 @@
 package relay
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"io"
-	"strings"
+	"time"
 
 	"messrelay/mess"
-	"messrelay/relay/internal/files"
-	"messrelay/relay/internal/ledger"
-	"messrelay/store"
+	"messrelay/relay/auth"
+	"messrelay/relay/internal/call"
+	"messrelay/relay/internal/running"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
-// Session is the Exchange of one Caller, in this process.
+// Session is the relay as one principal has it, in this process.
 type Session struct {
+	ops.Client
+	// Warnings are added to the problems that its results list.
+	Warnings []string
+
 	relay  *Relay
-	caller Caller
+	caller auth.Principal
 }
 
-var _ Exchange = (*Session)(nil)
-
-// As returns the relay as a caller sees it.
-func (r *Relay) As(c Caller) *Session { return &Session{r, c} }
-
-func (s *Session) tenant() (*running, error) {
-	if s.relay.closing.Err() != nil {
-		return nil, errClosing
-	}
-	s.relay.mu.RLock()
-	defer s.relay.mu.RUnlock()
-	if t := s.relay.tenants[s.caller.Tenant]; t != nil {
-		return t, nil
-	}
-	return nil, mess.Refuse(mess.NotFound, "there is no tenant %q; set MESS_TENANT or --tenant to one in the config file", s.caller.Tenant)
+// As opens the relay to a principal.
+func (r *Relay) As(p auth.Principal) *Session {
+	s := &Session{relay: r, caller: p}
+	s.Conn = s
+	return s
 }
 
-// find returns the tenant, and the record that a ref in any of its forms names.
-func (s *Session) find(ctx context.Context, name string) (*running, store.Record, error) {
-	t, err := s.tenant()
-	if err != nil {
-		return nil, store.Record{}, err
-	}
-	r, _, err := s.resolve(ctx, t, name)
-	return t, r, err
-}
+// Do implements ops.Conn. Every operation from every door passes here.
+func (s *Session) Do(ctx context.Context, op *ops.Operation, in any) (any, error) {
+	guard, parts := op.GuardFor(in), ops.PartsOf(in)
+	out, err := s.admitted(ctx, guard, func(ctx context.Context, c *call.Call) (any, error) { return op.Run(ctx, c, in) })
 
-// stored returns a record as a commit left it.
-func (t *running) stored(ctx context.Context, c store.Committed, ref mess.Ref) (store.Record, error) {
-	for _, r := range c.Records {
-		if r.Thread.Ref == ref {
-			return r, nil
-		}
-	}
-	return t.Store.Get(ctx, t.Name, ref)
-}
-
-// written returns the record that a commit was about. name finds it if the commit does not say.
-func (s *Session) written(ctx context.Context, t *running, c store.Committed, ref mess.Ref, name string) (store.Record, error) {
-	if ref != "" {
-		return t.stored(ctx, c, ref)
-	}
-	_, r, err := s.findSent(ctx, name)
-	return r, err
-}
-
-func (s *Session) get(ctx context.Context, l Lookup) (View, error) {
-	t, r, err := s.find(ctx, l.Ref)
-	if err != nil {
-		return View{}, err
-	}
-	if l.MarkRead && r.Unread() && r.Thread.Requestor == s.caller.Actor.ID {
-		r, err = t.Update(ctx, r.Thread.Ref, func(r store.Record) (store.Record, error) {
-			if !r.Unread() {
-				return r, ledger.ErrUnchanged
+	// A key that has been used outranks every other outcome: whatever has changed since, such
+	// as the time, a thread or a limit, a retry is answered from the first commit. The store
+	// finds the key when Run commits, so it needs looking up only if Run fails before that.
+	if err != nil && *parts.Key != "" && s.caller.Can(guard.Needs) {
+		// It counts as a read, so that retries have a rate limit too.
+		first, unused := s.admitted(ctx, ops.Guard{}, func(ctx context.Context, c *call.Call) (any, error) {
+			committed, err := c.FirstCommit(ctx, guard.KeyScope, *parts.Key)
+			if err != nil {
+				return nil, err
 			}
-			r.Read = r.Revision
-			return r, nil
+			return op.Replay(ctx, c, in, committed)
 		})
-		if err != nil {
-			return View{}, err
+		if unused == nil {
+			return first, nil
 		}
 	}
-	return s.view(t, r), nil
-}
-
-const (
-	defaultPage = 50
-	largestPage = 200
-)
-
-func pageSize(asked int) int { return min(cmp.Or(max(asked, 0), defaultPage), largestPage) }
-
-// filter is the part of a query that says which threads match, but for its Text,
-// which is too slow to try on each change.
-func (q Query) filter() store.Query {
-	kind := store.Request
-	if q.Notes {
-		kind = store.AnyKind
+	if code := mess.CodeOf(err); code != "" || err == nil && guard.NoCommit {
+		s.relay.Auth.Record(s.caller, guard.Name, *parts.Ref, code)
 	}
-	return store.Query{Kind: kind, Set: q.Set, Statuses: q.Statuses, Executor: q.Executor, Since: q.Since}
+	return out, err
 }
 
-func (s *Session) list(ctx context.Context, q Query) (Page, error) {
+func (s *Session) admitted(ctx context.Context, guard ops.Guard, run func(context.Context, *call.Call) (any, error)) (any, error) {
+	if guard.Needs&auth.Operate != 0 {
+		if err := s.caller.May(guard.Needs); err != nil {
+			return nil, err
+		}
+		return run(ctx, s.newCall(nil))
+	}
 	t, err := s.tenant()
-	if err != nil {
-		return Page{}, err
-	}
-	read := s.visible
-	if q.ByChange {
-		read = s.visibleByChange
-	}
-	asked := q.filter()
-	asked.Text, asked.Cursor, asked.Limit = strings.TrimSpace(q.Text), q.Cursor, pageSize(q.Limit)
-	records, next, err := read(ctx, t, asked)
-	if err != nil {
-		return Page{}, err
-	}
-	return Page{Threads: s.views(t, records), Next: next, Problems: s.problems(t)}, nil
-}
-
-func (s *Session) upload(ctx context.Context, name string, content io.Reader) (mess.Attachment, error) {
-	t, err := s.tenant()
-	if err != nil {
-		return mess.Attachment{}, err
-	}
-	return files.Save(ctx, t.Tenant, name, content)
-}
-
-func (s *Session) open(ctx context.Context, f File) (io.ReadCloser, error) {
-	t, r, err := s.find(ctx, f.Ref)
 	if err != nil {
 		return nil, err
 	}
-	file, ok := s.view(t, r).WithWaiting().Attachment(f.Name)
-	if !ok {
-		return nil, mess.Refuse(mess.NotFound, "%s has no attachment %q; the thread lists those that it has", r.Thread.Ref, f.Name)
+	ctx, leave, err := s.relay.Auth.Admit(ctx, s.caller, guard.Needs, guard.Waits, t.Config.Limits)
+	if err != nil {
+		return nil, err
 	}
-	hash := file.SHA256
-	if f.Preview {
-		hash = file.Preview
+	defer leave()
+	if guard.Needs&auth.Write != 0 {
+		// A request made just after an expiry must not reach that token's webhook.
+		s.relay.complain("cannot remove what an ended token set up", t.ClearEndedTokens(ctx))
 	}
-	blob, err := t.Store.OpenBlob(ctx, t.Name, hash)
-	if errors.Is(err, store.ErrBlobDamaged) {
-		return nil, mess.Refuse(mess.NotFound, "%q is damaged: its bytes have changed in the relay's storage; ask for the file again", f.Name)
+	out, err := run(ctx, s.newCall(t))
+	if cause := context.Cause(ctx); err != nil && mess.CodeOf(cause) != "" {
+		err = cause // The token has ended under a wait.
 	}
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, mess.Refuse(mess.NotFound, "this relay has only the description of %q, not its bytes", f.Name)
+	return out, err
+}
+
+func (s *Session) tenant() (*running.Tenant, error) { return s.relay.tenant(s.caller.Tenant) }
+
+func (s *Session) newCall(t *running.Tenant) *call.Call {
+	return &call.Call{Tenant: t, Caller: s.caller, Warnings: s.Warnings, Current: s.tenant, Draining: s.relay.draining}
+}
+
+// Admit guards a read that a door answers by itself.
+func (s *Session) Admit(ctx context.Context, name string, needs auth.Right) error {
+	nothing := func(context.Context, *call.Call, any) (any, error) { return nil, nil }
+	_, err := s.Do(ctx, &ops.Operation{Guard: ops.Guard{Name: name, Needs: needs}, Run: nothing}, &struct{}{})
+	return err
+}
+
+// Present puts a view that the session has returned in the tenant's words. It counts as no call.
+func (s *Session) Present(v View) (Presentation, error) {
+	t, err := s.tenant()
+	if err != nil {
+		return Presentation{}, err
 	}
-	return blob, err
+	return requests.Service{Call: s.newCall(t)}.Present(v)
+}
+
+// Zone is the tenant's time zone, or UTC once the tenant has gone.
+func (s *Session) Zone() *time.Location {
+	if t, err := s.tenant(); err == nil {
+		return t.Config.Zone
+	}
+	return time.UTC
 }

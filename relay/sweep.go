@@ -23,11 +23,8 @@ func (r *Relay) sweep() {
 }
 
 func (r *Relay) purge() {
-	r.mu.RLock()
-	tenants := r.tenants
-	r.mu.RUnlock()
 	emptier := false
-	for _, t := range tenants {
+	for _, t := range r.served() {
 		if t.Standby() {
 			continue
 		}

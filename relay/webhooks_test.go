@@ -16,6 +16,8 @@ import (
 	"messrelay/config"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/admin"
+	"messrelay/relay/ops"
 	"messrelay/store"
 )
 
@@ -192,7 +194,7 @@ func TestARobotHearsNoMoreOnceItsLastTokenIsRevoked(t *testing.T) {
 	r, h := newRig(t).limited(100, 100), newHook(t)
 	r.tenant.AllowPrivateWebhooks = []netip.Prefix{netip.PrefixFrom(h.Listener.Addr().(*net.TCPAddr).AddrPort().Addr().Unmap(), 32)}
 	notifications := mess.List(mess.Map().WithText("type", "webhook").WithText("url", h.URL))
-	first, err := r.start().owner().Register(r.ctx, "robot", mess.Map().With("notifications", notifications))
+	first, err := ops.Register.Call(r.ctx, r.start().owner(), admin.Profile{ID: "robot", Fields: mess.Map().With("notifications", notifications)})
 	r.must(err)
 	r.issue(relay.Grant{Name: "robot", Role: mess.ExecutorRole})
 

@@ -9,7 +9,8 @@ import (
 	"messrelay/internal/launch"
 	"messrelay/internal/terminal"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -49,7 +50,7 @@ been posted yet never is.`,
 				return err
 			}
 			if all {
-				return cancelAll(cmd, relay.Cancellation{Agent: agent, Reason: reason})
+				return cancelAll(cmd, requests.Cancellation{Agent: agent, Reason: reason})
 			}
 			asker, err := openAsker(cmd)
 			if err != nil {
@@ -74,13 +75,13 @@ func isRef(word string) bool {
 	return numbered || word == "last" || strings.HasPrefix(word, mess.NotePrefix)
 }
 
-func cancelAll(cmd *cobra.Command, what relay.Cancellation) error {
+func cancelAll(cmd *cobra.Command, what requests.Cancellation) error {
 	exchange, err := openExchange(cmd, launch.Options{Owner: true})
 	if err != nil {
 		return err
 	}
 	defer exchange.Close()
-	done, err := exchange.CancelAll(cmd.Context(), what)
+	done, err := ops.CancelAll.Call(cmd.Context(), exchange, what)
 	if err != nil {
 		return err
 	}

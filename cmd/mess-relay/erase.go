@@ -5,6 +5,8 @@ import (
 
 	"messrelay/internal/launch"
 	"messrelay/internal/terminal"
+	"messrelay/relay/admin"
+	"messrelay/relay/ops"
 )
 
 func eraseCommand() *cobra.Command {
@@ -21,7 +23,7 @@ the relay cannot reach, such as git history.`,
 		Args:              takes(cobra.ExactArgs(1)),
 		ValidArgsFunction: completeRefs(""),
 		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, args []string) error {
-			erased, err := exchange.Erase(cmd.Context(), args[0])
+			erased, err := ops.Erase.Call(cmd.Context(), exchange, admin.Erasure{Ref: args[0]})
 			if err != nil {
 				return err
 			}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"path/filepath"
@@ -104,7 +105,7 @@ func importPath(ctx context.Context, to *launch.Exchange, from string) (relay.Im
 	if err != nil {
 		return relay.Imported{}, err
 	}
-	imported, err := to.Import(ctx, name, spool)
+	imported, err := to.Import(ctx, name, io.NewSectionReader(spool, 0, math.MaxInt64))
 	imported.Problems = append(imported.Problems, unreadable...)
 	return imported, err
 }

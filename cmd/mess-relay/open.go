@@ -13,16 +13,16 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"messrelay/internal/api"
 	"messrelay/internal/launch"
 	"messrelay/internal/plaintext"
 	"messrelay/internal/terminal"
+	"messrelay/relay/auth"
 	"messrelay/store"
 )
 
 func openCommand() *cobra.Command {
 	var (
-		wanted    api.SignIn
+		wanted    auth.SignIn
 		name      string
 		noBrowser bool
 	)
@@ -91,8 +91,8 @@ If the phone cannot connect, check its Wi-Fi and this machine's firewall.
 `
 
 // printSignIn keeps stdout to the link, for scripts.
-func printSignIn(stdout, stderr io.Writer, link api.SignInLink) error {
-	if link.Reach != api.ReachLocal {
+func printSignIn(stdout, stderr io.Writer, link auth.SignInLink) error {
+	if link.Reach != auth.ReachLocal {
 		code, err := qrcode.New(link.URL, qrcode.Low)
 		if err != nil {
 			return fmt.Errorf("draw the QR code: %w", err)
@@ -104,7 +104,7 @@ func printSignIn(stdout, stderr io.Writer, link api.SignInLink) error {
 	}
 	fmt.Fprintf(stderr, "This link works once, until %s. It signs a browser in as %s for %d days.\n",
 		link.Expires.Local().Format("15:04"), plaintext.Line(link.As.String()), link.Days)
-	if link.Reach == api.ReachLAN {
+	if link.Reach == auth.ReachLAN {
 		fmt.Fprint(stderr, lanAdvice)
 	}
 	return nil

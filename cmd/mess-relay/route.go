@@ -14,11 +14,12 @@ import (
 	"messrelay/internal/launch"
 	"messrelay/internal/terminal"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/admin"
+	"messrelay/relay/ops"
 )
 
 func routeCommand() *cobra.Command {
-	var trial relay.Trial
+	var trial admin.Trial
 	var priority, at string
 	cmd := &cobra.Command{
 		Use:   "route",
@@ -66,28 +67,28 @@ and the executors in the tenant's folder. Times are in the tenant's time zone.`,
 }
 
 // explain asks the running daemon, or else goes by the files. A zero At is now.
-func explain(cmd *cobra.Command, client config.Client, trial relay.Trial) (relay.Explanation, error) {
+func explain(cmd *cobra.Command, client config.Client, trial admin.Trial) (admin.Explanation, error) {
 	daemon, err := launch.Running(cmd.Context(), environment(cmd))
 	if err == nil {
 		defer daemon.Close()
-		return daemon.Explain(cmd.Context(), trial)
+		return ops.Explain.Call(cmd.Context(), daemon, trial)
 	}
 	if !errors.Is(err, launch.ErrNotRunning) {
-		return relay.Explanation{}, err
+		return admin.Explanation{}, err
 	}
 	tenant, err := configuredTenant(environment(cmd), client)
 	if err != nil {
-		return relay.Explanation{}, err
+		return admin.Explanation{}, err
 	}
 	trial.At = cmp.Or(trial.At, time.Now())
-	e := relay.Explain(tenant, trial)
+	e := admin.Explain(tenant, trial)
 	if _, err := os.Stat(config.RelayDir(client.Dir)); err == nil {
 		e.Warnings = append(e.Warnings, "no daemon is running, so executors and rules from the API or a repository are left out; `mess-relay list` starts one")
 	}
 	return e, nil
 }
 
-func zoneOf(e relay.Explanation) *time.Location {
+func zoneOf(e admin.Explanation) *time.Location {
 	if zone, err := time.LoadLocation(e.Timezone); err == nil {
 		return zone
 	}
@@ -106,13 +107,13 @@ func trialTime(text string, now time.Time) (time.Time, error) {
 	return at.In(now.Location()), nil
 }
 
-func printExplanation(out *terminal.Screen, e relay.Explanation) {
+func printExplanation(out *terminal.Screen, e admin.Explanation) {
 	printMatch(out, e)
 	printPlannedCards(out, e)
 	printSilence(out, e)
 }
 
-func printMatch(out *terminal.Screen, e relay.Explanation) {
+func printMatch(out *terminal.Screen, e admin.Explanation) {
 	asked := e.Request
 	asked.At = asked.At.In(zoneOf(e))
 	requires := ""
@@ -136,7 +137,7 @@ func printMatch(out *terminal.Screen, e relay.Explanation) {
 	}
 }
 
-func printPlannedCards(out *terminal.Screen, e relay.Explanation) {
+func printPlannedCards(out *terminal.Screen, e admin.Explanation) {
 	zone := zoneOf(e)
 	when := func(at time.Time) string {
 		if at = at.In(zone); at.Format(time.DateOnly) == e.Request.At.In(zone).Format(time.DateOnly) {
@@ -171,7 +172,7 @@ func printPlannedCards(out *terminal.Screen, e relay.Explanation) {
 	}
 }
 
-func printSilence(out *terminal.Screen, e relay.Explanation) {
+func printSilence(out *terminal.Screen, e admin.Explanation) {
 	var silence []string
 	if e.NudgeAfter > 0 {
 		silence = append(silence, fmt.Sprintf("nudged after %s", span(e.NudgeAfter)))

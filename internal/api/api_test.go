@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -21,7 +22,11 @@ import (
 	"messrelay/internal/secret"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
+	"messrelay/store/bolt"
 )
 
 // spy stands in for the relay. It passes on what it is asked, and answers with err.
@@ -30,42 +35,20 @@ type spy struct {
 	err   error
 }
 
-func (s spy) note(v any) error {
-	s.asked <- v
-	return s.err
-}
-
-func (s spy) Send(_ context.Context, v relay.Sending) (relay.Receipt, error) {
-	return relay.Receipt{}, s.note(v)
-}
-
-func (s spy) Act(_ context.Context, v relay.Action) (relay.Outcome, error) {
-	return relay.Outcome{}, s.note(v)
-}
-func (s spy) Get(_ context.Context, v relay.Lookup) (relay.View, error) {
-	return relay.View{}, s.note(v)
-}
-func (s spy) List(_ context.Context, v relay.Query) (relay.Page, error) {
-	return relay.Page{}, s.note(v)
-}
-func (s spy) Wait(_ context.Context, v relay.Wait) (relay.Waited, error) {
-	return relay.Waited{}, s.note(v)
-}
-func (s spy) Catalog(context.Context) (relay.Catalog, error) { return relay.Catalog{}, s.err }
-func (s spy) Health(context.Context) (relay.Health, error)   { return relay.Health{}, s.err }
-
-func (s spy) Follow(_ context.Context, changed func(relay.Change)) error {
-	changed(relay.Change{Ref: "2026-01-31-001", Status: mess.Claimed, Revision: 2})
-	return s.err
-}
-
-func (s spy) Upload(_ context.Context, name string, content io.Reader) (mess.Attachment, error) {
-	size, err := io.Copy(io.Discard, content)
-	return mess.Attachment{Name: name, Size: size}, err
-}
-
-func (s spy) Open(_ context.Context, v relay.File) (io.ReadCloser, error) {
-	return io.NopCloser(strings.NewReader("<script>alert(1)</script>")), s.note(v)
+func (s spy) Do(_ context.Context, op *ops.Operation, in any) (any, error) {
+	switch in := in.(type) {
+	case *func(relay.Change):
+		(*in)(relay.Change{Ref: "2026-01-31-001", Status: mess.Claimed, Revision: 2})
+	case *requests.Upload:
+		size, err := io.Copy(io.Discard, in.Content)
+		return &mess.Attachment{Name: in.Name, Size: size}, err
+	case *relay.File, *relay.Export:
+		s.asked <- reflect.ValueOf(in).Elem().Interface()
+		return new(io.NopCloser(strings.NewReader("<script>alert(1)</script>"))), s.err
+	default:
+		s.asked <- reflect.ValueOf(in).Elem().Interface()
+	}
+	return op.NewOutput(), s.err
 }
 
 type fixture struct {
@@ -73,18 +56,30 @@ type fixture struct {
 	spy
 	t       *testing.T
 	url     string
-	callers chan relay.Caller
+	callers chan auth.Principal
 }
 
 func newFixture(t *testing.T, answer error, tenants ...string) *fixture {
-	f := &fixture{t: t, spy: spy{make(chan any, 100), answer}, callers: make(chan relay.Caller, 100)}
+	f := &fixture{t: t, spy: spy{make(chan any, 100), answer}, callers: make(chan auth.Principal, 100)}
 	known := map[string]config.Tenant{}
 	for _, name := range tenants {
-		known[name] = config.Tenant{Executors: map[string]config.Executor{"ana": {Name: "Ana Silva"}}}
+		known[name] = config.Tenant{Zone: time.UTC, Executors: map[string]config.Executor{"ana": {Name: "Ana Silva"}}}
+	}
+	db, err := bolt.Open(bolt.Options{Dir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := relay.New(relay.Options{Store: db, Local: auth.Local{Agent: secret.New("agent"), Owner: secret.New("owner"), OwnerName: "sam"}})
+	t.Cleanup(func() {
+		r.Close()
+		db.Close()
+	})
+	if err := r.Configure(relay.Setup{Tenants: known}); err != nil {
+		t.Fatal(err)
 	}
 	f.Server = NewServer(ServerOptions{
-		Auth:   LocalTokens{Agent: secret.New("agent"), Owner: secret.New("owner"), OwnerName: "sam", Tenants: func() map[string]config.Tenant { return known }},
-		As:     func(c relay.Caller) relay.Exchange { f.callers <- c; return f.spy },
+		Auth:   r.Auth,
+		As:     func(c auth.Principal) ops.Conn { f.callers <- c; return f.spy },
 		RunKey: secret.New("key"),
 		Stop:   func() { f.Drain() },
 		Probe:  func(context.Context) error { return answer },
@@ -156,6 +151,45 @@ func TestArgumentsArriveAsGiven(t *testing.T) {
 	content.Close()
 }
 
+// fill gives a value to each of an input's fields that travels outside a JSON body.
+func fill(t *testing.T, in any, route string) {
+	for name, field := range ops.Tagged(in, "path") {
+		if strings.Contains(route, "{"+name+"}") {
+			*field.(*string) = "a/b ü"
+		}
+	}
+	samples := []any{"a&b", true, 7, []string{"a", "b"}, time.Date(2026, 1, 31, 8, 0, 0, 5, time.UTC), time.Second, store.Open, mess.Urgent, []mess.Status{mess.Claimed}}
+	for name, field := range ops.Tagged(in, "query") {
+		value := reflect.ValueOf(field).Elem()
+		i := slices.IndexFunc(samples, func(sample any) bool { return reflect.TypeOf(sample) == value.Type() })
+		if i < 0 {
+			t.Fatalf("%s: no sample for the parameter %s, a %s", route, name, value.Type())
+		}
+		value.Set(reflect.ValueOf(samples[i]))
+	}
+}
+
+func TestEveryOperationCrossesTheWire(t *testing.T) {
+	f := newFixture(t, nil, "default")
+	c := f.client("owner", ClientOptions{})
+	for _, op := range ops.All() {
+		in := op.NewInput()
+		if _, streams := in.(*requests.Upload); streams || op.Route == "" || op == ops.Follow.Operation {
+			continue
+		}
+		fill(t, in, op.Route)
+		if _, err := c.Do(t.Context(), op, in); err != nil {
+			t.Fatalf("%s: %v", op.Route, err)
+		}
+		if got, want := <-f.asked, reflect.ValueOf(in).Elem().Interface(); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v, want %+v", op.Route, got, want)
+		}
+		if *ops.PartsOf(in).Key = "k"; (*ops.PartsOf(in).Key == "k") != (op.Replay != nil) {
+			t.Errorf("%s: an input with a key needs a replay, and no other does", op.Route)
+		}
+	}
+}
+
 func TestErrorsKeepTheirWordsAndCode(t *testing.T) {
 	slowDown := &mess.Refusal{Code: mess.TooFast, Message: "slow down", RetryAfter: 7}
 	for cause, want := range map[error]error{
@@ -176,10 +210,10 @@ func TestErrorsKeepTheirWordsAndCode(t *testing.T) {
 
 func TestEveryRouteNeedsAToken(t *testing.T) {
 	f := newFixture(t, nil, "default")
-	fill := strings.NewReplacer("{ref}", "last", "{name}", "a.jpg")
+	names := strings.NewReplacer("{tenant}", "default", "{ref}", "last", "{name}", "a.jpg")
 	for _, route := range Routes() {
 		for _, token := range []string{"", "wrong", "key"} {
-			if status, _ := f.raw(route.Method, exchanges+"default"+fill.Replace(route.Path), token, ""); status != http.StatusUnauthorized {
+			if status, _ := f.raw(route.Method, names.Replace(strings.Fields(route.Pattern())[1]), token, ""); status != http.StatusUnauthorized {
 				t.Errorf("%s with token %q: status %d", route.Pattern(), token, status)
 			}
 		}

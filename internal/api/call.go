@@ -2,13 +2,14 @@ package api
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
+	"io"
+	"mime"
 	"net/http"
 
 	"messrelay/internal/bounded"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
 )
 
 // call is an authenticated request.
@@ -16,9 +17,66 @@ type call struct {
 	*http.Request
 	w        http.ResponseWriter
 	server   *Server
-	caller   relay.Caller
-	exchange relay.Exchange
+	exchange ops.Client
 	key      string
+}
+
+// serve answers for any operation of the table.
+func (c call) serve(op *ops.Operation) error {
+	if op == ops.Follow.Operation {
+		return c.streamEvents()
+	}
+	in := op.NewInput()
+	if err := c.readInput(op, in); err != nil {
+		return err
+	}
+	out, err := c.exchange.Do(c.Context(), op, in)
+	switch content, isFile := out.(*io.ReadCloser); {
+	case isFile && err == nil:
+		c.sendFile(*content)
+		return nil
+	case op.Creates:
+		return c.created(out, err)
+	}
+	return c.answer(out, err)
+}
+
+// readInput fills in an input by its tags.
+func (c call) readInput(op *ops.Operation, in any) error {
+	for name, field := range ops.Tagged(in, "path") {
+		*field.(*string) = c.PathValue(name)
+	}
+	parts := ops.PartsOf(in)
+	*parts.Key, *parts.Content = c.key, c.Body
+	// A file's address may pick up parameters on its way, so only the others are strict.
+	_, isFile := op.NewOutput().(*io.ReadCloser)
+	if err := readQuery(c.URL.Query(), in, c.Method == http.MethodGet && !isFile); err != nil || c.Method == http.MethodGet {
+		return err
+	}
+	switch body := bodyOf(in).(type) {
+	case nil:
+		return nil
+	case *string:
+		text, err := c.body()
+		*body = string(text)
+		return err
+	default:
+		return c.decode(body)
+	}
+}
+
+// sendFile never names the file's own type, so no browser runs what a person sent.
+func (c call) sendFile(content io.ReadCloser) {
+	defer content.Close()
+	c.w.Header().Set("Content-Type", "application/octet-stream")
+	if name := c.PathValue("name"); name != "" {
+		c.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+	}
+	if _, err := io.Copy(c.w, content); err != nil {
+		c.server.opts.Log.Warn("a download was cut short", "route", c.Pattern, "error", err)
+		// Only a broken connection tells the client that this is not the whole file.
+		panic(http.ErrAbortHandler)
+	}
 }
 
 func (c call) body() ([]byte, error) { return bounded.Body(c.w, c.Request) }
@@ -34,10 +92,10 @@ func (c call) decode(into any) error {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(into); err != nil {
-		return mess.Refuse(mess.Invalid, "the body is not the JSON object that this route takes: %v", err)
+	if err = decoder.Decode(into); err != nil && mess.CodeOf(err) == "" {
+		err = mess.Refuse(mess.Invalid, "the body is not the JSON object that this route takes: %v", err)
 	}
-	return nil
+	return err
 }
 
 // object reads a body whose shape is the protocol's to judge.
@@ -69,17 +127,6 @@ func (c call) created(result any, err error) error {
 	}
 	return writeJSON(c.w, http.StatusCreated, result)
 }
-
-// answerBody answers with what an operation makes of the JSON body, read on top of body.
-func answerBody[Body, Result any](c call, body Body, operation func(context.Context, Body) (Result, error)) error {
-	if err := c.decode(&body); err != nil {
-		return err
-	}
-	return c.answer(operation(c.Context(), body))
-}
-
-// session has what an Exchange lacks.
-func (c call) session() *relay.Session { return c.server.opts.Relay.As(c.caller) }
 
 func writeJSON(w http.ResponseWriter, status int, value any) error {
 	body, err := json.Marshal(value)

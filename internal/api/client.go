@@ -1,8 +1,6 @@
 package api
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -15,9 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"messrelay/internal/bounded"
 	"messrelay/internal/secret"
 	"messrelay/mess"
+	"messrelay/relay/ops"
 	"messrelay/store"
 )
 
@@ -36,12 +34,13 @@ type ClientOptions struct {
 	Tenant     store.Tenant
 	Name       string
 	Connection string
-	// AsAgent is as in Credentials.
+	// AsAgent is as in auth.Credentials.
 	AsAgent bool
 }
 
 // Client calls one daemon, and repeats no call.
 type Client struct {
+	ops.Client
 	opts      ClientOptions
 	base      string
 	transport *http.Transport
@@ -68,7 +67,9 @@ func NewClient(opts ClientOptions) (*Client, error) {
 	if !opts.RunKey.IsZero() {
 		transport.Proxy, transport.DialContext = nil, provenDialer{opts.RunKey}.dial
 	}
-	return &Client{opts: opts, base: strings.TrimRight(opts.URL, "/"), transport: transport}, nil
+	c := &Client{opts: opts, base: strings.TrimRight(opts.URL, "/"), transport: transport}
+	c.Conn = c
+	return c, nil
 }
 
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
@@ -78,8 +79,7 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 // Ready returns nil if the daemon takes calls.
 func (c *Client) Ready(ctx context.Context) error {
-	_, err := fetch[liveness](ctx, c, request{method: http.MethodGet, path: "/ready"})
-	return err
+	return c.fetch(ctx, request{method: http.MethodGet, path: "/ready"}, &liveness{})
 }
 
 // Stop asks the daemon to shut down. The client's token must be the RunKey.
@@ -98,45 +98,21 @@ type request struct {
 	body         io.Reader
 }
 
-// path escapes dots too, so that no segment is taken for "..".
-func (c *Client) path(segments ...string) string {
-	path := exchanges + url.PathEscape(string(cmp.Or(c.opts.Tenant, anyTenant)))
-	for _, segment := range segments {
-		path += "/" + strings.ReplaceAll(url.PathEscape(segment), ".", "%2E")
-	}
-	return path
-}
-
-func post[T any](ctx context.Context, c *Client, path, key string, body []byte) (T, error) {
-	if len(body) > maxBody {
-		var none T
-		return none, bounded.ErrTooLarge
-	}
-	return fetch[T](ctx, c, request{method: http.MethodPost, path: path, key: key, body: bytes.NewReader(body)})
-}
-
-func postJSON[Result, Body any](ctx context.Context, c *Client, path, key string, body Body) (result Result, err error) {
-	encoded, err := json.Marshal(body)
-	if err != nil {
-		return result, err
-	}
-	return post[Result](ctx, c, path, key, encoded)
-}
-
-func fetch[T any](ctx context.Context, c *Client, r request) (result T, err error) {
+// fetch decodes the answer into a pointer.
+func (c *Client) fetch(ctx context.Context, r request, into any) error {
 	body, err := c.open(ctx, r)
 	if err != nil {
-		return result, err
+		return err
 	}
 	defer body.Close()
 	data, err := io.ReadAll(body)
 	if err != nil {
-		return result, c.gone(ctx, err)
+		return c.gone(ctx, err)
 	}
-	if err := json.Unmarshal(data, &result); err != nil {
-		return result, fmt.Errorf("%s does not answer like a daemon (%w): check MESS_URL", c.base, err)
+	if err := json.Unmarshal(data, into); err != nil {
+		return fmt.Errorf("%s does not answer like a daemon (%w): check MESS_URL", c.base, err)
 	}
-	return result, nil
+	return nil
 }
 
 // open returns the body of a successful answer.

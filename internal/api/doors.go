@@ -1,31 +1,32 @@
 package api
 
 import (
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
+	"messrelay/internal/origin"
 	"messrelay/mess"
-	"messrelay/relay"
-	"messrelay/store"
+	"messrelay/relay/auth"
+	"messrelay/relay/mail"
 )
 
 // Door answers a request by a caller who is known, unless it returns an error.
-type Door func(http.ResponseWriter, *http.Request, relay.Caller) error
+type Door func(http.ResponseWriter, *http.Request, auth.Principal) error
 
 func (s *Server) mcp(w http.ResponseWriter, r *http.Request) error {
 	if err := s.checkSite(r); err != nil {
 		return err
 	}
+	r.SetPathValue("tenant", r.URL.Query().Get("tenant"))
 	credentials, err := readCredentials(r)
 	if err != nil {
 		return err
 	}
-	credentials.AsAgent, credentials.Tenant = true, anyTenant
-	if tenant := r.URL.Query().Get("tenant"); tenant != "" {
-		credentials.Tenant = store.Tenant(tenant)
-	}
+	credentials.AsAgent, credentials.Door = true, "mcp"
 	caller, err := s.authenticate(r, credentials)
 	if err != nil {
 		return err
@@ -36,17 +37,13 @@ func (s *Server) mcp(w http.ResponseWriter, r *http.Request) error {
 // checkSite turns away what a web page could make a browser send: a call from
 // another site, or to a stranger's name that points at this machine.
 func (s *Server) checkSite(r *http.Request) error {
-	public, _ := url.Parse(s.opts.PublicURL()) // The config has checked it.
-	isOurs := func(host string) bool {
-		return isLoopback(host) || host != "" && strings.EqualFold(host, public.Hostname())
+	public := origin.Public(s.opts.PublicURL())
+	if origin.Check(r, public) != nil {
+		return mess.Refuse(mess.Forbidden, "web pages of other sites may not use MCP here: call without an Origin header")
 	}
-	if given := r.Header.Get("Origin"); given != "" {
-		if origin, err := url.Parse(given); err != nil || !isOurs(origin.Hostname()) {
-			return mess.Refuse(mess.Forbidden, "web pages of other sites may not use MCP here: call without an Origin header")
-		}
-	}
+	host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
 	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	if local != nil && local.IP.IsLoopback() && !isOurs((&url.URL{Host: r.Host}).Hostname()) {
+	if local != nil && local.IP.IsLoopback() && !isLoopback(host) && (public == nil || host != public.Hostname()) {
 		return mess.Refuse(mess.Forbidden, "the daemon does not answer to this name: behind a proxy, set public_url to the address that clients use")
 	}
 	return nil
@@ -54,16 +51,37 @@ func (s *Server) checkSite(r *http.Request) error {
 
 // metrics shows an issued token its own tenant, and a local one every tenant.
 func (s *Server) metrics(w http.ResponseWriter, r *http.Request) error {
-	credentials := Credentials{Token: bearer(r), Tenant: anyTenant}
-	caller, err := s.authenticate(r, credentials)
-	switch {
-	case caller.Token != "" && err == nil:
-		err = s.opts.Relay.As(caller).Admit(r.Context(), "metrics")
-	case mess.CodeOf(err) == mess.Ambiguous: // Only a local token has a choice of tenants.
-		err = nil
-	}
+	caller, err := s.authenticate(r, auth.Credentials{Token: bearer(r), NoTenant: true, Door: "api"})
 	if err != nil {
 		return err
 	}
 	return s.opts.Metrics(w, r, caller)
+}
+
+// wake is GET /wait, for a shell loop that wakes an agent.
+func (s *Server) wake(w http.ResponseWriter, r *http.Request) error {
+	r.SetPathValue("tenant", r.URL.Query().Get("tenant"))
+	return s.serve(Route{handle: wakeAgent}, w, r)
+}
+
+func wakeAgent(c call) error {
+	// Proxies commonly drop a silent call after five minutes.
+	q := struct {
+		Agent  string        `query:"agent"`
+		Tenant string        `query:"tenant"`
+		Wait   time.Duration `query:"wait"`
+	}{Wait: 4 * time.Minute}
+	if err := readQuery(c.URL.Query(), &q, true); err != nil {
+		return err
+	}
+	switch waited, err := c.exchange.WaitForMail(c.Context(), mail.Wait{Agent: q.Agent, Timeout: q.Wait}); {
+	case err != nil:
+		return err
+	case waited.Line == "":
+		c.w.WriteHeader(http.StatusNoContent)
+	default:
+		c.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		fmt.Fprintln(c.w, waited.Line)
+	}
+	return nil
 }

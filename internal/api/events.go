@@ -22,8 +22,8 @@ const (
 	gathering = 20 * time.Millisecond
 )
 
-// events streams a "change" event for each change, and ends with an "error".
-func events(c call) error {
+// streamEvents sends a "change" event for each change, and ends with an "error".
+func (c call) streamEvents() error {
 	ctx, cancel := context.WithCancel(c.Context())
 	defer cancel()
 	changes, ended := make(chan relay.Change), make(chan error, 1)
@@ -65,9 +65,8 @@ func writeEvent[T relay.Change | mess.Refusal](w io.Writer, name string, value T
 	fmt.Fprintf(w, "event: %s\ndata: %s\n\n", name, data)
 }
 
-// Follow implements relay.Exchange.
-func (c *Client) Follow(ctx context.Context, changed func(relay.Change)) error {
-	stream, err := c.open(ctx, request{method: http.MethodGet, path: c.path("events")})
+func (c *Client) readEvents(ctx context.Context, r request, changed func(relay.Change)) error {
+	stream, err := c.open(ctx, r)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,8 @@ package api
 
 import (
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/admin"
+	"messrelay/relay/ops"
 )
 
 // This file has the routes for executors in the shapes of the MESS exchange server.
@@ -18,7 +19,7 @@ func register(c call) error {
 	if err != nil {
 		return err
 	}
-	issued, err := c.session().Register(c.Context(), profile.Get("executor_id").Scalar(), profile)
+	issued, err := ops.Register.Call(c.Context(), c.exchange, admin.Profile{ID: profile.Get("executor_id").Scalar(), Fields: profile})
 	return c.created(registered{issued.Name, issued.Secret, "Keep this key: it cannot be shown again."}, err)
 }
 
@@ -33,12 +34,8 @@ func updateExecutor(c call) error {
 		return err
 	}
 	id := c.PathValue("id")
-	return c.answer(executorUpdated{id, true}, c.session().UpdateExecutor(c.Context(), id, changes))
-}
-
-func listExecutors(c call) error {
-	executors, err := c.session().Executors(c.Context())
-	return c.answer(map[string][]relay.Executor{"executors": executors}, err)
+	_, err = ops.UpdateExecutor.Call(c.Context(), c.exchange, admin.Profile{ID: id, Fields: changes})
+	return c.answer(executorUpdated{id, true}, err)
 }
 
 func listCapabilities(c call) error {

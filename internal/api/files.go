@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"io"
 	"io/fs"
 	"path"
 	"strings"
@@ -56,7 +57,7 @@ func importThread(c call) error {
 	case given.Content != "":
 		body = []byte(given.Content)
 	}
-	imported, err := c.session().Import(c.Context(), "", bytes.NewReader(body))
+	imported, err := c.exchange.Import(c.Context(), "", bytes.NewReader(body))
 	if err == nil && len(imported.Threads) == 0 {
 		err = mess.Refuse(mess.Invalid, "no thread was found: send MESSE-AF as YAML, as content or as files. %s", strings.Join(imported.Problems, "; "))
 	}
@@ -92,14 +93,21 @@ func exportThread(c call) error {
 	if err != nil {
 		return err
 	}
-	exported, content := threadFiles{Ref: view.Thread.Ref, Format: format}, &boundedBuffer{}
-	if err := c.session().Export(c.Context(), relay.Export{Ref: string(exported.Ref), OneFile: format == "v1"}, content); err != nil {
+	exported := threadFiles{Ref: view.Thread.Ref, Format: format}
+	content, err := c.exchange.Export(c.Context(), relay.Export{Ref: string(exported.Ref), OneFile: format == "v1"})
+	if err != nil {
 		return err
 	}
-	if format == "v1" {
-		exported.Content = string(content.data)
-	} else {
-		exported.Files, err = filesOf(content.data)
+	defer content.Close()
+	switch data, readErr := io.ReadAll(io.LimitReader(content, maxExport+1)); {
+	case readErr != nil:
+		err = readErr
+	case len(data) > maxExport:
+		err = errExportTooLarge
+	case format == "v1":
+		exported.Content = string(data)
+	default:
+		exported.Files, err = filesOf(data)
 	}
 	return c.answer(exported, err)
 }
@@ -108,16 +116,6 @@ func exportThread(c call) error {
 const maxExport = 64 << 20
 
 var errExportTooLarge = mess.Refuse(mess.OverLimit, "the thread is over the %d MiB that fit in JSON: use GET /archive", maxExport>>20)
-
-type boundedBuffer struct{ data []byte }
-
-func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if len(b.data)+len(p) > maxExport {
-		return 0, errExportTooLarge
-	}
-	b.data = append(b.data, p...)
-	return len(p), nil
-}
 
 func filesOf(zipped []byte) (files []threadFile, err error) {
 	archive, err := zip.NewReader(bytes.NewReader(zipped), int64(len(zipped)))

@@ -43,8 +43,8 @@ type summaries struct {
 const requestsPage = 200
 
 func listRequests(c call) error {
-	q, err := c.query()
-	if err != nil {
+	var q relay.Query
+	if err := readQuery(c.URL.Query(), &q, true); err != nil {
 		return err
 	}
 	q.Limit, q.ByChange = cmp.Or(q.Limit, requestsPage), true
@@ -68,14 +68,16 @@ type turn struct {
 }
 
 func getRequest(c call) error {
-	p := c.parameters("wait", "seen")
-	patience, seen := p.wait(), p.number("seen")
-	if p.err != nil {
-		return p.err
+	var q struct {
+		Wait time.Duration `query:"wait"`
+		Seen int           `query:"seen"`
+	}
+	if err := readQuery(c.URL.Query(), &q, true); err != nil {
+		return err
 	}
 	view, err := c.exchange.Get(c.Context(), relay.Lookup{Ref: c.PathValue("ref")})
-	if ref := view.Thread.Ref; err == nil && patience > 0 {
-		waited, err := c.exchange.Wait(c.Context(), relay.Wait{Ref: string(ref), Seen: map[mess.Ref]int{ref: cmp.Or(seen, view.Revision)}, Timeout: patience})
+	if ref := view.Thread.Ref; err == nil && q.Wait > 0 {
+		waited, err := c.exchange.Wait(c.Context(), relay.Wait{Ref: string(ref), Seen: map[mess.Ref]int{ref: cmp.Or(q.Seen, view.Revision)}, Timeout: q.Wait})
 		if err != nil {
 			return err
 		}

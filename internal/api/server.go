@@ -13,16 +13,15 @@ import (
 
 	"messrelay/internal/secret"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/auth"
+	"messrelay/relay/ops"
 )
 
 // ServerOptions are all required.
 type ServerOptions struct {
-	Auth Authenticator
+	Auth *auth.Service
 	// As opens the relay to one caller.
-	As    func(relay.Caller) relay.Exchange
-	Relay *relay.Relay
-	Link  LinkMaker
+	As func(auth.Principal) ops.Conn
 	// MCP and Metrics serve /mcp and /metrics.
 	MCP, Metrics Door
 	// PublicURL returns the running config's, which may be empty.
@@ -45,8 +44,6 @@ type ServerOptions struct {
 type Server struct {
 	opts     ServerOptions
 	stopping atomic.Bool
-	// waits counts the open waits that net/http serves, and parked the others.
-	waits, parked atomic.Int64
 }
 
 // NewServer makes a server, to be mounted.
@@ -77,6 +74,7 @@ func (s *Server) serve(route Route, w http.ResponseWriter, r *http.Request) erro
 	if err != nil {
 		return err
 	}
+	credentials.NoTenant = route.SpansTenants()
 	caller, err := s.authenticate(r, credentials)
 	if err != nil {
 		return err
@@ -85,39 +83,35 @@ func (s *Server) serve(route Route, w http.ResponseWriter, r *http.Request) erro
 	if err != nil {
 		return err
 	}
-	return route.handle(call{Request: r, w: w, server: s, caller: caller, exchange: s.opts.As(caller), key: key})
+	return route.handle(call{Request: r, w: w, server: s, exchange: ops.Client{Conn: s.opts.As(caller)}, key: key})
 }
 
-func (s *Server) authenticate(r *http.Request, c Credentials) (relay.Caller, error) {
+func (s *Server) authenticate(r *http.Request, c auth.Credentials) (auth.Principal, error) {
 	if s.stopping.Load() {
-		return relay.Caller{}, errStopping
+		return auth.Principal{}, errStopping
 	}
 	return s.opts.Auth.Authenticate(r.Context(), c)
 }
 
+// handler runs handle, and answers for it if it fails.
 func (s *Server) handler(handle func(http.ResponseWriter, *http.Request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.respond(r.Context(), w, r.Pattern, func() error { return handle(w, r) })
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox")
+		err := handle(w, r)
+		if err == nil {
+			return
+		}
+		refusal := s.explain(r.Context(), r.Pattern, err)
+		if refusal.RetryAfter > 0 {
+			w.Header().Set("Retry-After", strconv.Itoa(refusal.RetryAfter))
+		}
+		if refusal.Code == mess.Unauthenticated {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+		}
+		_ = writeJSON(w, statusOf(refusal.Code), refusal) // A Refusal always encodes.
 	})
-}
-
-// respond runs handle, and answers for it if it fails.
-func (s *Server) respond(ctx context.Context, w http.ResponseWriter, route string, handle func() error) {
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox")
-	err := handle()
-	if err == nil {
-		return
-	}
-	refusal := s.explain(ctx, route, err)
-	if refusal.RetryAfter > 0 {
-		w.Header().Set("Retry-After", strconv.Itoa(refusal.RetryAfter))
-	}
-	if refusal.Code == mess.Unauthenticated {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-	}
-	_ = writeJSON(w, statusOf(refusal.Code), refusal) // A Refusal always encodes.
 }
 
 // explain turns any error into what the caller is told.
@@ -156,8 +150,7 @@ func (s *Server) liveness(warning Degraded) liveness {
 
 // Alive returns nil if the daemon's process answers.
 func (c *Client) Alive(ctx context.Context) error {
-	_, err := fetch[liveness](ctx, c, request{method: http.MethodGet, path: "/health"})
-	return err
+	return c.fetch(ctx, request{method: http.MethodGet, path: "/health"}, &liveness{})
 }
 
 func (s *Server) alive(w http.ResponseWriter, r *http.Request) error {
@@ -180,7 +173,7 @@ func (s *Server) ready(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) stop(w http.ResponseWriter, r *http.Request) error {
-	if !sameToken(bearer(r), s.opts.RunKey) {
+	if !auth.SameToken(bearer(r), s.opts.RunKey) {
 		return mess.Refuse(mess.Unauthenticated, "only its own machine can stop the daemon: run `mess-relay stop` there")
 	}
 	s.opts.Stop()
@@ -191,7 +184,9 @@ func (s *Server) stop(w http.ResponseWriter, r *http.Request) error {
 func noRoute(_ http.ResponseWriter, r *http.Request) error {
 	var known []string
 	for _, route := range Routes() {
-		known = append(known, route.Method+" "+route.Path)
+		if !route.SpansTenants() {
+			known = append(known, route.Method+" "+route.Path)
+		}
 	}
 	return mess.Refuse(mess.NotFound, "there is no route %s %q: under %s{tenant} there are %s", r.Method, r.URL.Path, exchanges, strings.Join(known, ", "))
 }

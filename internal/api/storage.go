@@ -8,6 +8,7 @@ import (
 	"net/url"
 
 	"messrelay/mess"
+	"messrelay/relay/auth"
 	"messrelay/store"
 )
 
@@ -39,7 +40,7 @@ type Use struct {
 func (s *Server) MountStorage(mux *http.ServeMux, storage Storage) {
 	mount := func(pattern string, handle func(http.ResponseWriter, *http.Request) error) {
 		mux.Handle(pattern, s.handler(func(w http.ResponseWriter, r *http.Request) error {
-			if !sameToken(bearer(r), s.opts.RunKey) {
+			if !auth.SameToken(bearer(r), s.opts.RunKey) {
 				return mess.Refuse(mess.Unauthenticated, "only its own machine can do this: run the command there")
 			}
 			return handle(w, r)
@@ -84,8 +85,9 @@ func (c *Client) Backup(ctx context.Context, w io.Writer) error {
 }
 
 // Use implements Storage. The client's token must be the RunKey.
-func (c *Client) Use(ctx context.Context) (Use, error) {
-	return fetch[Use](ctx, c, request{method: http.MethodGet, path: usePath})
+func (c *Client) Use(ctx context.Context) (use Use, err error) {
+	err = c.fetch(ctx, request{method: http.MethodGet, path: usePath}, &use)
+	return use, err
 }
 
 // Purge implements Storage. The client's token must be the RunKey.

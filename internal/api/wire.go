@@ -1,9 +1,8 @@
-// Package api is the relay's REST door: a server built from one table of
-// routes, and a client that is a relay.Exchange.
+// Package api is the relay's REST door: a server and a client, both made from the table
+// in package ops. call.go serves any operation, and do.go calls any.
 //
-// A new route goes in routes.go's table and in docs/openapi.yaml. Its handler and
-// the client's method go together, in the file that is named for their subject.
-// server.go and call.go have what all handlers share, and client.go what all methods do.
+// requests.go, executors.go and files.go put some operations in the shapes of the MESS
+// exchange server as well.
 package api
 
 import (
@@ -22,8 +21,9 @@ import (
 const anyTenant store.Tenant = "-"
 
 const (
-	exchanges = "/api/v1/exchanges/"
-	stopPath  = "/api/v1/stop"
+	root      = "/api/v1"
+	exchanges = root + "/exchanges/"
+	stopPath  = root + "/stop"
 
 	// The values of these three are percent-encoded.
 	nameHeader       = "Mess-Name"

@@ -28,8 +28,10 @@ import (
 	"messrelay/internal/drivers"
 	"messrelay/internal/inbox"
 	"messrelay/internal/metrics"
+	"messrelay/internal/secret"
 	"messrelay/mcp"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 	"messrelay/store"
 )
 
@@ -119,7 +121,8 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	db := d.store
-	d.relay = relay.New(relay.Options{Store: db, Clock: d.Clock, Log: d.Log, OnDemand: d.OnDemand, OpenWebhook: d.openWebhook, Owner: ownerName()})
+	local := auth.Local{Agent: secret.New(d.record.AgentToken), Owner: secret.New(d.record.OwnerToken), OwnerName: ownerName()}
+	d.relay = relay.New(relay.Options{Store: db, Clock: d.Clock, Log: d.Log, OnDemand: d.OnDemand, OpenWebhook: d.openWebhook, Local: local})
 	d.metrics = metrics.New(d.relay, db, d.Clock)
 	defer d.metrics.Close()
 	d.mcp = mcp.NewHTTP(mcp.HTTPOptions{Relay: d.relay, Version: version.Current.Version, Clock: d.Clock, Log: d.Log})
@@ -135,7 +138,7 @@ func Run(ctx context.Context, opts Options) error {
 		d.relay.Close()
 		return errors.Join(err, db.Close())
 	}
-	d.inbox = d.newInbox(db)
+	d.inbox = d.newInbox()
 	rest, server := d.doors()
 	started()
 	return errors.Join(d.serve(ctx, rest, server, open), db.Close())
@@ -201,7 +204,7 @@ func (d *daemon) serve(ctx context.Context, rest *api.Server, server *http.Serve
 	var minding sync.WaitGroup
 	defer minding.Wait()
 	minding.Go(func() { d.inbox.Run(ctx) })
-	minding.Go(func() { d.mind(ctx, rest) })
+	minding.Go(func() { d.mind(ctx) })
 	d.Log.Info("listening", "url", localURL(open[0]), "dir", d.dir, "version", version.Current.Version, "pid", os.Getpid())
 	d.Ready()
 
@@ -219,7 +222,7 @@ func (d *daemon) serve(ctx context.Context, rest *api.Server, server *http.Serve
 	defer d.relay.Close()
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopPatience)
 	defer cancel()
-	if server.Shutdown(grace) != nil || rest.AwaitParked(grace) != nil {
+	if server.Shutdown(grace) != nil {
 		d.Log.Warn("cutting off calls that have not finished")
 		err = errors.Join(err, server.Close())
 	}

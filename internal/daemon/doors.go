@@ -13,6 +13,8 @@ import (
 	"messrelay/config"
 	"messrelay/internal/api"
 	"messrelay/internal/secret"
+	"messrelay/relay/auth"
+	"messrelay/relay/ops"
 )
 
 const (
@@ -27,20 +29,13 @@ func (d *daemon) doors() (*api.Server, *http.Server) {
 		storage = "postgres"
 	}
 	rest := api.NewServer(api.ServerOptions{
-		Auth: api.AllTokens{Relay: d.relay, Local: api.LocalTokens{
-			Agent:     secret.New(d.record.AgentToken),
-			Owner:     secret.New(d.record.OwnerToken),
-			OwnerName: ownerName(),
-			Tenants:   func() map[string]config.Tenant { return d.running.Load().config.Tenants },
-		}},
-		Relay:     d.relay,
+		Auth:      d.relay.Auth,
 		MCP:       d.mcp.Serve,
 		Metrics:   d.metrics.Serve,
-		PublicURL: func() string { return d.running.Load().config.PublicURL },
+		PublicURL: d.publicURL,
 		Storage:   storage,
 		Probe:     d.probe,
-		Link:      d.inbox.Link,
-		As:        d.as,
+		As:        func(p auth.Principal) ops.Conn { return d.as(p) },
 		RunKey:    secret.New(d.record.RunKey),
 		Stop:      func() { d.stop(errors.New("asked to stop")) },
 		Clock:     d.Clock,
@@ -61,6 +56,8 @@ func (d *daemon) doors() (*api.Server, *http.Server) {
 		ErrorLog:          slog.NewLogLogger(d.Log.Handler(), slog.LevelWarn),
 	}
 }
+
+func (d *daemon) publicURL() string { return d.running.Load().config.PublicURL }
 
 // hook hands a platform its signed requests. The platform checks the signature.
 func (d *daemon) hook(w http.ResponseWriter, r *http.Request) {

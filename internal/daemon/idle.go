@@ -8,8 +8,6 @@ import (
 	"os"
 	"sync/atomic"
 	"time"
-
-	"messrelay/internal/api"
 )
 
 const (
@@ -37,7 +35,7 @@ func (v *visits) any() bool { return v.inFlight.Load() > 0 || v.recent.Swap(fals
 
 // mind keeps the daemon where clients can find it and, on demand, ends it once
 // nobody needs it.
-func (d *daemon) mind(ctx context.Context, rest *api.Server) {
+func (d *daemon) mind(ctx context.Context) {
 	lock, _ := os.Stat(d.dir.LockFile())
 	for lastBusy := d.Clock.Now(); ; {
 		select {
@@ -58,7 +56,7 @@ func (d *daemon) mind(ctx context.Context, rest *api.Server) {
 		// No client could find it again, or stop it.
 		case removed:
 			d.stop(errors.New("its folder was removed"))
-		case d.visits.any() || rest.HasParked() || d.inbox.OnLAN() || !d.relay.Idle(ctx):
+		case d.visits.any() || d.inbox.OnLAN() || !d.relay.Idle(ctx):
 			lastBusy = d.Clock.Now()
 		case d.Clock.Since(lastBusy) >= idleLimit:
 			d.stop(errors.New("idle"))

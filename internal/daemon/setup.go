@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/internal/drivers"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 	"messrelay/store"
 	"messrelay/templates"
 )
@@ -122,45 +122,13 @@ func (d *daemon) refuseConfig(why error) {
 	d.reloadProblem.Store(new(fmt.Sprintf("The changed config was not taken, and the last good one goes on running: %v", why)))
 }
 
-func (d *daemon) as(caller relay.Caller) relay.Exchange {
+// as adds a failed reload to a session's results, since nobody reads the log of a daemon
+// that was started on demand.
+func (d *daemon) as(p auth.Principal) *relay.Session {
+	session := d.relay.As(p)
 	// The problem may be another tenant's.
-	if problem := d.reloadProblem.Load(); problem != nil && caller.Token == "" {
-		return outdated{d.relay.As(caller), *problem}
+	if problem := d.reloadProblem.Load(); problem != nil && p.Token == "" {
+		session.Warnings = []string{*problem}
 	}
-	return d.relay.As(caller)
-}
-
-// outdated adds a failed reload to an exchange's results, since nobody reads the
-// log of a daemon that was started on demand.
-type outdated struct {
-	relay.Exchange
-	problem string
-}
-
-func (o outdated) with(problems []string) []string { return append(slices.Clip(problems), o.problem) }
-
-func (o outdated) Send(ctx context.Context, s relay.Sending) (relay.Receipt, error) {
-	receipt, err := o.Exchange.Send(ctx, s)
-	for i, sent := range receipt.Threads {
-		receipt.Threads[i].Problems = o.with(sent.Problems)
-	}
-	return receipt, err
-}
-
-func (o outdated) Get(ctx context.Context, l relay.Lookup) (relay.View, error) {
-	view, err := o.Exchange.Get(ctx, l)
-	view.Problems = o.with(view.Problems)
-	return view, err
-}
-
-func (o outdated) List(ctx context.Context, q relay.Query) (relay.Page, error) {
-	page, err := o.Exchange.List(ctx, q)
-	page.Problems = o.with(page.Problems)
-	return page, err
-}
-
-func (o outdated) Health(ctx context.Context) (relay.Health, error) {
-	health, err := o.Exchange.Health(ctx)
-	health.Destinations = append(slices.Clip(health.Destinations), relay.Part{Name: "config", Warnings: []string{o.problem}})
-	return health, err
+	return session
 }

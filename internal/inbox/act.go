@@ -14,6 +14,7 @@ import (
 	"messrelay/channels"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 const (
@@ -85,7 +86,7 @@ func (v visit) perform(parts *multipart.Reader, a *relay.Action) (notice string,
 		if err != nil {
 			return "", errUnreadable
 		}
-		a.Key = digest(strings.Join([]string{v.session.key, a.Ref, a.Key, string(content)}, "\n"))
+		a.Key = auth.Digest(strings.Join([]string{v.session.formToken(), a.Ref, a.Key, string(content)}, "\n"))
 	}
 	outcome, err := v.exchange.Act(v.Context(), *a)
 	return outcome.Notice, err

@@ -4,17 +4,17 @@ import (
 	"net/http"
 	"testing"
 
-	"messrelay/internal/api"
 	"messrelay/internal/secret"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 func TestOnlyAnAdminSeesAndApprovesAHeldRequest(t *testing.T) {
 	s := newSite(t)
 	path := s.ask("intent: Buy a pony, requires: money")
 	ana, sam := s.signedIn("ana"), s.stranger()
-	sam.use(s.link("home", "sam", api.SignIn{Approves: true}))
+	sam.use(s.link("home", "sam", auth.SignIn{Approves: true}))
 	ana.get("/").lacks("pony")
 	ana.get(path).is(http.StatusNotFound)
 
@@ -24,12 +24,12 @@ func TestOnlyAnAdminSeesAndApprovesAHeldRequest(t *testing.T) {
 
 func TestASignInEndsWithTheTokenThatMadeIt(t *testing.T) {
 	s := newSite(t)
-	owner := s.relay.As(relay.Caller{Tenant: "home", Role: mess.AdminRole})
+	owner := s.relay.As(auth.Principal{Tenant: "home", Role: mess.AdminRole})
 	issued, err := owner.CreateToken(t.Context(), relay.Grant{Name: "sam", Role: mess.AdminRole})
 	s.must(err)
-	caller, err := s.relay.Authenticate(t.Context(), relay.Bearer{Token: secret.New(issued.Secret)})
+	caller, err := s.relay.Auth.Authenticate(t.Context(), auth.Credentials{Token: secret.New(issued.Secret)})
 	s.must(err)
-	link, err := s.inbox.Load().Link(t.Context(), caller, api.SignIn{})
+	link, err := s.inbox.Load().Link(t.Context(), caller, auth.SignIn{})
 	s.must(err)
 	sam := s.stranger()
 	sam.use(link.URL).is(http.StatusOK)

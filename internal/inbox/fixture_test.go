@@ -21,9 +21,9 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"messrelay/config"
-	"messrelay/internal/api"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 	"messrelay/store"
 	"messrelay/store/bolt"
 )
@@ -72,7 +72,7 @@ func (s *site) start() {
 	r := relay.New(relay.Options{Store: db, Clock: s.clock})
 	s.must(r.Configure(relay.Setup{Tenants: cfg.Tenants}))
 	in := New(Options{
-		As: func(c relay.Caller) Exchange { return r.As(c) }, Store: db, Config: func() config.Config { return cfg }, LocalURL: s.url,
+		As: func(c auth.Principal) Exchange { return r.As(c) }, Auth: r.Auth, PublicURL: func() string { return cfg.PublicURL }, LocalURL: s.url,
 		LANAddress: func() (netip.Addr, error) { return netip.ParseAddr(lanIP) },
 		WrapLAN:    func(h http.Handler) http.Handler { return h },
 		Clock:      s.clock, Log: slog.New(slog.DiscardHandler),
@@ -101,7 +101,7 @@ func (s *site) must(err error) {
 }
 
 func (s *site) agent() *relay.Session {
-	return s.relay.As(relay.Caller{Tenant: "home", Actor: mess.Actor{ID: "house"}, Role: mess.AgentRole, Door: "mcp"})
+	return s.relay.As(auth.Principal{Tenant: "home", Actor: mess.Actor{ID: "house"}, Role: mess.AgentRole, Door: "mcp"})
 }
 
 // ask makes a request of these YAML fields, and returns its page's path.
@@ -119,9 +119,9 @@ func (s *site) thread(path string) mess.Thread {
 	return view.Thread
 }
 
-func (s *site) link(tenant store.Tenant, name string, wanted api.SignIn) string {
+func (s *site) link(tenant store.Tenant, name string, wanted auth.SignIn) string {
 	s.t.Helper()
-	link, err := s.inbox.Load().Link(s.t.Context(), relay.Caller{Tenant: tenant, Actor: mess.Actor{ID: name}, Role: mess.AdminRole}, wanted)
+	link, err := s.inbox.Load().Link(s.t.Context(), auth.Principal{Tenant: tenant, Actor: mess.Actor{ID: name}, Role: mess.AdminRole}, wanted)
 	s.must(err)
 	return link.URL
 }
@@ -142,7 +142,7 @@ func (s *site) stranger() *person {
 func (s *site) signedIn(name string) *person {
 	s.t.Helper()
 	p := s.stranger()
-	p.use(s.link("home", name, api.SignIn{})).is(http.StatusOK)
+	p.use(s.link("home", name, auth.SignIn{})).is(http.StatusOK)
 	return p
 }
 

@@ -10,28 +10,28 @@ import (
 	"log/slog"
 	"net/http"
 	"net/netip"
+	"time"
 
 	"github.com/jonboulle/clockwork"
 
-	"messrelay/config"
 	"messrelay/mess"
 	"messrelay/relay"
-	"messrelay/store"
+	"messrelay/relay/auth"
 )
 
 // Exchange is the relay as one signed-in person has it.
 type Exchange interface {
 	relay.Exchange
 	Present(relay.View) (relay.Presentation, error)
+	Zone() *time.Location
 }
 
 // Options are all required.
 type Options struct {
-	As func(relay.Caller) Exchange
-	// Store keeps the sign-ins.
-	Store store.Store
-	// Config returns the running config.
-	Config func() config.Config
+	Auth *auth.Service
+	As   func(auth.Principal) Exchange
+	// PublicURL returns the running config's, which may be empty.
+	PublicURL func() string
 	// LocalURL is where this machine reaches the Inbox's handler.
 	LocalURL string
 	// LANAddress picks the address for a phone. PrivateAddress is one.
@@ -44,15 +44,14 @@ type Options struct {
 
 // Inbox serves the pages. It is a handler for "/".
 type Inbox struct {
-	opts   Options
-	passes passes
-	lan    lanServers
-	main   http.Handler
+	opts Options
+	lan  lanServers
+	main http.Handler
 }
 
 // New makes an Inbox. Run looks after its LAN listeners.
 func New(opts Options) *Inbox {
-	in := &Inbox{opts: opts, passes: passes{opts.Store, opts.Clock}, lan: lanServers{open: map[string]*http.Server{}}}
+	in := &Inbox{opts: opts, lan: lanServers{open: map[string]*http.Server{}}}
 	in.main = door{Inbox: in}.handler()
 	return in
 }
@@ -117,8 +116,7 @@ func (d door) private(handle func(visit) error) http.Handler {
 		if meant := r.URL.Query().Get("tenant"); meant != "" && meant != string(s.Tenant) {
 			return mess.Refuse(mess.Unauthenticated, "That link is for another tenant, and this browser is signed in to %s.", s.Tenant)
 		}
-		exchange := d.opts.As(relay.Caller{Tenant: s.Tenant, Actor: s.Actor, Role: mess.ExecutorRole, Door: "web", Token: s.Token, Approves: s.Approves})
-		return handle(visit{Request: r, door: d, w: w, session: s, exchange: exchange})
+		return handle(visit{Request: r, door: d, w: w, session: s, exchange: d.opts.As(s.Principal())})
 	})
 }
 

@@ -28,7 +28,7 @@ type lanServers struct {
 func (in *Inbox) Run(ctx context.Context) {
 	defer in.closeLAN()
 	for {
-		if err := in.tendLAN(ctx); err != nil && ctx.Err() == nil {
+		if err := in.updateLAN(ctx); err != nil && ctx.Err() == nil {
 			in.opts.Log.Warn("could not read the inbox's sign-ins", "error", err)
 		}
 		select {
@@ -46,18 +46,12 @@ func (in *Inbox) OnLAN() bool {
 	return len(in.lan.open) > 0
 }
 
-func (in *Inbox) tendLAN(ctx context.Context) error {
+func (in *Inbox) updateLAN(ctx context.Context) error {
 	in.lan.mu.Lock()
 	defer in.lan.mu.Unlock()
-	live, err := in.livePasses(ctx, anyPass)
+	wanted, err := in.opts.Auth.Listeners(ctx)
 	if err != nil {
 		return err
-	}
-	wanted := map[string]bool{}
-	for _, p := range live {
-		if p.Door != "" {
-			wanted[p.Door] = true
-		}
 	}
 	for address, server := range in.lan.open {
 		if !wanted[address] {

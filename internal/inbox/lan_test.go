@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"messrelay/internal/api"
+	"messrelay/relay/auth"
 )
 
 // phone signs in at the LAN door.
@@ -19,7 +19,7 @@ func (s *site) phone() *person {
 		s.t.Skipf("this test needs the loopback address %s: %v", lanIP, err)
 	}
 	probe.Close()
-	link, err := url.Parse(s.link("home", "ana", api.SignIn{LAN: true}))
+	link, err := url.Parse(s.link("home", "ana", auth.SignIn{LAN: true}))
 	s.must(err)
 	if link.Hostname() != lanIP {
 		s.t.Fatalf("the link is %s", link)
@@ -49,10 +49,10 @@ func TestASignInWorksAtOneDoor(t *testing.T) {
 
 	elsewhere := s.stranger()
 	elsewhere.get("/", "Cookie", phone.cookies()[0].String()).is(http.StatusUnauthorized)
-	elsewhere.use(s.link("home", "ana", api.SignIn{LAN: true})).is(http.StatusUnauthorized)
+	elsewhere.use(s.link("home", "ana", auth.SignIn{LAN: true})).is(http.StatusUnauthorized)
 	elsewhere.base = phone.base
 	elsewhere.get("/", "Cookie", laptop.cookies()[0].String()).is(http.StatusUnauthorized).has("mess-relay open --lan")
-	elsewhere.use(s.link("home", "ana", api.SignIn{})).is(http.StatusUnauthorized)
+	elsewhere.use(s.link("home", "ana", auth.SignIn{})).is(http.StatusUnauthorized)
 }
 
 func TestTheLANStaysOpenWhileAPhoneIsSignedIn(t *testing.T) {

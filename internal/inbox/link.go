@@ -5,10 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"messrelay/internal/api"
 	"messrelay/internal/secret"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 const (
@@ -26,10 +26,10 @@ func sessionDays(door string) int {
 	return 30
 }
 
-// Link is an api.LinkMaker. The secret is the link's fragment, which a browser
+// Link is for auth.Service.MakeLink. The secret is the link's fragment, which a browser
 // sends to no server, so no log or referrer holds it.
-func (in *Inbox) Link(ctx context.Context, caller relay.Caller, wanted api.SignIn) (api.SignInLink, error) {
-	p := pass{
+func (in *Inbox) Link(ctx context.Context, caller auth.Principal, wanted auth.SignIn) (auth.SignInLink, error) {
+	p := auth.Pass{
 		Tenant: caller.Tenant, Actor: caller.Actor, Token: caller.Token, Approves: wanted.Approves,
 		Expires: in.opts.Clock.Now().Add(linkLife).UTC().Truncate(time.Second),
 	}
@@ -37,36 +37,36 @@ func (in *Inbox) Link(ctx context.Context, caller relay.Caller, wanted api.SignI
 	if wanted.Ref != "" {
 		view, err := in.opts.As(caller).Get(ctx, relay.Lookup{Ref: wanted.Ref})
 		if err != nil {
-			return api.SignInLink{}, err
+			return auth.SignInLink{}, err
 		}
 		target = "/" + segment(string(view.Thread.Ref))
 	}
 	var token secret.Text
 	issue := func(door string) (err error) {
-		p.Door = door
-		token, err = in.passes.issue(ctx, linkPass, p, "")
+		p.Listener = door
+		token, err = in.opts.Auth.IssueLink(ctx, p)
 		return err
 	}
 
-	base, reach, public := in.opts.LocalURL, api.ReachLocal, in.publicURL()
+	base, reach, public := in.opts.LocalURL, auth.ReachLocal, in.publicURL()
 	var err error
 	switch {
 	case wanted.LAN:
 		err = in.withLAN(wanted.LANAddress, issue)
-		base, reach = "http://"+p.Door, api.ReachLAN
+		base, reach = "http://"+p.Listener, auth.ReachLAN
 	case public == nil:
 		err = issue("")
 	case strings.Trim(public.Path, "/") != "":
 		err = mess.Refuse(mess.Invalid, "the inbox needs a host of its own, and public_url has the path %s: remove that path", public.Path)
 	default:
 		err = issue("")
-		base, reach = public.Scheme+"://"+public.Host, api.ReachPublic
+		base, reach = public.Scheme+"://"+public.Host, auth.ReachPublic
 	}
 	if err != nil {
-		return api.SignInLink{}, err
+		return auth.SignInLink{}, err
 	}
-	return api.SignInLink{
-		URL:     base + "/signin/" + digest(token.Reveal())[:linkIDLength] + target + "#" + token.Reveal(),
-		Expires: p.Expires, Reach: reach, As: p.Actor, Days: sessionDays(p.Door),
+	return auth.SignInLink{
+		URL:     base + "/signin/" + auth.Digest(token.Reveal())[:linkIDLength] + target + "#" + token.Reveal(),
+		Expires: p.Expires, Reach: reach, As: p.Actor, Days: sessionDays(p.Listener),
 	}, nil
 }

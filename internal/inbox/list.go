@@ -81,7 +81,7 @@ func (v visit) inboxPage(chosen mess.Ref) (inboxPage, error) {
 		l.Rows = append(l.Rows, r)
 	}
 	page := inboxPage{Who: v.session.Actor.String(), Token: v.session.formToken(), List: l}
-	if len(v.door.opts.Config().Tenants) > 1 {
+	if len(v.door.opts.Auth.Tenants()) > 1 {
 		page.Tenant = string(v.session.Tenant)
 	}
 	return page, nil
@@ -122,5 +122,5 @@ func (v visit) status(t mess.Thread) string {
 }
 
 func (v visit) moment(t time.Time) moment {
-	return moment{t.In(cmp.Or(v.door.opts.Config().Tenants[string(v.session.Tenant)].Zone, time.UTC))}
+	return moment{t.In(v.exchange.Zone())}
 }

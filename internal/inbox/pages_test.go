@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"messrelay/internal/api"
 	"messrelay/mess"
+	"messrelay/relay/auth"
 	"messrelay/store"
 )
 
@@ -49,7 +49,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	open := ana.get(path)
 	for _, shown := range []page{
 		open, ana.get("/"), ana.get("/?q=" + url.QueryEscape(hostile)), ana.get(path + "?form=" + url.QueryEscape(hostile)),
-		s.stranger().get(s.link("home", hostile, api.SignIn{})),
+		s.stranger().get(s.link("home", hostile, auth.SignIn{})),
 		open.press("Claim").press("Give a time", words(hostile)),
 		open.reply(words(hostile), upload(`<x-evil onload=go()>.txt`, []byte("x"))),
 	} {
@@ -121,7 +121,7 @@ func TestTheStreamTellsOfChangesUntilSignOut(t *testing.T) {
 func TestANoteHasAPageAndIsInNoList(t *testing.T) {
 	s := newSite(t)
 	note := mess.OpenNote("note-abc", mess.Actor{ID: "builder"}, "mcp", s.clock.Now(), mess.Note{Text: "The backup has finished"})
-	_, err := s.inbox.Load().opts.Store.Commit(t.Context(), "home", store.Write{Decide: func(store.Snapshot) (store.Change, error) {
+	_, err := s.inbox.Load().opts.Auth.Store.Commit(t.Context(), "home", store.Write{Decide: func(store.Snapshot) (store.Change, error) {
 		return store.Change{Put: []store.Record{{Kind: store.Note, Thread: note, Revision: 1, Read: 1}}}, nil
 	}})
 	s.must(err)

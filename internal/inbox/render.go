@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"messrelay/internal/plaintext"
+	"messrelay/relay/auth"
 )
 
 //go:embed pages static
@@ -35,7 +36,7 @@ func staticVersion() string {
 		content, _ := embedded.ReadFile("static/" + file.Name())
 		all = append(all, content...)
 	}
-	return digest(string(all))[:8]
+	return auth.Digest(string(all))[:8]
 }
 
 // staticTypes are not left to the system, whose table may be wrong.

@@ -4,38 +4,36 @@ import (
 	"crypto/subtle"
 	"errors"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
 	"messrelay/internal/secret"
 	"messrelay/mess"
-	"messrelay/store"
+	"messrelay/relay/auth"
 )
 
 const maxPlainForm = 8 << 10
 
-var (
-	errSignedOut = mess.Refuse(mess.Unauthenticated, "You are signed out.")
-	errStaleLink = mess.Refuse(mess.Unauthenticated, "That link has been used, or has expired.")
-	errForged    = mess.Refuse(mess.Forbidden, "That form is from an earlier sign-in, so nothing was done. Reload the page and try again.")
-)
+var errForged = mess.Refuse(mess.Forbidden, "That form is from an earlier sign-in, so nothing was done. Reload the page and try again.")
 
 // session is a signed-in browser.
 type session struct {
-	pass
-	secret secret.Text
+	auth.Pass
+	cookie secret.Text
 }
 
 // formToken proves that a form came from a page of this session.
-func (s session) formToken() string { return digest("form " + s.secret.Reveal()) }
+func (s session) formToken() string {
+	token, _, _ := strings.Cut(s.cookie.Reveal(), ".")
+	return auth.Digest("form " + token)
+}
 
 func (s session) acceptsForm(token string) bool {
 	return subtle.ConstantTimeCompare([]byte(token), []byte(s.formToken())) == 1
 }
 
 // cookie puts the store's ID in a cookie's name, since daemons on one host share a browser's cookies.
-func (d door) cookie(purpose string) string { return "mess_" + purpose + "_" + d.opts.Store.ID() }
+func (d door) cookie(purpose string) string { return "mess_" + purpose + "_" + d.opts.Auth.Store.ID() }
 
 // setCookie removes the cookie if value is empty.
 func (d door) setCookie(w http.ResponseWriter, r *http.Request, purpose, value string, life time.Duration) {
@@ -56,35 +54,19 @@ func (d door) isEncrypted(r *http.Request) bool {
 func (d door) session(r *http.Request) (session, error) {
 	cookie, err := r.Cookie(d.cookie("session"))
 	if err != nil {
-		return session{}, errSignedOut
+		return session{}, auth.ErrSignedOut
 	}
-	token, tenant, _ := strings.Cut(cookie.Value, ".")
-	if _, known := d.opts.Config().Tenants[tenant]; !known {
-		return session{}, errSignedOut
-	}
-	live, _, err := d.passes.read(r.Context(), store.Tenant(tenant), sessionPass+digest(token))
-	switch {
-	case err != nil:
-		return session{}, err
-	case len(live) == 0 || live[0].Door != d.address:
-		return session{}, errSignedOut
-	}
-	return session{live[0], secret.New(token)}, nil
+	s := session{cookie: secret.New(cookie.Value)}
+	s.Pass, err = d.opts.Auth.Browser(r.Context(), s.cookie, d.address)
+	return s, err
 }
 
 // findLink takes the whole or the start of a link's hash.
-func (d door) findLink(r *http.Request, hash string) (pass, error) {
+func (d door) findLink(r *http.Request, hash string) (auth.Pass, error) {
 	if len(hash) < linkIDLength {
-		return pass{}, errStaleLink
+		return auth.Pass{}, auth.ErrStaleLink
 	}
-	links, err := d.livePasses(r.Context(), linkPass+hash)
-	switch {
-	case err != nil:
-		return pass{}, err
-	case len(links) == 0 || links[0].Door != d.address:
-		return pass{}, errStaleLink
-	}
-	return links[0], nil
+	return d.opts.Auth.FindLink(r.Context(), hash, d.address)
 }
 
 type signInPage struct {
@@ -98,7 +80,7 @@ type signInPage struct {
 func (d door) offerSignIn(w http.ResponseWriter, r *http.Request) error {
 	link, err := d.findLink(r, r.PathValue("id"))
 	s, sessionErr := d.session(r)
-	addsNothing := errors.Is(err, errStaleLink) || s.Tenant == link.Tenant && s.Actor.ID == link.Actor.ID && s.Token == link.Token && s.Approves == link.Approves
+	addsNothing := errors.Is(err, auth.ErrStaleLink) || s.Tenant == link.Tenant && s.Actor.ID == link.Actor.ID && s.Token == link.Token && s.Approves == link.Approves
 	if sessionErr == nil && addsNothing {
 		// Without a fragment of its own, the next address would inherit the secret.
 		w.Header().Set("Location", requestPath(r.PathValue("ref"))+"#")
@@ -115,23 +97,21 @@ func (d door) offerSignIn(w http.ResponseWriter, r *http.Request) error {
 func (d door) signIn(w http.ResponseWriter, r *http.Request) error {
 	r.Body = http.MaxBytesReader(w, r.Body, maxPlainForm)
 	given := strings.TrimSpace(r.PostFormValue("link"))
-	link, err := d.findLink(r, digest(given[strings.LastIndex(given, "#")+1:]))
+	link, err := d.findLink(r, auth.Digest(given[strings.LastIndex(given, "#")+1:]))
 	if err != nil {
 		return err
 	}
 	life := time.Duration(sessionDays(d.address)) * 24 * time.Hour
-	p := link
-	p.Expires = d.opts.Clock.Now().Add(life)
-	token, err := d.passes.issue(r.Context(), sessionPass, p, link.key)
+	cookie, err := d.opts.Auth.SpendLink(r.Context(), link, life)
 	if err != nil {
 		return err
 	}
 	if replaced, err := d.session(r); err == nil {
-		if err := d.passes.revoke(r.Context(), replaced.Tenant, replaced.pass); err != nil {
+		if err := d.opts.Auth.SignOut(r.Context(), replaced.Pass, false); err != nil {
 			d.opts.Log.Warn("could not end a browser's earlier sign-in", "error", err)
 		}
 	}
-	d.setCookie(w, r, "session", token.Reveal()+"."+string(p.Tenant), life)
+	d.setCookie(w, r, "session", cookie.Reveal(), life)
 	http.Redirect(w, r, requestPath(r.PostFormValue("ref")), http.StatusSeeOther)
 	return nil
 }
@@ -142,15 +122,7 @@ func (v visit) signOut() error {
 	if !v.session.acceptsForm(v.PostFormValue("token")) {
 		return errForged
 	}
-	gone := []pass{v.session.pass}
-	if v.PostFormValue("everywhere") != "" {
-		all, _, err := v.door.passes.read(v.Context(), v.session.Tenant, anyPass)
-		if err != nil {
-			return err
-		}
-		gone = slices.DeleteFunc(all, func(p pass) bool { return p.Actor.ID != v.session.Actor.ID })
-	}
-	if err := v.door.passes.revoke(v.Context(), v.session.Tenant, gone...); err != nil {
+	if err := v.door.opts.Auth.SignOut(v.Context(), v.session.Pass, v.PostFormValue("everywhere") != ""); err != nil {
 		return err
 	}
 	v.door.setCookie(v.w, v.Request, "session", "", 0)

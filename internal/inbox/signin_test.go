@@ -12,22 +12,21 @@ import (
 	"testing"
 	"time"
 
-	"messrelay/internal/api"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 func TestALinkWorksOnceAndOnlyByPost(t *testing.T) {
 	s := newSite(t)
 	path := s.ask("intent: Check the mailbox")
-	link := s.link("home", "ana", api.SignIn{Ref: string(s.thread(path).Ref)})
+	link := s.link("home", "ana", auth.SignIn{Ref: string(s.thread(path).Ref)})
 	_, token, _ := strings.Cut(link, "#")
 
 	preview := s.stranger()
 	preview.get(link).is(http.StatusOK).has("ana").lacks(token, "mailbox")
 	preview.get("/signin?link=" + token).is(http.StatusNotFound)
 	preview.use(strings.TrimSuffix(link, "#"+token)).is(http.StatusUnauthorized)
-	preview.use(digest(token)).is(http.StatusUnauthorized)
+	preview.use(auth.Digest(token)).is(http.StatusUnauthorized)
 	preview.get("/").is(http.StatusUnauthorized).has("mess-relay open")
 
 	ana := s.stranger()
@@ -42,7 +41,7 @@ func TestALinkWorksOnceAndOnlyByPost(t *testing.T) {
 
 func TestOneOfManyRacersGetsTheLink(t *testing.T) {
 	s := newSite(t)
-	link := s.link("home", "ana", api.SignIn{})
+	link := s.link("home", "ana", auth.SignIn{})
 	var racers sync.WaitGroup
 	var winners atomic.Int32
 	for range 8 {
@@ -60,7 +59,7 @@ func TestOneOfManyRacersGetsTheLink(t *testing.T) {
 
 func TestSignInsExpireAndAreForgotten(t *testing.T) {
 	s := newSite(t)
-	ana, link := s.signedIn("ana"), s.link("home", "bo", api.SignIn{})
+	ana, link := s.signedIn("ana"), s.link("home", "bo", auth.SignIn{})
 	s.clock.Advance(time.Hour)
 	s.stranger().use(link).is(http.StatusUnauthorized)
 	s.clock.Advance(29 * 24 * time.Hour)
@@ -68,8 +67,8 @@ func TestSignInsExpireAndAreForgotten(t *testing.T) {
 	s.clock.Advance(24 * time.Hour)
 	ana.get("/").is(http.StatusUnauthorized)
 
-	s.link("home", "ana", api.SignIn{})
-	if kept, err := s.db.State(t.Context(), "home", anyPass); err != nil || len(kept) != 1 {
+	s.link("home", "ana", auth.SignIn{})
+	if kept, err := s.db.State(t.Context(), "home", "inbox/"); err != nil || len(kept) != 1 {
 		t.Errorf("%d passes are kept (%v), want only the new link", len(kept), err)
 	}
 }
@@ -82,7 +81,7 @@ func (p *person) cookies() []*http.Cookie {
 
 func TestSignInsSurviveARestartAndAreStoredHashed(t *testing.T) {
 	s := newSite(t)
-	ana, link := s.signedIn("ana"), s.link("home", "bo", api.SignIn{})
+	ana, link := s.signedIn("ana"), s.link("home", "bo", auth.SignIn{})
 	s.stop()
 	files, err := filepath.Glob(filepath.Join(s.dir, "*.*"))
 	s.must(err)
@@ -96,7 +95,7 @@ func TestSignInsSurviveARestartAndAreStoredHashed(t *testing.T) {
 	_, linkSecret, _ := strings.Cut(link, "#")
 	sessionSecret, _, _ := strings.Cut(ana.cookies()[0].Value, ".")
 	for _, secret := range []string{linkSecret, sessionSecret} {
-		if strings.Contains(stored, secret) || !strings.Contains(stored, digest(secret)) {
+		if strings.Contains(stored, secret) || !strings.Contains(stored, auth.Digest(secret)) {
 			t.Errorf("%v hold a secret, or not its hash", files)
 		}
 	}
@@ -107,7 +106,7 @@ func TestSignInsSurviveARestartAndAreStoredHashed(t *testing.T) {
 func TestSigningOut(t *testing.T) {
 	s := newSite(t)
 	laptop, phone, tablet, bo := s.signedIn("ana"), s.signedIn("ana"), s.signedIn("ana"), s.signedIn("bo")
-	unused, stolen := s.link("home", "ana", api.SignIn{}), laptop.cookies()[0].String()
+	unused, stolen := s.link("home", "ana", auth.SignIn{}), laptop.cookies()[0].String()
 
 	laptop.post("/signout", url.Values{"token": {phone.get("/").token()}}).is(http.StatusForbidden)
 	laptop.post("/signout", url.Values{"token": {laptop.get("/").token()}}).has("You are signed out")
@@ -123,7 +122,7 @@ func TestASignInOpensOneTenant(t *testing.T) {
 	s := newSite(t)
 	path, p := s.ask("intent: Feed the cat"), s.signedIn("ana")
 	earlier := p.cookies()[0].String()
-	link := s.link("lab", "ana", api.SignIn{})
+	link := s.link("lab", "ana", auth.SignIn{})
 	p.get(link).has("Welcome")
 	p.use(link).has("ana · lab").lacks("Feed the cat")
 	p.get(path).is(http.StatusNotFound)
@@ -138,7 +137,7 @@ func TestTwoDaemonsOnOneHostKeepTheirCookiesApart(t *testing.T) {
 	first, second := newSite(t), openSite(t, "")
 	there := first.signedIn("ana")
 	here := &person{second, second.url, there.client}
-	here.use(second.link("home", "bo", api.SignIn{}))
+	here.use(second.link("home", "bo", auth.SignIn{}))
 	there.get("/").is(http.StatusOK).has("<bdi>ana")
 	here.get("/").is(http.StatusOK).has("<bdi>bo")
 }
@@ -167,7 +166,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	done(ana, s.signedIn("ana").get("/").token()).is(http.StatusForbidden)
 	for _, origin := range []string{"https://evil.example", "null", "http://127.0.0.1:1"} {
 		done(ana, shown.token(), "Origin", origin).is(http.StatusForbidden)
-		s.stranger().post("/signin", url.Values{"link": {s.link("home", "eve", api.SignIn{})}}, "Origin", origin).is(http.StatusForbidden)
+		s.stranger().post("/signin", url.Values{"link": {s.link("home", "eve", auth.SignIn{})}}, "Origin", origin).is(http.StatusForbidden)
 	}
 	done(ana, shown.token(), "Sec-Fetch-Site", "same-site").is(http.StatusForbidden)
 	if now, _ := s.db.Usage(t.Context(), "home"); now != usage || len(s.thread(path).Messages) != len(before.Messages) {
@@ -193,7 +192,7 @@ func TestBehindAProxy(t *testing.T) {
 		{host, "http://" + host, http.StatusForbidden},
 		{host + ".evil.example", origin, http.StatusMisdirectedRequest},
 	} {
-		link, p := s.link("home", "ana", api.SignIn{}), s.stranger()
+		link, p := s.link("home", "ana", auth.SignIn{}), s.stranger()
 		if !strings.HasPrefix(link, origin+"/signin/") {
 			t.Fatalf("the link is %s", link)
 		}
@@ -211,19 +210,19 @@ func TestACookieSetOverTLSIsSecure(t *testing.T) {
 	defer server.Close()
 	p := &person{s, server.URL, server.Client()}
 	p.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	if cookie := p.use(s.link("home", "ana", api.SignIn{})).is(http.StatusSeeOther).header.Get("Set-Cookie"); !strings.Contains(cookie, "; Secure") {
+	if cookie := p.use(s.link("home", "ana", auth.SignIn{})).is(http.StatusSeeOther).header.Get("Set-Cookie"); !strings.Contains(cookie, "; Secure") {
 		t.Errorf("the cookie is %s", cookie)
 	}
 }
 
 func TestLinksThatCannotBeMade(t *testing.T) {
 	s := newPublicSite(t, "https://example.org/mess")
-	for wanted, why := range map[api.SignIn]string{
+	for wanted, why := range map[auth.SignIn]string{
 		{}:                                "remove that path",
 		{Ref: "2026-03-01-007"}:           "2026-03-01-007",
 		{LAN: true, LANAddress: "my-mac"}: "not a private IP address",
 	} {
-		_, err := s.inbox.Load().Link(t.Context(), relay.Caller{Tenant: "home"}, wanted)
+		_, err := s.inbox.Load().Link(t.Context(), auth.Principal{Tenant: "home"}, wanted)
 		if mess.CodeOf(err) == "" || !strings.Contains(err.Error(), why) {
 			t.Errorf("%+v gave %v, want a refusal with %q", wanted, err, why)
 		}

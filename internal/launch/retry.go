@@ -1,8 +1,11 @@
 package launch
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
+	"io"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -10,6 +13,7 @@ import (
 	"messrelay/internal/api"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/ops"
 )
 
 const (
@@ -50,26 +54,52 @@ func sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// call repeats try for as long as the daemon goes away under it or lacks its
-// store, within reason.
-func call[T any](ctx context.Context, e *Exchange, try func(*api.Client) (T, error)) (T, error) {
-	return callUntil(ctx, e, time.Time{}, try)
-}
-
-// callWaiting is call for a wait, which after a restart is given the time left.
-func callWaiting[T any](ctx context.Context, e *Exchange, timeout time.Duration, try func(c *api.Client, left time.Duration) (T, error)) (T, error) {
-	end, resumed := time.Now().Add(timeout), false
-	return callUntil(ctx, e, end, func(c *api.Client) (T, error) {
-		if resumed && timeout > 0 {
-			timeout = max(time.Until(end), time.Millisecond)
+// Do implements ops.Conn. It repeats an operation for as long as the daemon goes away under
+// it or lacks its store, within reason: a write under one key, a wait for the time left,
+// and content from its start, if that is unread or can seek.
+func (e *Exchange) Do(ctx context.Context, op *ops.Operation, in any) (any, error) {
+	if op == ops.Follow.Operation {
+		return nil, e.follow(ctx, *in.(*func(relay.Change)))
+	}
+	parts := ops.PartsOf(in)
+	*parts.Key = cmp.Or(*parts.Key, rand.Text())
+	content := &countedReader{Reader: *parts.Content}
+	*parts.Content = content
+	end, resumed := time.Now().Add(*parts.Timeout), false
+	return e.repeat(ctx, end, func(c *api.Client) (any, error) {
+		if !content.rewind() {
+			return nil, mess.Refuse(mess.Unavailable, "the daemon went away in the middle of the file: send it again")
+		}
+		if resumed && *parts.Timeout > 0 {
+			*parts.Timeout = max(time.Until(end), time.Millisecond)
 		}
 		resumed = true
-		return try(c, timeout)
+		return c.Do(ctx, op, in)
 	})
 }
 
-// callUntil does not give up before end on a daemon that has answered before.
-func callUntil[T any](ctx context.Context, e *Exchange, end time.Time, try func(*api.Client) (T, error)) (result T, err error) {
+type countedReader struct {
+	io.Reader
+	read int64
+}
+
+func (r *countedReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	r.read += int64(n)
+	return n, err
+}
+
+func (r *countedReader) rewind() bool {
+	if seeker, ok := r.Reader.(io.Seeker); ok {
+		if _, err := seeker.Seek(-r.read, io.SeekCurrent); err == nil {
+			r.read = 0
+		}
+	}
+	return r.read == 0
+}
+
+// repeat does not give up before end on a daemon that has answered before.
+func (e *Exchange) repeat(ctx context.Context, end time.Time, try func(*api.Client) (any, error)) (result any, err error) {
 	for pause := newPauses(); ; {
 		client, err := e.daemon.find(ctx, true)
 		if err != nil {
@@ -97,10 +127,10 @@ func callUntil[T any](ctx context.Context, e *Exchange, end time.Time, try func(
 	}
 }
 
-// Follow implements relay.Exchange. It starts the daemon again after a crash,
+// follow starts the daemon again after a crash,
 // but after a stop it waits for someone else to. It ends early only on a
 // daemon's refusal.
-func (e *Exchange) Follow(ctx context.Context, changed func(relay.Change)) error {
+func (e *Exchange) follow(ctx context.Context, changed func(relay.Change)) error {
 	var lostAt time.Time
 	for pause := newPauses(); ; {
 		client, err := e.daemon.find(ctx, false)

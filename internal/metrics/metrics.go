@@ -13,8 +13,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 	"messrelay/store"
 )
 
@@ -40,14 +40,13 @@ func New(r *relay.Relay, s store.Store, clock clockwork.Clock) *Metrics {
 // Serve shows the bearer of an issued token its tenant, and anyone else every
 // tenant and the process. An agent's token gets nothing unless it is read-only, as one
 // for a scraper is.
-func (m *Metrics) Serve(w http.ResponseWriter, r *http.Request, caller relay.Caller) error {
-	if caller.Token != "" && caller.Role == mess.AgentRole && !caller.ReadOnly {
-		return mess.Refuse(mess.Forbidden, "an agent's token cannot read the tenant's totals; for metrics, make one with --read-only")
-	}
+func (m *Metrics) Serve(w http.ResponseWriter, r *http.Request, caller auth.Principal) error {
 	registry := prometheus.NewRegistry()
 	tenants, shown := []store.Tenant{caller.Tenant}, prometheus.Gatherers{registry}
 	if caller.Token == "" {
 		tenants, shown = m.relay.Tenants(), append(shown, m.process)
+	} else if err := m.relay.As(caller).Admit(r.Context(), "metrics", auth.ReadTotals); err != nil {
+		return err
 	}
 	for _, tenant := range tenants {
 		into := prometheus.WrapRegistererWith(prometheus.Labels{"tenant": string(tenant)}, registry)

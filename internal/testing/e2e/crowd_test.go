@@ -38,21 +38,14 @@ func (w *world) crowd(count int, wait relay.Wait) (collect func() []waitEnd) {
 
 func TestEachOfACrowdOfWaitsEndsRightly(t *testing.T) {
 	t.Parallel()
-	// The daemon serves the first waits as any other call, and parks the rest.
-	const plain, some = 256, 200
+	const some = 50
 	w := newWorld(t)
-	server := w.start("serve", "--log-level", "debug")
+	server := w.start("serve")
 	server.says("msg=listening")
-	awaitParked := func(count int) {
-		// To the HTTP server, a call ends when it is parked.
-		w.eventually("the waits are parked", func() bool { return strings.Count(server.stderr.String(), `/wait" from=`) >= count })
-	}
 	ignored, answered := w.post("Mow the lawn"), w.post("Feed the cat")
 
-	untilStop := w.crowd(plain+some, relay.Wait{Ref: ignored, Timeout: time.Hour})
-	awaitParked(some)
+	untilStop := w.crowd(some, relay.Wait{Ref: ignored, Timeout: time.Hour})
 	untilAnswer := w.crowd(some, relay.Wait{Ref: answered, Timeout: time.Hour})
-	awaitParked(2 * some)
 
 	for _, end := range w.crowd(some, relay.Wait{Ref: ignored, Timeout: 100 * time.Millisecond})() {
 		if end.err != nil || !end.TimedOut || end.Threads[0].Thread.Status != mess.Pending {

@@ -12,6 +12,7 @@ import (
 	"messrelay/internal/api"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 // fortress is a hub whose tenant home has something to lose, and the tokens
@@ -88,13 +89,20 @@ func TestNoRouteLeaksToTheWrongToken(t *testing.T) {
 
 	for _, route := range api.Routes() {
 		path, body := spec.example(route, f.specimen)
+		writes := route.Needs&auth.Write != 0
+		if route.SpansTenants() {
+			for _, token := range []string{f.foreign, f.readOnly, f.neighbour} {
+				f.http(token, route.Method, "/api/v1"+path, body).is(403)
+			}
+			continue
+		}
 		try := func(who, token, tenant string, wanted ...int) {
 			got := f.http(token, route.Method, exchanges+tenant+path, body)
 			what := fmt.Sprintf("%s %s in %s with the token %s", route.Method, path, tenant, who)
 			if len(wanted) > 0 && !slices.Contains(wanted, got.status) || got.status >= 500 {
 				t.Errorf("%s: got %d, want %v:\n%s", what, got.status, wanted, got.body)
 			}
-			if token != f.readOnly || route.Writes {
+			if token != f.readOnly || writes {
 				f.noLeak(what, got.body)
 			}
 		}
@@ -104,16 +112,19 @@ func TestNoRouteLeaksToTheWrongToken(t *testing.T) {
 		}
 		try("of lab", f.foreign, "home", 403)
 		try("of lab", f.foreign, "nowhere", 403)
-		if route.Writes {
+		if writes {
 			try("read-only", f.readOnly, "home", 403)
 		} else {
 			try("read-only", f.readOnly, "home", 200)
+		}
+		if route.Needs&(auth.Administer|auth.Act) != 0 {
+			try("of an agent", f.asker, "home", 403)
 		}
 		if strings.Contains(path+body, f.ref) {
 			try("of lab", f.foreign, "lab", 404)
 			try("of lab", f.foreign, "-", 404)
 			try("of another agent", f.neighbour, "home", 403, 404)
-		} else if try("of lab", f.foreign, "-"); !route.Writes {
+		} else if try("of lab", f.foreign, "-"); !writes {
 			try("of another agent", f.neighbour, "home", 200, 403)
 		}
 	}

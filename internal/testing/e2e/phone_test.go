@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	"messrelay/internal/api"
+	"messrelay/relay/auth"
 )
 
 const phoneWidth, phoneHeight = 390, 780
@@ -67,7 +67,7 @@ func (w *world) phone() *tab {
 }
 
 // signInLink runs `mess-relay open`.
-func (w *world) signInLink(arguments ...string) (link api.SignInLink) {
+func (w *world) signInLink(arguments ...string) (link auth.SignInLink) {
 	w.t.Helper()
 	opened := w.run(append([]string{"open", "--json"}, arguments...)...)
 	if err := json.Unmarshal([]byte(opened.stdout), &link); err != nil || opened.code != 0 {

@@ -11,6 +11,7 @@ import (
 	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/internal/testing/sim/slacksim"
 	"messrelay/relay"
+	"messrelay/relay/admin"
 )
 
 func TestAnIgnoredRequestEscalatesFromDiscordToSlack(t *testing.T) {
@@ -99,7 +100,7 @@ A silent claim is nudged after 1h30m and released after 4h.
 		t.Errorf("got\n%s%s\nwant\n%s", got.stdout, got.stderr, want)
 	}
 
-	var e relay.Explanation
+	var e admin.Explanation
 	w.must(json.Unmarshal([]byte(w.run("route", "-p", "urgent", "--at", "23:30", "--json").stdout), &e))
 	if len(e.Cards) != 1 || e.Route != 1 || e.Cards[0].At.Format("15:04") != "23:30" || e.Cards[0].Reminders != nil {
 		t.Errorf("an urgent request: %+v", e)

@@ -1,5 +1,5 @@
-// Package gate holds each token to its rates, ends its waits when it stops being
-// valid, and has tenants take turns. It counts within one process.
+// Package gate keeps each token to its rates, and ends its waits when it stops being
+// valid. It counts within one process.
 package gate
 
 import (

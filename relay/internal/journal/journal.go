@@ -97,15 +97,15 @@ func (j *Journal) save(ctx context.Context, tenant store.Tenant, state map[strin
 
 // Query picks entries. Its zero fields pick all.
 type Query struct {
-	Since time.Time
-	Actor string
+	Since time.Time `query:"since"`
+	Actor string    `query:"actor"`
 	// Target is a ref, a token's ID or an executor.
-	Target string
+	Target string `query:"target"`
 	// Refused picks only refusals.
-	Refused bool
+	Refused bool `query:"refused"`
 	// Cursor is an earlier Page's Next.
-	Cursor string
-	Limit  int
+	Cursor string `query:"cursor"`
+	Limit  int    `query:"limit"`
 }
 
 func (q Query) matches(e Entry) bool {

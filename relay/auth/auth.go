@@ -1,0 +1,180 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/jonboulle/clockwork"
+
+	"messrelay/config"
+	"messrelay/internal/plaintext"
+	"messrelay/internal/secret"
+	"messrelay/mess"
+	"messrelay/relay/internal/gate"
+	"messrelay/relay/internal/journal"
+	"messrelay/relay/internal/words"
+	"messrelay/store"
+)
+
+// Service checks the credentials of all tenants.
+type Service struct {
+	Store   store.Store
+	Clock   clockwork.Clock
+	Journal *journal.Journal
+	Local   Local
+	// Tenants lists those that are served, by name.
+	Tenants func() []store.Tenant
+	// People refuses a tenant that is not served as mess.NotFound.
+	People func(store.Tenant) (People, error)
+	// MakeLink is the web inbox's, which knows where browsers reach it.
+	MakeLink func(context.Context, Principal, SignIn) (SignInLink, error)
+
+	mu    sync.Mutex
+	gates map[gateKey]*gate.Gate
+}
+
+// Local describes those who can read the daemon's folder. Both tokens open every tenant.
+type Local struct {
+	// Agent always acts as an agent, and Owner as an admin.
+	Agent, Owner secret.Text
+	// OwnerName is the person at this machine: who Owner is unless it gives a name.
+	OwnerName string
+}
+
+// People are a tenant's executors, by ID.
+type People struct {
+	// Configured are those of its config. All adds those of files and config items.
+	Configured, All map[string]config.Executor
+}
+
+// Credentials are a token, and what its bearer claims to be.
+type Credentials struct {
+	Token secret.Text
+	// Tenant is empty to leave the choice to the daemon.
+	Tenant store.Tenant
+	// NoTenant is set for a call that spans tenants, for which a local token needs none.
+	NoTenant bool
+	// Name counts only with a local token, as an issued one has its own.
+	Name, Connection, Door string
+	// AsAgent is set for MCP, which acts as an agent whatever its token could do.
+	AsAgent bool
+}
+
+var (
+	errNoToken      = mess.Refuse(mess.Unauthenticated, "this route needs a token: send it as Authorization: Bearer TOKEN")
+	errUnknownToken = mess.Refuse(mess.Unauthenticated, "this daemon does not know the token; check MESS_TOKEN")
+)
+
+// Authenticate returns the principal that a token stands for. It journals the refusal
+// of any token but a local one.
+func (s *Service) Authenticate(ctx context.Context, c Credentials) (Principal, error) {
+	if isOwner := SameToken(c.Token, s.Local.Owner); isOwner || SameToken(c.Token, s.Local.Agent) {
+		return s.local(ctx, c, isOwner && !c.AsAgent)
+	}
+	p, err := s.issued(ctx, c)
+	if err == nil {
+		if c.AsAgent {
+			p.Role = mess.AgentRole
+		}
+		return p, nil
+	}
+	if code := mess.CodeOf(err); code != "" {
+		s.Record(p, "authenticate", "", code)
+	}
+	if c.Token.IsZero() {
+		err = errNoToken
+	}
+	return Principal{}, err
+}
+
+// SameToken compares in constant time. Nothing matches a token that is not set.
+func SameToken(given, known secret.Text) bool {
+	return !known.IsZero() && subtle.ConstantTimeCompare([]byte(given.Reveal()), []byte(known.Reveal())) == 1
+}
+
+// unnamedAgent is who the local agent token is unless it gives a name.
+const unnamedAgent = "agent"
+
+func (s *Service) local(ctx context.Context, c Credentials, asOwner bool) (p Principal, err error) {
+	p = Principal{Actor: mess.Actor{ID: cmp.Or(c.Name, unnamedAgent)}, Role: mess.AgentRole, Connection: c.Connection, Door: c.Door}
+	if asOwner {
+		p.Actor.ID, p.Role = cmp.Or(c.Name, s.Local.OwnerName), mess.AdminRole
+	}
+	if c.NoTenant {
+		return p, nil
+	}
+	if p.Tenant, err = s.chooseTenant(c.Tenant); err != nil {
+		return p, err
+	}
+	people, err := s.People(p.Tenant)
+	if asOwner {
+		p.Actor.Name = people.Configured[p.Actor.ID].Name
+	}
+	switch valid := plaintext.IsName(p.Actor.ID); {
+	case err != nil || asOwner && c.Name == "":
+		return p, err
+	case !valid && asOwner:
+		return p, mess.Refuse(mess.Invalid, "%q cannot be a person's name: %s", c.Name, plaintext.NameRule)
+	case !valid:
+		return p, mess.Refuse(mess.Invalid, "%q cannot be an agent's name: in MESS_AGENT_ID, %s", c.Name, plaintext.NameRule)
+	}
+	// The call itself reports a failing store, and some calls need none.
+	tokens, _ := s.stored(ctx, p.Tenant, "")
+	if err = s.checkName(p.Tenant, p.Actor.ID, p.Role, tokens); err != nil && !asOwner {
+		err = fmt.Errorf("MESS_AGENT_ID or Mess-Name: %w", err)
+	}
+	return p, err
+}
+
+func (s *Service) chooseTenant(asked store.Tenant) (store.Tenant, error) {
+	tenants := s.Tenants()
+	switch name := cmp.Or(asked, config.DefaultTenant); {
+	case slices.Contains(tenants, name):
+		return name, nil
+	case asked == "" && len(tenants) == 1:
+		return tenants[0], nil
+	}
+	fix := "set MESS_TENANT or --tenant to one of " + words.Join(tenants, ", ")
+	if asked != "" {
+		return "", mess.Refuse(mess.NotFound, "there is no tenant %q: %s", asked, fix)
+	}
+	return "", mess.Refuse(mess.Ambiguous, "the daemon has several tenants: %s", fix)
+}
+
+// issued fills in the principal as far as the token is known, for the journal.
+func (s *Service) issued(ctx context.Context, c Credentials) (Principal, error) {
+	p := Principal{Tenant: c.Tenant, Connection: c.Connection, Door: c.Door}
+	parts := tokenShape.FindStringSubmatch(c.Token.Reveal())
+	if parts == nil {
+		return p, errUnknownToken
+	}
+	p.Tenant = store.Tenant(parts[1])
+	people, err := s.People(p.Tenant)
+	if mess.CodeOf(err) == mess.NotFound {
+		return p, errUnknownToken
+	} else if err != nil {
+		return p, err
+	}
+	hash := Digest(c.Token.Reveal())
+	found, err := s.stored(ctx, p.Tenant, hash[:tokenIDLength])
+	if err != nil || len(found) == 0 || subtle.ConstantTimeCompare([]byte(found[0].Hash), []byte(hash)) != 1 {
+		return p, cmp.Or(err, errUnknownToken)
+	}
+	token := found[0]
+	p.Token, p.Role, p.ReadOnly = token.ID, token.Role, token.ReadOnly
+	p.Actor = mess.Actor{ID: token.Name, Name: people.Configured[token.Name].Name}
+	// Other tokens were checked when this one was issued, but a person may have come since.
+	err = cmp.Or(token.refusal(s.Clock.Now()), s.checkName(p.Tenant, token.Name, token.Role, nil))
+	if err == nil && c.Tenant != "" && c.Tenant != p.Tenant {
+		err = mess.Refuse(mess.Forbidden, "this token is for the tenant %s and opens no other; name that one, or none", p.Tenant)
+	}
+	return p, err
+}
+
+// Digest is how a secret is stored.
+func Digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }

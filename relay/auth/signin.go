@@ -1,0 +1,137 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"messrelay/internal/secret"
+	"messrelay/mess"
+	"messrelay/store"
+)
+
+// SignIn asks for a link to the web inbox, for the caller's tenant and name.
+type SignIn struct {
+	// Ref, if set, is the request that the link leads to.
+	Ref string `json:"ref,omitempty"`
+	// LAN asks for a link on the private network, where the daemon then listens.
+	LAN bool `json:"lan,omitempty"`
+	// LANAddress, with LAN, picks one of the machine's IP addresses.
+	LANAddress string `json:"lan_address,omitempty"`
+	// Approves lets the browser see and judge the requests that are held for approval.
+	Approves bool `json:"approves,omitempty"`
+}
+
+// SignInLink signs one browser in, once.
+type SignInLink struct {
+	// URL holds the secret: show it to the person, and keep it out of logs.
+	URL     string    `json:"url"`
+	Expires time.Time `json:"expires"`
+	Reach   Reach     `json:"reach"`
+	// As is who the browser will act as, and Days for how long.
+	As   mess.Actor `json:"as"`
+	Days int        `json:"days"`
+}
+
+// Reach says from where a link works.
+type Reach string
+
+// The reaches.
+const (
+	ReachLocal  Reach = "local"
+	ReachLAN    Reach = "lan"
+	ReachPublic Reach = "public"
+)
+
+// The keys of passes in the store: a kind, then the Digest of the secret.
+const (
+	anyPass     = "inbox/"
+	linkPass    = anyPass + "link/"
+	sessionPass = anyPass + "session/"
+)
+
+// The refusals of a browser.
+var (
+	ErrSignedOut = mess.Refuse(mess.Unauthenticated, "You are signed out.")
+	ErrStaleLink = mess.Refuse(mess.Unauthenticated, "That link has been used, or has expired.")
+)
+
+// Pass is what the secret of a sign-in link or of a browser's session opens.
+type Pass struct {
+	Tenant  store.Tenant `json:"-"`
+	Actor   mess.Actor   `json:"actor"`
+	Expires time.Time    `json:"expires"`
+	// Listener is the LAN address of the one listener that takes it, or empty for the daemon's own.
+	Listener string `json:"door,omitempty"`
+	// Token is the ID of the issued token that made the link, with which it ends.
+	Token    string `json:"token,omitempty"`
+	Approves bool   `json:"approves,omitempty"`
+
+	key string
+}
+
+// Principal is who a browser with the pass is.
+func (p Pass) Principal() Principal {
+	return Principal{Tenant: p.Tenant, Actor: p.Actor, Role: mess.ExecutorRole, Door: "web", Token: p.Token, Approves: p.Approves}
+}
+
+// IssueLink stores a link's pass, and returns its secret.
+func (s *Service) IssueLink(ctx context.Context, p Pass) (secret.Text, error) {
+	return s.issuePass(ctx, linkPass, p)
+}
+
+// FindLink returns the link whose Digest is or starts with hash.
+func (s *Service) FindLink(ctx context.Context, hash, listener string) (Pass, error) {
+	links, err := s.livePasses(ctx, linkPass+hash)
+	if err != nil || len(links) == 0 || links[0].Listener != listener {
+		return Pass{}, cmp.Or(err, ErrStaleLink)
+	}
+	return links[0], nil
+}
+
+// SpendLink trades a link for a session, once, and returns that session's cookie.
+func (s *Service) SpendLink(ctx context.Context, link Pass, life time.Duration) (cookie secret.Text, err error) {
+	link.Expires = s.Clock.Now().Add(life)
+	token, err := s.issuePass(ctx, sessionPass, link, link.key)
+	return secret.New(token.Reveal() + "." + string(link.Tenant)), err
+}
+
+// Browser returns the session that a cookie opens at a listener.
+func (s *Service) Browser(ctx context.Context, cookie secret.Text, listener string) (Pass, error) {
+	token, tenant, _ := strings.Cut(cookie.Reveal(), ".")
+	if !slices.Contains(s.Tenants(), store.Tenant(tenant)) {
+		return Pass{}, ErrSignedOut
+	}
+	live, _, err := s.passes(ctx, store.Tenant(tenant), sessionPass+Digest(token))
+	if err != nil || len(live) == 0 || live[0].Listener != listener {
+		return Pass{}, cmp.Or(err, ErrSignedOut)
+	}
+	return live[0], nil
+}
+
+// SignOut ends a session or, everywhere, all of its person's sessions and links.
+func (s *Service) SignOut(ctx context.Context, session Pass, everywhere bool) error {
+	gone := []Pass{session}
+	if everywhere {
+		all, _, err := s.passes(ctx, session.Tenant, anyPass)
+		if err != nil {
+			return err
+		}
+		gone = slices.DeleteFunc(all, func(p Pass) bool { return p.Actor.ID != session.Actor.ID })
+	}
+	_, err := s.Store.Commit(ctx, session.Tenant, store.Write{Decide: func(store.Snapshot) (store.Change, error) { return removal(gone), nil }})
+	return err
+}
+
+// Listeners returns the LAN addresses at which a link or a session is live.
+func (s *Service) Listeners(ctx context.Context) (map[string]bool, error) {
+	live, err := s.livePasses(ctx, anyPass)
+	addresses := map[string]bool{}
+	for _, p := range live {
+		addresses[p.Listener] = true
+	}
+	delete(addresses, "")
+	return addresses, err
+}

@@ -1,0 +1,124 @@
+package ops
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"messrelay/mess"
+	"messrelay/relay/admin"
+	"messrelay/relay/auth"
+	"messrelay/relay/deliveries"
+	"messrelay/relay/internal/action"
+	"messrelay/relay/internal/call"
+	"messrelay/relay/mail"
+	"messrelay/relay/notes"
+	"messrelay/relay/requests"
+	"messrelay/store"
+)
+
+const (
+	read       = auth.Read
+	write      = auth.Write
+	adminRead  = auth.Administer
+	adminWrite = auth.Administer | auth.Write
+
+	// defaultWait ends before the minute after which many clients drop a call.
+	defaultWait = 50 * time.Second
+)
+
+// Requests.
+var (
+	Send      = row("send", write, "POST /messages", "Send a MESS message, as YAML or JSON", requests.Service.Send).replay(requests.Service.SendAgain)
+	List      = row("list", read, "GET /threads", "List threads, newest first", requests.Service.List)
+	Get       = row("get", read, "GET /threads/{ref}", "Get a thread", requests.Service.Get)
+	Read      = row("get", read, "POST /threads/{ref}/read", "Get a thread and take it off the unread list", requests.Service.Get).defaults(requests.Lookup{MarkRead: true})
+	Act       = row("act", write|auth.Act, "POST /threads/{ref}/actions", "Claim, answer or otherwise act as a person", requests.Service.Act).replay(requests.Service.Outcome).guard(guardAction)
+	Open      = row("download", read, "GET /threads/{ref}/attachments/{name}", "Download an attachment", requests.Service.Open)
+	CancelAll = row("cancel", write, "POST /cancel", "Cancel an agent's open requests and unsent notes", requests.Service.CancelAll)
+	Upload    = row("upload", write, "POST /uploads", "Store a file for a later action", requests.Service.Upload).noCommit()
+	Wait      = row("wait", read, "POST /wait", "Wait for a change", requests.Service.Wait).defaults(requests.Wait{Timeout: defaultWait})
+	Follow    = row("follow", read, "GET /events", "Follow changes as server-sent events", requests.Service.Follow).guard(guardStream)
+	Catalog   = row("catalog", read, "GET /catalog", "List capabilities and executors", requests.Service.Catalog)
+)
+
+// Notes and deliveries.
+var (
+	Notify      = row("note", write, "POST /notes", "Tell people something that is no task", notes.Service.Notify).replay(notes.Service.Sent)
+	Undelivered = row("deliveries", read, "GET /deliveries", "List the cards that have not arrived", deliveries.Service.Dispatches)
+	Dispatches  = row("deliveries", read, "GET /threads/{ref}/deliveries", "Say how far a thread's cards have got", deliveries.Service.Dispatches)
+	Settle      = row("settle", write, "POST /threads/{ref}/deliveries", "Retry a failed card, or settle an uncertain one", deliveries.Service.Settle).replay(deliveries.Service.Settled).guard(guardSettlement)
+)
+
+// Looking after a tenant.
+var (
+	Health = row("health", read, "GET /health", "Check destinations and mirrors", admin.Service.Health)
+	Erase  = row("erase", adminWrite, "POST /threads/{ref}/erase", "Erase the words and files of a message or a thread", admin.Service.Erase)
+	// SignIn is for admins alone: with a link, an agent could speak as a person.
+	SignIn         = row("signin", adminWrite, "POST /signin-links", "Make a link that signs a browser in to the web inbox", admin.Service.SignIn).noCommit()
+	CreateToken    = row("token.create", adminWrite, "POST /tokens", "Create a token", admin.Service.CreateToken).creates()
+	Tokens         = row("token.list", adminRead, "GET /tokens", "List tokens", admin.Service.Tokens)
+	RevokeTokens   = row("token.revoke", adminWrite, "DELETE /tokens/{id}", "Revoke a token, or all with a name", admin.Service.RevokeTokens)
+	Journal        = row("journal", adminRead, "GET /journal", "List writes and refusals, newest first", admin.Service.ReadJournal)
+	Explain        = row("route", adminRead, "GET /route", "Explain where a request would go", admin.Service.Explain).defaults(admin.Trial{Priority: mess.Normal})
+	Import         = row("import", adminWrite, "POST /archive", "Import a zip or a thread file", admin.Service.Import).noCommit()
+	Export         = row("export", read, "GET /archive", "Export a zip or a thread file", admin.Service.Export).guard(guardExport)
+	Executors      = row("executor.list", read, "GET /executors", "List executors", admin.Service.Executors)
+	Register       = row("executor.register", adminWrite, "", "", admin.Service.Register)
+	UpdateExecutor = row("executor.update", write, "", "", admin.Service.UpdateExecutor)
+)
+
+// Mail.
+var (
+	Agents          = row("agents", read, "GET /mail/agents", "List agents by name", inMail((*mail.Service).Agents))
+	Agent           = row("agents", read, "GET /mail/agents/{agent}", "Get an agent", inMail((*mail.Service).Agent))
+	RegisterAgent   = row("register", write, "POST /mail/register", "Make the connection act as an agent", inMail((*mail.Service).RegisterAgent))
+	SetStatus       = row("set_status", write, "POST /mail/status", "Set the agent's status", inMail((*mail.Service).SetStatus))
+	SendMail        = row("mail", write, "POST /mail/messages", "Write to an agent, or post in a room", inMail((*mail.Service).SendMail)).replay(mailCall.sent).guard(guardLetter)
+	ReadMail        = row("read_mail", read, "POST /mail/query", "Read the inbox, a conversation or a room, or search", inMail((*mail.Service).ReadMail))
+	MarkRead        = row("read_mail", read, "POST /mail/read", "Mark messages as read", inMail((*mail.Service).MarkRead))
+	WaitForMail     = row("wait_for_mail", read, "POST /mail/wait", "Wait for unread mail, or for a reply", inMail((*mail.Service).WaitForMail)).defaults(mail.Wait{Timeout: defaultWait})
+	Rooms           = row("rooms", read, "GET /mail/rooms", "List rooms by name", inMail((*mail.Service).Rooms))
+	SetMember       = row("membership", write, "POST /mail/membership", "Join or leave a room", inMail((*mail.Service).SetMember)).defaults(mail.Membership{Member: true})
+	UnregisterAgent = row("unregister", write, "POST /mail/unregister", "Remove an agent", inMail((*mail.Service).UnregisterAgent))
+)
+
+func guardAction(a requests.Action, g *Guard) {
+	if g.Name = action.Name(a.Action); action.IsVerdict(a.Action) {
+		g.Needs |= auth.Approve
+	}
+}
+
+func guardStream(_ func(requests.Change), g *Guard) { g.Waits = call.MaxWait }
+
+func guardSettlement(s deliveries.Settlement, g *Guard) {
+	if s.As == deliveries.Arrived || s.As == deliveries.Missing {
+		g.Needs |= auth.Administer
+	}
+}
+
+func guardExport(e admin.Export, g *Guard) {
+	if e.Ref == "" {
+		g.Needs |= auth.Administer
+	}
+}
+
+func guardLetter(l mail.Letter, g *Guard) {
+	if l.Room != "" {
+		g.KeyScope = "post"
+	}
+}
+
+// mailCall stands in for mail.Service, which cannot embed a call.Call.
+type mailCall struct{ *call.Call }
+
+func (c mailCall) service() *mail.Service { return mail.NewService(c.Ledger, c.Auth, c.Caller, c.Call) }
+
+func (c mailCall) sent(_ context.Context, _ mail.Letter, first store.Committed) (posted mail.Posted, err error) {
+	err = json.Unmarshal(first.Result, &posted)
+	return posted, err
+}
+
+func inMail[In, Out any](method func(*mail.Service, context.Context, In) (Out, error)) func(mailCall, context.Context, In) (Out, error) {
+	return func(c mailCall, ctx context.Context, in In) (Out, error) { return method(c.service(), ctx, in) }
+}

@@ -1,0 +1,151 @@
+package requests
+
+import (
+	"context"
+	"math"
+	"strconv"
+	"strings"
+
+	"messrelay/channels"
+	"messrelay/config"
+	"messrelay/mess"
+	"messrelay/relay/auth"
+	"messrelay/relay/internal/action"
+	"messrelay/relay/internal/files"
+	"messrelay/store"
+)
+
+// Action is a person's doing, in the web inbox or on the command line. ActReply
+// follows the rules of a reply in chat, typed commands included.
+type Action struct {
+	Ref    string          `json:"-" path:"ref" op:"ref"`
+	Action channels.Action `json:"action"`
+	// Option is the number of the option, from 0, with ActOption. With a verdict it is
+	// that of a held message, from 1.
+	Option int    `json:"option,omitempty"`
+	Text   string `json:"text,omitempty"`
+	// Files come from Upload.
+	Files    []mess.Attachment `json:"files,omitempty"`
+	Location *Location         `json:"location,omitempty"`
+	// Key is as in Sending.
+	Key string `json:"-" op:"key"`
+}
+
+// Location is where a person is. Accuracy is in metres, or zero.
+type Location struct {
+	Lat      float64 `json:"lat"`
+	Lng      float64 `json:"lng"`
+	Accuracy float64 `json:"accuracy,omitempty"`
+}
+
+// Outcome is an Action that went through.
+type Outcome struct {
+	View
+	// Notice tells the person what it did, in the tenant's words.
+	Notice string `json:"notice"`
+}
+
+// Act does what a person does with a button or a reply. A refusal is in the tenant's
+// words, for the person.
+func (s Service) Act(ctx context.Context, a Action) (Outcome, error) {
+	r, err := s.Find(ctx, a.Ref)
+	if err != nil {
+		return Outcome{}, err
+	}
+	in, err := s.input(ctx, a)
+	if err != nil {
+		return Outcome{}, err
+	}
+
+	ref := r.Thread.Ref
+	committed, err := s.Store.Commit(ctx, s.Name, s.Once("act", a.Key, s.Journalled(action.Name(a.Action), store.Write{
+		Refs: []mess.Ref{ref},
+		Decide: func(snapshot store.Snapshot) (store.Change, error) {
+			r := snapshot.Records[ref]
+			if r.Held() || action.IsVerdict(in.Action) {
+				return s.judge(r, in)
+			}
+			if !s.Caller.Can(auth.Approve) && s.NeedsApproval(r, in.Who, in.Role) {
+				return store.Change{}, mess.Refuse(mess.Forbidden, "what you add to %s needs an admin's approval; send it as a MESS message", ref)
+			}
+			r, result := s.Decide(r, in, "")
+			notice := s.Templates.Notice(result.Notice, result.Thread, result.Detail)
+			change := store.Change{Result: actResult(notice, ref)}
+			switch {
+			case len(result.Thread.Messages) > len(r.Thread.Messages):
+				change.Put = []store.Record{s.Advance(r, result.Thread, "", in.At)}
+			case result.Refused != "":
+				return change, mess.Refuse(result.Refused, "%s", notice)
+			}
+			return change, nil
+		},
+	})))
+	if err != nil {
+		return Outcome{}, err
+	}
+	return s.Outcome(ctx, a, committed)
+}
+
+// actResult keeps the ref with the notice, since "last" may be another thread at a retry.
+func actResult(notice string, ref mess.Ref) []byte { return []byte(notice + "\x00" + string(ref)) }
+
+// Outcome tells what the commit of an action did.
+func (s Service) Outcome(ctx context.Context, a Action, c store.Committed) (Outcome, error) {
+	notice, ref := string(c.Result), ""
+	if i := strings.LastIndexByte(notice, 0); i >= 0 {
+		notice, ref = notice[:i], notice[i+1:]
+	}
+	r, err := s.Written(ctx, c, mess.Ref(ref), a.Ref)
+	return Outcome{View: s.view(r), Notice: notice}, err
+}
+
+func (s Service) judge(r store.Record, in action.Input) (store.Change, error) {
+	r, result, changed := s.Judge(r, in, in.At)
+	notice := s.Templates.Notice(result.Notice, result.Thread, result.Detail)
+	change := store.Change{Result: actResult(notice, r.Thread.Ref)}
+	if result.Refused != "" {
+		return change, mess.Refuse(result.Refused, "%s", notice)
+	}
+	if changed {
+		change.Put = []store.Record{r}
+	}
+	return change, nil
+}
+
+func (s Service) input(ctx context.Context, a Action) (action.Input, error) {
+	in := action.Input{
+		Choice: channels.Choice{Action: a.Action},
+		Who:    s.Caller.Actor, Role: s.Caller.Role, Door: s.Caller.Door, At: s.Now(),
+		Text: a.Text, Completion: config.Hinted, Words: s.Templates,
+	}
+	switch {
+	case !action.Known(a.Action) && !action.IsVerdict(a.Action):
+		return in, mess.Refuse(mess.Invalid, "%q is not an action; use one such as claim, reply, done, ask or decline", a.Action)
+	case len(a.Text) > mess.MaxTextBytes:
+		return in, mess.Refuse(mess.OverLimit, "the text is over the limit of 1 MiB; shorten it, or send it as a file")
+	case len(a.Files) > mess.MaxFiles:
+		return in, errTooManyFiles
+	case a.Action == channels.ActOption, action.IsVerdict(a.Action) && a.Option > 0:
+		in.Arg = strconv.Itoa(a.Option)
+	}
+	for _, claimed := range a.Files {
+		file, err := files.Reuse(ctx, s.Ledger.Tenant, claimed.Name, claimed.SHA256)
+		if err != nil {
+			return in, err
+		}
+		in.Files = append(in.Files, file)
+	}
+	if l := a.Location; l != nil {
+		// Written so that NaN fails too.
+		if valid := math.Abs(l.Lat) <= 90 && math.Abs(l.Lng) <= 180 && l.Accuracy >= 0 && !math.IsInf(l.Accuracy, 0); !valid {
+			return in, mess.Refuse(mess.Invalid, "that is no place on Earth; lat is from -90 to 90, and lng from -180 to 180")
+		}
+		in.Location = mess.Map().With("lat", mess.Float(l.Lat)).With("lng", mess.Float(l.Lng))
+		if l.Accuracy > 0 {
+			in.Location = in.Location.With("accuracy", mess.Float(l.Accuracy))
+		}
+	}
+	return in, nil
+}
+
+var errTooManyFiles = mess.Refuse(mess.OverLimit, "a message may have at most %d files; send the rest in another", mess.MaxFiles)

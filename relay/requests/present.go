@@ -1,0 +1,57 @@
+package requests
+
+import (
+	"strconv"
+
+	"messrelay/channels"
+	"messrelay/mess"
+	"messrelay/relay/internal/action"
+	"messrelay/relay/internal/tenant"
+	"messrelay/store"
+	"messrelay/templates"
+)
+
+// Presentation is a thread in the words that a chat would show.
+type Presentation struct {
+	// Card is whole: no limit has cut it.
+	Card channels.Card
+	// Forms holds the form of each of the card's choices that opens one.
+	Forms map[channels.Choice]channels.Form
+	// Headlines say what each message of View.WithWaiting did, such as "Ana claimed
+	// this". The message's own words are in its Content.
+	Headlines []string
+	// Erased stands for the words of an erased message.
+	Erased string
+}
+
+// Present puts a thread in the tenant's words, for a page to show.
+func (s Service) Present(v View) (Presentation, error) {
+	choices := action.Choices(v.Thread)
+	p := Presentation{
+		Card:   s.Templates.Card(v.Thread, templates.CardOptions{Choices: choices}),
+		Forms:  map[channels.Choice]channels.Form{},
+		Erased: s.Templates.Said(mess.ErasedMarker),
+	}
+	if v.requestHeld {
+		p.Card, choices = tenant.ApprovalCard(s.Templates, store.Record{Thread: v.Thread, Approval: store.Approval{Required: true}}, ""), nil
+	}
+	for _, choice := range choices {
+		if action.OpensForm(v.Thread, choice) {
+			p.Forms[choice] = s.Templates.Form(v.Thread, choice)
+		}
+	}
+	for _, m := range v.Thread.Messages {
+		p.Headlines = append(p.Headlines, s.Templates.Headline(v.Thread, m))
+	}
+	for _, h := range v.Waiting() {
+		number := strconv.Itoa(h.Number)
+		heading := s.Templates.Notice(templates.MessageHeld, v.Thread, templates.Detail{Text: number})
+		p.Headlines = append(p.Headlines, heading+" · "+s.Templates.Headline(v.Thread, h.Message))
+		for _, verdict := range []channels.Action{channels.ActApprove, channels.ActRefuse} {
+			button := s.Templates.Button(v.Thread, channels.Choice{Action: verdict, Arg: number})
+			button.Label += " " + number
+			p.Card.Buttons = append(p.Card.Buttons, button)
+		}
+	}
+	return p, nil
+}
