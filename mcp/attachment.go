@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"messrelay/internal/media"
+	"messrelay/internal/plaintext"
 	"messrelay/mess"
 	"messrelay/relay"
 )
@@ -42,7 +43,11 @@ func (c *connection) readAttachment(ctx context.Context, at address) (resource, 
 	var obstacle string
 	switch {
 	case isText(a.mediaType()):
-		return a.textPage(ctx, at.cursor)
+		r, err := a.textPage(ctx, at.cursor)
+		if !errors.Is(err, plaintext.ErrNotText) {
+			return r, err
+		}
+		obstacle = "This cannot be shown, as it is not UTF-8 text. To read it, ask for a copy saved as UTF-8 with mess_answer."
 	case a.Kind() == "image":
 		r, err := a.image(ctx)
 		if !unshowable(err) {

@@ -122,6 +122,13 @@ func TestSmallFileComesAsABlob(t *testing.T) {
 	r.expect(bytes.Equal(blob.Blob, data) && blob.MIMEType == "application/pdf", "the file")
 }
 
+func TestTextInAnotherEncodingIsNotGuessedAt(t *testing.T) {
+	w := newWorld(t)
+	a := w.connect()
+	r := a.call("mess_fetch", args{"uri": sent(w, a, "latin.txt", []byte("caf\xe9 au lait"))})
+	r.expect(r.Text == "" && strings.Contains(r.Message, "saved as UTF-8"), "the cause and the fix")
+}
+
 func TestTextFilesAreFencedAndPaged(t *testing.T) {
 	w := newWorld(t)
 	a := w.connect()
@@ -130,7 +137,6 @@ func TestTextFilesAreFencedAndPaged(t *testing.T) {
 		"lines.txt":    {lines, lines},
 		"unbroken.txt": {unbroken, unbroken},
 		"notepad.txt":  {"\xff\xfeh\x00\xe9\x00\r\x00\n\x00", "hé\n"},
-		"latin.txt":    {"caf\xe9 au lait", "café au lait"},
 		"data.json":    {`{"foreign": true}`, `{"foreign": true}`},
 	} {
 		var got string

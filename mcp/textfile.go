@@ -1,18 +1,12 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"messrelay/internal/plaintext"
 	"messrelay/mess"
@@ -35,10 +29,7 @@ func (a attachment) textPage(ctx context.Context, cursor string) (resource, erro
 		return resource{}, err
 	}
 	defer content.Close()
-	decoded, err := asUTF8(content)
-	if err != nil {
-		return resource{}, err
-	}
+	decoded := plaintext.NewReader(content)
 	if _, err := io.CopyN(io.Discard, decoded, int64(offset)); errors.Is(err, io.EOF) {
 		return resource{}, errBadCursor
 	} else if err != nil {
@@ -60,21 +51,6 @@ func (a attachment) textPage(ctx context.Context, cursor string) (resource, erro
 		}
 		return described(page), nil
 	}
-}
-
-// asUTF8 goes by a byte order mark. Without one, text that does not start as
-// UTF-8 is taken for Windows-1252, as spreadsheets export it.
-func asUTF8(content io.Reader) (io.Reader, error) {
-	const sample = 64 << 10
-	start, err := io.ReadAll(io.LimitReader(content, sample+1))
-	if err != nil {
-		return nil, err
-	}
-	charset := unicode.UTF8
-	if !utf8.ValidString(prefix(string(start), sample)) {
-		charset = charmap.Windows1252
-	}
-	return transform.NewReader(io.MultiReader(bytes.NewReader(start), content), unicode.BOMOverride(charset.NewDecoder())), nil
 }
 
 // wholeLines returns up to limit bytes of text, ending with a line if one ends near there.

@@ -53,7 +53,7 @@ func readText(ctx context.Context, from io.Reader) (string, error) {
 	read := make(chan error, 1)
 	go func() {
 		var err error
-		data, err = io.ReadAll(io.LimitReader(from, mess.MaxBytes+1))
+		data, err = io.ReadAll(io.LimitReader(plaintext.NewReader(from), mess.MaxBytes+1))
 		read <- err
 	}()
 	select {
@@ -63,7 +63,10 @@ func readText(ctx context.Context, from io.Reader) (string, error) {
 		if len(data) > mess.MaxBytes {
 			return "", mess.Refuse(mess.OverLimit, "the text is over the limit of %d MiB: send less", mess.MaxBytes>>20)
 		}
-		return plaintext.Decode(data), err
+		if errors.Is(err, plaintext.ErrNotText) {
+			return "", mess.Refuse(mess.Invalid, "the input cannot be read: %v", err)
+		}
+		return string(data), err
 	}
 }
 

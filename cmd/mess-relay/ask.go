@@ -143,7 +143,7 @@ func (q *question) request(cmd *cobra.Command, args []string) (mess.Item, error)
 		body = body.With("confirm_before", mess.Bool(true))
 	}
 	request := mess.Item{Kind: mess.RequestKind, Body: body}
-	for _, hint := range (mess.Thread{Messages: []mess.Message{{Items: []mess.Item{request}}}}).Request().Hints {
+	for _, hint := range (mess.Message{Items: []mess.Item{request}}).Request().Hints {
 		if hint.Name != "confirmation" && !slices.Contains(answerKinds, hint.Name) {
 			return request, usageError(cmd, fmt.Errorf("nobody can send %q: give --want one of %s", hint.Name, strings.Join(answerKinds, ", ")))
 		}

@@ -10,10 +10,8 @@ import (
 	"os"
 	"strings"
 	"time"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"messrelay/internal/plaintext"
 )
 
 func readFile(path string) (string, error) {
@@ -28,16 +26,13 @@ func readFile(path string) (string, error) {
 const maxRulesBytes = 64 << 10
 
 func readText(r io.Reader) (string, error) {
-	// Windows saves a byte order mark, and PowerShell UTF-16.
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxRulesBytes+1))
+	data, err := io.ReadAll(io.LimitReader(plaintext.NewReader(r), maxRulesBytes+1))
 	text := strings.TrimSpace(string(data))
 	switch {
 	case err != nil:
 		return "", err
 	case len(data) > maxRulesBytes:
 		return "", fmt.Errorf("it is over the limit of %d KiB", maxRulesBytes>>10)
-	case !utf8.ValidString(text):
-		return "", errors.New("it is not UTF-8 text; save it as that")
 	case text == "":
 		return "", errors.New("it is empty")
 	}
