@@ -1,10 +1,12 @@
 package backend
 
 import (
+	"bytes"
 	"encoding/json"
 	"reflect"
 	"slices"
 	"strconv"
+	"unsafe"
 
 	"messrelay/store"
 )
@@ -46,14 +48,14 @@ func (s *slice[T]) startsLike(other list, n int) bool {
 	if len(*s) < n {
 		return false
 	}
-	theirs := *other.(*slice[T])
-	for i := range n {
-		// It does not look into slices and strings that both share, as they mostly do.
-		if !reflect.DeepEqual(&(*s)[i], &theirs[i]) {
-			return false
-		}
-	}
-	return true
+	ours, theirs := (*s)[:n], (*other.(*slice[T]))[:n]
+	// Entries that were only copied have the same memory, and so point to the same
+	// immutable data. Checking 1,000 messages by reflection takes longer than a commit.
+	return bytes.Equal(memoryOf(ours), memoryOf(theirs)) || reflect.DeepEqual(ours, theirs)
+}
+
+func memoryOf[T any](entries []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(entries))), len(entries)*int(reflect.TypeFor[T]().Size()))
 }
 
 func (s *slice[T]) dropFirst(n int) { *s = (*s)[n:] }
