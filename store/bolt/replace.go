@@ -67,17 +67,17 @@ func (s *Store) replaceFile(fill func(draft *bbolt.DB) error) error {
 	})
 }
 
-// SetAside moves the files of a store that is not open to a new folder beside them,
-// whose name starts with a label. It returns that folder.
-func SetAside(dir, label string) (string, error) {
-	aside, err := os.MkdirTemp(dir, label+"-")
+// SetAside moves the files of a store that is too damaged to open to a new folder
+// beside them, damaged-NUMBER.
+func SetAside(dir string) error {
+	aside, err := os.MkdirTemp(dir, "damaged-")
 	if err != nil {
-		return "", err
+		return err
 	}
 	for _, name := range append([]string{fileName, blobsName}, logFiles...) {
 		if err := os.Rename(filepath.Join(dir, name), filepath.Join(aside, name)); err != nil && !errors.Is(err, os.ErrNotExist) {
-			return "", err
+			return err
 		}
 	}
-	return aside, errors.Join(syncFolder(aside), syncFolder(dir))
+	return errors.Join(syncFolder(aside), syncFolder(dir))
 }

@@ -65,6 +65,22 @@ func TestWhatWasStoredOpensWhole(t *testing.T) {
 	}
 }
 
+func TestAReleasedStoreWhoseLogIsCutShortDoesNotOpen(t *testing.T) {
+	t.Parallel()
+	w, kept := newWorld(t), filepath.Join("testdata", "kept", "2")
+	w.unzip(filepath.Join(kept, keptBolt), config.RelayDir(w.dir))
+	log := filepath.Join(config.RelayDir(w.dir), "relay.wal-a")
+	whole := readFile(t, config.RelayDir(w.dir), "relay.wal-a")
+
+	w.must(os.Truncate(log, 8192))
+	w.failsWith(log+" is damaged (it is cut short)", "serve")
+	w.must(os.Remove(log))
+	w.failsWith(log+" is damaged (it is missing", "backup", filepath.Join(t.TempDir(), "backup"))
+
+	w.must(os.WriteFile(log, []byte(whole), 0o600))
+	w.includes(keptStoreGolden, json.RawMessage(readFile(t, kept, keptStoreGolden)), w.describeStore(""))
+}
+
 func opensBolt(w *world, kept string) {
 	w.unzip(filepath.Join(kept, keptBolt), config.RelayDir(w.dir))
 	w.holdsAll(kept, "")

@@ -29,6 +29,8 @@ const (
 	requestsEach             = 50
 	// Every fifth request is answered, by a reply and a click in turn.
 	answerEvery = 5
+	// retryPause is a client's backoff, and part of the load: no outcome depends on it.
+	retryPause = 300 * time.Millisecond
 )
 
 // household is a tenant, with one agent and one person.
@@ -71,6 +73,7 @@ type storm struct {
 	turn atomic.Int64
 	// No request is begun once allowed have been acknowledged.
 	acknowledged, allowed atomic.Int64
+	raised                sim.Monitor
 	working               sync.WaitGroup
 	// stuck reports the first of the calls that the end of the test cuts off.
 	stuck sync.Once
@@ -92,16 +95,14 @@ func (s *storm) persist(h household, what string, try func(context.Context, *api
 		if done && err == nil {
 			return
 		}
-		time.Sleep(300 * time.Millisecond)
+		time.Sleep(retryPause)
 	}
 	s.stuck.Do(func() { s.t.Errorf("%s never got through %s", h.name, what) })
 }
 
 func (s *storm) ask(h household) {
 	for n := range requestsEach {
-		for s.acknowledged.Load() >= s.allowed.Load() && s.ctx.Err() == nil {
-			time.Sleep(50 * time.Millisecond)
-		}
+		_ = s.raised.Await(s.ctx, func() bool { return s.acknowledged.Load() < s.allowed.Load() }) // persist reports the end of the test.
 		sending := relay.Sending{Key: strconv.Itoa(n), Text: fmt.Sprintf("- request: {intent: Chore %d, response_hint: text}", n)}
 		s.persist(h, sending.Text, func(ctx context.Context, c *api.Client) (bool, error) {
 			receipt, err := c.Send(ctx, sending)
@@ -168,19 +169,23 @@ func (s *storm) answerOne(h household, n int, card sim.Message) bool {
 	ctx, cancel := context.WithTimeout(s.ctx, 5*time.Second)
 	defer cancel()
 	_, err := h.chat.Click(ctx, h.ana, card, "Done")
-	return err == nil && h.toldOfSuccess(told)
+	return err == nil && h.toldOfSuccess(ctx, told)
 }
 
-// toldOfSuccess waits a little, as Slack's word to a person follows its acknowledgement.
-func (h household) toldOfSuccess(before int) bool {
-	time.Sleep(time.Second / 2)
-	told := h.chat.Private(h.ana)[before:]
-	return len(told) > 0 && !slices.ContainsFunc(told, func(m sim.Message) bool { return strings.Contains(m.Text, "again") })
+// toldOfSuccess waits for the bot's word to a person, which on Slack follows its acknowledgement.
+func (h household) toldOfSuccess(ctx context.Context, before int) bool {
+	var told []sim.Message
+	err := h.chat.Await(ctx, func() bool {
+		told = h.chat.Private(h.ana)[before:]
+		return len(told) > 0
+	})
+	return err == nil && !slices.ContainsFunc(told, func(m sim.Message) bool { return strings.Contains(m.Text, "again") })
 }
 
 // disturb lets so many requests through, and does harm while more are on their way.
 func (s *storm) disturb(after int64, harm func()) {
 	s.allowed.Store(after + 150)
+	s.raised.Wake()
 	s.eventually("requests are acknowledged", func() bool { return s.acknowledged.Load() >= after })
 	harm()
 }

@@ -99,7 +99,7 @@ func newDamagedHost(t *testing.T) damagedHost {
 	for range 20 {
 		must(t, h.ask(0))
 	}
-	d.end(syscall.SIGTERM) // That leaves everything in relay.db.
+	d.end(syscall.SIGTERM)
 	h.path = filepath.Join(config.RelayDir(h.dir), "relay.db")
 	var err error
 	h.sound, err = os.ReadFile(h.path)
