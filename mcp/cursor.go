@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 	wire "github.com/mark3labs/mcp-go/mcp"
 
 	"messrelay/mess"
@@ -32,10 +33,14 @@ const maxConversations = 256
 
 // cursor remembers how much of each thread each conversation has been shown.
 type cursor struct {
-	mu    sync.Mutex
-	marks map[string]map[mess.Ref]mark
-	// conversations holds the keys of marks, oldest first.
-	conversations []string
+	mu sync.Mutex
+	// marks are by conversation.
+	marks *simplelru.LRU[string, map[mess.Ref]mark]
+}
+
+func newCursor() *cursor {
+	marks, _ := simplelru.NewLRU[string, map[mess.Ref]mark](maxConversations, nil) // It fails only without a size.
+	return &cursor{marks: marks}
 }
 
 // mark holds revisions of one thread.
@@ -49,14 +54,14 @@ type mark struct {
 func (c *cursor) at(ctx context.Context, ref mess.Ref) mark {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.marks[conversationOf(ctx)][ref]
+	return c.of(ctx)[ref]
 }
 
 // furthest is the last revision that any conversation has seen.
 func (c *cursor) furthest(ref mess.Ref) (revision int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, marks := range c.marks {
+	for _, marks := range c.marks.Values() {
 		revision = max(revision, marks[ref].seen)
 	}
 	return revision
@@ -67,7 +72,7 @@ func (c *cursor) furthest(ref mess.Ref) (revision int) {
 func (c *cursor) seen(ctx context.Context, ref string) map[mess.Ref]int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	marks := c.marks[conversationOf(ctx)]
+	marks := c.of(ctx)
 	if m, known := marks[mess.Ref(ref)]; known {
 		return map[mess.Ref]int{mess.Ref(ref): m.seen}
 	}
@@ -99,20 +104,15 @@ func (c *cursor) advance(ctx context.Context, ref mess.Ref, to mark) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	marks := c.of(conversationOf(ctx))
+	marks := c.of(ctx)
 	marks[ref] = mark{max(marks[ref].seen, to.seen), max(marks[ref].listed, to.listed)}
 }
 
-func (c *cursor) of(conversation string) map[mess.Ref]mark {
-	if c.marks == nil {
-		c.marks = map[string]map[mess.Ref]mark{}
+func (c *cursor) of(ctx context.Context) map[mess.Ref]mark {
+	marks, known := c.marks.Get(conversationOf(ctx))
+	if !known {
+		marks = map[mess.Ref]mark{}
+		c.marks.Add(conversationOf(ctx), marks)
 	}
-	if c.marks[conversation] == nil {
-		c.marks[conversation], c.conversations = map[mess.Ref]mark{}, append(c.conversations, conversation)
-	}
-	if len(c.conversations) > maxConversations {
-		delete(c.marks, c.conversations[0])
-		c.conversations = c.conversations[1:]
-	}
-	return c.marks[conversation]
+	return marks
 }

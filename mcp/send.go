@@ -33,7 +33,7 @@ func (c *connection) sendItems(ctx context.Context, items ...mess.Item) (relay.S
 }
 
 func (c *connection) request(ctx context.Context, args arguments) ([]wire.Content, error) {
-	patience, err := args.duration("wait", 0, defaultWait)
+	wait, err := args.duration("wait", 0, defaultWait)
 	if err != nil {
 		return nil, err
 	}
@@ -50,12 +50,12 @@ func (c *connection) request(ctx context.Context, args arguments) ([]wire.Conten
 		return nil, err
 	}
 	f := c.newFence()
-	if patience == 0 {
+	if wait == 0 {
 		return result(f.receipt(sent)), nil
 	}
 
 	// Starting the daemon took some of the time that the client allows.
-	timeout := max(0, patience-c.Clock.Since(started))
+	timeout := max(0, wait-c.Clock.Since(started))
 	waited, err := c.await(ctx, relay.Wait{Ref: string(sent.Thread.Ref), ForAnswer: true, Timeout: timeout})
 	if err != nil || len(waited.Threads) == 0 {
 		c.Log.Warn("the wait for a new request failed", "ref", sent.Thread.Ref, "error", err)

@@ -69,7 +69,7 @@ type Options struct {
 // connection is all that is kept for one caller. It knows no transport.
 type connection struct {
 	Options
-	cursor        cursor
+	cursor        *cursor
 	subscriptions subscriptions
 	pusher        pusher
 	// handles is set where the connection may be that of several clients.
@@ -85,7 +85,7 @@ func newConnection(life context.Context, o Options) *connection {
 	if o.Log == nil {
 		o.Log = slog.New(slog.DiscardHandler)
 	}
-	return &connection{Options: o, life: life}
+	return &connection{Options: o, life: life, cursor: newCursor()}
 }
 
 func (c *connection) server(more ...server.ServerOption) *server.MCPServer {

@@ -32,12 +32,12 @@ func (c *connection) checkIn() {
 	}
 }
 
-// checkInPatience is how long a slow daemon may hold up the handshake.
-const checkInPatience = 5 * time.Second
+// checkInTimeout is how long a slow daemon may hold up the handshake.
+const checkInTimeout = 5 * time.Second
 
 // awaitCheckIn sees to it that a client which is connected is registered too.
 func (c *connection) awaitCheckIn() {
-	ctx, done := context.WithTimeout(c.life, checkInPatience)
+	ctx, done := context.WithTimeout(c.life, checkInTimeout)
 	go func() {
 		defer done()
 		c.checkIn()

@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"messrelay/internal/api"
 	"messrelay/internal/terminal"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 func askCommand() *cobra.Command {
@@ -56,12 +56,12 @@ answer, and what happens meanwhile, go to stderr. TEXT may be "-" for stdin.
 			} else {
 				screen.Line(terminal.Plain.Of("Asked as "), terminal.Bold.Of(ref), terminal.Plain.Of("."))
 			}
-			switch link, err := w.owner.SignIn(cmd.Context(), api.SignIn{Ref: ref, Approves: sent.ApprovalRequired}); {
+			switch link, err := w.owner.SignIn(cmd.Context(), auth.SignIn{Ref: ref, Approves: sent.ApprovalRequired}); {
 			case mess.CodeOf(err) == mess.Forbidden: // This token is not an admin's, so the answer is someone else's to give.
 				return w.follow(cmd, sent.View)
 			case err != nil:
 				screen.Warnings("there is no link to answer at: " + err.Error())
-			case link.Reach != api.ReachLocal && !term.IsTerminal(int(os.Stderr.Fd())):
+			case link.Reach != auth.ReachLocal && !term.IsTerminal(int(os.Stderr.Fd())):
 				// This may be a log, and the link would let in whoever reads it.
 				w.link = link.URL
 				screen.Linef("To answer in a browser: %s", terminal.Command("open", ref))

@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/skip2/go-qrcode"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -93,11 +92,7 @@ If the phone cannot connect, check its Wi-Fi and this machine's firewall.
 // printSignIn keeps stdout to the link, for scripts.
 func printSignIn(stdout, stderr io.Writer, link auth.SignInLink) error {
 	if link.Reach != auth.ReachLocal {
-		code, err := qrcode.New(link.URL, qrcode.Low)
-		if err != nil {
-			return fmt.Errorf("draw the QR code: %w", err)
-		}
-		fmt.Fprint(stderr, drawQR(code, term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("NO_COLOR") == ""))
+		terminal.NewScreen(stderr).QR(link.URL)
 	}
 	if _, err := fmt.Fprintln(stdout, plaintext.Line(link.URL)); err != nil {
 		return err
@@ -108,18 +103,6 @@ func printSignIn(stdout, stderr io.Writer, link auth.SignInLink) error {
 		fmt.Fprint(stderr, lanAdvice)
 	}
 	return nil
-}
-
-// drawQR prints the code's light squares as blocks. Colour keeps them light in any theme.
-func drawQR(code *qrcode.QRCode, colour bool) string {
-	var drawn strings.Builder
-	for line := range strings.Lines(code.ToSmallString(false)) {
-		if colour {
-			line = "\x1b[38;5;231;48;5;16m" + strings.TrimSuffix(line, "\n") + "\x1b[0m\n"
-		}
-		drawn.WriteString(line)
-	}
-	return drawn.String()
 }
 
 // onDesktop reports whether a browser started here would appear in front of the user.

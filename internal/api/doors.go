@@ -38,7 +38,10 @@ func (s *Server) mcp(w http.ResponseWriter, r *http.Request) error {
 // another site, or to a stranger's name that points at this machine.
 func (s *Server) checkSite(r *http.Request) error {
 	public := origin.Public(s.opts.PublicURL())
-	if origin.Check(r, public) != nil {
+	// MCP wants a GET checked too, and its clients on this machine may name any local origin.
+	asWrite := *r
+	asWrite.Method = http.MethodPost
+	if from, err := url.Parse(r.Header.Get("Origin")); err != nil || !isLoopback(from.Hostname()) && origin.Check(&asWrite, public) != nil {
 		return mess.Refuse(mess.Forbidden, "web pages of other sites may not use MCP here: call without an Origin header")
 	}
 	host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())

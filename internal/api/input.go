@@ -25,15 +25,9 @@ import (
 func bodyOf(in any) any {
 	switch w := in.(type) {
 	case *relay.Wait:
-		return &struct {
-			*relay.Wait
-			Timeout *seconds `json:"timeout_seconds"`
-		}{w, (*seconds)(&w.Timeout)}
+		return &waitBody{w, (*seconds)(&w.Timeout)}
 	case *mail.Wait:
-		return &struct {
-			*mail.Wait
-			Timeout *seconds `json:"timeout_seconds"`
-		}{w, (*seconds)(&w.Timeout)}
+		return &mailWaitBody{w, (*seconds)(&w.Timeout)}
 	}
 	for tag, field := range ops.Tagged(in, "op") {
 		if tag == "text" {
@@ -44,6 +38,16 @@ func bodyOf(in any) any {
 		return in
 	}
 	return nil
+}
+
+type waitBody struct {
+	*relay.Wait
+	Timeout *seconds `json:"timeout_seconds"`
+}
+
+type mailWaitBody struct {
+	*mail.Wait
+	Timeout *seconds `json:"timeout_seconds"`
 }
 
 // seconds is a wait on the wire.

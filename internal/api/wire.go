@@ -23,7 +23,7 @@ const anyTenant store.Tenant = "-"
 const (
 	root      = "/api/v1"
 	exchanges = root + "/exchanges/"
-	stopPath  = root + "/stop"
+	stopPath  = "/api/v1/stop"
 
 	// The values of these three are percent-encoded.
 	nameHeader       = "Mess-Name"

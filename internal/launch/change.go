@@ -80,7 +80,7 @@ func withoutFirsts(was, want config.Config) (_ config.Config, chat, repository b
 // One that works stays: the new one may be wrong, or another bot's, which cannot
 // edit the cards that stand.
 func replacesOnlyDeadTokens(ctx context.Context, was, want config.Config) bool {
-	ctx, cancel := context.WithTimeout(ctx, patience/3)
+	ctx, cancel := context.WithTimeout(ctx, searchTimeout/3)
 	defer cancel()
 	for name, old := range was.Connections {
 		if next, kept := want.Connections[name]; !kept || maps.EqualFunc(old.Secrets, next.Secrets, secret.Text.Equal) {

@@ -2,7 +2,7 @@
 // of a MESS_DIR or starts one, and hides its restarts from the caller.
 //
 // Exchange passes each operation to an api.Client, as often as retry.go says. local.go finds
-// the daemon, plan.go and change.go say whether it may restart, charge.go stops it,
+// the daemon, plan.go and change.go say whether it may restart, lock.go stops it,
 // and frozen.go notices one that hangs.
 package launch
 

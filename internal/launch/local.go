@@ -18,9 +18,9 @@ import (
 	"messrelay/mess"
 )
 
-// patience bounds the whole of finding, stopping or replacing a daemon. It is
+// searchTimeout bounds the whole of finding, stopping or replacing a daemon. It is
 // less than the minute after which MCP clients drop a call.
-const patience = 45 * time.Second
+const searchTimeout = 45 * time.Second
 
 var errStopped = errors.New("the daemon was stopped")
 
@@ -101,7 +101,7 @@ func (l *local) search(revive bool) (*api.Client, error) {
 	if last, _ := l.dir.Read(); !revive && l.refusal != nil && last.RunKey == l.refusedBy && !last.Stopped {
 		return nil, l.refusal
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), searchTimeout)
 	defer cancel()
 	record, err := l.ensure(ctx, revive || !l.hadTurn)
 	if errors.Is(err, errStopped) {
@@ -145,27 +145,27 @@ func (l *local) ensure(ctx context.Context, revive bool) (rundir.Record, error) 
 		}
 	}
 
-	held, err := takeCharge(ctx, l.dir)
+	lock, err := lockFolder(ctx, l.dir)
 	if err != nil {
 		return last, err
 	}
-	defer held.release()
-	last = held.record
+	defer lock.release()
+	last = lock.record
 	if last.Stopped && !revive {
 		return last, errStopped
 	}
-	p, err := l.plan(ctx, last, held.running)
+	p, err := l.plan(ctx, last, lock.running)
 	switch l.warnOf(p); {
 	case err != nil:
 		return last, err
-	case !held.running:
+	case !lock.running:
 		return l.start(ctx, last, p.settings)
 	case p.why == "":
 		return last, nil
 	case l.failed != nil:
 		return last, l.failed
 	}
-	return l.replace(ctx, held, p)
+	return l.replace(ctx, lock, p)
 }
 
 func (l *local) warnOf(p plan) {
@@ -174,12 +174,12 @@ func (l *local) warnOf(p plan) {
 	}
 }
 
-func (l *local) replace(ctx context.Context, held *charge, p plan) (rundir.Record, error) {
-	last := held.record
+func (l *local) replace(ctx context.Context, lock *folderLock, p plan) (rundir.Record, error) {
+	last := lock.record
 	if _, err := l.load(p.settings); err != nil {
 		return last, err
 	}
-	if err := held.stop(ctx); err != nil {
+	if err := lock.stop(ctx); err != nil {
 		return last, err
 	}
 	next, err := l.start(ctx, last, p.settings)

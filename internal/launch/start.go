@@ -16,7 +16,7 @@ import (
 const OnDemandFlag = "on-demand"
 
 // start runs this program as a daemon that outlives it, and waits until that
-// answers. The caller is in charge of the folder.
+// answers. The caller has the folder's lock.
 func (l *local) start(ctx context.Context, last rundir.Record, settings map[string]string) (rundir.Record, error) {
 	if _, err := l.load(settings); err != nil {
 		return last, l.didNotStart(err.Error(), settings)

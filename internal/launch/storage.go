@@ -20,16 +20,16 @@ func UseStorage(ctx context.Context, env config.Env, use func(api.Storage) error
 	if err != nil {
 		return err
 	}
-	waiting, cancel := context.WithTimeout(ctx, patience)
+	waiting, cancel := context.WithTimeout(ctx, searchTimeout)
 	defer cancel()
-	held, err := takeCharge(waiting, dir)
+	lock, err := lockFolder(waiting, dir)
 	if err != nil {
 		return err
 	}
-	defer held.release()
-	if asked := config.Normalize(drivers.All, "MESS_STORE", env("MESS_STORE")); held.running && (asked == "" || asked == held.record.Settings["MESS_STORE"]) {
-		held.release()
-		return control(held.record, func(client *api.Client) error { return use(client) })
+	defer lock.release()
+	if asked := config.Normalize(drivers.All, "MESS_STORE", env("MESS_STORE")); lock.running && (asked == "" || asked == lock.record.Settings["MESS_STORE"]) {
+		lock.release()
+		return control(lock.record, func(client *api.Client) error { return use(client) })
 	}
 	loaded, err := Config(env)
 	if err != nil {
@@ -44,7 +44,7 @@ func UseStorage(ctx context.Context, env config.Env, use func(api.Storage) error
 	defer db.Close()
 	// Only a file is ours alone.
 	if !loaded.Store.IsZero() {
-		held.release()
+		lock.release()
 	}
 	return use(daemon.Storage{Store: db, Config: func() config.Config { return loaded.Config }})
 }

@@ -39,8 +39,8 @@ func readText(r io.Reader) (string, error) {
 	return text, nil
 }
 
-// fetchPatience is short because the client waits for the server to start.
-const fetchPatience = 5 * time.Second
+// fetchTimeout is short because the client waits for the server to start.
+const fetchTimeout = 5 * time.Second
 
 func fetch(ctx context.Context, address string) (text string, err error) {
 	defer func() {
@@ -48,7 +48,7 @@ func fetch(ctx context.Context, address string) (text string, err error) {
 			err = withURL.Err
 		}
 	}()
-	ctx, cancel := context.WithTimeout(ctx, fetchPatience)
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {

@@ -80,7 +80,8 @@ func (b Bridge) Hear(ctx context.Context, m channels.Reply) error {
 		if _, known := d.Aliased[b.alias(m.ID)]; known {
 			p.note.Text = "[edited] " + note.Text
 		}
-		r, _ := p.record(d, b.Ledger.ActorOf(b.At.Link.Type, m.Who), string(b.At.Link.Type), sent, b.At.Name)
+		who := b.At.Principal(m.Who)
+		r, _ := p.record(d, who.Actor, who.Door, sent, b.At.Name)
 		r.Aliases = slices.Compact(append(r.Aliases, b.alias(id), b.alias(m.ID)))
 		d.change.Put = []store.Record{r}
 		return nil

@@ -19,6 +19,7 @@ import (
 	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 func TestAPhoneAnswersAWaitingAgent(t *testing.T) {
@@ -200,7 +201,7 @@ func TestOnlyTheOwnerMakesSignInLinks(t *testing.T) {
 	agent, err := api.NewClient(api.ClientOptions{URL: w.daemon().URL, Token: secret.New(w.daemon().AgentToken)})
 	w.must(err)
 	defer agent.Close()
-	if _, err := agent.SignIn(w.ctx, api.SignIn{}); mess.CodeOf(err) != mess.Forbidden {
+	if _, err := agent.SignIn(w.ctx, auth.SignIn{}); mess.CodeOf(err) != mess.Forbidden {
 		t.Errorf("an agent asked for a link and got %v", err)
 	}
 }

@@ -1,12 +1,14 @@
 package e2e
 
 import (
-	"fmt"
 	"go/token"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"regexp"
 	"slices"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 )
@@ -108,26 +110,36 @@ func keyPaths(prefix string, value any) (all []string) {
 	return all
 }
 
-// promisedJSONKeys lists the JSON keys of the structs that REST and --json answer with, so
-// renaming one of those types means renaming it in the list. That each route still answers with
-// its struct is checked by TestEveryRouteAnswersAsOpenAPISays.
-func promisedJSONKeys(w *world) (all []string) {
+// promisedJSONObjects lists the objects that REST and --json take and answer with, each as its
+// sorted keys. It names no Go type, so types can move. That each route still answers with its
+// object is checked by TestEveryRouteAnswersAsOpenAPISays.
+func promisedJSONObjects(w *world) (all []string) {
 	doors := []string{"internal/api", "cmd/mess-relay"}
 	behind := []string{
-		"mess", "relay", "relay/mail", "relay/internal/journal",
-		"internal/backup", "internal/daemon/version", "internal/doctor", "internal/setup", "internal/terminal", "internal/terminal/preview",
+		"mess", "relay", "relay/*", "relay/internal/journal", "relay/internal/running",
+		"internal/backup", "internal/daemon/version", "internal/doctor", "internal/setup", "internal/terminal", "internal/terminal/*",
 	}
-	for _, dir := range slices.Concat(doors, behind) {
-		for name, fields := range w.structsIn(dir) {
-			if !token.IsExported(name) && !slices.Contains(doors, dir) {
-				continue
-			}
-			for _, f := range fields {
-				if f.jsonKey != "" && f.jsonKey != "-" {
-					all = append(all, fmt.Sprintf("%s.%s: %s", dir, name, f.jsonKey))
+	for _, pattern := range slices.Concat(doors, behind) {
+		dirs, err := fs.Glob(os.DirFS(moduleRoot), pattern)
+		w.must(err)
+		for _, dir := range dirs {
+			for name, fields := range w.structsIn(dir) {
+				var keys []string
+				for _, f := range fields {
+					keys = append(keys, f.jsonKey)
+				}
+				if keys = without(keys, []string{"", "-"}); len(keys) > 0 && (token.IsExported(name) || slices.Contains(doors, dir)) {
+					all = append(all, strings.Join(slices.Sorted(slices.Values(keys)), " "))
 				}
 			}
 		}
 	}
 	return all
+}
+
+// withoutObjects leaves out each object whose keys are all in one of some others.
+func withoutObjects(all, some []string) []string {
+	return slices.DeleteFunc(slices.Clone(all), func(object string) bool {
+		return slices.ContainsFunc(some, func(other string) bool { return len(without(strings.Fields(object), strings.Fields(other))) == 0 })
+	})
 }

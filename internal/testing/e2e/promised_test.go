@@ -23,17 +23,20 @@ func TestNothingPromisedIsDropped(t *testing.T) {
 	for name, list := range map[string]func(*world) []string{
 		"tools": promisedTools, "commands": promisedCommands, "routes": promisedRoutes, "variables": promisedVariables,
 		"config": promisedConfigKeys, "templates": promisedTemplateNames,
-		"results": promisedToolResults, "json": promisedJSONKeys,
+		"results": promisedToolResults, "json": promisedJSONObjects,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w, path := newWorld(t), filepath.Join("testdata", "promised", name+".txt")
 			promised := strings.FieldsFunc(readFile(t, path), func(r rune) bool { return r == '\n' || r == '\r' })
-			offered := list(w)
-			if dropped := without(promised, offered); len(dropped) > 0 {
+			offered, missing := list(w), without
+			if name == "json" {
+				missing = withoutObjects // An object may gain keys.
+			}
+			if dropped := missing(promised, offered); len(dropped) > 0 {
 				t.Errorf("programs rely on these, in %s; put them back:\n%s", path, strings.Join(dropped, "\n"))
 			}
-			if added := without(offered, promised); *recordPromises {
+			if added := missing(offered, promised); *recordPromises {
 				all := slices.Compact(slices.Sorted(slices.Values(append(promised, added...))))
 				w.must(os.WriteFile(path, []byte(strings.Join(all, "\n")+"\n"), 0o600))
 			} else if len(added) > 0 {

@@ -8,6 +8,7 @@ import (
 	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/mess"
+	"messrelay/relay/auth"
 	"messrelay/relay/internal/action"
 	"messrelay/store"
 	"messrelay/templates"
@@ -80,4 +81,9 @@ func (d *Destination) Locate(ctx context.Context, message string) (store.Post, e
 		err = mess.Refuse(mess.Invalid, "%s", channels.Classify(err).Message)
 	}
 	return store.Post(post), err
+}
+
+// Principal says who a person in the destination's chat is.
+func (d *Destination) Principal(who channels.Person) auth.Principal {
+	return auth.InChat(d.tenant.Name, d.tenant.Config, d.Link.Type, who)
 }

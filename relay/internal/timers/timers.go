@@ -144,9 +144,9 @@ func (t *Timers) fire(ctx context.Context, ref mess.Ref) error {
 }
 
 func (t *Timers) caughtUp(ctx context.Context, r store.Record) bool {
-	patience, cancel := context.WithTimeout(ctx, catchUpTimeout)
+	limited, cancel := context.WithTimeout(ctx, catchUpTimeout)
 	defer cancel()
-	err := t.CatchUp(patience, r)
+	err := t.CatchUp(limited, r)
 	if err == nil {
 		return true
 	}

@@ -15,16 +15,16 @@ import (
 	"messrelay/internal/secret"
 )
 
-// charge is the sole right to start and stop the daemon of a folder.
-type charge struct {
+// folderLock is the sole right to start and stop the daemon of a folder.
+type folderLock struct {
 	dir     rundir.Dir
 	record  rundir.Record
 	running bool
 	release func()
 }
 
-// takeCharge also waits for a daemon that is on its way up or down.
-func takeCharge(ctx context.Context, dir rundir.Dir) (*charge, error) {
+// lockFolder also waits for a daemon that is on its way up or down.
+func lockFolder(ctx context.Context, dir rundir.Dir) (*folderLock, error) {
 	if err := dir.Make(); err != nil {
 		return nil, err
 	}
@@ -34,44 +34,44 @@ func takeCharge(ctx context.Context, dir rundir.Dir) (*charge, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	c := &charge{dir: dir, release: sync.OnceFunc(unlock)}
-	if err := c.settle(ctx); err != nil {
-		c.release()
+	l := &folderLock{dir: dir, release: sync.OnceFunc(unlock)}
+	if err := l.settle(ctx); err != nil {
+		l.release()
 		return nil, err
 	}
-	return c, nil
+	return l, nil
 }
 
-func (c *charge) settle(ctx context.Context) (err error) {
+func (l *folderLock) settle(ctx context.Context) (err error) {
 	for {
-		if c.running, err = c.dir.Running(); err != nil {
+		if l.running, err = l.dir.Running(); err != nil {
 			return err
 		}
-		if c.record, err = c.dir.Read(); err != nil || !c.running {
+		if l.record, err = l.dir.Read(); err != nil || !l.running {
 			return err
 		}
-		if ok, err := answers(ctx, c.dir, c.record); ok || err != nil {
+		if ok, err := answers(ctx, l.dir, l.record); ok || err != nil {
 			return err
 		}
 		if sleep(ctx, rundir.Poll) != nil {
-			return c.stuck()
+			return l.stuck()
 		}
 	}
 }
 
-func (c *charge) stuck() error {
-	return fmt.Errorf("the daemon that holds %s does not answer: end that process (last seen as pid %d) and try again", c.dir.LockFile(), c.record.PID)
+func (l *folderLock) stuck() error {
+	return fmt.Errorf("the daemon that holds %s does not answer: end that process (last seen as pid %d) and try again", l.dir.LockFile(), l.record.PID)
 }
 
 // stop returns once the daemon has let go of the store.
-func (c *charge) stop(ctx context.Context) error {
-	err := control(c.record, func(client *api.Client) error { return client.Stop(ctx) })
+func (l *folderLock) stop(ctx context.Context) error {
+	err := control(l.record, func(client *api.Client) error { return client.Stop(ctx) })
 	if err != nil && !errors.Is(err, api.ErrGone) {
 		return err
 	}
-	unlock, err := c.dir.LockDaemon(ctx)
+	unlock, err := l.dir.LockDaemon(ctx)
 	if err != nil {
-		return c.stuck()
+		return l.stuck()
 	}
 	unlock()
 	return nil
@@ -101,21 +101,21 @@ func Stop(ctx context.Context, env config.Env) (pid int, err error) {
 	if _, err := os.Stat(string(dir)); errors.Is(err, fs.ErrNotExist) {
 		return 0, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 	defer cancel()
-	held, err := takeCharge(ctx, dir)
+	lock, err := lockFolder(ctx, dir)
 	if err != nil {
 		return 0, err
 	}
-	defer held.release()
-	if held.running {
-		if err := held.stop(ctx); err != nil {
+	defer lock.release()
+	if lock.running {
+		if err := lock.stop(ctx); err != nil {
 			return 0, err
 		}
-		pid = held.record.PID
+		pid = lock.record.PID
 	}
-	held.record.Stopped, held.record.Settings = true, nil
-	return pid, dir.Write(held.record)
+	lock.record.Stopped, lock.record.Settings = true, nil
+	return pid, dir.Write(lock.record)
 }
 
 // MakeWay clears the way for a daemon that a person starts: it stops one that
@@ -127,22 +127,22 @@ func MakeWay(ctx context.Context, env config.Env) (release func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 	defer cancel()
-	held, err := takeCharge(ctx, rundir.In(cfg.Dir))
+	lock, err := lockFolder(ctx, rundir.In(cfg.Dir))
 	if err != nil {
 		return nil, err
 	}
 	switch {
-	case !held.running:
-	case held.record.OnDemand:
-		err = held.stop(ctx)
+	case !lock.running:
+	case lock.record.OnDemand:
+		err = lock.stop(ctx)
 	default:
-		err = fmt.Errorf("a daemon already serves %s at %s (pid %d): end it with `mess-relay stop`, or set another MESS_DIR", cfg.Dir, held.record.URL, held.record.PID)
+		err = fmt.Errorf("a daemon already serves %s at %s (pid %d): end it with `mess-relay stop`, or set another MESS_DIR", cfg.Dir, lock.record.URL, lock.record.PID)
 	}
 	if err != nil {
-		held.release()
+		lock.release()
 		return nil, err
 	}
-	return held.release, nil
+	return lock.release, nil
 }

@@ -1,9 +1,0 @@
-package api
-
-import "messrelay/relay/auth"
-
-// SignIn is auth.SignIn.
-type SignIn = auth.SignIn
-
-// ReachLocal is auth.ReachLocal.
-const ReachLocal = auth.ReachLocal
