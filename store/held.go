@@ -37,7 +37,7 @@ const (
 
 // Waiting returns the held messages that an admin has yet to judge.
 func (r Record) Waiting() []HeldMessage {
-	if r.Held() && r.Thread.Status.Final() {
+	if r.AwaitingApproval() && r.Thread.Status.Final() {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(r.HeldMessages), func(h HeldMessage) bool { return h.State != HeldWaiting })

@@ -47,9 +47,9 @@ type Record struct {
 	Corrected mess.Status `json:"corrected,omitempty"`
 	// LostClaims are those that a file showed to have come second.
 	LostClaims []LostClaim `json:"lost_claims,omitempty"`
-	// Untied is set on a request from a file until its depends_on has been turned into Needs.
+	// Untied is set on an imported request until its depends_on has been resolved into Needs.
 	Untied bool `json:"untied,omitempty"`
-	// Needs holds the requests that must finish first; NeededBy is its reverse.
+	// Needs lists the requests that must finish first; NeededBy is its reverse.
 	Needs    []mess.Ref `json:"needs,omitempty"`
 	NeededBy []mess.Ref `json:"needed_by,omitempty"`
 	Approval Approval   `json:"approval,omitzero"`
@@ -63,7 +63,7 @@ type Record struct {
 	// and of the Orphans: the blobs that it showed.
 	Unscrubbed bool     `json:"unscrubbed,omitempty"`
 	Orphans    []string `json:"orphans,omitempty"`
-	// Nudged is when a silent holder was last nudged.
+	// Nudged is when a silent executor was last nudged.
 	Nudged time.Time `json:"nudged,omitzero"`
 	// WakeAt is when something is next due, or zero.
 	WakeAt     time.Time  `json:"wake_at,omitzero"`
@@ -119,7 +119,7 @@ type Postmark struct {
 	To   string `json:"to,omitempty"`
 	// Position is a post's in its room, from 1.
 	Position int `json:"position,omitempty"`
-	// Unread holds the keys in State that say that it is, and must go when it does.
+	// Unread lists the keys in State that mark this mail as unread. They are removed with it.
 	Unread []string `json:"unread,omitempty"`
 }
 
@@ -135,9 +135,9 @@ type Approval struct {
 	By       mess.Actor `json:"by,omitzero"`
 }
 
-// Held reports whether the request lacks the approval that it needs. No executor
-// may learn of it, also once it has ended so.
-func (r Record) Held() bool { return r.Approval.Required && r.Approval.By.ID == "" }
+// AwaitingApproval reports whether the request lacks the approval that it needs. No
+// executor may learn of it, even if it ends without one.
+func (r Record) AwaitingApproval() bool { return r.Approval.Required && r.Approval.By.ID == "" }
 
 // Agent is who the record counts against, for limits and for turns in the outbox.
 func (r Record) Agent() string { return cmp.Or(r.Sender, r.Thread.Requestor) }
@@ -166,14 +166,14 @@ type Delivery struct {
 	Sending bool `json:"sending,omitempty"`
 	// Post is zero until the card is known to stand.
 	Post Post `json:"post,omitzero"`
-	// Vouched is set on an uncertain card that a person has seen, until its Post is known.
+	// Vouched is set on an uncertain card that a person says is there, until its Post is known.
 	Vouched bool `json:"vouched,omitempty"`
 	// Shown is a digest of the card as it stands.
 	Shown string `json:"shown,omitempty"`
 	// Tasks are what must still be done in the card's conversation, in order.
 	Tasks []Task `json:"tasks,omitempty"`
 
-	// Heard holds the IDs of the replies that have been applied.
+	// Heard lists the IDs of the replies that have been applied.
 	Heard []string `json:"heard,omitempty"`
 	// Cursor is how far the conversation's history has been read.
 	Cursor string `json:"cursor,omitempty"`
@@ -191,7 +191,7 @@ func (d Delivery) Unfinished() bool {
 // Stuck reports whether the outbox has given d up, until someone steps in.
 func (d Delivery) Stuck() bool { return d.State == Failed || d.State == Uncertain }
 
-// Unplaced reports whether d's card may stand, or does, at a place that only a person can tell.
+// Unplaced reports whether d's card may have been posted, and only a person can say where.
 func (d Delivery) Unplaced() bool { return d.Post.ID == "" && (d.State == Uncertain || d.Vouched) }
 
 // DeliveryState is how far a Delivery has got.

@@ -7,3 +7,6 @@ type (
 	// Rationed is QuotaReader.
 	Rationed = QuotaReader
 )
+
+// Held is AwaitingApproval.
+func (r Record) Held() bool { return r.AwaitingApproval() }
