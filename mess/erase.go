@@ -201,6 +201,10 @@ func (t Thread) erasedAs(other Thread) (_ Thread, erased []int) {
 			marker, found = markers[j], true
 		}
 		if found {
+			// A marker could leave out confirm_before, so a request keeps its own conditions.
+			if m.Has(RequestKind) {
+				marker.Items, marker.request = m.Items, m.request
+			}
 			t, erased = t.erase(i, erasedItems(marker)), append(erased, i)
 			t.Messages[i].TypedAfter = marker.TypedAfter
 		}

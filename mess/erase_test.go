@@ -98,3 +98,11 @@ func TestErasingAnyThreadKeepsItsStatusAndSettles(t *testing.T) {
 		same(t, identities(Merge(thread, erased).Thread), identities(erased))
 	})
 }
+
+func TestErasingARequestInItsFileKeepsTheNeedForAGoAhead(t *testing.T) {
+	ours := asked("{intent: Drain the tank, confirm_before: true}")
+	file := decoded(encoded(then(asked("{intent: '[erased]'}"), says(ana, 1, "status: completed"))))
+	merged := Merge(ours, file).Thread
+	same(t, []any{merged.Intent, merged.NeedsGoAhead(), merged.Status, len(merged.Messages)}, []any{ErasedMarker, true, NeedsConfirmation, 2})
+	same(t, Merge(merged, file).Changed, false)
+}

@@ -33,6 +33,10 @@ type Merged struct {
 func Merge(ours, theirs Thread) Merged {
 	cleanOurs, taken := ours.erasedAs(theirs)
 	cleanTheirs, stale := theirs.erasedAs(ours)
+	if len(cleanOurs.Messages) > 0 && cleanOurs.Messages[0].Erased() && cleanOurs.SameAs(cleanTheirs) {
+		// Two erased requests are one message, even if they kept different conditions.
+		cleanTheirs.Messages = slices.Concat(cleanOurs.Messages[:1], cleanTheirs.Messages[1:])
+	}
 	merged := join(cleanOurs, cleanTheirs)
 	for _, i := range taken {
 		merged.Erased = append(merged.Erased, ours.Messages[i].ID)
