@@ -39,7 +39,7 @@ func Save(ctx context.Context, t *tenant.Tenant, name string, content io.Reader)
 	if free := limits.Storage - usage.BlobBytes; free < limits.Attachment {
 		bounded.left, bounded.over = free, full
 	}
-	hash, _, err := t.Store.PutBlob(ctx, t.Name, store.Rationed{Reader: bounded, Quota: limits.Storage})
+	hash, _, err := t.Store.PutBlob(ctx, t.Name, store.QuotaReader{Reader: bounded, Quota: limits.Storage})
 	if errors.Is(err, store.ErrNoRoom) {
 		err = full
 	}

@@ -16,7 +16,7 @@ type Duty struct {
 	// Cluster is nil unless replicas share the store.
 	Cluster store.Cluster
 	// Term is the one in which this replica holds the lease, or nil.
-	Term store.Term
+	Term store.Lease
 }
 
 // Standby reports whether the work is another replica's. Calls are still served.
