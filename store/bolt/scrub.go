@@ -43,7 +43,7 @@ func (s *Store) wipeUnusedPages(ctx context.Context) error {
 		err = s.withFile(func(tx *bbolt.Tx, file *os.File) error {
 			// A read that began before the last commit may be using a page that it freed.
 			s.swapping.Lock()
-			s.swapping.Unlock() //nolint:gocritic,staticcheck // The lock is only taken to wait for those reads.
+			s.swapping.Unlock() //nolint:staticcheck // The lock is only taken to wait for those reads.
 			return wipe(tx, file, some)
 		})
 	}

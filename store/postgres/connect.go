@@ -71,7 +71,7 @@ func checkSessions(ctx context.Context, config *pgconn.Config) error {
 		if err != nil {
 			return unreachable(err)
 		}
-		defer conn.Close(ctx) //nolint:errcheck // It has only read.
+		defer conn.Close(ctx)
 		conns[i] = conn
 	}
 	var processes [2]string

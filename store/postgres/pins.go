@@ -113,7 +113,7 @@ func (s *Store) readPins(ctx context.Context, tenants []store.Tenant) error {
 	rows, err := collect(ctx, s, pgx.RowToStructByPos[struct {
 		Tenant store.Tenant
 		Key    []byte
-		Term   int64
+		Lease  int64
 		Value  []byte
 	}], sql, args...)
 	if err != nil {
@@ -127,7 +127,7 @@ func (s *Store) readPins(ctx context.Context, tenants []store.Tenant) error {
 		if found[row.Tenant][string(row.Key)] == nil {
 			found[row.Tenant][string(row.Key)] = map[int64][]byte{}
 		}
-		found[row.Tenant][string(row.Key)][row.Term] = row.Value
+		found[row.Tenant][string(row.Key)][row.Lease] = row.Value
 	}
 	if tenants == nil {
 		// Only this goroutine changes theirs.

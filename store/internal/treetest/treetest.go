@@ -11,8 +11,8 @@ import (
 	"messrelay/store"
 )
 
-// patience is generous, for a loaded machine.
-const patience = time.Minute
+// waitTimeout is generous, for a loaded machine.
+const waitTimeout = time.Minute
 
 // Fixture is an empty tree, and another writer's way into the same files.
 type Fixture struct {
@@ -76,7 +76,7 @@ func (m *Mirror) Await(want map[string]string) []string {
 		wanted[path] = File(path, text)
 	}
 	var changed []string
-	for timeout := time.After(patience); !maps.Equal(m.files(), wanted); {
+	for timeout := time.After(waitTimeout); !maps.Equal(m.files(), wanted); {
 		select {
 		case <-m.Tree.Wake():
 			changed = append(changed, m.Scan()...)
