@@ -46,7 +46,8 @@ func (l *loader) channel(s setting, t Tenant) Channel {
 func (l *loader) chatPlace(keys section, c *Channel) channels.Driver {
 	connections := names(l.config.Connections)
 	c.Connection = keys.get("connection").choose("connection", connections)
-	if c.Connection == "" && len(connections) == 1 {
+	// A stored tenant must name it, or the operator's next connection would stop the tenant.
+	if c.Connection == "" && len(connections) == 1 && !l.stored {
 		c.Connection = connections[0]
 	} else {
 		keys.get("connection").required("the name of one of the connections")

@@ -57,7 +57,9 @@ type Tenant struct {
 	Zone      *time.Location
 	// Templates is a folder of overrides, or empty.
 	Templates string
-	Limits    Limits
+	// TemplatesSum is for the daemon to fill in, so that a changed template makes a changed tenant.
+	TemplatesSum string
+	Limits       Limits
 	// ShareThreads lets agents with issued tokens read and cancel each other's threads.
 	ShareThreads bool
 	Approval     Approval

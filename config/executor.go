@@ -61,6 +61,9 @@ func (l *loader) account(s setting, driver channels.Driver, t Tenant) Account {
 			candidates = append(candidates, c.Connection)
 		}
 	}
+	if len(candidates) == 0 && len(all) > 0 && l.stored {
+		s.fail("no channel says which connection reaches them; write {connection: %s, user: ID}", all[0])
+	}
 	if len(candidates) == 0 {
 		candidates = all
 	}

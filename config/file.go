@@ -71,6 +71,10 @@ func (s setting) failSyntax(err error) {
 // expand fills in the variables that text refers to.
 func (s setting) expand(text string) string {
 	return markedReference.ReplaceAllStringFunc(text, func(marked string) string {
+		if s.l.stored {
+			s.operatorOnly("a variable")
+			return ""
+		}
 		name := markedReference.FindStringSubmatch(marked)[1]
 		s.l.expanded[name] = true
 		value := clean(s.l.env(name))

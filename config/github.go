@@ -21,7 +21,7 @@ func (l *loader) github(s setting) GitHub {
 		keys.get("repo").required("the repository as owner/name"),
 		keys.secret("token").required("a GitHub token, here or in token_file"),
 		keys.get("only"))
-	g.APIURL = cmp.Or(keys.get("api_url").url(), g.APIURL)
+	g.APIURL = cmp.Or(keys.get("api_url").operatorOnly("another GitHub address").url(), g.APIURL)
 	g.AllowPublic = keys.get("allow_public").flag(false)
 	g.Poll = read(keys.get("poll"), defaultPoll, parseDurationOrOff)
 	g.WebhookSecret = keys.secret("webhook_secret").password()

@@ -26,7 +26,7 @@ func (env Env) With(name, value string) Env {
 }
 
 // Load reads the variables and the config file. Its error lists every mistake,
-// one a line, and holds no secret.
+// one a line, and holds no secret. It is Mistakes if only tenants are wrong.
 func Load(drivers channels.Drivers, env Env) (Config, error) { return newLoader(drivers, env).load() }
 
 // Dir returns MESS_DIR as an absolute path.
@@ -53,11 +53,17 @@ type loader struct {
 	files map[string]string
 	// source, if set, stands in for the config file.
 	source *Source
+	// stored is set for a tenant from the store, which may name less than the file.
+	stored bool
+	// within is the tenant that is being read, if any.
+	within string
 }
 
 type problem struct {
 	line int
 	text string
+	// tenant is empty for a problem of the whole config.
+	tenant string
 }
 
 func newLoader(drivers channels.Drivers, env Env) *loader {
@@ -90,7 +96,9 @@ func (l *loader) load() (Config, error) {
 		c.Connections[name] = l.connection(s)
 	}
 	for name, s := range top.get("tenants").named() {
+		l.within = name
 		c.Tenants[name] = l.tenant(name, s)
+		l.within = ""
 	}
 	if _, defined := c.Tenants[DefaultTenant]; readable && !defined {
 		if t, described := l.tenantFromVariables(); described || len(c.Tenants) == 0 {
@@ -98,10 +106,26 @@ func (l *loader) load() (Config, error) {
 			c.Tenants[DefaultTenant] = t
 		}
 	}
-	if err := l.err(); err != nil {
-		return Config{}, err
+	return l.result()
+}
+
+func (l *loader) result() (Config, error) {
+	byTenant := map[string][]problem{}
+	for _, p := range l.problems {
+		byTenant[p.tenant] = append(byTenant[p.tenant], p)
 	}
-	return *c, nil
+	switch {
+	case len(byTenant) == 0:
+		return l.config, nil
+	case byTenant[""] != nil:
+		return Config{}, l.err()
+	}
+	mistakes := Mistakes{}
+	for name, problems := range byTenant {
+		mistakes[name] = joinProblems(problems)
+		delete(l.config.Tenants, name)
+	}
+	return l.config, mistakes
 }
 
 func (l *loader) dir() string {
@@ -134,13 +158,15 @@ func (l *loader) own(s setting, kind, thing string) {
 	l.owners[kind+" "+thing] = s.name
 }
 
-func (l *loader) err() error {
-	if len(l.problems) == 0 {
+func (l *loader) err() error { return joinProblems(l.problems) }
+
+func joinProblems(problems []problem) error {
+	if len(problems) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(l.problems, func(a, b problem) int { return a.line - b.line })
+	slices.SortStableFunc(problems, func(a, b problem) int { return a.line - b.line })
 	var lines []string
-	for _, p := range l.problems {
+	for _, p := range problems {
 		if !slices.Contains(lines, p.text) {
 			lines = append(lines, p.text)
 		}

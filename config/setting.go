@@ -35,6 +35,8 @@ func (s setting) child(key string, node *yaml.Node) setting {
 		s.line = node.Line
 		if node.Kind == yaml.AliasNode {
 			s.node = node.Alias
+			// Aliases of aliases can make a short text take for ever to read.
+			s = s.operatorOnly("an anchor")
 		}
 	}
 	return s
@@ -51,7 +53,7 @@ func (s setting) fail(format string, args ...any) {
 	if s.name != "" {
 		where += s.name + ": "
 	}
-	s.l.problems = append(s.l.problems, problem{s.line, where + fmt.Sprintf(format, args...)})
+	s.l.problems = append(s.l.problems, problem{s.line, where + fmt.Sprintf(format, args...), s.l.within})
 }
 
 // given is false for a setting that is absent or blank.

@@ -11,6 +11,8 @@ import (
 type Source struct {
 	Path string `json:"path"`
 	Text []byte `json:"text"`
+	// Kept holds, for each tenant with a mistake, the last Text in which it had none, if any.
+	Kept map[string][]byte `json:"kept,omitempty"`
 }
 
 // ErrBeingWritten is wrapped by the error for a file that a program has open for writing.
@@ -34,7 +36,32 @@ func (l *loader) read() (Config, Source, error) {
 
 // Load is the package's Load, with this text in place of what the file holds.
 func (s Source) Load(drivers channels.Drivers, env Env) (Config, error) {
-	return s.loader(drivers, env).load()
+	c, err := s.loader(drivers, env).load()
+	mistakes, partial := errors.AsType[Mistakes](err)
+	if err != nil && !partial {
+		return c, err
+	}
+	for name, text := range s.Kept {
+		delete(c.Tenants, name)
+		delete(mistakes, name)
+		// A tenant that is wrong there too is missing from the result, and so from c.
+		earlier, _ := Source{Path: s.Path, Text: text}.loader(drivers, env).load()
+		if t, good := earlier.Tenants[name]; good && len(text) > 0 {
+			c.Tenants[name] = t
+		}
+	}
+	if len(mistakes) > 0 {
+		return c, mistakes
+	}
+	return c, nil
+}
+
+// textOf returns the file in which a tenant was last good.
+func (s Source) textOf(tenant string) []byte {
+	if text, kept := s.Kept[tenant]; kept {
+		return text
+	}
+	return s.Text
 }
 
 func (s Source) loader(drivers channels.Drivers, env Env) *loader {

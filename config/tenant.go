@@ -31,7 +31,7 @@ func (l *loader) tenant(name string, s setting) Tenant {
 	t.Capabilities = keys.get("capabilities").path()
 	t.AnnounceImported = keys.get("announce_imported").flag(t.AnnounceImported)
 	t.Retention = read(keys.get("retention"), 0, parseRetention)
-	t.AllowPrivateWebhooks = keys.get("allow_private_webhooks").networks()
+	t.AllowPrivateWebhooks = keys.get("allow_private_webhooks").operatorOnly("a private address").networks()
 	t.GitHub = l.github(keys.get("github"))
 
 	limits := keys.get("limits").section(limitKeys)
@@ -47,7 +47,7 @@ func (l *loader) tenant(name string, s setting) Tenant {
 	switch t.Folder = folder.path(); {
 	case t.Folder != "" && t.GitHub.Only:
 		folder.fail("github.only keeps no folder; remove one of the two")
-	case t.Folder == "" && name == DefaultTenant:
+	case t.Folder == "" && name == DefaultTenant && !l.stored:
 		l.mirrorToDir(&t, s)
 	default:
 		l.own(folder, "folder", t.Folder)

@@ -33,7 +33,8 @@ func read[T any](s setting, fallback T, parse func(string) (T, error)) T {
 func (s setting) flag(fallback bool) bool { return read(s, fallback, parseFlag) }
 func (s setting) url() string             { return read(s, "", parseURL) }
 func (s setting) address() string         { return read(s, "", parseAddress) }
-func (s setting) path() string            { return s.resolve(s.text()) }
+
+func (s setting) path() string { return s.resolve(s.operatorOnly("a file or a folder").text()) }
 
 // resolve makes a path absolute: from the file's folder, or for a variable from the working one.
 func (s setting) resolve(path string) string {

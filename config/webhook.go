@@ -63,7 +63,7 @@ func ParseWebhook(address string) (Webhook, error) {
 // webhook reads a URL alone, or a map.
 func (s setting) webhook() Webhook {
 	if !s.is(yaml.MappingNode) {
-		return s.withFormat(read(s.required("the webhook's URL"), Webhook{}, ParseWebhook))
+		return s.publicOnly(s.withFormat(read(s.required("the webhook's URL"), Webhook{}, ParseWebhook)))
 	}
 	keys := s.section(webhookKeys)
 	address, signing, updates := keys.secret("url").required("the webhook's URL, here or in url_file"), keys.secret("secret"), keys.get("updates")
@@ -73,7 +73,7 @@ func (s setting) webhook() Webhook {
 		address.fail("%v", err)
 	}
 	w.Format = WebhookFormat(keys.get("format").choose("format", s.l.drivers.Webhooks().Names()))
-	w = s.withFormat(w)
+	w = address.publicOnly(s.withFormat(w))
 	w.Secret, w.NewOnly = signing.password(), !updates.flag(true)
 	for _, jsonOnly := range []setting{signing, updates} {
 		if jsonOnly.given() && err == nil && !s.l.drivers.Named(string(w.Format)).Webhook.Signed {

@@ -2,6 +2,7 @@ package rundir
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -61,8 +62,7 @@ func (d Dir) KeepConfig(source config.Source) error { return writeJSON(d.lastCon
 
 // Loaded is a config that a daemon can run on.
 type Loaded struct {
-	config.Config
-	Source config.Source
+	config.Loaded
 	// Refused, if set, is why this is the last good config and not the file's.
 	Refused error
 }
@@ -70,7 +70,7 @@ type Loaded struct {
 // writerTimeout is how long a first config file is given to be finished.
 const writerTimeout = 5 * time.Second
 
-// LoadConfig reads the config or, if its file is not fit to run on, the last good one.
+// LoadConfig reads the config or, for what is not fit to run on, the last good one.
 func LoadConfig(env config.Env) (Loaded, error) {
 	messDir, err := config.Dir(env)
 	if err != nil {
@@ -81,18 +81,17 @@ func LoadConfig(env config.Env) (Loaded, error) {
 		return Loaded{}, err
 	}
 	for end := time.Now().Add(writerTimeout); ; time.Sleep(10 * Poll) {
-		cfg, source, err := config.Read(drivers.All, env)
-		if err == nil {
-			err = source.Follows(last)
-		}
+		cfg, source, readErr := config.Read(drivers.All, env)
+		err := cmp.Or(readErr, source.Follows(last))
 		// Having had no file is no config to go back to: the first may be the one that holds requests.
 		if err != nil && last.Path == source.Path && len(last.Text) > 0 {
-			if cfg, lastErr := last.Load(drivers.All, env); lastErr == nil {
-				return Loaded{Config: cfg, Source: last, Refused: err}, nil
+			if lastConfig, lastErr := last.Load(drivers.All, env); lastErr == nil {
+				next, refused := config.Loaded{Config: lastConfig, Source: last}.Next(cfg, source, readErr)
+				return Loaded{Loaded: next, Refused: refused}, nil
 			}
 		}
 		if !errors.Is(err, config.ErrBeingWritten) || time.Now().After(end) {
-			return Loaded{Config: cfg, Source: source}, err
+			return Loaded{Loaded: config.Loaded{Config: cfg, Source: source}}, err
 		}
 	}
 }

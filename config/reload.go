@@ -1,0 +1,105 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Mistakes is the error of a config in which only tenants are wrong. It holds what is
+// wrong with each, by name, and comes with a Config that has the others.
+type Mistakes map[string]error
+
+func (m Mistakes) Error() string {
+	var lines []string
+	for _, name := range names(m) {
+		lines = append(lines, m[name].Error())
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Loaded is a config that a daemon can run on, with the text that it came from.
+type Loaded struct {
+	Config
+	Source Source
+	// Mistakes names the tenants that have their last good settings in place of the
+	// file's. One that never had any is left out of the Config.
+	Mistakes Mistakes
+}
+
+// Next returns what runs in place of l, given what Read has returned. After an error,
+// l goes on whole.
+func (l Loaded) Next(read Config, source Source, err error) (Loaded, error) {
+	mistakes, partial := errors.AsType[Mistakes](err)
+	switch {
+	case err == nil:
+		if err := source.Follows(l.Source); err != nil {
+			return l, err
+		}
+		return Loaded{Config: read, Source: source}, nil
+	// A file that is both wrong and shorter may have been cut off.
+	case !partial, len(read.Tenants) == 0, l.losesSomething(read, mistakes):
+		return l, err
+	}
+
+	next := Loaded{Config: read, Source: source, Mistakes: maps.Clone(mistakes)}
+	next.Tenants, next.Source.Kept = maps.Clone(read.Tenants), map[string][]byte{}
+	for queue := names(mistakes); len(queue) > 0; queue = queue[1:] {
+		name := queue[0]
+		delete(next.Tenants, name)
+		next.Source.Kept[name] = nil
+		kept, had := l.Tenants[name]
+		if !had {
+			continue
+		}
+		for _, other := range names(next.Tenants) {
+			if kind := kept.sharesWith(next.Tenants[other]); kind != "" && next.Mistakes[other] == nil {
+				next.Mistakes[other] = fmt.Errorf("%s: tenants.%s: a %s of it still belongs to the tenant %s; each needs its own", read.File, other, kind, name)
+				queue = append(queue, other)
+			}
+		}
+		next.Tenants[name], next.Source.Kept[name] = kept, l.Source.textOf(name)
+	}
+	return next, nil
+}
+
+// losesSomething reports whether a tenant, a connection or the public address is gone.
+func (l Loaded) losesSomething(read Config, mistakes Mistakes) bool {
+	for name := range l.Tenants {
+		if _, stays := read.Tenants[name]; !stays && mistakes[name] == nil {
+			return true
+		}
+	}
+	for name, c := range l.Connections {
+		if read.Connections[name].Type != c.Type {
+			return true
+		}
+	}
+	return l.PublicURL != "" && read.PublicURL == ""
+}
+
+// Claim is a channel, a folder or a repository, which no two tenants may share.
+type Claim struct{ Kind, ID string }
+
+// Claims lists the tenant's.
+func (t Tenant) Claims() []Claim {
+	claims := []Claim{{"folder", t.Folder}, {"repository", strings.ToLower(t.GitHub.Repo)}}
+	for _, name := range names(t.Channels) {
+		claims = append(claims, Claim{"channel", t.Channels[name].ID})
+	}
+	return slices.DeleteFunc(claims, func(c Claim) bool { return c.ID == "" })
+}
+
+// sharesWith returns the kind of a Claim that both tenants make, or "".
+func (t Tenant) sharesWith(other Tenant) (kind string) {
+	theirs := other.Claims()
+	for _, claim := range t.Claims() {
+		if slices.Contains(theirs, claim) {
+			kind = cmp.Or(kind, claim.Kind)
+		}
+	}
+	return kind
+}
