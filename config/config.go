@@ -44,8 +44,6 @@ type Platform string
 type Connection struct {
 	Type Platform
 	channels.Settings
-	// SigningSecret is that one of the Secrets.
-	SigningSecret secret.Text
 }
 
 // Tenant is one household or team.

@@ -58,7 +58,6 @@ func (l *loader) newConnection(d channels.Driver, find func(channels.Secret) set
 			c.Secrets[spec.Key()] = value
 		}
 	}
-	c.SigningSecret = c.Secrets["signing_secret"]
 	return c
 }
 

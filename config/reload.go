@@ -30,6 +30,14 @@ type Loaded struct {
 	Mistakes Mistakes
 }
 
+// Outcome says what has become of a tenant with a mistake.
+func (l Loaded) Outcome(tenant string) string {
+	if _, kept := l.Tenants[tenant]; kept {
+		return "the tenant has a mistake, and keeps its last good settings"
+	}
+	return "the tenant has a mistake, and is not served"
+}
+
 // Next returns what runs in place of l, given what Read has returned. After an error,
 // l goes on whole.
 func (l Loaded) Next(read Config, source Source, err error) (Loaded, error) {

@@ -21,6 +21,9 @@ func ParseStored(drivers channels.Drivers, env Env, host Config, name, settings 
 	if !safeName.MatchString(name) {
 		return Tenant{}, fmt.Errorf("%s cannot be a tenant: %s", showWord(name), nameRule)
 	}
+	if name == DefaultTenant {
+		return Tenant{}, fmt.Errorf("the name %s is kept for the config, as clients that name no tenant get it; choose another", name)
+	}
 	if len(settings) > MaxStoredSettings {
 		return Tenant{}, fmt.Errorf("the settings are over %d KiB; shorten them", MaxStoredSettings>>10)
 	}

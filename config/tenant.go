@@ -47,7 +47,7 @@ func (l *loader) tenant(name string, s setting) Tenant {
 	switch t.Folder = folder.path(); {
 	case t.Folder != "" && t.GitHub.Only:
 		folder.fail("github.only keeps no folder; remove one of the two")
-	case t.Folder == "" && name == DefaultTenant && !l.stored:
+	case t.Folder == "" && name == DefaultTenant:
 		l.mirrorToDir(&t, s)
 	default:
 		l.own(folder, "folder", t.Folder)

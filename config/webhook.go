@@ -171,3 +171,17 @@ func parseNetworks(text string) ([]netip.Prefix, error) {
 	}
 	return nil, nil
 }
+
+// Webhooks returns those of the tenant's channels and executors, by the name of their destination.
+func (t Tenant) Webhooks() map[string]Webhook {
+	all := map[string]Webhook{}
+	for name, c := range t.Channels {
+		if c.IsWebhook() {
+			all[name] = c.Webhook
+		}
+	}
+	for _, e := range t.Executors {
+		maps.Copy(all, e.Webhooks)
+	}
+	return all
+}

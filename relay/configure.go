@@ -2,7 +2,6 @@ package relay
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"messrelay/channels"
+	"messrelay/config"
 	"messrelay/relay/internal/call"
 	"messrelay/relay/internal/intake"
 	"messrelay/relay/internal/peer"
@@ -21,8 +21,9 @@ import (
 )
 
 // Configure starts, changes and stops tenants to match a Setup. Waits go on, and
-// so does all that has not changed. After an error, nothing has: a tenant that the
-// store keeps from starting is tried again, unless this is the first Setup on a file.
+// so does all that has not changed. After an error, nothing has; it is config.Mistakes if
+// only some tenants are at fault. A tenant that the store keeps from starting is no
+// error and is tried again, unless this is the first Setup on a file.
 func (r *Relay) Configure(s Setup) error {
 	r.configuring.Lock()
 	defer r.configuring.Unlock()
@@ -33,7 +34,7 @@ func (r *Relay) Configure(s Setup) error {
 	// What cannot be claimed now is served on standby, until contend gets it.
 	changed, _ := r.claim(groups)
 	r.outdated = r.outdated || changed
-	if err := r.arrange(s, groups, true); err != nil {
+	if err := r.arrange(s, groups); err != nil {
 		return err
 	}
 	r.awaitSync()
@@ -52,31 +53,31 @@ func (r *Relay) awaitSync() {
 	}
 }
 
-// arrange serves a Setup under the leases that are held. Unless it is fresh, it is
-// the one that is served already, and no file is read again.
-func (r *Relay) arrange(s Setup, groups [][]string, fresh bool) error {
+// arrange serves a Setup under the leases that are held.
+func (r *Relay) arrange(s Setup, groups [][]string) error {
 	duties := r.replica.duties(groups)
 	links := r.linksFor(s.Connections, duties)
 	tenants := map[store.Tenant]*running.Tenant{}
 	made := map[store.Tenant]*tenant.Tenant{}
-	var mistakes []error
+	mistakes := config.Mistakes{}
 	for _, name := range slices.Sorted(maps.Keys(s.Tenants)) {
 		next, services := r.tenants[store.Tenant(name)], r.services
 		services.Duty, services.PublicURL = duties[peer.TenantLease(name)], s.PublicURL
-		if !fresh {
+		// Its template files may since have got a mistake, so they are read only for new settings.
+		if next != nil && next.HasSettings(s.Tenants[name]) {
 			services.Loaded = next.Loaded
 		}
-		if next == nil || next.StartErr != nil || next.Duty != services.Duty || fresh && !next.Serves(s.Tenants[name], s.Trees[name], s.PublicURL, links) {
+		if next == nil || next.StartErr != nil || next.Duty != services.Duty || !next.Serves(s.Tenants[name], s.Trees[name], s.PublicURL, links) {
 			t, err := tenant.New(store.Tenant(name), s.Tenants[name], links, services)
 			if err != nil {
-				mistakes = append(mistakes, fmt.Errorf("tenant %s: %w", name, err))
+				mistakes[name] = fmt.Errorf("tenant %s: %w", name, err)
 			}
 			made[store.Tenant(name)] = t
 		}
 		tenants[store.Tenant(name)] = next
 	}
 	if len(mistakes) > 0 {
-		return errors.Join(mistakes...)
+		return mistakes
 	}
 	for name, t := range made {
 		tenants[name] = running.New(t, running.Shared{Feed: &r.feed, Presence: &r.presence, Auth: r.Auth}, s.Trees[string(name)], r.tenants[name])
@@ -105,7 +106,7 @@ func (r *Relay) startAgain() {
 	r.configuring.Lock()
 	defer r.configuring.Unlock()
 	if r.closing.Err() == nil && r.outdated {
-		r.complain("cannot start a tenant", r.arrange(r.setup, r.replica.groups, false))
+		r.complain("cannot start a tenant", r.arrange(r.setup, r.replica.groups))
 	}
 }
 

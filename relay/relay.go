@@ -19,6 +19,7 @@ import (
 	"messrelay/config"
 	"messrelay/mess"
 	"messrelay/relay/auth"
+	"messrelay/relay/directory"
 	"messrelay/relay/internal/call"
 	"messrelay/relay/internal/feed"
 	"messrelay/relay/internal/intake"
@@ -40,11 +41,15 @@ type Options struct {
 	OpenWebhook func(config.Webhook) (channels.OneWay, error)
 	// Local describes the tokens of the daemon's own machine.
 	Local auth.Local
+	// Directory is what the operations on tenants act on. It must be the one that calls Configure.
+	Directory *directory.Directory
 }
 
 // Setup is what a Relay serves.
 type Setup struct {
-	Tenants     map[string]config.Tenant
+	Tenants map[string]config.Tenant
+	// Stored names those of them that do not come from the config.
+	Stored      map[string]bool
 	Connections map[string]Connection
 	// PublicURL is where the web inbox and REST are reached, for webhooks to link to.
 	PublicURL string
@@ -64,6 +69,7 @@ type Relay struct {
 	// Auth checks credentials.
 	Auth *auth.Service
 
+	directory   *directory.Directory
 	services    tenant.Services
 	feed        feed.Feed
 	presence    feed.Presence
@@ -94,7 +100,7 @@ type Relay struct {
 
 // New makes a Relay with no tenants.
 func New(o Options) *Relay {
-	r := &Relay{services: tenant.Services{Store: o.Store, Clock: o.Clock, Log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), OnDemand: o.OnDemand}}
+	r := &Relay{directory: o.Directory, services: tenant.Services{Store: o.Store, Clock: o.Clock, Log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), OnDemand: o.OnDemand}}
 	r.services.OpenWebhook, r.services.Crowded = o.OpenWebhook, r.crowded
 	if o.Clock == nil {
 		r.services.Clock = clockwork.NewRealClock()
@@ -102,7 +108,7 @@ func New(o Options) *Relay {
 	r.closing, r.close = context.WithCancel(context.Background())
 	r.draining, r.drain = context.WithCancel(r.closing)
 	r.services.Journal = journal.New(o.Store, r.services.Clock, r.services.Log)
-	r.Auth = &auth.Service{Store: o.Store, Clock: r.services.Clock, Journal: r.services.Journal, Local: o.Local, Tenants: r.Tenants, People: r.people}
+	r.Auth = &auth.Service{Store: o.Store, Clock: r.services.Clock, Journal: r.services.Journal, Local: o.Local, Tenants: r.Tenants, IsStored: r.isStored, People: r.people}
 	r.configured = feed.NewSignal()
 	r.unwatch = o.Store.Watch(r.feed.Publish)
 	r.working.Go(r.sweep)
@@ -130,7 +136,7 @@ func (r *Relay) tenant(name store.Tenant) (*running.Tenant, error) {
 	if t := r.served()[name]; t != nil {
 		return t, nil
 	}
-	return nil, mess.Refuse(mess.NotFound, "there is no tenant %q; set MESS_TENANT or --tenant to one in the config file", name)
+	return nil, mess.Refuse(mess.NotFound, "there is no tenant %q; set MESS_TENANT or --tenant to one that `mess-relay tenant list` shows", name)
 }
 
 func (r *Relay) people(name store.Tenant) (auth.People, error) {
@@ -139,6 +145,12 @@ func (r *Relay) people(name store.Tenant) (auth.People, error) {
 		return auth.People{}, err
 	}
 	return auth.People{Configured: t.Config.Executors, All: t.Routing().Executors}, nil
+}
+
+func (r *Relay) isStored(name store.Tenant) bool {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.setup.Stored[string(name)]
 }
 
 func (r *Relay) crowded() bool {

@@ -125,7 +125,7 @@ func (r *Relay) takeTurn() {
 	p := &r.replica
 	changed, err := r.claim(p.groups)
 	if changed || err == nil && r.outdated {
-		r.complain("cannot take up the work of a lease", r.arrange(r.setup, p.groups, false))
+		r.complain("cannot take up the work of a lease", r.arrange(r.setup, p.groups))
 	}
 	if err != nil {
 		r.services.Log.Debug("cannot claim leases", "error", err)

@@ -86,7 +86,7 @@ func (s *Session) admitted(ctx context.Context, guard ops.Guard, run func(contex
 func (s *Session) tenant() (*running.Tenant, error) { return s.relay.tenant(s.caller.Tenant) }
 
 func (s *Session) newCall(t *running.Tenant) *call.Call {
-	return &call.Call{Tenant: t, Caller: s.caller, Warnings: s.Warnings, Current: s.tenant, Draining: s.relay.draining}
+	return &call.Call{Tenant: t, Caller: s.caller, Directory: s.relay.directory, Warnings: s.Warnings, Current: s.tenant, Draining: s.relay.draining}
 }
 
 // Admit guards a read that a door answers by itself.

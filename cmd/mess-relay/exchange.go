@@ -60,7 +60,11 @@ func configuredTenant(env config.Env, client config.Client) (config.Tenant, erro
 	if client.Tenant == "" && len(names) == 1 {
 		client.Tenant = names[0]
 	}
-	tenant, found := cfg.Tenants[cmp.Or(client.Tenant, config.DefaultTenant)]
+	name := cmp.Or(client.Tenant, config.DefaultTenant)
+	tenant, found := cfg.Tenants[name]
+	if cfg.Mistakes[name] != nil {
+		return tenant, cfg.Mistakes[name]
+	}
 	if !found {
 		return tenant, fmt.Errorf("set --tenant to one of %s", strings.Join(names, ", "))
 	}

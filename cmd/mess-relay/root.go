@@ -25,7 +25,7 @@ appears as a card in Discord or Slack, and the answer goes back to the agent.`,
 		askCommand(), waitCommand(), cancelCommand(), sendCommand(), // asking
 		listCommand(), showCommand(), claimCommand(), replyCommand(), doneCommand(), declineCommand(), openCommand(), // answering
 		initCommand(), doctorCommand(), previewCommand(), routeCommand(), // setting up
-		approveCommand(), refuseCommand(), tokenCommand(), journalCommand(), deliveriesCommand(), eraseCommand(), // supervising
+		approveCommand(), refuseCommand(), tenantCommand(), tokenCommand(), journalCommand(), deliveriesCommand(), eraseCommand(), // supervising
 		importCommand(), exportCommand(), backupCommand(), restoreCommand(), purgeCommand(), // moving data
 		mcpCommand(), serveCommand(), stopCommand(), versionCommand(), // running
 	)

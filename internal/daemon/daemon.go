@@ -32,6 +32,7 @@ import (
 	"messrelay/mcp"
 	"messrelay/relay"
 	"messrelay/relay/auth"
+	"messrelay/relay/directory"
 	"messrelay/store"
 )
 
@@ -63,6 +64,7 @@ type daemon struct {
 	file      *fileStore
 	writes    writes
 	readiness readiness
+	directory *directory.Directory
 	relay     *relay.Relay
 	inbox     *inbox.Inbox
 	mcp       *mcp.HTTP
@@ -77,8 +79,6 @@ type daemon struct {
 	// mu lets one of start, reload and shutdown happen at a time, and guards the rest.
 	mu     sync.Mutex
 	record rundir.Record
-	// source is the config file that runs.
-	source config.Source
 }
 
 // Run serves until ctx ends, it is told to stop or, on demand, it has been idle.
@@ -91,13 +91,13 @@ func Run(ctx context.Context, opts Options) error {
 	d.mu.Lock()
 	started := sync.OnceFunc(d.mu.Unlock)
 	defer func() { d.stop(nil); started() }()
-	config.Watch(ctx, drivers.All, d.settings.get, func(c config.Config, source config.Source, err error) { d.reload(ctx, c, source, err) }, wording)
+	config.Watch(ctx, drivers.All, d.settings.get, func(c config.Config, source config.Source, err error) { d.reload(ctx, c, source, err) }, directory.TemplatesSum)
 	loaded, err := rundir.LoadConfig(d.settings.get)
 	if err != nil {
 		return err
 	}
 	cfg := loaded.Config
-	if d.source = loaded.Source; loaded.Refused != nil {
+	if d.reportMistakes(loaded.Loaded); loaded.Refused != nil {
 		d.refuseConfig(loaded.Refused)
 	}
 
@@ -122,7 +122,8 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	db := d.store
 	local := auth.Local{Agent: secret.New(d.record.AgentToken), Owner: secret.New(d.record.OwnerToken), OwnerName: ownerName()}
-	d.relay = relay.New(relay.Options{Store: db, Clock: d.Clock, Log: d.Log, OnDemand: d.OnDemand, OpenWebhook: d.openWebhook, Local: local})
+	d.directory = directory.New(directory.Options{Store: db, Drivers: drivers.All, Env: d.settings.get, Log: d.Log, Check: d.checkWebhooks, Serve: d.apply})
+	d.relay = relay.New(relay.Options{Store: db, Clock: d.Clock, Log: d.Log, OnDemand: d.OnDemand, OpenWebhook: d.openWebhook, Local: local, Directory: d.directory})
 	d.metrics = metrics.New(d.relay, db, d.Clock)
 	defer d.metrics.Close()
 	d.mcp = mcp.NewHTTP(mcp.HTTPOptions{Relay: d.relay, Version: version.Current.Version, Clock: d.Clock, Log: d.Log})
@@ -131,7 +132,7 @@ func Run(ctx context.Context, opts Options) error {
 	defer func() { d.closeTrees(d.running.Load(), nil) }()
 
 	d.record.URL = localURL(open[0])
-	if err = d.apply(cfg); err == nil {
+	if err = d.directory.Start(ctx, loaded.Loaded); err == nil {
 		err = d.publish()
 	}
 	if err != nil {
@@ -203,6 +204,7 @@ func (d *daemon) serve(ctx context.Context, rest *api.Server, server *http.Serve
 	}
 	var minding sync.WaitGroup
 	defer minding.Wait()
+	minding.Go(func() { d.directory.Follow(ctx) })
 	minding.Go(func() { d.inbox.Run(ctx) })
 	minding.Go(func() { d.mind(ctx) })
 	d.Log.Info("listening", "url", localURL(open[0]), "dir", d.dir, "version", version.Current.Version, "pid", os.Getpid())

@@ -63,7 +63,7 @@ func (d *daemon) publicURL() string { return d.running.Load().config.PublicURL }
 func (d *daemon) hook(w http.ResponseWriter, r *http.Request) {
 	running, name := d.running.Load(), r.PathValue("connection")
 	handler, ok := running.connections[name].Platform.(http.Handler)
-	if !ok || running.config.Connections[name].SigningSecret.IsZero() {
+	if !ok {
 		http.NotFound(w, r)
 		return
 	}

@@ -28,7 +28,7 @@ func (d *daemon) openTrees(next, last *setup) error {
 		}
 		trees, err := d.fillTrees(trees, name, t)
 		if next.trees[name] = trees; err != nil {
-			return fmt.Errorf("tenant %s: %w", name, err)
+			return config.Mistakes{name: fmt.Errorf("tenant %s: %w", name, err)}
 		}
 	}
 	return nil

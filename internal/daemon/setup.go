@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +10,8 @@ import (
 	"messrelay/internal/drivers"
 	"messrelay/relay"
 	"messrelay/relay/auth"
+	"messrelay/relay/directory"
 	"messrelay/store"
-	"messrelay/templates"
 )
 
 // setup is a config and the adapters made from it. It never changes.
@@ -22,8 +21,9 @@ type setup struct {
 	trees       map[string]relay.Trees
 }
 
-// apply makes cfg the running config, or changes nothing.
-func (d *daemon) apply(cfg config.Config) error {
+// apply puts a snapshot of the directory into effect, or changes nothing.
+func (d *daemon) apply(snapshot directory.Snapshot) error {
+	cfg := snapshot.Config
 	next := &setup{config: cfg, connections: map[string]relay.Connection{}}
 	last := d.running.Load()
 	for name, c := range cfg.Connections {
@@ -37,14 +37,18 @@ func (d *daemon) apply(cfg config.Config) error {
 		}
 		next.connections[name] = relay.Connection{Type: c.Type, Platform: platform}
 	}
+	stored := map[string]bool{}
 	for name := range cfg.Tenants {
+		if _, inFile := snapshot.FromFile.Tenants[name]; !inFile {
+			stored[name] = true
+		}
 		if err := d.metrics.Track(context.Background(), store.Tenant(name)); err != nil {
 			d.Log.Warn("the metrics leave out requests that are open already", "tenant", name, "error", err)
 		}
 	}
 	err := d.openTrees(next, last)
 	if err == nil {
-		err = d.relay.Configure(relay.Setup{Tenants: cfg.Tenants, Connections: next.connections, Trees: next.trees, PublicURL: cfg.PublicURL})
+		err = d.relay.Configure(relay.Setup{Tenants: cfg.Tenants, Stored: stored, Connections: next.connections, Trees: next.trees, PublicURL: cfg.PublicURL})
 	}
 	if err != nil {
 		d.closeTrees(next, last)
@@ -59,27 +63,20 @@ func (d *daemon) openWebhook(w config.Webhook) (channels.OneWay, error) {
 	return drivers.OpenWebhook(w, d.Clock)
 }
 
+// checkWebhooks finds the mistakes in a tenant's webhooks that only their adapters know of.
+func (d *daemon) checkWebhooks(t config.Tenant) error {
+	for name, w := range t.Webhooks() {
+		if _, err := d.openWebhook(w); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
 // publish tells local clients where the daemon is and how it was set up.
 func (d *daemon) publish() error {
 	d.record.Settings = d.settings.all()
-	return errors.Join(d.dir.KeepConfig(d.source), d.dir.Write(d.record))
-}
-
-// wording sums up the templates that a config names.
-func wording(cfg config.Config) string {
-	sums := map[string]string{}
-	note := func(dir string) {
-		if dir != "" && sums[dir] == "" {
-			sums[dir] = templates.Fingerprint(dir)
-		}
-	}
-	for _, tenant := range cfg.Tenants {
-		note(tenant.Templates)
-		for _, channel := range tenant.Channels {
-			note(channel.Templates)
-		}
-	}
-	return fmt.Sprint(sums) // In the order of its keys.
+	return errors.Join(d.dir.KeepConfig(d.directory.Current().FromFile.Source), d.dir.Write(d.record))
 }
 
 func (d *daemon) reload(ctx context.Context, cfg config.Config, source config.Source, err error) {
@@ -88,18 +85,17 @@ func (d *daemon) reload(ctx context.Context, cfg config.Config, source config.So
 	if ctx.Err() != nil {
 		return
 	}
-	if err == nil {
-		err = cmp.Or(source.Follows(d.source), needsRestart(d.running.Load().config, cfg))
+	if _, partial := errors.AsType[config.Mistakes](err); err == nil || partial {
+		if restart := needsRestart(d.directory.Current().Config, cfg); restart != nil {
+			d.refuseConfig(errors.Join(err, restart))
+			return
+		}
 	}
-	if err == nil {
-		err = d.apply(cfg)
-	}
-	if err != nil {
+	if err := d.directory.Reload(cfg, source, err); err != nil {
 		d.refuseConfig(err)
 		return
 	}
-	d.source = source
-	d.reloadProblem.Store(nil)
+	d.reportMistakes(d.directory.Current().FromFile)
 	if err := d.publish(); err != nil {
 		d.Log.Warn("could not record the settings", "error", err)
 	}
@@ -115,6 +111,18 @@ func needsRestart(last, next config.Config) error {
 		return errors.New("a change of store needs a restart: run `mess-relay stop`, and move the threads with backup and restore")
 	}
 	return nil
+}
+
+// reportMistakes tells of the tenants that do not run as the file has them, if there are any.
+func (d *daemon) reportMistakes(file config.Loaded) {
+	for name, mistake := range file.Mistakes {
+		d.Log.Error(file.Outcome(name), "tenant", name, "error", mistake)
+	}
+	if len(file.Mistakes) == 0 {
+		d.reloadProblem.Store(nil)
+		return
+	}
+	d.reloadProblem.Store(new(fmt.Sprintf("The changed config was not taken for every tenant, and one with a mistake keeps its last good settings, if it had any: %v", file.Mistakes)))
 }
 
 func (d *daemon) refuseConfig(why error) {

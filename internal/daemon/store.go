@@ -11,6 +11,7 @@ import (
 	"messrelay/internal/api"
 	"messrelay/internal/backup"
 	"messrelay/mess"
+	"messrelay/relay/directory"
 	"messrelay/store"
 )
 
@@ -44,6 +45,9 @@ func (s Storage) Use(ctx context.Context) (api.Use, error) {
 
 // Purge implements api.Storage.
 func (s Storage) Purge(ctx context.Context, tenant store.Tenant) error {
+	if err := directory.MayPurge(ctx, s.Store, tenant); err != nil {
+		return err
+	}
 	cfg := s.Config()
 	if _, served := cfg.Tenants[string(tenant)]; served {
 		return mess.Refuse(mess.Forbidden, "the tenant %s is still served; take it out of %s first", tenant, cfg.File)

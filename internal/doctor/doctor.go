@@ -6,7 +6,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"messrelay/config"
@@ -47,6 +46,8 @@ type exam struct {
 	secrets []secret.Text
 	found   func(Finding)
 	said    []string
+	// several is set if there is more than one tenant.
+	several bool
 }
 
 // Run makes every check that it can, and reports each as it ends.
@@ -70,8 +71,8 @@ func Run(ctx context.Context, env config.Env, found func(Finding)) {
 		e.checkDaemon(ctx, client.Dir)
 		return
 	}
-	tenants := e.tenants(client.Tenant)
 	running, absent := e.checkDaemon(ctx, client.Dir)
+	tenants, stored := e.chooseTenants(ctx, client.Tenant, running)
 	if absent {
 		e.checkStore(ctx, tenants)
 	}
@@ -85,6 +86,9 @@ func Run(ctx context.Context, env config.Env, found func(Finding)) {
 		if running {
 			e.checkHealth(ctx, name)
 		}
+	}
+	for _, name := range stored {
+		e.checkHealth(ctx, name)
 	}
 }
 
@@ -111,6 +115,11 @@ func (e *exam) checkConfig() (loaded bool) {
 	case found.Refused != nil:
 		report.failEach(found.Refused)
 		report.warn("the daemon uses the last good config meanwhile, and so do the checks below")
+	case len(found.Mistakes) > 0:
+		report.failEach(found.Mistakes)
+		for _, name := range sortedNames(found.Mistakes) {
+			e.about("tenant", name).warn("%s", found.Outcome(name))
+		}
 	case exists(e.config.File):
 		report.ok("%s is valid", e.config.File)
 	case env("MESS_CONFIG") != "":
@@ -124,19 +133,6 @@ func (e *exam) checkConfig() (loaded bool) {
 		}
 	}
 	return true
-}
-
-// tenants returns the chosen tenant, or else all.
-func (e *exam) tenants(chosen string) []string {
-	all := sortedNames(e.config.Tenants)
-	switch {
-	case chosen == "":
-		return all
-	case slices.Contains(all, chosen):
-		return []string{chosen}
-	}
-	e.about("config", "").fail("there is no tenant %q: set MESS_TENANT or --tenant to one of %s", chosen, strings.Join(all, ", "))
-	return nil
 }
 
 func (e *exam) checkTemplates(name string, tenant config.Tenant) {

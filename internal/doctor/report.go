@@ -19,7 +19,7 @@ func (e *exam) about(check, subject string) reporter { return reporter{e, check,
 
 // within names a part of a tenant. The tenant is left out where it is the only one.
 func (e *exam) within(tenant, part string) string {
-	if len(e.config.Tenants) <= 1 {
+	if !e.several {
 		return part
 	}
 	return strings.TrimSuffix(tenant+"/"+part, "/")

@@ -29,6 +29,8 @@ type Service struct {
 	Local   Local
 	// Tenants lists those that are served, by name.
 	Tenants func() []store.Tenant
+	// IsStored is false for a tenant of the config.
+	IsStored func(store.Tenant) bool
 	// People refuses a tenant that is not served as mess.NotFound.
 	People func(store.Tenant) (People, error)
 	// MakeLink is the web inbox's, which knows where browsers reach it.
@@ -133,11 +135,13 @@ func (s *Service) local(ctx context.Context, c Credentials, asOwner bool) (p Pri
 
 func (s *Service) chooseTenant(asked store.Tenant) (store.Tenant, error) {
 	tenants := s.Tenants()
+	// A new stored tenant must not change what the clients that name none get.
+	configured := slices.DeleteFunc(slices.Clone(tenants), s.IsStored)
 	switch name := cmp.Or(asked, config.DefaultTenant); {
 	case slices.Contains(tenants, name):
 		return name, nil
-	case asked == "" && len(tenants) == 1:
-		return tenants[0], nil
+	case asked == "" && len(configured) == 1:
+		return configured[0], nil
 	}
 	fix := "set MESS_TENANT or --tenant to one of " + words.Join(tenants, ", ")
 	if asked != "" {

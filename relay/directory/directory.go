@@ -53,16 +53,23 @@ type Directory struct {
 	stored stored
 }
 
-// Open reads the stored tenants and serves the first Snapshot.
-func Open(ctx context.Context, o Options, file config.Loaded) (*Directory, error) {
+// New makes a Directory with no tenants, which has yet to Start.
+func New(o Options) *Directory {
 	d := &Directory{Options: o}
 	d.current.Store(&Snapshot{})
+	return d
+}
+
+// Start reads the stored tenants and serves the first Snapshot.
+func (d *Directory) Start(ctx context.Context, file config.Loaded) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	all, err := d.read(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	file.Config = withTemplateSums(file.Config)
-	return d, d.serve(file, d.parse(all, file.Config, stored{}))
+	return d.serve(file, d.parse(all, file.Config, stored{}))
 }
 
 // Current never blocks.

@@ -1,6 +1,7 @@
 package directory
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -104,8 +105,11 @@ func (d *Directory) write(ctx context.Context, name string, settings []byte, che
 	defer d.mu.Unlock()
 	for err := errOvertaken; ; {
 		if !errors.Is(err, errOvertaken) {
+			if err == nil {
+				d.Log.Info("changed a stored tenant", "tenant", name, "removed", settings == nil)
+			}
 			// What is stored must be served, even if the caller has gone.
-			return errors.Join(err, d.refresh(context.WithoutCancel(ctx)))
+			return cmp.Or(err, d.refresh(context.WithoutCancel(ctx)))
 		}
 		if err := d.refresh(ctx); err != nil {
 			return err

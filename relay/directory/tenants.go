@@ -121,9 +121,9 @@ func (d *Directory) put(ctx context.Context, def Definition, mayPut func(name st
 
 // Remove stops a stored tenant and forgets its settings. Its threads, files and tokens stay
 // in the store until they are purged, and a tenant of the same name gets them back.
-func (d *Directory) Remove(ctx context.Context, name string) error {
+func (d *Directory) Remove(ctx context.Context, name string) (removed string, err error) {
 	name = tenantName(name)
-	return d.write(ctx, name, nil, func() error { return d.mustBeStored(name) })
+	return name, d.write(ctx, name, nil, func() error { return d.mustBeStored(name) })
 }
 
 func (d *Directory) mustBeStored(name string) error {

@@ -68,6 +68,14 @@ var (
 	UpdateExecutor = row("executor.update", write, "", "", admin.Service.UpdateExecutor)
 )
 
+// Looking after the daemon.
+var (
+	Tenants      = row("tenant.list", auth.Operate, "GET /tenants", "List tenants", admin.Service.Tenants)
+	CreateTenant = row("tenant.create", auth.Operate|write, "POST /tenants", "Create a tenant", admin.Service.CreateTenant).creates()
+	UpdateTenant = row("tenant.update", auth.Operate|write, "PUT /tenants/{id}", "Replace a stored tenant's settings", admin.Service.UpdateTenant)
+	RemoveTenant = row("tenant.remove", auth.Operate|write, "DELETE /tenants/{id}", "Remove a stored tenant, and keep its data", admin.Service.RemoveTenant)
+)
+
 // Mail.
 var (
 	Agents          = row("agents", read, "GET /mail/agents", "List agents by name", inMail((*mail.Service).Agents))

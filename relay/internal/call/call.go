@@ -8,6 +8,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/auth"
+	"messrelay/relay/directory"
 	"messrelay/relay/internal/running"
 	"messrelay/store"
 )
@@ -17,6 +18,8 @@ type Call struct {
 	// Tenant is nil for an operation that needs auth.Operate, which has none.
 	*running.Tenant
 	Caller auth.Principal
+	// Directory is for the operations that need auth.Operate.
+	Directory *directory.Directory
 	// Warnings are the daemon's, and go with the problems of each result.
 	Warnings []string
 	// Current returns the caller's tenant as it runs now.

@@ -82,7 +82,8 @@ func (t *Tenant) serveForeign(ctx context.Context, executors map[string]config.E
 	last, next := t.Foreign(), map[string]*tenant.Destination{}
 	for id, e := range executors {
 		for name, w := range e.Webhooks {
-			if !w.Foreign {
+			// Those in the tenant's own settings have a destination already.
+			if t.Destinations[name] != nil {
 				continue
 			}
 			d := last[name]

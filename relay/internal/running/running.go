@@ -63,15 +63,17 @@ func New(settings *tenant.Tenant, shared Shared, trees Trees, old *Tenant) *Tena
 	return t
 }
 
-// Serves reports whether the tenant can go on as it is. With templates of its
-// own it cannot, because their files may have changed.
+// HasSettings reports whether the tenant was made from the same settings and templates.
+func (t *Tenant) HasSettings(c config.Tenant) bool { return reflect.DeepEqual(t.Config, c) }
+
+// Serves reports whether the tenant can go on as it is.
 func (t *Tenant) Serves(c config.Tenant, trees Trees, publicURL string, links map[string]*tenant.Link) bool {
 	for _, d := range t.Destinations {
-		if !d.Config.IsWebhook() && links[d.Config.Connection] != d.Link || d.Config.Templates != "" {
+		if !d.Config.IsWebhook() && links[d.Config.Connection] != d.Link {
 			return false
 		}
 	}
-	return c.Templates == "" && reflect.DeepEqual(t.Config, c) && t.trees == trees && t.PublicURL == publicURL
+	return t.HasSettings(c) && t.trees == trees && t.PublicURL == publicURL
 }
 
 // Start runs the workers. Even after a failure, they need a StopWork.

@@ -1,0 +1,221 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"messrelay/internal/launch"
+	"messrelay/internal/plaintext"
+	"messrelay/internal/terminal"
+	"messrelay/relay/admin"
+	"messrelay/relay/directory"
+	"messrelay/relay/ops"
+)
+
+func tenantCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "tenant",
+		Short: "Create, list, update and remove tenants without editing a file",
+		Long: `These tenants are kept in the store, so every replica serves them and a backup
+holds them. Those of the config file are listed too, and are changed only there.`,
+		Example: "  mess-relay tenant create lab --channel bot=123456789012345678",
+		Args:    takes(cobra.NoArgs),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(tenantCreateCommand(), tenantListCommand(), tenantUpdateCommand(), tenantRemoveCommand())
+	return cmd
+}
+
+// tenantFlags are the two ways to give a tenant's settings.
+type tenantFlags struct {
+	channels []string
+	file     string
+}
+
+func (f *tenantFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.channels, "channel", nil, "post in a channel of a bot in the config, given as `CONNECTION=ID`; may be repeated")
+	cmd.Flags().StringVar(&f.file, "settings", "", "read the keys of a tenant from this YAML `file`, or - for stdin")
+	addJSONFlag(cmd)
+}
+
+func (f *tenantFlags) settings(cmd *cobra.Command) (string, error) {
+	switch {
+	case f.file == "":
+		return channelSettings(cmd, f.channels)
+	case len(f.channels) > 0:
+		return "", usageError(cmd, errors.New("give --channel or --settings; the file can hold channels too"))
+	}
+	var from io.Reader = cmd.InOrStdin()
+	if f.file != "-" {
+		file, err := openFile(f.file)
+		if err != nil {
+			return "", err
+		}
+		defer file.Close()
+		from = file
+	}
+	text, err := readText(cmd.Context(), from)
+	if err == nil && strings.TrimSpace(text) == "" {
+		err = errors.New("the settings are empty; to have none, write {}")
+	}
+	return text, err
+}
+
+// channelSettings names each channel after its connection.
+func channelSettings(cmd *cobra.Command, given []string) (string, error) {
+	type channel struct {
+		Connection string `json:"connection"`
+		ID         string `json:"id"`
+	}
+	channels := map[string]channel{}
+	for _, text := range given {
+		connection, id, ok := strings.Cut(text, "=")
+		if connection = strings.ToLower(strings.TrimSpace(connection)); !ok || strings.Contains(connection, "/") {
+			return "", usageError(cmd, errors.New("--channel takes the name of a connection, an = and the channel's ID or link"))
+		}
+		name := connection
+		for n := 2; channels[name] != (channel{}); n++ {
+			name = fmt.Sprintf("%s-%d", connection, n)
+		}
+		channels[name] = channel{connection, id}
+	}
+	text, err := json.Marshal(map[string]map[string]channel{"channels": channels})
+	return string(text), err
+}
+
+func tenantCreateCommand() *cobra.Command {
+	var flags tenantFlags
+	cmd := &cobra.Command{
+		Use:   "create NAME",
+		Short: "Create a tenant",
+		Long: `Create a tenant, which can be used at once. Without a channel, its requests go to
+the web inbox. If a tenant of this name was removed and not purged, the new one has
+its threads and tokens.`,
+		Example: `  mess-relay tenant create lab
+  mess-relay tenant create lab --channel bot=123456789012345678
+  mess-relay tenant create lab --settings lab.yaml`,
+		Args: takes(cobra.ExactArgs(1)),
+		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, args []string) error {
+			settings, err := flags.settings(cmd)
+			if err != nil {
+				return err
+			}
+			t, err := ops.CreateTenant.Call(cmd.Context(), exchange, directory.Definition{Name: args[0], Settings: settings})
+			if err != nil {
+				return err
+			}
+			return printTenant(cmd, "Created", t)
+		}),
+	}
+	flags.add(cmd)
+	return cmd
+}
+
+func tenantUpdateCommand() *cobra.Command {
+	var flags tenantFlags
+	cmd := &cobra.Command{
+		Use:     "update NAME",
+		Short:   "Replace a tenant's settings",
+		Long:    "Replace all of a stored tenant's settings: what you leave out is gone. Its threads and tokens stay.",
+		Example: "  mess-relay tenant update lab --settings lab.yaml",
+		Args:    takes(cobra.ExactArgs(1)),
+		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, args []string) error {
+			if args[0] == "" || flags.file == "" && len(flags.channels) == 0 {
+				return usageError(cmd, errors.New("give the tenant's name, and its new settings with --settings or --channel"))
+			}
+			settings, err := flags.settings(cmd)
+			if err != nil {
+				return err
+			}
+			t, err := ops.UpdateTenant.Call(cmd.Context(), exchange, admin.TenantUpdate{Name: args[0], Settings: settings})
+			if err != nil {
+				return err
+			}
+			return printTenant(cmd, "Updated", t)
+		}),
+	}
+	flags.add(cmd)
+	return cmd
+}
+
+func printTenant(cmd *cobra.Command, done string, t directory.Entry) error {
+	err := printResult(cmd, t, func(out *terminal.Screen) {
+		out.Linef("%s %s. Use it with --tenant %[2]s or MESS_TENANT=%[2]s, and check it with `%s`.", done, t.Name, terminal.Command("doctor --tenant "+t.Name))
+	})
+	if err == nil && !t.Served {
+		err = fmt.Errorf("the tenant is stored, but not served: %s", t.Problem)
+	}
+	return err
+}
+
+func tenantListCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List tenants",
+		Long:    "List the tenants of the config file and of the store, and say what is wrong with any.",
+		Example: "  mess-relay tenant list",
+		Args:    takes(cobra.NoArgs),
+		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, _ []string) error {
+			list, err := ops.Tenants.Call(cmd.Context(), exchange, struct{}{})
+			if err != nil {
+				return err
+			}
+			return printResult(cmd, list, func(out *terminal.Screen) {
+				var rows [][]string
+				var problems []string
+				for _, t := range list.Tenants {
+					rows = append(rows, []string{t.Name, string(t.Source), tenantState(t), strings.Join(t.Channels, ", ")})
+					if t.Problem != "" {
+						problems = append(problems, t.Name+": "+plaintext.Line(t.Problem))
+					}
+				}
+				out.Columns(strings.Fields("NAME SOURCE STATE CHANNELS"), rows)
+				out.Warnings(problems...)
+			})
+		}),
+	}
+	addJSONFlag(cmd)
+	return cmd
+}
+
+func tenantState(t directory.Entry) string {
+	switch {
+	case !t.Served:
+		return "stopped"
+	case t.Problem != "":
+		return "on its last good settings"
+	}
+	return "served"
+}
+
+func tenantRemoveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "remove NAME",
+		Short: "Remove a tenant, and keep its data",
+		Long: `Stop serving a stored tenant, and forget its settings. Its tokens are refused and
+its cards stop working. Its threads, attachments and tokens stay in the store until
+you run purge.`,
+		Example: "  mess-relay tenant remove lab",
+		Args:    takes(cobra.ExactArgs(1)),
+		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, args []string) error {
+			if args[0] == "" {
+				return usageError(cmd, errors.New("the name is empty"))
+			}
+			gone, err := ops.RemoveTenant.Call(cmd.Context(), exchange, admin.TenantRemoval{Name: args[0]})
+			if err != nil {
+				return err
+			}
+			return printResult(cmd, gone, func(out *terminal.Screen) {
+				out.Linef("Removed %s. Its threads, attachments and tokens stay in the store, and a new tenant of this name would get them.", gone.Removed)
+				out.Linef("To erase them, run `%s`.", terminal.Command("purge "+gone.Removed+" --yes"))
+			})
+		}),
+	}
+	addJSONFlag(cmd)
+	return cmd
+}
