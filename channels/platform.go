@@ -1,7 +1,8 @@
 // Package channels is the contract between the relay and a chat platform: a
-// neutral card goes out, a neutral click or reply comes in. Adapters live in
-// its subpackages. They translate and escape; they decide nothing. What they
-// have in common is in internal/adapter, and their test suite in internal/channeltest.
+// neutral card goes out, a neutral click or reply comes in. Each platform is a
+// subpackage with a Driver (driver.go) and an adapter. Adapters translate and escape; they
+// decide nothing. What they have in common is in internal/adapter, and their test suite
+// in internal/channeltest.
 //
 // The interfaces are for this module's adapters and may gain methods.
 package channels
@@ -9,10 +10,10 @@ package channels
 import (
 	"context"
 	"io"
-	"time"
 )
 
-// Platform is one bot on one chat service. Its methods may be called at once
+// Platform is one bot on one chat service, with what all of them can do. What only some
+// can is in small interfaces, such as those of abilities.go. Its methods may be called at once
 // from many goroutines, before Run and while it is disconnected. They never
 // retry or wait out a long rate limit: they return an *Error that says what
 // to do, and the outbox does it.
@@ -25,32 +26,14 @@ type Platform interface {
 	// Check finds the channel behind an address and proves that the bot may
 	// work there.
 	Check(ctx context.Context, to Address) (Place, error)
-	// InGroup reports whether a person has a role or is in a user group.
-	InGroup(ctx context.Context, channel string, who Person, group string) (bool, error)
 
 	// PostCard posts a card that fits the Limits.
 	PostCard(ctx context.Context, channel string, card Card) (Post, error)
-	// OpenThread gives a card a place for its conversation, and returns the post
-	// with Thread and URL filled in as far as they can be. It may be repeated.
-	// Where no thread can be had, the conversation goes on in replies to the card.
-	OpenThread(ctx context.Context, post Post, name string) (Post, error)
 	// EditCard replaces all of a card but its files, and pings nobody.
 	EditCard(ctx context.Context, post Post, card Card) error
 	// Say writes in a card's conversation, reopening it if need be.
 	Say(ctx context.Context, post Post, note Note) error
-	// React marks a reply. It may be repeated, and a deleted reply is no error.
-	React(ctx context.Context, post Post, reply Spot, with Reaction) error
-	// Delete removes a card. One that is already gone is no error.
-	Delete(ctx context.Context, post Post) error
 
-	// FindCards lists the bot's cards in a channel since a time, oldest first.
-	FindCards(ctx context.Context, channel string, since time.Time) ([]Found, error)
-	// FindNote reports whether the note with this key stands in a conversation.
-	FindNote(ctx context.Context, post Post, key string, since time.Time) (bool, error)
-	// History returns people's replies to a card after the cursor, oldest first,
-	// and the cursor to go on from. The empty cursor is the card itself. With an
-	// error it returns the pages that it did read, so that a rate limit costs none.
-	History(ctx context.Context, post Post, cursor string) ([]Reply, string, error)
 	// Download opens a file that a person sent, renewing its link if that has
 	// expired. A sign-in page in its place is an error.
 	Download(ctx context.Context, file File) (io.ReadCloser, error)

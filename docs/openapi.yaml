@@ -2,7 +2,7 @@ openapi: 3.1.0
 info:
   title: mess-relay
   version: "1"
-  description: The REST API of one tenant. See api.md for roles, paging, waiting and errors. Fields may be added to any answer.
+  description: The REST API of one tenant, and the routes that manage tenants. See api.md for roles, paging, waiting and errors. Fields may be added to any answer.
 servers:
   - url: "{daemon}/api/v1/exchanges/{tenant}"
     variables:
@@ -523,6 +523,48 @@ paths:
       responses:
         "200": {description: Imported., content: {application/json: {schema: {$ref: "#/components/schemas/Imported"}}}}
         default: *error
+  /tenants:
+    servers: &daemon
+      - url: "{daemon}/api/v1"
+        variables: {daemon: {default: "http://127.0.0.1:6377"}}
+    get:
+      summary: List tenants
+      description: For the owner's token.
+      responses:
+        "200":
+          description: Those of the config file, and then the stored ones.
+          content: {application/json: {schema: {type: object, required: [tenants], properties: {tenants: {type: array, items: {$ref: "#/components/schemas/Tenant"}}}}}}
+        default: *error
+    post:
+      summary: Create a tenant
+      description: For the owner's token.
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, required: [name], properties: {name: {type: string}, settings: &settings {type: string, description: "YAML or JSON with the keys of a tenant in the config file."}}}
+            example: {name: vacuum}
+      responses:
+        "201": &tenant {description: The tenant., content: {application/json: {schema: {$ref: "#/components/schemas/Tenant"}}}}
+        default: *error
+  /tenants/{id}:
+    servers: *daemon
+    put:
+      summary: Replace a stored tenant's settings
+      description: For the owner's token.
+      parameters: [*id]
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, required: [settings], properties: {settings: *settings}}
+            example: {settings: "timezone: Europe/Lisbon"}
+      responses: {"200": *tenant, default: *error}
+    delete:
+      summary: Remove a stored tenant, and keep its data
+      description: For the owner's token.
+      parameters: [*id]
+      responses:
+        "200": {description: Removed., content: {application/json: {schema: {type: object, required: [removed], properties: {removed: {type: string}}}}}}
+        default: *error
 
 components:
   securitySchemes:
@@ -540,6 +582,16 @@ components:
     Role: {enum: [agent, executor, admin]}
     Secret: {type: string, pattern: "^mess_.+_[0-9a-f]{32}$"}
     Actor: {type: object, required: [id], properties: {id: {type: string}, name: {type: string}}}
+    Tenant:
+      type: object
+      required: [name, source, served, channels, executors]
+      properties:
+        name: {type: string}
+        source: {enum: [file, store]}
+        served: {type: boolean}
+        channels: {$ref: "#/components/schemas/Texts"}
+        executors: {$ref: "#/components/schemas/Texts"}
+        problem: {type: string, description: "Why it is not served, or has its last good settings."}
     Acknowledgement:
       type: object
       required: [ref, status]

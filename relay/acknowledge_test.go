@@ -54,13 +54,21 @@ func withASlowStore(t *testing.T, test func(*slowRig)) {
 	}
 }
 
-type watchedPlatform struct {
+// fullPlatform is what a wrapper must pass on for an adapter to keep its abilities.
+type fullPlatform interface {
 	channels.Platform
+	channels.Historian
+	channels.Threader
+	channels.Reactor
+}
+
+type watchedPlatform struct {
+	fullPlatform
 	rig *slowRig
 }
 
 func (p watchedPlatform) Run(ctx context.Context, h channels.Handler) error {
-	return p.Platform.Run(ctx, watchedHandler{h, p.rig})
+	return p.fullPlatform.Run(ctx, watchedHandler{h, p.rig})
 }
 
 type watchedHandler struct {

@@ -34,14 +34,14 @@ func (r *rig) replica(url string, view func(store.Cluster) store.Cluster, wrap f
 
 // pausing stops just as it posts a card, too late for anything to call that off.
 type pausing struct {
-	channels.Platform
+	fullPlatform
 	paused, resumed chan struct{}
 }
 
 func (p pausing) PostCard(ctx context.Context, channel string, card channels.Card) (channels.Post, error) {
 	close(p.paused)
 	<-p.resumed
-	return p.Platform.PostCard(context.WithoutCancel(ctx), channel, card)
+	return p.fullPlatform.PostCard(context.WithoutCancel(ctx), channel, card)
 }
 
 // stoppedClock has terms that seem to go on until a commit is refused.
@@ -100,7 +100,7 @@ func postLate(t *testing.T, url string, view func(store.Cluster) store.Cluster) 
 	resume := sync.OnceFunc(func() { close(pause.resumed) })
 	defer resume()
 	r.replica(url, view, func(p channels.Platform) channels.Platform {
-		pause.Platform = p
+		pause.fullPlatform = p.(fullPlatform)
 		return pause
 	})
 	next := r.replica(url, unchanged, unchanged)

@@ -186,7 +186,7 @@ func errNoHistory(in room) error {
 	return adapter.Fail(channels.NoHistory, "the bot cannot read #%s: %s", in.name, fixes[codeNoHistory])
 }
 
-// InGroup implements channels.Platform.
+// InGroup implements channels.Grouper.
 func (p *Platform) InGroup(ctx context.Context, channel string, who channels.Person, role string) (bool, error) {
 	if slices.Contains(who.Groups, role) {
 		return true, nil

@@ -14,12 +14,15 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
+	"time"
 	"unicode"
 
 	"github.com/bwmarrin/discordgo"
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jonboulle/clockwork"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 	"messrelay/internal/secret"
 )
 
@@ -52,16 +55,20 @@ type Platform struct {
 	// readsContent is whether the message-content intent was on when last asked.
 	readsContent atomic.Bool
 
-	rooms      cache[room]
-	knownRoles cache[role]
+	rooms      *lru.Cache[string, room]
+	knownRoles *lru.Cache[string, role]
 	// underBot holds, for threads that others opened, whether the bot wrote their first message.
-	underBot cache[bool]
-	feeds    cache[*feed]
+	underBot *lru.Cache[string, bool]
+	feeds    *lru.Cache[string, *feed]
 	notes    noteLog
 }
 
 var (
-	_ channels.Platform     = (*Platform)(nil)
+	_ channels.Connection   = (*Platform)(nil)
+	_ channels.Historian    = (*Platform)(nil)
+	_ channels.Threader     = (*Platform)(nil)
+	_ channels.Reactor      = (*Platform)(nil)
+	_ channels.Grouper      = (*Platform)(nil)
 	_ channels.Archiver     = (*Platform)(nil)
 	_ channels.Inspector    = (*Platform)(nil)
 	_ channels.Locator      = (*Platform)(nil)
@@ -82,7 +89,11 @@ func New(opts Options) (*Platform, error) {
 		return nil, fmt.Errorf("the Discord API address is not a base URL: give one like %s, or none", defaultAPI)
 	}
 
-	p := &Platform{clock: opts.Clock, log: opts.Log}
+	p := &Platform{
+		clock: opts.Clock, log: opts.Log,
+		rooms: adapter.NewCache[room](), knownRoles: adapter.NewCache[role](), underBot: adapter.NewCache[bool](), feeds: adapter.NewCache[*feed](),
+		notes: noteLog{sent: adapter.NewCache[gist](), owners: adapter.NewCache[string](), doubted: adapter.NewCache[time.Time]()},
+	}
 	if p.clock == nil {
 		p.clock = clockwork.NewRealClock()
 	}

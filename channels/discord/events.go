@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bwmarrin/discordgo"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"messrelay/channels"
 	"messrelay/channels/internal/adapter"
@@ -33,11 +34,11 @@ type events struct {
 	// missed is set when an event was given up, until a catch-up has been asked for.
 	missed atomic.Bool
 	// interactions holds the IDs of those already seen.
-	interactions cache[struct{}]
+	interactions *lru.Cache[string, struct{}]
 }
 
 func startEvents(ctx context.Context, p *Platform, h channels.Handler) *events {
-	e := &events{Platform: p, handler: h, queue: make(chan func() error, maxBacklog)}
+	e := &events{Platform: p, handler: h, queue: make(chan func() error, maxBacklog), interactions: adapter.NewCache[struct{}]()}
 	e.ctx, e.cancel = context.WithCancel(ctx)
 	e.running.Go(e.work)
 	return e
@@ -92,7 +93,7 @@ func (e *events) enqueue(handle func() error) {
 }
 
 func (e *events) connected() {
-	e.feeds.clear() // Their messages may have been edited or deleted in the gap.
+	e.feeds.Purge() // Their messages may have been edited or deleted in the gap.
 	e.enqueue(func() error {
 		e.handler.Connected()
 		return nil
@@ -106,7 +107,7 @@ func (e *events) receive(name string, data json.RawMessage) {
 	case "INTERACTION_CREATE":
 		err = with(data, func(i interaction) {
 			// A repeat cannot be answered again.
-			if _, repeat := e.interactions.getOrPut(i.ID, struct{}{}); !repeat {
+			if repeat, _ := e.interactions.ContainsOrAdd(i.ID, struct{}{}); !repeat {
 				e.running.Go(func() { e.interact(i) })
 			}
 		})
@@ -141,7 +142,7 @@ func (e *events) receive(name string, data json.RawMessage) {
 	case "GUILD_CREATE":
 		err = with(data, e.rememberGuild)
 	case "GUILD_ROLE_CREATE", "GUILD_ROLE_UPDATE":
-		err = with(data, func(change struct{ Role role }) { e.knownRoles.put(change.Role.ID, change.Role) })
+		err = with(data, func(change struct{ Role role }) { e.knownRoles.Add(change.Role.ID, change.Role) })
 	}
 	if err != nil {
 		e.log.Warn("a Discord event could not be decoded", "event", name, "cause", err)

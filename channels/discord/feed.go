@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"messrelay/channels/internal/adapter"
 )
 
 // feedLife is how long a feed is kept unused. It spans one catch-up, with its
@@ -27,7 +29,7 @@ type feed struct {
 }
 
 // forgetFeed drops what has been read of a channel, after a message in it has changed.
-func (p *Platform) forgetFeed(channel string) { p.feeds.put(channel, &feed{}) }
+func (p *Platform) forgetFeed(channel string) { p.feeds.Add(channel, &feed{}) }
 
 // repliesInChannel returns what stands under a card outside its thread, after
 // an ID, and how far the channel has been read.
@@ -66,7 +68,7 @@ func (p *Platform) repliesInChannel(ctx context.Context, in room, bot, card, aft
 // readFeed returns a channel's messages after an ID, fetching only the pages
 // that no other card has. Pages read before a failure are kept.
 func (p *Platform) readFeed(ctx context.Context, in room, from string) ([]message, string, error) {
-	f, _ := p.feeds.getOrPut(in.id, &feed{})
+	f := adapter.GetOrAdd(p.feeds, in.id, &feed{})
 	begun := f.refreshes.Load()
 	f.mu.Lock()
 	defer f.mu.Unlock()

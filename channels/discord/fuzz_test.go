@@ -8,6 +8,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 	"messrelay/channels/internal/channeltest"
 	"messrelay/internal/secret"
 	"messrelay/internal/testing/sim/discordsim"
@@ -30,13 +31,13 @@ func FuzzEvents(f *testing.F) {
 			t.Fatal(err)
 		}
 		p.botID.Store(new("3"))
-		p.rooms.put("1", room{id: "1", guild: "4"})
-		p.rooms.put("2", room{id: "2", guild: "4", parent: "1", kind: discordgo.ChannelTypeGuildPublicThread})
+		p.rooms.Add("1", room{id: "1", guild: "4"})
+		p.rooms.Add("2", room{id: "2", guild: "4", parent: "1", kind: discordgo.ChannelTypeGuildPublicThread})
 		// With its context ended, the adapter asks Discord nothing.
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
 		heard := channeltest.NewRecorder()
-		e := &events{Platform: p, handler: heard, ctx: ctx, queue: make(chan func() error, 1)}
+		e := &events{Platform: p, handler: heard, ctx: ctx, queue: make(chan func() error, 1), interactions: adapter.NewCache[struct{}]()}
 
 		data := []byte(payload[:min(len(payload), 2000)])
 		_ = with(data, func(i interaction) { _, _ = e.act(i) })

@@ -16,7 +16,7 @@ import (
 // cursor is the last message read in a card's thread, and in its channel.
 type cursor struct{ thread, channel string }
 
-// History implements channels.Platform.
+// History implements channels.Historian.
 func (p *Platform) History(ctx context.Context, post channels.Post, from string) ([]channels.Reply, string, error) {
 	in, bot, err := p.roomAndBot(ctx, post.Channel)
 	if err != nil {
@@ -93,7 +93,7 @@ func (p *Platform) message(ctx context.Context, channel, id string) (message, er
 	return get[message](ctx, p.api, channelURL(channel, "messages", id))
 }
 
-// FindCards implements channels.Platform.
+// FindCards implements channels.Historian.
 func (p *Platform) FindCards(ctx context.Context, channel string, since time.Time) ([]channels.Found, error) {
 	// This machine's clock may run ahead of Discord's, and a miss means a double.
 	const skew = time.Minute

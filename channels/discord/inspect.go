@@ -68,7 +68,7 @@ func (p *Platform) roomAndBot(ctx context.Context, channel string) (in room, bot
 	return in, bot, err
 }
 
-// Identify implements channels.Inspector.
+// Identify implements channels.Connection.
 func (p *Platform) Identify(ctx context.Context) (channels.Bot, error) {
 	user, err := p.user(ctx)
 	if err != nil {

@@ -9,21 +9,23 @@ import (
 	"time"
 
 	"github.com/bwmarrin/discordgo"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 )
 
 // noteLog recognises notes by what they say. A Discord message has no hidden
 // place for a key, and history does not return its nonce.
 type noteLog struct {
 	// sent holds the gist of each note that this process has tried to send.
-	sent cache[gist]
+	sent *lru.Cache[string, gist]
 	// owners holds the note behind each message ID, so that two notes with the
 	// same words are told apart.
-	owners cache[string]
+	owners *lru.Cache[string, string]
 	// doubted holds the notes that were asked for before their words were known,
 	// as after a restart, and since when they may stand. Say looks for them first.
-	doubted cache[time.Time]
+	doubted *lru.Cache[string, time.Time]
 }
 
 type gist struct {
@@ -57,8 +59,8 @@ func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.No
 	}
 	key, m := cmp.Or(note.Key, rand.Text()), renderNote(note)
 	name := noteName(post, key)
-	p.notes.sent.put(name, gistOfSent(m, note.Files))
-	if since, doubted := p.notes.doubted.get(name); doubted {
+	p.notes.sent.Add(name, gistOfSent(m, note.Files))
+	if since, doubted := p.notes.doubted.Get(name); doubted {
 		if found, err := p.FindNote(ctx, post, key, since); found || err != nil {
 			return err
 		}
@@ -75,7 +77,7 @@ func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.No
 	if err != nil {
 		return p.explain(ctx, in, err)
 	}
-	p.notes.owners.put(id, name)
+	p.notes.owners.Add(id, name)
 	return nil
 }
 
@@ -109,13 +111,13 @@ func (p *Platform) writeUnder(ctx context.Context, in room, post channels.Post, 
 	return id, err
 }
 
-// FindNote implements channels.Platform. A note that this process has not tried
+// FindNote implements channels.Historian. A note that this process has not tried
 // to send is reported missing, and Say then leaves it out if it is there.
 func (p *Platform) FindNote(ctx context.Context, post channels.Post, key string, since time.Time) (bool, error) {
 	name := noteName(post, key)
-	want, known := p.notes.sent.get(name)
+	want, known := p.notes.sent.Get(name)
 	if !known {
-		p.notes.doubted.put(name, since)
+		p.notes.doubted.Add(name, since)
 		return false, nil
 	}
 	in, bot, err := p.roomAndBot(ctx, post.Channel)
@@ -129,7 +131,7 @@ func (p *Platform) FindNote(ctx context.Context, post channels.Post, key string,
 	}
 	for _, m := range messages {
 		if m.Author.ID == bot && m.gist() == want {
-			if owner, _ := p.notes.owners.getOrPut(m.ID, name); owner == name {
+			if owner := adapter.GetOrAdd(p.notes.owners, m.ID, name); owner == name {
 				return true, nil
 			}
 		}

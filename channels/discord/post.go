@@ -123,7 +123,7 @@ func (p *Platform) EditCard(ctx context.Context, post channels.Post, card channe
 	return p.explain(ctx, in, in.orCardLost(err))
 }
 
-// Delete implements channels.Platform.
+// Delete implements channels.Historian.
 func (p *Platform) Delete(ctx context.Context, post channels.Post) error {
 	in, err := p.room(ctx, post.Channel)
 	if err != nil {
@@ -144,7 +144,7 @@ func (p *Platform) deleteMessage(ctx context.Context, channel, id string) error 
 
 var emoji = map[channels.Reaction]string{channels.Received: "👍", channels.Completed: "✅", channels.Troubled: "⚠️"}
 
-// React implements channels.Platform.
+// React implements channels.Reactor.
 func (p *Platform) React(ctx context.Context, _ channels.Post, reply channels.Spot, with channels.Reaction) error {
 	err := p.reopening(ctx, reply.In, func() error {
 		return p.api.send(ctx, http.MethodPut, discordgo.EndpointMessageReaction(reply.In, reply.ID, emoji[with], "@me"), nil)

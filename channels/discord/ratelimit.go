@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jonboulle/clockwork"
 	"golang.org/x/time/rate"
 
@@ -58,7 +59,7 @@ type limiter struct {
 	mu sync.Mutex
 	// names holds Discord's name for the bucket of each pattern. Patterns may share one.
 	names       map[string]string
-	buckets     cache[*bucket]
+	buckets     *lru.Cache[string, *bucket]
 	globalUntil time.Time
 }
 
@@ -69,7 +70,7 @@ type bucket struct {
 }
 
 func newLimiter(clock clockwork.Clock) *limiter {
-	return &limiter{clock: clock, pace: rate.NewLimiter(pacePerSecond, paceBurst), names: map[string]string{}}
+	return &limiter{clock: clock, pace: rate.NewLimiter(pacePerSecond, paceBurst), names: map[string]string{}, buckets: adapter.NewCache[*bucket]()}
 }
 
 // wait returns once a request may go, or with RateLimited if that is far off.
@@ -97,7 +98,7 @@ func (l *limiter) take(r route) time.Duration {
 	if now.Before(l.globalUntil) {
 		return l.globalUntil.Sub(now)
 	}
-	b, known := l.buckets.get(l.key(r))
+	b, known := l.buckets.Get(l.key(r))
 	if !known {
 		return 0
 	}
@@ -119,7 +120,7 @@ func (l *limiter) learn(r route, header http.Header, refused *refusal) {
 		l.names[r.pattern] = name
 	}
 	if remaining, err := strconv.Atoi(header.Get("X-RateLimit-Remaining")); err == nil {
-		b, _ := l.buckets.getOrPut(l.key(r), &bucket{remaining: remaining})
+		b := adapter.GetOrAdd(l.buckets, l.key(r), &bucket{remaining: remaining})
 		seconds, _ := strconv.ParseFloat(header.Get("X-RateLimit-Reset-After"), 64)
 		after := adapter.Seconds(seconds)
 		b.limit, _ = strconv.Atoi(header.Get("X-RateLimit-Limit"))
@@ -138,7 +139,7 @@ func (l *limiter) learn(r route, header http.Header, refused *refusal) {
 		l.globalUntil = until
 		return
 	}
-	b, _ := l.buckets.getOrPut(l.key(r), &bucket{})
+	b := adapter.GetOrAdd(l.buckets, l.key(r), &bucket{})
 	b.remaining, b.reset = 0, until
 }
 

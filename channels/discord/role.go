@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/bwmarrin/discordgo"
+
+	"messrelay/channels/internal/adapter"
 )
 
 // role has the tags that discordgo's type lacks.
@@ -20,10 +22,10 @@ type role struct {
 
 // role is zero if it cannot be looked up.
 func (p *Platform) role(ctx context.Context, guild, id string) role {
-	found, known := p.knownRoles.get(id)
+	found, known := p.knownRoles.Get(id)
 	if !known && guild != "" {
 		if _, err := p.roles(ctx, guild); err == nil {
-			found, _ = p.knownRoles.getOrPut(id, role{})
+			found = adapter.GetOrAdd(p.knownRoles, id, role{})
 		}
 	}
 	return found
@@ -32,7 +34,7 @@ func (p *Platform) role(ctx context.Context, guild, id string) role {
 func (p *Platform) roles(ctx context.Context, guild string) ([]role, error) {
 	roles, err := get[[]role](ctx, p.api, discordgo.EndpointGuildRoles(guild))
 	for _, r := range roles {
-		p.knownRoles.put(r.ID, r)
+		p.knownRoles.Add(r.ID, r)
 	}
 	return roles, err
 }

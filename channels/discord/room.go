@@ -72,7 +72,7 @@ func (r room) post(card string) channels.Post {
 // room costs a call only the first time, and not then if Check or the gateway
 // has already told of it.
 func (p *Platform) room(ctx context.Context, id string) (room, error) {
-	if known, ok := p.rooms.get(id); ok {
+	if known, ok := p.rooms.Get(id); ok {
 		return known, nil
 	}
 	channel, err := p.channel(ctx, id)
@@ -94,7 +94,7 @@ func (p *Platform) remember(c *discordgo.Channel) room {
 	if len(c.Recipients) > 0 {
 		r.partner = personOf(*c.Recipients[0], nil).Name
 	}
-	p.rooms.put(r.id, r)
+	p.rooms.Add(r.id, r)
 	return r
 }
 

@@ -26,7 +26,7 @@ func (p *Platform) rootOf(ctx context.Context, in room, bot string, m message) (
 	}
 	// A thread has the ID of the message that it grew from. The bot opens threads only
 	// under its own cards, but a person may open one there too.
-	byBot, known := p.underBot.get(in.id)
+	byBot, known := p.underBot.Get(in.id)
 	if known || in.owner == bot {
 		return root{in.id, byBot || in.owner == bot}, nil
 	}
@@ -34,7 +34,7 @@ func (p *Platform) rootOf(ctx context.Context, in room, bot string, m message) (
 	if err != nil && channels.MayMend(err) {
 		return root{}, err
 	}
-	p.underBot.put(in.id, first.Author.ID == bot)
+	p.underBot.Add(in.id, first.Author.ID == bot)
 	return root{in.id, first.Author.ID == bot}, nil
 }
 

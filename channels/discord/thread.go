@@ -20,7 +20,7 @@ func newThread(name string) threadStart {
 	return threadStart{Name: label(name, maxThreadName, "Request"), IdleMinutes: week}
 }
 
-// OpenThread implements channels.Platform.
+// OpenThread implements channels.Threader.
 func (p *Platform) OpenThread(ctx context.Context, post channels.Post, name string) (channels.Post, error) {
 	in, err := p.room(ctx, post.Channel)
 	if err != nil {
@@ -35,8 +35,8 @@ func (p *Platform) OpenThread(ctx context.Context, post channels.Post, name stri
 	switch {
 	case err == nil, hasCode(err, codeThreadExists):
 		opened.Thread = post.ID
-		p.underBot.put(post.ID, true)
-		p.rooms.put(post.ID, room{
+		p.underBot.Add(post.ID, true)
+		p.rooms.Add(post.ID, room{
 			id: post.ID, name: start.Name, kind: discordgo.ChannelTypeGuildPublicThread, guild: in.guild, parent: in.id,
 		})
 	case hasCode(err, codeUnknownMessage):

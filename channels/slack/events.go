@@ -124,7 +124,7 @@ func (s *session) onDeletion(ctx context.Context, e event) error {
 		return nil
 	}
 	for _, f := range gone.Files {
-		s.untranscribed.forget(f.ID)
+		s.untranscribed.Remove(f.ID)
 	}
 	// The thread may be empty now.
 	s.sawPerson(gone.User, spot{channel: e.Channel})
@@ -139,7 +139,7 @@ func (s *session) onMessage(ctx context.Context, e event) error {
 	}
 	under := spot{e.Channel, m.root()}
 	s.sawPerson(m.User, under)
-	if card, ok := s.pointers.get(under.String()); ok {
+	if card, ok := s.pointers.Get(under.String()); ok {
 		under.thread = card
 	}
 	if under.thread == "" && isDirect(e.Channel) {

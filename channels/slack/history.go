@@ -120,11 +120,11 @@ type reading struct {
 // A channel comes newest first, so it is then seen as it was at the first page.
 func (p *Platform) readAll(ctx context.Context, in spot, from string) ([]message, error) {
 	key := in.String() + " " + from
-	earlier, _ := p.unfinished.get(key)
-	p.unfinished.forget(key)
+	earlier, _ := recall(p.opts.Clock, p.unfinished, readingLife, key)
+	p.unfinished.Remove(key)
 	read, err := p.readOn(ctx, in, from, earlier)
 	if read.cursor != "" && channels.Classify(err).Kind == channels.RateLimited {
-		p.unfinished.add(key, read)
+		p.unfinished.Add(key, dated[reading]{read, p.opts.Clock.Now()})
 	}
 	return slices.SortedFunc(slices.Values(read.messages), oldestFirst), err
 }

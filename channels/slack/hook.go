@@ -19,10 +19,7 @@ import (
 )
 
 const (
-	maxHookBody = 1 << 20
-	// replayWindow is how long a signature stays good: its time may be five
-	// minutes off either way.
-	replayWindow = 10 * time.Minute
+	maxHookBody  = 1 << 20
 	catchUpEvery = 15 * time.Minute
 )
 
@@ -65,7 +62,7 @@ func (p *Platform) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	// Hex digits verify in either case.
 	signature := strings.ToLower(r.Header.Get("X-Slack-Signature"))
-	if !p.signatures.add(signature, struct{}{}) {
+	if repeat, _ := p.signatures.ContainsOrAdd(signature, struct{}{}); repeat {
 		http.Error(w, "this request has been seen before", http.StatusConflict)
 		return
 	}
@@ -74,7 +71,7 @@ func (p *Platform) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case !taken:
 		// Slack's first retry can come within the second, and so be signed alike.
-		p.signatures.forget(signature)
+		p.signatures.Remove(signature)
 		http.Error(w, "the relay cannot take this now", http.StatusServiceUnavailable)
 	case answer != nil:
 		w.Header().Set("Content-Type", "application/json")

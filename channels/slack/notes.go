@@ -47,14 +47,20 @@ func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.No
 	if err != nil {
 		return p.classify("write in a thread of Slack channel "+at.channel, err)
 	}
-	p.sent.forget(filesKey)
-	p.sent.forget(textKey)
+	p.sent.Remove(filesKey)
+	p.sent.Remove(textKey)
 	return nil
 }
 
 // once runs a step of a note, unless an earlier attempt finished it.
 func (p *Platform) once(key string, step func() error) error {
-	_, err := p.sent.load(key, func() (struct{}, error) { return struct{}{}, step() })
+	if p.sent.Contains(key) {
+		return nil
+	}
+	err := step()
+	if err == nil {
+		p.sent.Add(key, struct{}{})
+	}
 	return err
 }
 
@@ -71,7 +77,7 @@ func (p *Platform) point(ctx context.Context, card channels.Post, note channels.
 	}
 	ts, err := p.send(ctx, spot{channel: card.Channel}, renderPointer(note, self.locate(card)))
 	if err == nil {
-		p.pointers.add(spot{card.Channel, ts}.String(), card.ID)
+		p.pointers.Add(spot{card.Channel, ts}.String(), card.ID)
 	}
 	return err
 }
@@ -79,22 +85,24 @@ func (p *Platform) point(ctx context.Context, card channels.Post, note channels.
 // notePointer learns from history of a pointer that an earlier run posted.
 func (p *Platform) notePointer(channel string, m message) {
 	if self := p.self.Load(); self != nil && m.is(pointerMark, self) {
-		p.pointers.add(spot{channel, m.TS}.String(), m.Metadata.Payload.Card)
+		p.pointers.Add(spot{channel, m.TS}.String(), m.Metadata.Payload.Card)
 	}
 }
 
 // sawPerson notes where someone is. A thread that they wrote or clicked in is not empty.
-func (p *Platform) sawPerson(user string, at spot) { p.present.set(at.channel+" "+user, at) }
+func (p *Platform) sawPerson(user string, at spot) {
+	p.present.Add(at.channel+" "+user, dated[spot]{at, p.opts.Clock.Now()})
+}
 
 // sayPrivately shows a note to its one person, if they are sure to see it. Slack shows an
 // ephemeral message only to someone who is online, and none in an empty thread.
 func (p *Platform) sayPrivately(ctx context.Context, at spot, note channels.Note) (shown bool, err error) {
-	seen, present := p.present.get(at.channel + " " + note.OnlyFor)
+	seen, present := recall(p.opts.Clock, p.present, presenceLife, at.channel+" "+note.OnlyFor)
 	// A direct conversation is private already, and files cannot be ephemeral.
 	if !present || isDirect(at.channel) || len(note.Files) > 0 {
 		return false, nil
 	}
-	if card, _ := p.pointers.get(seen.String()); seen != at && card != at.thread {
+	if card, _ := p.pointers.Get(seen.String()); seen != at && card != at.thread {
 		seen.thread = ""
 	}
 	err = p.whisper(ctx, seen, note.OnlyFor, note)

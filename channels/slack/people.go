@@ -70,7 +70,7 @@ type profile struct {
 }
 
 func (p *Platform) profile(ctx context.Context, id string) (profile, error) {
-	return p.profiles.load(id, func() (profile, error) {
+	return recallOr(p.opts.Clock, p.profiles, profileLife, id, func() (profile, error) {
 		user, err := p.api.GetUserInfoContext(ctx, id)
 		if err != nil {
 			return profile{}, err
@@ -109,7 +109,7 @@ func (p *Platform) isHuman(ctx context.Context, user string) (bool, error) {
 
 // InGroup reports whether a person is in a user group, as of a minute ago at most.
 func (p *Platform) InGroup(ctx context.Context, _ string, who channels.Person, group string) (bool, error) {
-	members, err := p.groups.load(group, func() ([]string, error) {
+	members, err := recallOr(p.opts.Clock, p.groups, membersLife, group, func() ([]string, error) {
 		return p.api.GetUserGroupMembersContext(ctx, group)
 	})
 	return slices.Contains(members, who.ID), p.failed("read Slack user group "+group, err)
@@ -117,7 +117,7 @@ func (p *Platform) InGroup(ctx context.Context, _ string, who channels.Person, g
 
 // IsMember reports whether a person is in a channel, as of a minute ago at most.
 func (p *Platform) IsMember(ctx context.Context, channel, user string) (bool, error) {
-	members, err := p.members.load(channel, func() (all []string, err error) {
+	members, err := recallOr(p.opts.Clock, p.members, membersLife, channel, func() (all []string, err error) {
 		for page := (api.GetUsersInConversationParameters{ChannelID: channel, Limit: 1000}); ; {
 			var some []string
 			some, page.Cursor, err = p.api.GetUsersInConversationContext(ctx, &page)

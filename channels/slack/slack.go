@@ -14,12 +14,13 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
-	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jonboulle/clockwork"
 	api "github.com/slack-go/slack"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 	"messrelay/internal/secret"
 )
 
@@ -49,23 +50,27 @@ type Platform struct {
 	self    atomic.Pointer[identity]
 	running atomic.Pointer[session]
 
-	profiles   *memo[profile]
-	groups     *memo[[]string]
-	members    *memo[[]string]
-	signatures *memo[struct{}]
-	unfinished *memo[reading]
+	profiles   *lru.Cache[string, dated[profile]]
+	groups     *lru.Cache[string, dated[[]string]]
+	members    *lru.Cache[string, dated[[]string]]
+	signatures *lru.Cache[string, struct{}]
+	unfinished *lru.Cache[string, dated[reading]]
 	// sent holds the finished steps of notes that take several, so that a retry repeats none.
-	sent *memo[struct{}]
+	sent *lru.Cache[string, struct{}]
 	// present holds where in a channel each person has just written or clicked.
-	present *memo[spot]
+	present *lru.Cache[string, dated[spot]]
 	// pointers holds the card that each pointer leads to.
-	pointers *memo[string]
+	pointers *lru.Cache[string, string]
 	// untranscribed holds, by file, the messages whose recordings Slack is still transcribing.
-	untranscribed *memo[recording]
+	untranscribed *lru.Cache[string, recording]
 }
 
 var (
-	_ channels.Platform     = (*Platform)(nil)
+	_ channels.Connection   = (*Platform)(nil)
+	_ channels.Historian    = (*Platform)(nil)
+	_ channels.Threader     = (*Platform)(nil)
+	_ channels.Reactor      = (*Platform)(nil)
+	_ channels.Grouper      = (*Platform)(nil)
 	_ channels.Inspector    = (*Platform)(nil)
 	_ channels.Locator      = (*Platform)(nil)
 	_ channels.ChangeReader = (*Platform)(nil)
@@ -110,15 +115,15 @@ func New(opts Options) (*Platform, error) {
 			api.OptionAppLevelToken(opts.AppToken.Reveal()),
 			api.OptionAPIURL(base.String()),
 			api.OptionHTTPClient(client)),
-		profiles:      newMemo[profile](opts.Clock, time.Hour),
-		groups:        newMemo[[]string](opts.Clock, time.Minute),
-		members:       newMemo[[]string](opts.Clock, time.Minute),
-		signatures:    newMemo[struct{}](opts.Clock, replayWindow),
-		unfinished:    newMemo[reading](opts.Clock, 5*time.Minute),
-		sent:          newMemo[struct{}](opts.Clock, time.Hour),
-		present:       newMemo[spot](opts.Clock, 5*time.Minute),
-		pointers:      newMemo[string](opts.Clock, 30*24*time.Hour),
-		untranscribed: newMemo[recording](opts.Clock, time.Hour),
+		profiles:      adapter.NewCache[dated[profile]](),
+		groups:        adapter.NewCache[dated[[]string]](),
+		members:       adapter.NewCache[dated[[]string]](),
+		signatures:    adapter.NewCache[struct{}](),
+		unfinished:    adapter.NewCache[dated[reading]](),
+		sent:          adapter.NewCache[struct{}](),
+		present:       adapter.NewCache[dated[spot]](),
+		pointers:      adapter.NewCache[string](),
+		untranscribed: adapter.NewCache[recording](),
 	}, nil
 }
 

@@ -63,16 +63,16 @@ type recording struct {
 func (s *session) awaitTranscripts(under spot, m message) {
 	for _, f := range m.Files {
 		if f.Transcription.pending() {
-			s.untranscribed.set(f.ID, recording{under, m})
+			s.untranscribed.Add(f.ID, recording{under, m})
 		} else {
-			s.untranscribed.forget(f.ID)
+			s.untranscribed.Remove(f.ID)
 		}
 	}
 }
 
 // onFileChange passes on a transcript that came after its message, as an edit.
 func (s *session) onFileChange(ctx context.Context, id string) error {
-	r, awaited := s.untranscribed.get(id)
+	r, awaited := s.untranscribed.Get(id)
 	if !awaited {
 		return nil
 	}

@@ -16,7 +16,6 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/jonboulle/clockwork"
 
@@ -30,8 +29,8 @@ type Options struct {
 	// Format is "json", which is the default, "discord", "slack" or "ntfy".
 	Format  string
 	Headers map[string]secret.Text
-	// Discord and Slack are required by the formats of those names.
-	Discord, Slack Layout
+	// Layout is required by a chat's format.
+	Layout Layout
 
 	// These are for JSON. Secret signs it, Method is POST unless given, and
 	// NewOnly leaves out all that follows a request's first event.
@@ -79,9 +78,9 @@ func New(o Options) (*Platform, error) {
 		key, err := signingKey(o.Secret)
 		return &Platform{format: &robot{c, key, cmp.Or(o.Method, http.MethodPost), o.NewOnly}, repeatable: true}, err
 	case "discord":
-		return &Platform{format: &discordHook{chatHook: chatHook{c, o.Discord}}}, nil
+		return &Platform{format: &discordHook{chatHook: chatHook{c, o.Layout}}}, nil
 	case "slack":
-		return &Platform{format: slackHook{chatHook{c, o.Slack}}}, nil
+		return &Platform{format: slackHook{chatHook{c, o.Layout}}}, nil
 	case "ntfy":
 		hook, err := newNtfy(c)
 		return &Platform{format: hook}, err
@@ -151,44 +150,7 @@ func (*Platform) Run(ctx context.Context, _ channels.Handler) error {
 	return nil
 }
 
-var errOneWay = &channels.Error{Kind: channels.NoHistory, Message: "nothing can be read back from a webhook"}
-
-// FindCards fails: a webhook has no history.
-func (*Platform) FindCards(context.Context, string, time.Time) ([]channels.Found, error) {
-	return nil, errOneWay
-}
-
-// FindNote fails: a webhook has no history.
-func (*Platform) FindNote(context.Context, channels.Post, string, time.Time) (bool, error) {
-	return false, errOneWay
-}
-
 // Download fails: nobody sends files through a webhook.
 func (*Platform) Download(context.Context, channels.File) (io.ReadCloser, error) {
-	return nil, errOneWay
-}
-
-// History is empty: nobody replies through a webhook.
-func (*Platform) History(_ context.Context, _ channels.Post, cursor string) ([]channels.Reply, string, error) {
-	return nil, cursor, nil
-}
-
-// InGroup is false: a webhook knows no people.
-func (*Platform) InGroup(context.Context, string, channels.Person, string) (bool, error) {
-	return false, nil
-}
-
-// OpenThread leaves the post as it is.
-func (*Platform) OpenThread(_ context.Context, post channels.Post, _ string) (channels.Post, error) {
-	return post, nil
-}
-
-// React has no reply to mark.
-func (*Platform) React(context.Context, channels.Post, channels.Spot, channels.Reaction) error {
-	return nil
-}
-
-// Delete fails: what a webhook has sent stays.
-func (*Platform) Delete(context.Context, channels.Post) error {
-	return &channels.Error{Kind: channels.Rejected, Message: "a webhook's card cannot be taken back"}
+	return nil, &channels.Error{Kind: channels.Rejected, Message: "nothing can be read back from a webhook"}
 }

@@ -67,8 +67,10 @@ func (r *receiver) next() (received, map[string]any) {
 func open(t *testing.T, address string, o Options) *Platform {
 	t.Helper()
 	o.URL = secret.New(address)
-	o.Discord = Layout{Limits: discord.Limits(), Body: discord.WebhookBody, UserAgent: discord.WebhookUserAgent}
-	o.Slack = Layout{Limits: slack.Limits(), Body: slack.WebhookBody}
+	o.Layout = Layout{Limits: discord.Limits(), Body: discord.WebhookBody, UserAgent: discord.WebhookUserAgent}
+	if o.Format == "slack" {
+		o.Layout = Layout{Limits: slack.Limits(), Body: slack.WebhookBody}
+	}
 	p, err := New(o)
 	if err != nil {
 		t.Fatal(err)

@@ -12,6 +12,7 @@ import (
 	"messrelay/internal/drivers"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/admin"
 )
 
 // Identify tries a connection's tokens.
@@ -104,7 +105,7 @@ func (e *exam) checkWebhook(subject string, w config.Webhook) {
 // checkRouting tries the plainest request there is.
 func (e *exam) checkRouting(name string, tenant config.Tenant, agent string) {
 	report := e.about("routing", e.within(name, ""))
-	plain := relay.Explain(tenant, relay.Trial{Agent: agent, Priority: mess.Normal, At: time.Now()})
+	plain := admin.Explain(tenant, admin.Trial{Agent: agent, Priority: mess.Normal, At: time.Now()})
 	report.sayIfNew(Warning, plain.Warnings...)
 	if len(plain.Cards) == 0 && hasChat(tenant) {
 		report.warn("a request of normal priority that requires nothing gets no card, and waits in the web inbox; add a route without a match, and try it with `mess-relay route`")

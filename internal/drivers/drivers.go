@@ -36,6 +36,6 @@ func OpenWebhook(w config.Webhook, clock clockwork.Clock) (channels.OneWay, erro
 	layout := webhook.Layout{Limits: d.Limits, Body: d.Webhook.Body, UserAgent: d.Webhook.UserAgent}
 	return webhook.New(webhook.Options{
 		URL: w.URL, Format: d.Name, Headers: w.Headers, Secret: w.Secret, Method: w.Method, NewOnly: w.NewOnly,
-		Foreign: w.Foreign, Allowed: w.Allowed, Clock: clock, Discord: layout, Slack: layout,
+		Foreign: w.Foreign, Allowed: w.Allowed, Clock: clock, Layout: layout,
 	})
 }

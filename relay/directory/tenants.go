@@ -90,6 +90,9 @@ func (d *Directory) Create(ctx context.Context, def Definition) (Entry, error) {
 
 // Update replaces all of a stored tenant's settings.
 func (d *Directory) Update(ctx context.Context, def Definition) (Entry, error) {
+	if strings.TrimSpace(def.Settings) == "" {
+		return Entry{}, mess.Refuse(mess.Invalid, "the settings are missing; to have none, give {}")
+	}
 	return d.put(ctx, def, d.mustBeStored)
 }
 

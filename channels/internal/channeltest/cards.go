@@ -21,7 +21,7 @@ func cardIsPostedAndEdited(f *fixture) {
 		f.Error("the post has no URL")
 	}
 
-	again, err := f.platform.OpenThread(f.ctx, post, card.Title)
+	again, err := channels.ThreadsOf(f.platform).OpenThread(f.ctx, post, card.Title)
 	f.must(err)
 	equal(f, "the post after a second OpenThread", again, post)
 
@@ -62,11 +62,11 @@ func deletedCardIsLost(f *fixture) {
 	f.chat.Delete(shown)
 	equal(f, "deletion", next(f, f.relay.Deletions), Deletion{channels.Origin{Channel: f.channel}, post.ID})
 	f.fails(f.platform.EditCard(f.ctx, post, card), channels.CardLost)
-	f.must(f.platform.Delete(f.ctx, post))
+	f.must(f.history.Delete(f.ctx, post))
 
 	again, _ := f.post(card)
 	equal(f, "cards after posting again", len(f.chat.Messages(f.channel)), 1)
-	f.must(f.platform.Delete(f.ctx, again))
+	f.must(f.history.Delete(f.ctx, again))
 	equal(f, "cards after Delete", len(f.chat.Messages(f.channel)), 0)
 }
 
@@ -75,7 +75,7 @@ func cardsAreFound(f *fixture) {
 	f.say(first, channels.Note{Key: "note1", Text: "Finished?", Card: "card1", Buttons: sampleCard("").Buttons})
 	second, _ := f.post(sampleCard("card2"))
 
-	found, err := f.platform.FindCards(f.ctx, f.channel, longAgo())
+	found, err := f.history.FindCards(f.ctx, f.channel, longAgo())
 	f.must(err)
 	var got [][3]string
 	for _, card := range found {
@@ -83,7 +83,7 @@ func cardsAreFound(f *fixture) {
 	}
 	equal(f, "cards", got, [][3]string{{"card1", f.channel, first.ID}, {"card2", f.channel, second.ID}})
 
-	found, err = f.platform.FindCards(f.ctx, f.channel, time.Now().Add(time.Hour))
+	found, err = f.history.FindCards(f.ctx, f.channel, time.Now().Add(time.Hour))
 	f.must(err)
 	equal(f, "cards from the future", len(found), 0)
 }
@@ -95,10 +95,14 @@ func notesStandUnderTheCard(f *fixture) {
 		Mentions: []channels.Mention{{Kind: channels.MentionUser, ID: f.ana.ID}},
 	})
 	equal(f, "pings", f.under(card, "The left one").Pings, []string{f.ana.ID})
-	equal(f, "top-level messages", len(f.chat.Messages(f.channel)), 1)
-
+	if offers[channels.Threader](f.platform) {
+		equal(f, "top-level messages", len(f.chat.Messages(f.channel)), 1)
+	}
+	if f.history == nil {
+		return
+	}
 	for key, want := range map[string]bool{"note1": true, "note2": false} {
-		found, err := f.platform.FindNote(f.ctx, post, key, longAgo())
+		found, err := f.history.FindNote(f.ctx, post, key, longAgo())
 		f.must(err)
 		equal(f, "found "+key, found, want)
 	}

@@ -1,5 +1,6 @@
 // Package channeltest is the contract suite that every chat adapter passes. It
-// knows a platform only as the relay and the people in the chat do.
+// knows a platform only as the relay and the people in the chat do, and tests an
+// optional ability only where the adapter has it.
 package channeltest
 
 import (
@@ -23,35 +24,32 @@ func Run(t *testing.T, start func(t *testing.T) (sim.Chat, channels.Platform)) {
 // RunWithoutSocket is Run for an adapter that gets its events as HTTP requests,
 // and so cannot see that it was cut off.
 func RunWithoutSocket(t *testing.T, start func(t *testing.T) (sim.Chat, channels.Platform)) {
+	run := func(name string, test func(*fixture)) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(newFixture(t, start))
+		})
+	}
 	for name, test := range map[string]func(*fixture){
-		"a card is posted and edited in place":     cardIsPostedAndEdited,
-		"a card pings whom it names once":          cardPingsOnce,
-		"a blank card is accepted":                 blankCardIsAccepted,
-		"a deleted card is lost and can be redone": deletedCardIsLost,
-		"cards are found by key":                   cardsAreFound,
-		"notes stand under the card":               notesStandUnderTheCard,
-		"a note for one person pings nobody else":  noteForOnePerson,
-		"files are uploaded":                       filesAreUploaded,
+		"a card is posted and edited in place":    cardIsPostedAndEdited,
+		"a card pings whom it names once":         cardPingsOnce,
+		"a blank card is accepted":                blankCardIsAccepted,
+		"notes stand under the card":              notesStandUnderTheCard,
+		"a note for one person pings nobody else": noteForOnePerson,
+		"files are uploaded":                      filesAreUploaded,
 
-		"replies arrive in order as typed":           repliesArriveAsTyped,
-		"a photo needs no caption":                   photoNeedsNoCaption,
-		"an edit is marked":                          editIsMarked,
-		"a repeated event keeps its ID":              repeatKeepsItsID,
-		"replies get reactions":                      repliesGetReactions,
-		"history goes on from its cursor":            historyGoesOnFromCursor,
-		"a direct message is a destination":          directMessagesWork,
-		"a mention of the bot is heard and answered": mentionIsHeardAndAnswered,
-		"a thumb is heard, and stays to be read":     thumbsAreHeard,
-		"a deleted reply is reported":                deletedReplyIsReported,
-		"changes name what people wrote in a gap":    changesNameWhatPeopleWrote,
-		"wiping leaves the card and people's words":  wipingLeavesTheCard,
-		"a click gets a private notice":              clickGetsNotice,
-		"a menu entry is a click":                    menuEntryIsAClick,
-		"a note's button acts on its card":           noteButtonActsOnCard,
-		"a form brings text and files":               formBringsTextAndFiles,
-		"a failed click is explained":                failedClickIsExplained,
-		"a slow reply holds up no click":             slowReplyHoldsUpNoClick,
-		"the slash command lists what is open":       commandLists,
+		"replies arrive in order as typed":     repliesArriveAsTyped,
+		"a photo needs no caption":             photoNeedsNoCaption,
+		"an edit is marked":                    editIsMarked,
+		"a repeated event keeps its ID":        repeatKeepsItsID,
+		"a direct message is a destination":    directMessagesWork,
+		"a click gets a private notice":        clickGetsNotice,
+		"a menu entry is a click":              menuEntryIsAClick,
+		"a note's button acts on its card":     noteButtonActsOnCard,
+		"a form brings text and files":         formBringsTextAndFiles,
+		"a failed click is explained":          failedClickIsExplained,
+		"a slow reply holds up no click":       slowReplyHoldsUpNoClick,
+		"the slash command lists what is open": commandLists,
 
 		"an abandoned post is uncertain":   abandonedPostIsUncertain,
 		"lost access is broken till given": lostAccessIsBroken,
@@ -61,15 +59,32 @@ func RunWithoutSocket(t *testing.T, start func(t *testing.T) (sim.Chat, channels
 		"markup is shown as typed":        markupIsShownAsTyped,
 		"no text is rejected or let live": noTextIsRejectedOrLive,
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(newFixture(t, start))
-		})
+		run(name, test)
+	}
+
+	_, platform := start(t)
+	for _, optional := range []struct {
+		name  string
+		needs func(channels.Platform) bool
+		test  func(*fixture)
+	}{
+		{"a deleted card is lost and can be redone", offers[channels.Historian], deletedCardIsLost},
+		{"cards are found by key", offers[channels.Historian], cardsAreFound},
+		{"history goes on from its cursor", offers[channels.Historian], historyGoesOnFromCursor},
+		{"a deleted reply is reported", offers[channels.Historian], deletedReplyIsReported},
+		{"replies get reactions", offers[channels.Reactor], repliesGetReactions},
+		{"a mention of the bot is heard and answered", offers[channels.Teller], mentionIsHeardAndAnswered},
+		{"a thumb is heard, and stays to be read", offers[channels.ThumbReader], thumbsAreHeard},
+		{"changes name what people wrote in a gap", offers[channels.ChangeReader], changesNameWhatPeopleWrote},
+		{"wiping leaves the card and people's words", offers[channels.Wiper], wipingLeavesTheCard},
+	} {
+		if optional.needs(platform) {
+			run(optional.name, optional.test)
+		}
 	}
 	for _, row := range failures() {
-		t.Run(row.name, func(t *testing.T) {
-			t.Parallel()
-			row.test(newFixture(t, start))
-		})
+		if row.needs == nil || row.needs(platform) {
+			run(row.name, row.test)
+		}
 	}
 }

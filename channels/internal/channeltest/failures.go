@@ -12,7 +12,9 @@ import (
 // operation is a call that can be made to go wrong.
 type operation struct {
 	call sim.Call
-	do   func(*fixture, channels.Post, channels.Reply) error
+	// needs is nil for a call that every platform has.
+	needs func(channels.Platform) bool
+	do    func(*fixture, channels.Post, channels.Reply) error
 	// found looks for what the call created. It is nil for a call that does no
 	// harm when it is repeated.
 	found func(*fixture, channels.Post) bool
@@ -26,7 +28,7 @@ var operations = []operation{
 			return err
 		},
 		found: func(f *fixture, _ channels.Post) bool {
-			cards, err := f.platform.FindCards(f.ctx, f.channel, longAgo())
+			cards, err := f.history.FindCards(f.ctx, f.channel, longAgo())
 			f.must(err)
 			return len(cards) == 2 && cards[1].Key == "card2"
 		},
@@ -37,7 +39,7 @@ var operations = []operation{
 			return f.platform.Say(f.ctx, post, channels.Note{Key: "note1", Text: "The left one"})
 		},
 		found: func(f *fixture, post channels.Post) bool {
-			found, err := f.platform.FindNote(f.ctx, post, "note1", longAgo())
+			found, err := f.history.FindNote(f.ctx, post, "note1", longAgo())
 			f.must(err)
 			return found
 		},
@@ -45,11 +47,11 @@ var operations = []operation{
 	{call: sim.EditCard, do: func(f *fixture, post channels.Post, _ channels.Reply) error {
 		return f.platform.EditCard(f.ctx, post, sampleCard("card1"))
 	}},
-	{call: sim.React, do: func(f *fixture, post channels.Post, reply channels.Reply) error {
-		return f.platform.React(f.ctx, post, reply.Spot, channels.Received)
+	{call: sim.React, needs: offers[channels.Reactor], do: func(f *fixture, post channels.Post, reply channels.Reply) error {
+		return channels.ReactionsOf(f.platform).React(f.ctx, post, reply.Spot, channels.Received)
 	}},
-	{call: sim.ReadBack, do: func(f *fixture, post channels.Post, _ channels.Reply) error {
-		_, _, err := f.platform.History(f.ctx, post, "")
+	{call: sim.ReadBack, needs: offers[channels.Historian], do: func(f *fixture, post channels.Post, _ channels.Reply) error {
+		_, _, err := f.history.History(f.ctx, post, "")
 		return err
 	}},
 	{call: sim.Download, do: func(f *fixture, _ channels.Post, reply channels.Reply) error {
@@ -99,7 +101,9 @@ func (row failure) test(f *fixture) {
 		f.deliver(func() error { return row.do(f, post, reply) })
 	default:
 		f.fails(err, channels.Uncertain)
-		equal(f, "found afterwards", row.found(f, post), row.effect == sim.LostAnswer)
+		if f.history != nil {
+			equal(f, "found afterwards", row.found(f, post), row.effect == sim.LostAnswer)
+		}
 	}
 }
 
@@ -107,11 +111,14 @@ func (row failure) test(f *fixture) {
 func (f *fixture) answeredCard() (channels.Post, channels.Reply) {
 	f.Helper()
 	post, card := f.post(sampleCard("card1"))
+	if f.history == nil {
+		f.connect()
+	}
 	f.chat.Reply(f.ana, card, "Closed", photo())
-	replies, _, err := f.platform.History(f.ctx, post, "")
-	f.must(err)
-	equal(f, "history", textsOf(replies), []string{"Closed"})
-	return post, replies[0]
+	if f.history == nil {
+		return post, next(f, f.relay.Replies)
+	}
+	return post, f.historyIs(post, "Closed")[0]
 }
 
 func abandonedPostIsUncertain(f *fixture) {

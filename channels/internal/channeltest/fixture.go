@@ -24,9 +24,11 @@ type fixture struct {
 	ctx      context.Context
 	chat     sim.Chat
 	platform channels.Platform
-	relay    *Recorder
-	channel  string
-	ana      sim.Person
+	// history is nil for a platform that has none.
+	history channels.Historian
+	relay   *Recorder
+	channel string
+	ana     sim.Person
 }
 
 func newFixture(t *testing.T, start func(*testing.T) (sim.Chat, channels.Platform)) *fixture {
@@ -39,10 +41,29 @@ func newFixture(t *testing.T, start func(*testing.T) (sim.Chat, channels.Platfor
 		}
 	})
 	f := &fixture{T: t, ctx: ctx, chat: chat, platform: platform, relay: NewRecorder(), ana: chat.AddPerson("Ana")}
+	f.history, _ = platform.(channels.Historian)
 	place, err := platform.Check(ctx, channels.Address{Channel: chat.Channel()})
 	f.must(err)
 	f.channel = place.Channel
 	return f
+}
+
+// offers reports whether the platform has an optional ability.
+func offers[Ability any](p channels.Platform) bool {
+	_, able := p.(Ability)
+	return able
+}
+
+// historyIs checks the texts of a card's replies. It returns them, or nil if there is no history.
+func (f *fixture) historyIs(post channels.Post, texts ...string) []channels.Reply {
+	f.Helper()
+	if f.history == nil {
+		return nil
+	}
+	past, _, err := f.history.History(f.ctx, post, "")
+	f.must(err)
+	equal(f, "history", textsOf(past), texts)
+	return past
 }
 
 // connect runs the platform until the test ends.
@@ -85,7 +106,7 @@ func (f *fixture) post(card channels.Card) (channels.Post, sim.Message) {
 		return err
 	})
 	f.deliver(func() error {
-		opened, err := f.platform.OpenThread(f.ctx, post, card.Title)
+		opened, err := channels.ThreadsOf(f.platform).OpenThread(f.ctx, post, card.Title)
 		if err == nil {
 			post = opened
 		}

@@ -58,10 +58,9 @@ func editIsMarked(f *fixture) {
 	equal(f, "edit", []string{edit.ID, edit.Root, edit.Text}, []string{sent.ID, post.ID, "It is closed"})
 	equal(f, "marked", !edit.Edited.IsZero(), true)
 
-	past, _, err := f.platform.History(f.ctx, post, "")
-	f.must(err)
-	equal(f, "history", textsOf(past), []string{"It is closed"})
-	equal(f, "marked in history", !past[0].Edited.IsZero(), true)
+	for _, past := range f.historyIs(post, "It is closed") {
+		equal(f, "marked in history", !past.Edited.IsZero(), true)
+	}
 }
 
 func repeatKeepsItsID(f *fixture) {
@@ -82,13 +81,13 @@ func repliesGetReactions(f *fixture) {
 	sent := f.chat.Reply(f.ana, card, "It is closed")
 	spot := next(f, f.relay.Replies).Spot
 	for _, with := range []channels.Reaction{channels.Received, channels.Received, channels.Completed, channels.Troubled} {
-		f.deliver(func() error { return f.platform.React(f.ctx, post, spot, with) })
+		f.deliver(func() error { return channels.ReactionsOf(f.platform).React(f.ctx, post, spot, with) })
 	}
 	shown := strings.Join(f.under(card, "It is closed").Reactions, "")
 	equal(f, "reactions", strings.ReplaceAll(shown, "\ufe0f", ""), "👍✅⚠")
 
 	f.chat.Delete(sent)
-	f.deliver(func() error { return f.platform.React(f.ctx, post, spot, channels.Received) })
+	f.deliver(func() error { return channels.ReactionsOf(f.platform).React(f.ctx, post, spot, channels.Received) })
 }
 
 func historyGoesOnFromCursor(f *fixture) {
@@ -105,7 +104,7 @@ func historyGoesOnFromCursor(f *fixture) {
 	var cursor string
 	read := func() (replies []channels.Reply) {
 		f.deliver(func() error {
-			page, after, err := f.platform.History(f.ctx, post, cursor)
+			page, after, err := f.history.History(f.ctx, post, cursor)
 			replies, cursor = append(replies, page...), after
 			return err
 		})
@@ -140,12 +139,11 @@ func directMessagesWork(f *fixture) {
 	reply := next(f, f.relay.Replies)
 	equal(f, "root", reply.Root, post.ID)
 	equal(f, "origin", reply.Origin, direct)
-	f.must(f.platform.React(f.ctx, post, reply.Spot, channels.Received))
+	f.must(channels.ReactionsOf(f.platform).React(f.ctx, post, reply.Spot, channels.Received))
 
-	past, _, err := f.platform.History(f.ctx, post, "")
-	f.must(err)
-	equal(f, "history", textsOf(past), []string{"It is closed"})
-	equal(f, "origin in history", past[0].Origin, direct)
+	for _, past := range f.historyIs(post, "It is closed") {
+		equal(f, "origin in history", past.Origin, direct)
+	}
 
 	click, _ := f.click(card, "Claim")
 	equal(f, "origin of a click", click.Origin, direct)
@@ -168,15 +166,16 @@ func gapEndsInConnected(f *fixture) {
 	next(f, f.relay.Connections)
 	awaitStatus(true)
 
-	past, _, err := f.platform.History(f.ctx, post, "")
-	f.must(err)
-	equal(f, "history", textsOf(past), []string{"in the gap"})
+	f.historyIs(post, "in the gap")
 
 	f.await("the socket", f.chat.Connected)
 	f.chat.Reply(f.ana, card, "after the gap")
 	var heard []string
 	for !slices.Contains(heard, "after the gap") {
 		heard = append(heard, next(f, f.relay.Replies).Text)
+	}
+	if f.history == nil {
+		equal(f, "events, which alone can cover the gap", heard, []string{"in the gap", "after the gap"})
 	}
 }
 

@@ -114,20 +114,24 @@ func TestEveryRouteAnswersAsOpenAPISays(t *testing.T) {
 		if _, isJSON := d.RequestBody.Content["application/json"]; isJSON {
 			spec.check(body, append(place, "requestBody", "content", "application/json", "schema")...)
 		}
-		got := h.rest(admin, route.Method, path, body, "Mess-Connection", "one")
+		token, base := admin, exchanges+"home"
+		if route.SpansTenants() {
+			token, base = h.daemon().OwnerToken, "/api/v1"
+		}
+		got := h.http(token, route.Method, base+path, body, "Mess-Connection", "one")
 		status, kind := strconv.Itoa(got.status), got.header.Get("Content-Type")
 		if _, listed := d.Responses[status].Content[kind]; !listed {
 			t.Errorf("%s: %s with %s is not documented:\n%s", route.Pattern(), status, kind, got.body)
 		} else if kind == "application/json" {
 			spec.check(got.body, append(place, "responses", status, "content", kind, "schema")...)
 		}
-		spec.check(h.rest("", route.Method, path, body).is(401).body, "components", "schemas", "Error")
+		spec.check(h.http("", route.Method, base+path, body).is(401).body, "components", "schemas", "Error")
 	}
 
 	for path, methods := range spec.paths {
 		for method := range methods {
 			served := func(r api.Route) bool { return r.Path == path && strings.EqualFold(r.Method, method) }
-			if method != "parameters" && !slices.ContainsFunc(api.Routes(), served) {
+			if method != "parameters" && method != "servers" && !slices.ContainsFunc(api.Routes(), served) {
 				t.Errorf("%s %s is documented and not served", method, path)
 			}
 		}

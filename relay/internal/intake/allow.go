@@ -36,7 +36,7 @@ func (d *destination) allows(ctx context.Context, who channels.Person) (bool, er
 		if a.Kind != string(channels.MentionRole) {
 			continue
 		}
-		member, err := d.at.Link.Platform.InGroup(ctx, d.at.Config.ID, who, a.ID)
+		member, err := channels.GroupsOf(d.at.Link.Platform).InGroup(ctx, d.at.Config.ID, who, a.ID)
 		switch {
 		case member:
 			return true, nil

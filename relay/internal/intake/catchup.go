@@ -155,7 +155,7 @@ func (d *destination) fetchHistory(ctx context.Context, ref mess.Ref, fromStart 
 	if fromStart {
 		from = ""
 	}
-	replies, cursor, readErr := d.at.Link.Platform.History(ctx, channels.Post(was.Post), from)
+	replies, cursor, readErr := channels.HistoryOf(d.at.Link.Platform).History(ctx, channels.Post(was.Post), from)
 	switch {
 	case readErr != nil && channels.Classify(readErr).Kind == channels.CardLost:
 		return false, d.cardLost(ctx, ref, was.Post.ID)

@@ -72,7 +72,7 @@ func (d *destination) checkCards(s *survey) error {
 // checkCardsIn takes records newest first.
 func (d *destination) checkCardsIn(channel string, open []store.Record) error {
 	oldest := open[len(open)-1].Thread.Created
-	found, err := d.at.Link.Platform.FindCards(d.ctx, channel, oldest.Add(-time.Minute))
+	found, err := channels.HistoryOf(d.at.Link.Platform).FindCards(d.ctx, channel, oldest.Add(-time.Minute))
 	abandoned := err != nil && channels.Classify(err).Kind == channels.Broken && d.hasMovedFrom(channel)
 	if err != nil && !abandoned {
 		return ifMendable(err)

@@ -120,7 +120,7 @@ func (q *queue) sayOnce(j *job, t mess.Thread, d store.Delivery, note channels.N
 	post, found := channels.Post(d.Post), false
 	if j.note.unconfirmed || j.resumed {
 		failure := q.try(readHistory, func(ctx context.Context) (err error) {
-			found, err = q.platform.FindNote(ctx, post, note.Key, d.Queued.Add(-clockSkew))
+			found, err = channels.HistoryOf(q.platform).FindNote(ctx, post, note.Key, d.Queued.Add(-clockSkew))
 			return err
 		})
 		switch {

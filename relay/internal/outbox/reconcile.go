@@ -68,7 +68,7 @@ func (q *queue) sleepTogether(jobs []*job, pause time.Duration) {
 func (q *queue) findCards(since time.Time) (map[string][]channels.Post, *channels.Error) {
 	cards := map[string][]channels.Post{}
 	return cards, q.try(readHistory, func(ctx context.Context) error {
-		found, err := q.platform.FindCards(ctx, q.to.Place().Channel, since.Add(-clockSkew))
+		found, err := channels.HistoryOf(q.platform).FindCards(ctx, q.to.Place().Channel, since.Add(-clockSkew))
 		for _, f := range found {
 			cards[f.Key] = append(cards[f.Key], f.Post)
 		}
@@ -106,7 +106,7 @@ func (q *queue) keepFirst(t mess.Thread, d store.Delivery, copies []channels.Pos
 		}
 	}
 	for _, double := range copies[1:] {
-		if failure := q.try(editCard, func(ctx context.Context) error { return q.platform.Delete(ctx, double) }); failure != nil {
+		if failure := q.try(editCard, func(ctx context.Context) error { return channels.HistoryOf(q.platform).Delete(ctx, double) }); failure != nil {
 			q.ledger.Log.Warn("cannot delete a doubled card", "ref", t.Ref, "destination", q.to.Name, "problem", failure.Message)
 		}
 	}

@@ -118,7 +118,7 @@ func (q *queue) perform(j *job, t mess.Thread, d store.Delivery, task store.Task
 	switch {
 	case task.Open:
 		failure := q.optional(changeThread, "open a thread", func(ctx context.Context) error {
-			opened, err := q.platform.OpenThread(ctx, post, q.to.Templates.ThreadName(t))
+			opened, err := channels.ThreadsOf(q.platform).OpenThread(ctx, post, q.to.Templates.ThreadName(t))
 			if err == nil {
 				post = opened
 			}
@@ -129,7 +129,7 @@ func (q *queue) perform(j *job, t mess.Thread, d store.Delivery, task store.Task
 		return d.Post, q.wipe(t, post, task)
 	case task.React != "":
 		return d.Post, q.optional(react, "react to a reply", func(ctx context.Context) error {
-			return q.platform.React(ctx, post, channels.Spot{ID: task.ReplyID, In: task.ReplyIn}, channels.Reaction(task.React))
+			return channels.ReactionsOf(q.platform).React(ctx, post, channels.Spot{ID: task.ReplyID, In: task.ReplyIn}, channels.Reaction(task.React))
 		})
 	}
 	for _, note := range q.notes(t, d, task) {

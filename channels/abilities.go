@@ -1,0 +1,86 @@
+package channels
+
+import (
+	"context"
+	"time"
+)
+
+// Historian is a Platform that can read back what was posted.
+//
+// Without it, a card that may have been posted stays uncertain, a note that may have been
+// is sent again, and the adapter's own events must cover a gap in the connection.
+type Historian interface {
+	// FindCards lists the bot's cards in a channel since a time, oldest first.
+	FindCards(ctx context.Context, channel string, since time.Time) ([]Found, error)
+	// Delete removes a card that was found twice. One that is already gone is no error.
+	Delete(ctx context.Context, post Post) error
+	// FindNote reports whether the note with this key stands in a conversation.
+	FindNote(ctx context.Context, post Post, key string, since time.Time) (bool, error)
+	// History returns people's replies to a card after the cursor, oldest first,
+	// and the cursor to go on from. The empty cursor is the card itself. With an
+	// error it returns the pages that it did read, so that a rate limit costs none.
+	History(ctx context.Context, post Post, cursor string) ([]Reply, string, error)
+}
+
+// Threader is a Platform that gives a card's conversation a place of its own.
+// Without it, the conversation goes on in replies to the card.
+type Threader interface {
+	// OpenThread returns the post with Thread and URL filled in as far as they can be.
+	// It may be repeated.
+	OpenThread(ctx context.Context, post Post, name string) (Post, error)
+}
+
+// Reactor is a Platform that can mark a reply. Without it, only the card shows that
+// a reply was taken.
+type Reactor interface {
+	// React may be repeated, and a deleted reply is no error.
+	React(ctx context.Context, post Post, reply Spot, with Reaction) error
+}
+
+// Grouper is a Platform with roles or user groups. Without it, nobody is in any.
+type Grouper interface {
+	InGroup(ctx context.Context, channel string, who Person, group string) (bool, error)
+}
+
+// HistoryOf returns the platform's history, or the fallback.
+func HistoryOf(p Platform) Historian { return orFallback[Historian](p, fallback{}) }
+
+// ThreadsOf returns the platform's threads, or the fallback.
+func ThreadsOf(p Platform) Threader { return orFallback[Threader](p, fallback{}) }
+
+// ReactionsOf returns the platform's reactions, or the fallback.
+func ReactionsOf(p Platform) Reactor { return orFallback[Reactor](p, fallback{}) }
+
+// GroupsOf returns the platform's groups, or the fallback.
+func GroupsOf(p Platform) Grouper { return orFallback[Grouper](p, fallback{}) }
+
+func orFallback[Ability any](p Platform, otherwise Ability) Ability {
+	if able, ok := p.(Ability); ok {
+		return able
+	}
+	return otherwise
+}
+
+type fallback struct{}
+
+var errNoHistory = &Error{Kind: NoHistory, Message: "nothing can be read back from there"}
+
+func (fallback) FindCards(context.Context, string, time.Time) ([]Found, error) {
+	return nil, errNoHistory
+}
+
+func (fallback) Delete(context.Context, Post) error { return errNoHistory }
+
+func (fallback) FindNote(context.Context, Post, string, time.Time) (bool, error) {
+	return false, errNoHistory
+}
+
+func (fallback) History(_ context.Context, _ Post, cursor string) ([]Reply, string, error) {
+	return nil, cursor, nil
+}
+
+func (fallback) OpenThread(_ context.Context, post Post, _ string) (Post, error) { return post, nil }
+
+func (fallback) React(context.Context, Post, Spot, Reaction) error { return nil }
+
+func (fallback) InGroup(context.Context, string, Person, string) (bool, error) { return false, nil }
