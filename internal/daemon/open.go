@@ -16,6 +16,7 @@ import (
 	"messrelay/internal/backup"
 	"messrelay/internal/daemon/rundir"
 	"messrelay/store"
+	"messrelay/store/bolt"
 )
 
 func storeFile(dir rundir.Dir) string { return filepath.Join(string(dir), "relay.db") }
@@ -95,7 +96,13 @@ func Restore(ctx context.Context, cfg config.Config, from io.Reader, replace boo
 			return err
 		}
 	}
-	db, err := openBackend(ctx, cfg, slog.New(slog.DiscardHandler))
+	log := slog.New(slog.DiscardHandler)
+	db, err := openBackend(ctx, cfg, log)
+	if replace && errors.Is(err, bolt.ErrDamaged) {
+		if err = bolt.SetAside(string(dir)); err == nil {
+			db, err = openBackend(ctx, cfg, log)
+		}
+	}
 	if err != nil {
 		return err
 	}
