@@ -47,14 +47,14 @@ func (p pausing) PostCard(ctx context.Context, channel string, card channels.Car
 // stoppedClock has terms that seem to go on until a commit is refused.
 type stoppedClock struct{ store.Cluster }
 
-func (c stoppedClock) Join(ctx context.Context, answer func(context.Context, []byte) []byte) (store.Term, error) {
+func (c stoppedClock) Join(ctx context.Context, answer func(context.Context, []byte) []byte) (store.Lease, error) {
 	term, err := c.Cluster.Join(ctx, answer)
 	belief, disabuse := context.WithCancel(context.Background())
 	return &believedTerm{term, belief, disabuse}, err
 }
 
 type believedTerm struct {
-	store.Term
+	store.Lease
 	belief   context.Context
 	disabuse func()
 }
@@ -62,7 +62,7 @@ type believedTerm struct {
 func (t *believedTerm) Done() <-chan struct{} { return t.belief.Done() }
 func (t *believedTerm) Err() error            { return t.belief.Err() }
 func (t *believedTerm) Value(key any) any     { return t.belief.Value(key) }
-func (t *believedTerm) Fenced() store.Store   { return believedStore{t.Term.Fenced(), t} }
+func (t *believedTerm) Fenced() store.Store   { return believedStore{t.Lease.Fenced(), t} }
 
 type believedStore struct {
 	store.Store
@@ -71,7 +71,7 @@ type believedStore struct {
 
 func (s believedStore) Commit(ctx context.Context, tenant store.Tenant, w store.Write) (store.Committed, error) {
 	committed, err := s.Store.Commit(ctx, tenant, w)
-	if err != nil && s.term.Term.Err() != nil {
+	if err != nil && s.term.Lease.Err() != nil {
 		s.term.disabuse()
 	}
 	return committed, err

@@ -80,18 +80,18 @@ func (c observedCluster) Commit(ctx context.Context, tenant store.Tenant, w stor
 	return c.observed.Commit(ctx, tenant, w)
 }
 
-// Join is a write too, and the only one that a replica tries while it has no Term.
-func (c observedCluster) Join(ctx context.Context, answer func(context.Context, []byte) []byte) (store.Term, error) {
+// Join is a write too, and the only one that a replica tries while it has no Lease.
+func (c observedCluster) Join(ctx context.Context, answer func(context.Context, []byte) []byte) (store.Lease, error) {
 	term, err := c.Cluster.Join(ctx, answer)
 	if c.observed.writes.note(err); err != nil {
 		return nil, err
 	}
-	return &observedTerm{term, c.observed.writes}, nil
+	return &observedLease{term, c.observed.writes}, nil
 }
 
-type observedTerm struct {
-	store.Term
+type observedLease struct {
+	store.Lease
 	writes *writes
 }
 
-func (t *observedTerm) Fenced() store.Store { return observedStore{t.Term.Fenced(), t.writes} }
+func (t *observedLease) Fenced() store.Store { return observedStore{t.Lease.Fenced(), t.writes} }

@@ -20,7 +20,7 @@ func TestAStoredTenantFromCreationToPurge(t *testing.T) {
 	home := w.agent()
 	waited := home.beginWait(home.ask("Feed the cat"))
 
-	contains(t, w.succeeds("tenant", "create", "Lab", "--channel", "bot=https://discord.com/channels/1/"+bench, "--json"), `"name": "lab"`, `"served": true`)
+	contains(t, w.succeeds("tenant", "create", "Lab", "--channel", "bot=https://discord.com/channels/1/"+bench, "--json"), `"name":"lab"`, `"served":true`)
 	token := strings.TrimSpace(w.succeeds("token", "create", "--tenant", "lab", "--name", "robot"))
 	remote := func() *world { return w.with("MESS_URL="+w.daemon().URL, "MESS_TOKEN="+token) }
 	robot := remote().agent()

@@ -85,7 +85,7 @@ func TestAReloadAppliesWholeOrNotAtAll(t *testing.T) {
 	for _, c := range []struct{ config, complaint string }{
 		{"listen: localhost:0\n" + firstHalf, "listen or tls needs a restart"},
 		{listen + "store: postgres://127.0.0.1:1/none\n" + firstHalf, "store needs a restart"},
-		{listen + firstHalf + "  lab: {templates: words}\n", "bad.tmpl"},
+		{listen + firstHalf + "    templates: words\n  lab: {}\n", "bad.tmpl"},
 	} {
 		w.configure(c.config)
 		w.awaitComplaint(c.complaint)
