@@ -44,7 +44,7 @@ func newDoor(t *testing.T) door {
 }
 
 // send returns a channel of the answer's lines. Without a session it speaks 2026-07-28.
-func (d door) send(agent, session, method, name, params string) <-chan string {
+func (d door) send(session, method, name, params string) <-chan string {
 	version, id := "2025-11-25", `"id": 7,`
 	if session == "" {
 		version = "2026-07-28"
@@ -54,7 +54,7 @@ func (d door) send(agent, session, method, name, params string) <-chan string {
 		id = ""
 	}
 	body := fmt.Sprintf(`{"jsonrpc": "2.0", %s "method": %q, "params": {%s}}`, id, method, params)
-	req, err := http.NewRequestWithContext(d.ctx, http.MethodPost, d.url+agent, strings.NewReader(body))
+	req, err := http.NewRequestWithContext(d.ctx, http.MethodPost, d.url+agentName, strings.NewReader(body))
 	d.must(req, err)
 	if method == "" {
 		req.Method = http.MethodGet
@@ -101,8 +101,8 @@ func httpCaller(agent string) auth.Principal {
 	return auth.Principal{Tenant: config.DefaultTenant, Actor: mess.Actor{ID: agent}, Role: mess.AgentRole}
 }
 
-func (d door) session(agent string) string {
-	id, err := d.relay.OpenClient(d.ctx, httpCaller(agent))
+func (d door) session() string {
+	id, err := d.relay.OpenClient(d.ctx, httpCaller(agentName))
 	d.must(id, err)
 	return id
 }
@@ -111,20 +111,20 @@ func TestABlockedCallSendsBytesAndOutlivesOthersCancellations(t *testing.T) {
 	for _, stateless := range []bool{true, false} {
 		d, session := newDoor(t), ""
 		if !stateless {
-			session = d.session(agentName)
+			session = d.session()
 		}
 		ref := d.ask()
-		wait := d.send(agentName, session, "tools/call", "mess_wait", fmt.Sprintf(`"name": "mess_wait", "arguments": {"ref": %q, "timeout": 3600}`, ref))
+		wait := d.send(session, "tools/call", "mess_wait", fmt.Sprintf(`"name": "mess_wait", "arguments": {"ref": %q, "timeout": 3600}`, ref))
 		for range 2 {
 			d.must(nil, d.clock.BlockUntilContext(d.ctx, 1))
 			d.clock.Advance(15 * time.Second)
 			d.until(wait, ":")
 		}
-		d.until(d.send(agentName, d.session(agentName), "notifications/cancelled", "", `"requestId": 7`), "202")
-		d.until(d.send(agentName, "", "notifications/cancelled", "", `"requestId": 7`), "202")
+		d.until(d.send(d.session(), "notifications/cancelled", "", `"requestId": 7`), "202")
+		d.until(d.send("", "notifications/cancelled", "", `"requestId": 7`), "202")
 		d.act(ref, channels.ActDone, "Shut and locked")
 		d.until(wait, `data: {"jsonrpc":"2.0","id":7,"result":{`)
-		d.until(d.send(agentName, session, "tools/call", "mess_wait", `"name": "mess_wait", "arguments": {"timeout": 0}`), "timedOut: true")
+		d.until(d.send(session, "tools/call", "mess_wait", `"name": "mess_wait", "arguments": {"timeout": 0}`), "timedOut: true")
 	}
 }
 
@@ -132,11 +132,11 @@ func TestSubscriptionsWorkOverHTTP(t *testing.T) {
 	d := newDoor(t)
 	ref := d.ask()
 	uri := fmt.Sprintf("%q", "thread://"+ref)
-	someSession := d.session(agentName)
-	older := d.send(agentName, someSession, "", "", "")
+	someSession := d.session()
+	older := d.send(someSession, "", "", "")
 	d.until(older, "200")
-	d.until(d.send(agentName, someSession, "resources/subscribe", "", `"uri": `+uri), "result")
-	newer := d.send(agentName, "", "subscriptions/listen", "", `"notifications": {"resourceSubscriptions": [`+uri+`]}`)
+	d.until(d.send(someSession, "resources/subscribe", "", `"uri": `+uri), "result")
+	newer := d.send("", "subscriptions/listen", "", `"notifications": {"resourceSubscriptions": [`+uri+`]}`)
 	d.until(newer, "acknowledged")
 
 	// A stream begins to follow a moment after it opens.

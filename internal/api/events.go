@@ -14,13 +14,8 @@ import (
 	"messrelay/relay"
 )
 
-const (
-	// heartbeat keeps proxies from closing a quiet stream.
-	heartbeat = 20 * time.Second
-	// gathering is how long a change waits for others to be sent with. Waking every
-	// follower at each commit would hold up the post and the wait that it causes.
-	gathering = 20 * time.Millisecond
-)
+// heartbeat keeps proxies from closing a quiet stream.
+const heartbeat = 20 * time.Second
 
 // streamEvents sends a "change" event for each change, and ends with an "error".
 func (c call) streamEvents() error {
@@ -39,15 +34,10 @@ func (c call) streamEvents() error {
 	defer ticker.Stop()
 
 	c.w.Header().Set("Content-Type", "text/event-stream")
-	var gathered <-chan time.Time
-	for stream := http.NewResponseController(c.w); gathered != nil || stream.Flush() == nil; {
+	for stream := http.NewResponseController(c.w); stream.Flush() == nil; {
 		select {
 		case change := <-changes:
-			if writeEvent(c.w, "change", change); gathered == nil {
-				gathered = time.After(gathering)
-			}
-		case <-gathered:
-			gathered = nil
+			writeEvent(c.w, "change", change)
 		case <-ticker.Chan():
 			fmt.Fprint(c.w, ":\n\n")
 		case err := <-ended:
