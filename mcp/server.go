@@ -24,12 +24,13 @@ import (
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/relay/mail"
+	"messrelay/relay/notes"
 )
 
 // Exchange is the relay as an agent has it.
 type Exchange interface {
 	relay.Exchange
-	Notify(ctx context.Context, n relay.Note) (relay.Sent, error)
+	Notify(ctx context.Context, n notes.Message) (relay.Sent, error)
 	Dispatches(ctx context.Context, ref string) (relay.Dispatches, error)
 	Settle(ctx context.Context, s relay.Settlement) (relay.Dispatch, error)
 

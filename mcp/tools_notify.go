@@ -11,6 +11,7 @@ import (
 	"messrelay/config"
 	"messrelay/internal/notify"
 	"messrelay/relay"
+	"messrelay/relay/notes"
 )
 
 // notifyURI holds the rules for notes, for a model whose instructions were summarised away.
@@ -59,7 +60,7 @@ func (n notifyTools) send(ctx context.Context, args arguments) ([]wire.Content, 
 	if err != nil {
 		return nil, err
 	}
-	sent, err := n.Exchange.Notify(ctx, relay.Note{Text: text, InReplyTo: args.word("in_reply_to"), Webhook: n.Notes.Webhook.Reveal(), Key: rand.Text()})
+	sent, err := n.Exchange.Notify(ctx, notes.Message{Text: text, InReplyTo: args.word("in_reply_to"), Webhook: n.Notes.Webhook.Reveal(), Key: rand.Text()})
 	if err != nil {
 		return nil, err
 	}

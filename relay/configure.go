@@ -53,21 +53,21 @@ func (r *Relay) awaitSync() {
 	}
 }
 
-// arrange serves a Setup under the leases that are held.
+// arrange serves a Setup under the leases that this replica has.
 func (r *Relay) arrange(s Setup, groups [][]string) error {
-	duties := r.replica.duties(groups)
-	links := r.linksFor(s.Connections, duties)
+	leases := r.replica.leases(groups)
+	links := r.linksFor(s.Connections, leases)
 	tenants := map[store.Tenant]*running.Tenant{}
 	made := map[store.Tenant]*tenant.Tenant{}
 	mistakes := config.Mistakes{}
 	for _, name := range slices.Sorted(maps.Keys(s.Tenants)) {
 		next, services := r.tenants[store.Tenant(name)], r.services
-		services.Duty, services.PublicURL = duties[peer.TenantLease(name)], s.PublicURL
+		services.Lease, services.PublicURL = leases[peer.TenantLease(name)], s.PublicURL
 		// Its template files may since have got a mistake, so they are read only for new settings.
 		if next != nil && next.HasSettings(s.Tenants[name]) {
 			services.Loaded = next.Loaded
 		}
-		if next == nil || next.StartErr != nil || next.Duty != services.Duty || !next.Serves(s.Tenants[name], s.Trees[name], s.PublicURL, links) {
+		if next == nil || next.StartErr != nil || next.Lease != services.Lease || !next.Serves(s.Tenants[name], s.Trees[name], s.PublicURL, links) {
 			t, err := tenant.New(store.Tenant(name), s.Tenants[name], links, services)
 			if err != nil {
 				mistakes[name] = fmt.Errorf("tenant %s: %w", name, err)
@@ -113,12 +113,12 @@ func (r *Relay) startAgain() {
 // HasClients reports whether any client has a call or a stream open.
 func (r *Relay) HasClients() bool { return !r.presence.Empty() }
 
-func (r *Relay) linksFor(connections map[string]Connection, duties map[string]tenant.Duty) map[string]*tenant.Link {
+func (r *Relay) linksFor(connections map[string]Connection, leases map[string]tenant.Lease) map[string]*tenant.Link {
 	links := map[string]*tenant.Link{}
 	for name, c := range connections {
-		links[name] = &tenant.Link{Duty: duties[peer.ConnectionLease(name)], Name: name, Type: c.Type, Platform: c.Platform}
+		links[name] = &tenant.Link{Lease: leases[peer.ConnectionLease(name)], Name: name, Type: c.Type, Platform: c.Platform}
 		for link := range r.links {
-			if link.Platform == c.Platform && link.Duty == links[name].Duty {
+			if link.Platform == c.Platform && link.Lease == links[name].Lease {
 				links[name] = link
 			}
 		}
@@ -155,7 +155,7 @@ func (r *Relay) switchTo(tenants map[store.Tenant]*running.Tenant, links []*tena
 	var starting errgroup.Group
 	starting.SetLimit(startsAtOnce)
 	var failure error
-	r.switchboard.Rewire(func() (intakes []*intake.Intake) {
+	r.router.Rewire(func() (intakes []*intake.Intake) {
 		for _, old := range leaving {
 			old.Intake.Stop()
 		}
@@ -186,14 +186,14 @@ func (r *Relay) runLink(link *tenant.Link) {
 	if r.links[link] != nil {
 		return
 	}
-	ctx, cancel := context.WithCancel(link.Tenure())
+	ctx, cancel := context.WithCancel(link.LeaseContext())
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
 		if link.Standby() {
 			return
 		}
-		handler := r.switchboard.Handler(link, r.services.Log)
+		handler := r.router.Handler(link, r.services.Log)
 		if err := link.Platform.Run(ctx, handler); err != nil && ctx.Err() == nil {
 			handler.Status(channels.Status{Problem: err.Error()})
 		}

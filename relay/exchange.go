@@ -15,7 +15,6 @@ import (
 	"messrelay/relay/internal/journal"
 	"messrelay/relay/internal/running"
 	"messrelay/relay/internal/tenant"
-	"messrelay/relay/notes"
 	"messrelay/relay/requests"
 )
 
@@ -59,7 +58,6 @@ type (
 	Catalog      = requests.Catalog
 	Presentation = requests.Presentation
 
-	Note       = notes.Message
 	Dispatches = deliveries.Dispatches
 	Dispatch   = deliveries.Dispatch
 	Settlement = deliveries.Settlement
@@ -92,7 +90,6 @@ const (
 	Merged    = admin.Merged
 	Unchanged = admin.Unchanged
 	MaxWait   = call.MaxWait
-	MaxNote   = notes.MaxLength
 )
 
 // AddressOf is what the relay asks a platform to check of a channel.

@@ -9,12 +9,13 @@ import (
 	"messrelay/internal/testing/sim"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/notes"
 	"messrelay/store"
 )
 
 func (r *rig) tell(text string) string {
 	r.t.Helper()
-	sent, err := r.agent().Notify(r.ctx, relay.Note{Text: text})
+	sent, err := r.agent().Notify(r.ctx, notes.Message{Text: text})
 	r.must(err)
 	return string(sent.Thread.Ref)
 }
@@ -60,7 +61,7 @@ func TestANoteIsPostedOnce(t *testing.T) {
 	inEachChat(t, func(r *rig) {
 		r.start()
 		r.chat.Inject(sim.Fault{Call: sim.PostCard, Effect: sim.LostAnswer})
-		note := relay.Note{Text: "Deployed", Key: "once"}
+		note := notes.Message{Text: "Deployed", Key: "once"}
 		first, err := r.agent().Notify(r.ctx, note)
 		r.must(err)
 		again, err := r.agent().Notify(r.ctx, note)
@@ -80,14 +81,14 @@ func TestANoteIsPostedOnce(t *testing.T) {
 func TestALongNoteArrivesWhole(t *testing.T) {
 	inEachChat(t, func(r *rig) {
 		r.start()
-		text := strings.Repeat("a*b ", relay.MaxNote/4-1) + "end!"
+		text := strings.Repeat("a*b ", notes.MaxLength/4-1) + "end!"
 		card := r.delivered(r.tell(text))
 		shown := ""
 		for _, m := range r.chat.Thread(card) {
 			shown += m.Text
 		}
-		same(r, "the words shown", strings.Count(shown, "a*b") == relay.MaxNote/4-1 && strings.HasSuffix(shown, "end!"), true)
-		_, err := r.agent().Notify(r.ctx, relay.Note{Text: text + "!"})
+		same(r, "the words shown", strings.Count(shown, "a*b") == notes.MaxLength/4-1 && strings.HasSuffix(shown, "end!"), true)
+		_, err := r.agent().Notify(r.ctx, notes.Message{Text: text + "!"})
 		r.refused(err, mess.OverLimit, "4096")
 	})
 }
@@ -111,14 +112,14 @@ func TestNotesThatAreRefused(t *testing.T) {
 	r.start()
 	for _, c := range []struct {
 		from string
-		note relay.Note
+		note notes.Message
 		code mess.Code
 		says string
 	}{
-		{"claude", relay.Note{Text: " "}, mess.Invalid, "empty"},
-		{"claude", relay.Note{Text: "Done"}, mess.Invalid, "nothing was posted"},
-		{"claude", relay.Note{Text: "Done", InReplyTo: "note-nothing"}, mess.NotFound, "note-nothing"},
-		{"intern", relay.Note{Text: "Done"}, mess.Forbidden, "approval"},
+		{"claude", notes.Message{Text: " "}, mess.Invalid, "empty"},
+		{"claude", notes.Message{Text: "Done"}, mess.Invalid, "nothing was posted"},
+		{"claude", notes.Message{Text: "Done", InReplyTo: "note-nothing"}, mess.NotFound, "note-nothing"},
+		{"intern", notes.Message{Text: "Done"}, mess.Forbidden, "approval"},
 	} {
 		_, err := r.as(c.from, mess.AgentRole, "").Notify(r.ctx, c.note)
 		r.refused(err, c.code, c.says)

@@ -69,11 +69,11 @@ type Relay struct {
 	// Auth checks credentials.
 	Auth *auth.Service
 
-	directory   *directory.Directory
-	services    tenant.Services
-	feed        feed.Feed
-	presence    feed.Presence
-	switchboard intake.Switchboard
+	directory *directory.Directory
+	services  tenant.Services
+	feed      feed.Feed
+	presence  feed.Presence
+	router    intake.Router
 
 	// draining ends waits.
 	draining context.Context
@@ -180,7 +180,7 @@ func (r *Relay) Close() {
 	r.configuring.Lock()
 	defer r.configuring.Unlock()
 	_ = r.switchTo(nil, nil) // Only starting a tenant can fail.
-	if term := r.replica.term; term != nil {
+	if term := r.replica.lease; term != nil {
 		term.End()
 	}
 	r.services.Journal.Close()

@@ -34,9 +34,9 @@ func leaseGroups(s Setup) [][]string {
 	for first := range neighbours {
 		var group []string
 		for queue := []string{first}; len(queue) > 0; queue = queue[1:] {
-			if lease := queue[0]; !grouped[lease] {
-				grouped[lease] = true
-				group, queue = append(group, lease), append(queue, neighbours[lease]...)
+			if name := queue[0]; !grouped[name] {
+				grouped[name] = true
+				group, queue = append(group, name), append(queue, neighbours[name]...)
 			}
 		}
 		if group != nil {
@@ -50,28 +50,28 @@ func leaseGroups(s Setup) [][]string {
 type replica struct {
 	// cluster is nil if there can be no others.
 	cluster store.Cluster
-	term    store.Term
-	held    map[string]bool
+	lease   store.Lease
+	owned   map[string]bool
 	// groups are those of the Setup that is served.
 	groups [][]string
 }
 
-// duties says, by lease, what this process does. Part of a group is of no use.
-func (p *replica) duties(groups [][]string) map[string]tenant.Duty {
-	duties := map[string]tenant.Duty{}
+// leases says, by name, which work this process does. Part of a group is of no use.
+func (p *replica) leases(groups [][]string) map[string]tenant.Lease {
+	leases := map[string]tenant.Lease{}
 	for _, group := range groups {
-		duty := tenant.Duty{Cluster: p.cluster}
-		if !slices.ContainsFunc(group, func(lease string) bool { return !p.held[lease] }) {
-			duty.Term = p.term
+		lease := tenant.Lease{Cluster: p.cluster}
+		if !slices.ContainsFunc(group, func(name string) bool { return !p.owned[name] }) {
+			lease.Current = p.lease
 		}
-		for _, lease := range group {
-			duties[lease] = duty
+		for _, name := range group {
+			leases[name] = lease
 		}
 	}
-	return duties
+	return leases
 }
 
-// claim takes the leases that are free, and reports whether what is held has changed.
+// claim takes the leases that are free, and reports whether what it owns has changed.
 func (r *Relay) claim(groups [][]string) (changed bool, err error) {
 	p := &r.replica
 	if p.cluster == nil {
@@ -79,24 +79,24 @@ func (r *Relay) claim(groups [][]string) (changed bool, err error) {
 	}
 	defer func() {
 		if changed {
-			r.services.Log.Info("the leases of this replica changed", "held", len(p.held))
+			r.services.Log.Info("the leases of this replica changed", "held", len(p.owned))
 		}
 	}()
-	if p.term == nil || p.term.Err() != nil {
-		term, err := p.cluster.Join(r.closing, r.answerReplica)
+	if p.lease == nil || p.lease.Err() != nil {
+		lease, err := p.cluster.Join(r.closing, r.answerReplica)
 		if err != nil {
 			return false, err
 		}
-		rejoined := p.term != nil
-		changed, p.term, p.held = true, term, nil
-		// The last term's work must have stopped before any is claimed again.
+		rejoined := p.lease != nil
+		changed, p.lease, p.owned = true, lease, nil
+		// The last lease's work must have stopped before any is claimed again.
 		if rejoined {
 			return true, nil
 		}
 	}
-	held, err := p.term.Claim(r.closing, groups)
-	if err == nil && !maps.Equal(held, p.held) {
-		changed, p.held = true, held
+	owned, err := p.lease.Claim(r.closing, groups)
+	if err == nil && !maps.Equal(owned, p.owned) {
+		changed, p.owned = true, owned
 	}
 	return changed, err
 }
@@ -131,11 +131,11 @@ func (r *Relay) takeTurn() {
 		r.services.Log.Debug("cannot claim leases", "error", err)
 		return
 	}
-	duties := p.duties(p.groups)
-	spare := slices.DeleteFunc(slices.Collect(maps.Keys(p.held)), func(lease string) bool { return duties[lease].Term != nil })
+	leases := p.leases(p.groups)
+	spare := slices.DeleteFunc(slices.Collect(maps.Keys(p.owned)), func(name string) bool { return leases[name].Current != nil })
 	if len(spare) > 0 {
 		// Even a Release that fails may have been carried out. If not, the next Claim says so.
-		maps.DeleteFunc(p.held, func(lease string, _ bool) bool { return duties[lease].Term == nil })
-		r.complain("cannot give up a lease", p.term.Release(r.closing, spare))
+		maps.DeleteFunc(p.owned, func(name string, _ bool) bool { return leases[name].Current == nil })
+		r.complain("cannot give up a lease", p.lease.Release(r.closing, spare))
 	}
 }

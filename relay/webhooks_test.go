@@ -17,6 +17,7 @@ import (
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/relay/admin"
+	"messrelay/relay/notes"
 	"messrelay/relay/ops"
 	"messrelay/store"
 )
@@ -127,7 +128,7 @@ func TestARobotThatMayHaveHeardIsToldOfTheEnd(t *testing.T) {
 
 func TestARobotCanTellANoteFromARequest(t *testing.T) {
 	r, h := hookRig(t, config.FormatJSON)
-	sent, err := r.start().agent().Notify(r.ctx, relay.Note{Text: "The backup is done"})
+	sent, err := r.start().agent().Notify(r.ctx, notes.Message{Text: "The backup is done"})
 	r.must(err)
 	r.reaches(string(sent.Thread.Ref), store.Delivered)
 	same(r, "the events", h.story(), "note:unanswered")

@@ -11,13 +11,13 @@ import (
 	"messrelay/internal/notify"
 	"messrelay/internal/secret"
 	"messrelay/internal/terminal"
-	"messrelay/relay"
+	"messrelay/relay/notes"
 )
 
 func sendCommand() *cobra.Command {
 	var fields notify.Fields
 	var embed bool
-	var note relay.Note
+	var note notes.Message
 	cmd := &cobra.Command{
 		Use:   "send TEXT",
 		Short: "Tell people something that needs no answer",

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -82,7 +82,7 @@ func (s Service) unreached(r store.Record, whole bool) []string {
 		places = append(places, "copies of "+s.Config.Folder+", and its git history if it has one")
 	}
 	for _, d := range r.Deliveries {
-		wrote := slices.ContainsFunc(r.Aliases, func(alias string) bool { return strings.HasPrefix(alias, ledger.ReplyAlias(d.Destination, "")) })
+		wrote := slices.ContainsFunc(r.Aliases, func(alias string) bool { return strings.HasPrefix(alias, planner.ReplyAlias(d.Destination, "")) })
 		switch to := s.Destination(d.Destination); {
 		case to == nil || to.OneWay() != nil || d.Unplaced():
 			places = append(places, "what was sent to "+d.Destination)

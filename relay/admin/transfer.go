@@ -41,7 +41,7 @@ const (
 // Import takes in a zip or a thread file. Doing it twice changes nothing.
 func (s Service) Import(ctx context.Context, u requests.Upload) (Imported, error) {
 	result := Imported{Threads: []ImportedThread{}}
-	problems, err := mirror.Import(ctx, s.Ledger, path.Base(cmp.Or(u.Name, "the upload")), u.Content, func(i mirror.Imported) {
+	problems, err := mirror.Import(ctx, s.Planner, path.Base(cmp.Or(u.Name, "the upload")), u.Content, func(i mirror.Imported) {
 		result.Threads = append(result.Threads, ImportedThread{i.Record.Thread.Ref, i.Record.Thread.Status, ImportEffect(i.Effect), i.From})
 	})
 	result.Problems = append([]string{}, problems...)
@@ -76,14 +76,14 @@ func (s Service) export(ctx context.Context, e Export, to io.Writer) error {
 	case e.Ref == "" && e.OneFile:
 		return mess.Refuse(mess.Invalid, "a thread file holds one thread; name it, or export to a folder or a zip")
 	case e.Ref == "":
-		return mirror.ExportAll(ctx, s.Ledger, to)
+		return mirror.ExportAll(ctx, s.Planner, to)
 	}
 	r, _, err := s.Resolve(ctx, e.Ref)
 	switch {
 	case err != nil:
 		return err
 	case e.OneFile:
-		return mirror.ExportFile(ctx, s.Ledger, r, to)
+		return mirror.ExportFile(ctx, s.Planner, r, to)
 	}
-	return mirror.ExportZip(ctx, s.Ledger, r, to)
+	return mirror.ExportZip(ctx, s.Planner, r, to)
 }

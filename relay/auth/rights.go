@@ -75,7 +75,7 @@ func (p Principal) Sees(r store.Record, in config.Tenant) bool {
 	case r.Thread.Requestor == p.Actor.ID, p.Role == mess.AgentRole && p.Token == "", p.Can(Approve):
 		return true
 	}
-	return !r.Held() && !p.Confined(in)
+	return !r.AwaitingApproval() && !p.Confined(in)
 }
 
 // Confined reports whether the principal sees only its own threads.

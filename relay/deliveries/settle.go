@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -97,7 +97,7 @@ func (s Service) follow(ctx context.Context, r store.Record, how Settlement) (de
 		if post, err = to.Locate(ctx, strings.TrimSpace(how.Link)); err != nil {
 			continue
 		}
-		if other, missing := s.Store.Find(ctx, s.Name, ledger.PostAlias(to.Name, post.ID)); missing == nil && other.Thread.Ref != r.Thread.Ref {
+		if other, missing := s.Store.Find(ctx, s.Name, planner.PostAlias(to.Name, post.ID)); missing == nil && other.Thread.Ref != r.Thread.Ref {
 			return "", post, mess.Refuse(mess.Invalid, "that link leads to the card of %s; copy the link of %s", other.Thread.Ref, r.Thread.Ref)
 		}
 		return to.Name, post, nil
@@ -112,10 +112,10 @@ func (how Settlement) apply(r store.Record, post store.Post, now time.Time) (sto
 		switch {
 		case how.Destination != "" && d.Destination != how.Destination:
 		case post.ID != "" && d.Unplaced():
-			r, settled = ledger.Placed(r, d, post, now), true
+			r, settled = planner.Placed(r, d, post, now), true
 		case d.State == remedy.from:
 			d.State, d.Problem, d.Queued, d.Vouched = remedy.to, "", now, how.As == Arrived
-			r, settled = ledger.WithDelivery(r, d), true
+			r, settled = planner.WithDelivery(r, d), true
 		default:
 			others = append(others, d.Destination+" is "+string(d.State)+" ("+advice(r.Thread.Ref, d)+")")
 		}

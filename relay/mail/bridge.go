@@ -11,15 +11,15 @@ import (
 	"messrelay/channels"
 	"messrelay/mess"
 	"messrelay/relay/internal/action"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/tenant"
 	"messrelay/store"
 )
 
 // Bridge brings what people write in a chat into a room.
 type Bridge struct {
-	Ledger *ledger.Ledger
-	At     *tenant.Destination
+	Planner *planner.Planner
+	At      *tenant.Destination
 }
 
 // bridgeState is stored as JSON.
@@ -32,14 +32,14 @@ func (b Bridge) key() string {
 	return "mail/bridge/" + c.Room + "/" + c.ID + "/"
 }
 
-func (b Bridge) alias(id string) string { return ledger.ReplyAlias(b.At.Name, id) }
+func (b Bridge) alias(id string) string { return planner.ReplyAlias(b.At.Name, id) }
 
 // Opened returns when the bridge first ran, which may be now.
 func (b Bridge) Opened(ctx context.Context) (time.Time, error) {
-	state, err := load[bridgeState](ctx, b.Ledger, b.key())
+	state, err := load[bridgeState](ctx, b.Planner, b.key())
 	if err == nil && state.Opened.IsZero() {
-		state.Opened = b.Ledger.Now()
-		_, err = b.Ledger.Store.Commit(ctx, b.Ledger.Name, writing([]string{b.key()}, func(d *draft) error {
+		state.Opened = b.Planner.Now()
+		_, err = b.Planner.Store.Commit(ctx, b.Planner.Name, writing([]string{b.key()}, func(d *draft) error {
 			set(d, b.key(), state)
 			return nil
 		}))
@@ -54,21 +54,21 @@ func (b Bridge) Hear(ctx context.Context, m channels.Reply) error {
 	if note.Text == "" {
 		return nil
 	}
-	id, sent, parents := m.ID, m.Sent, []string{ledger.PostAlias(b.At.Name, m.Root), b.alias(m.Root)}
+	id, sent, parents := m.ID, m.Sent, []string{planner.PostAlias(b.At.Name, m.Root), b.alias(m.Root)}
 	if !m.Edited.IsZero() {
 		id, sent, parents = id+"@"+strconv.FormatInt(m.Edited.UnixMicro(), 10), m.Edited, append(parents, b.alias(m.ID))
 	}
-	now := b.Ledger.Now()
+	now := b.Planner.Now()
 	if sent = sent.UTC().Truncate(time.Millisecond); sent.IsZero() || sent.After(now) {
 		sent = now
 	}
-	p, err := newPosting(ctx, b.Ledger, note, "")
+	p, err := newPosting(ctx, b.Planner, note, "")
 	if err != nil {
 		return err
 	}
 	write := writing(p.keys(), func(d *draft) error {
 		if _, heard := d.Aliased[b.alias(id)]; heard {
-			return ledger.ErrUnchanged
+			return planner.ErrUnchanged
 		}
 		for _, alias := range parents {
 			if parent, known := d.Aliased[alias]; known {
@@ -87,7 +87,7 @@ func (b Bridge) Hear(ctx context.Context, m channels.Reply) error {
 		return nil
 	})
 	write.Aliases = append([]string{b.alias(id)}, parents...)
-	if _, err = b.Ledger.Store.Commit(ctx, b.Ledger.Name, write); errors.Is(err, ledger.ErrUnchanged) {
+	if _, err = b.Planner.Store.Commit(ctx, b.Planner.Name, write); errors.Is(err, planner.ErrUnchanged) {
 		return nil
 	}
 	return err

@@ -20,7 +20,7 @@ func (o *Service) Agents(ctx context.Context, p Paging) (page Page[Agent], err e
 }
 
 func (o *Service) directory(ctx context.Context) ([]Agent, error) {
-	byName, err := loadAll[agent](ctx, o.Ledger, agentsPrefix)
+	byName, err := loadAll[agent](ctx, o.Planner, agentsPrefix)
 	var all []Agent
 	for _, name := range sortedKeys(byName) {
 		all = append(all, byName[name].Agent)

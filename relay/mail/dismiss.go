@@ -4,12 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 )
 
 // Dismiss ends all that a caller has registered. An agent that nobody else may act
 // as is removed, with its inbox and memberships. It is safe to repeat.
-func Dismiss(ctx context.Context, l *ledger.Ledger, actorID string) error {
+func Dismiss(ctx context.Context, l *planner.Planner, actorID string) error {
 	agents, err := loadAll[agent](ctx, l, agentsPrefix)
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func Dismiss(ctx context.Context, l *ledger.Ledger, actorID string) error {
 }
 
 // belongingsOf lists the keys in State that go when an agent does.
-func belongingsOf(ctx context.Context, l *ledger.Ledger, a agent) ([]string, error) {
+func belongingsOf(ctx context.Context, l *planner.Planner, a agent) ([]string, error) {
 	keys := []string{agentKey(a.Name), inbox(a.ID).key()}
 	for _, prefix := range []string{unreadPrefix(a.ID), seatsPrefix(a.ID)} {
 		entries, err := l.Store.State(ctx, l.Name, prefix)

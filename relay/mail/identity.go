@@ -66,7 +66,7 @@ func (o *Service) lookUp(ctx context.Context, name string) (agent, error) {
 	if !utf8.ValidString(name) || len(name) > 4*longestName || strings.ContainsRune(name, 0) {
 		return agent{}, nil
 	}
-	return load[agent](ctx, o.Ledger, agentKey(name))
+	return load[agent](ctx, o.Planner, agentKey(name))
 }
 
 // self returns the agent that the caller acts as.
@@ -74,7 +74,7 @@ func (o *Service) self(ctx context.Context) (agent, error) {
 	if err := o.caller.May(auth.UseMail); err != nil {
 		return agent{}, err
 	}
-	s, err := load[session](ctx, o.Ledger, o.sessionKey())
+	s, err := load[session](ctx, o.Planner, o.sessionKey())
 	if err != nil {
 		return agent{}, err
 	}
@@ -238,7 +238,7 @@ func (o *Service) UnregisterAgent(ctx context.Context, r Registration) (Agent, e
 	if err != nil {
 		return Agent{}, err
 	}
-	belongings, err := belongingsOf(ctx, o.Ledger, leaving)
+	belongings, err := belongingsOf(ctx, o.Planner, leaving)
 	if err != nil {
 		return Agent{}, err
 	}

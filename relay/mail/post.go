@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
 func (o *Service) post(ctx context.Context, me agent, l Letter) (Posted, error) {
 	room, err := o.roomNamed(ctx, l.Room, true)
-	if err == nil && len(bridges(o.Ledger, room)) > 0 {
+	if err == nil && len(bridges(o.Planner, room)) > 0 {
 		// The caller is checked, not its agent, as it could register under any free name.
 		err = o.MayTell(o.caller.Actor, o.caller.Role)
 	}
@@ -24,7 +24,7 @@ func (o *Service) post(ctx context.Context, me agent, l Letter) (Posted, error) 
 	if err != nil {
 		return Posted{}, err
 	}
-	p, err := newPosting(ctx, o.Ledger, mess.Note{Text: l.Body, Room: room, InReplyTo: l.InReplyTo}, me.ID)
+	p, err := newPosting(ctx, o.Planner, mess.Note{Text: l.Body, Room: room, InReplyTo: l.InReplyTo}, me.ID)
 	if err != nil {
 		return Posted{}, err
 	}
@@ -53,7 +53,7 @@ func (o *Service) post(ctx context.Context, me agent, l Letter) (Posted, error) 
 
 // posting is a post by an agent or by a person, prepared outside its commit.
 type posting struct {
-	*ledger.Ledger
+	*planner.Planner
 	note mess.Note
 	// author is the ID of an agent's registration, or empty for a person.
 	author    string
@@ -63,8 +63,8 @@ type posting struct {
 // mention does not match after a letter or digit, so an email address is none.
 var mention = regexp.MustCompile(`(?:^|[^\pL\pN])@(` + nameLetters + `)`)
 
-func newPosting(ctx context.Context, l *ledger.Ledger, note mess.Note, author string) (posting, error) {
-	p := posting{Ledger: l, note: note, author: author}
+func newPosting(ctx context.Context, l *planner.Planner, note mess.Note, author string) (posting, error) {
+	p := posting{Planner: l, note: note, author: author}
 	matches := mention.FindAllStringSubmatch(note.Text, -1)
 	if len(matches) == 0 {
 		return p, nil
@@ -95,7 +95,7 @@ func (p posting) keys() []string {
 
 // record files the post, and queues its card for each bridge but the one that it came from.
 func (p posting) record(d *draft, from mess.Actor, door string, at time.Time, cameFrom string) (r store.Record, mentioned []string) {
-	r = ledger.NewNote(store.Mail, from, door, at, p.note)
+	r = planner.NewNote(store.Mail, from, door, at, p.note)
 	r.Postmark = store.Postmark{From: p.author, Position: d.putIn(&r, roomBox(p.note.Room))}
 	for _, a := range p.mentioned {
 		if get[agent](d, agentKey(a.Name)).ID == a.ID {
@@ -103,9 +103,9 @@ func (p posting) record(d *draft, from mess.Actor, door string, at time.Time, ca
 			mentioned = append(mentioned, a.Name)
 		}
 	}
-	for _, destination := range bridges(p.Ledger, p.note.Room) {
+	for _, destination := range bridges(p.Planner, p.note.Room) {
 		if destination != cameFrom {
-			r = ledger.WithDelivery(r, ledger.NoteDelivery(r, destination, p.Now()))
+			r = planner.WithDelivery(r, planner.NoteDelivery(r, destination, p.Now()))
 		}
 	}
 	return r, mentioned

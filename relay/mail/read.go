@@ -71,7 +71,7 @@ func (o *Service) ReadMail(ctx context.Context, q Query) (page Page[Message], er
 
 // unreadOf returns what waits in an agent's inbox, oldest first.
 func (o *Service) unreadOf(ctx context.Context, a agent) ([]unread, error) {
-	byID, err := loadAll[unread](ctx, o.Ledger, unreadPrefix(a.ID))
+	byID, err := loadAll[unread](ctx, o.Planner, unreadPrefix(a.ID))
 	var all []unread
 	for _, entry := range byID {
 		all = append(all, entry)
@@ -85,14 +85,14 @@ func (o *Service) readRoom(ctx context.Context, me agent, q Query) (page Page[Me
 	if err != nil {
 		return page, err
 	}
-	s, err := load[*seat](ctx, o.Ledger, seatKey(me.ID, room))
+	s, err := load[*seat](ctx, o.Planner, seatKey(me.ID, room))
 	if err != nil {
 		return page, err
 	}
 	if s == nil || !q.UnreadOnly {
 		return o.newest(ctx, me, roomBox(room), q.Paging)
 	}
-	posts, err := load[int](ctx, o.Ledger, roomBox(room).key())
+	posts, err := load[int](ctx, o.Planner, roomBox(room).key())
 	if err != nil {
 		return page, err
 	}
@@ -107,7 +107,7 @@ func (o *Service) readRoom(ctx context.Context, me agent, q Query) (page Page[Me
 // skipPurged moves a read position over the posts that retention has removed.
 func (o *Service) skipPurged(ctx context.Context, me agent, room string, from, posts int) (read int, err error) {
 	for read = from; read < posts; read++ {
-		if _, kept, err := find(ctx, o.Ledger, roomBox(room).alias(read+1)); err != nil {
+		if _, kept, err := find(ctx, o.Planner, roomBox(room).alias(read+1)); err != nil {
 			return from, err
 		} else if kept {
 			break
@@ -127,7 +127,7 @@ func (o *Service) skipPurged(ctx context.Context, me agent, room string, from, p
 }
 
 func (o *Service) newest(ctx context.Context, me agent, in box, p Paging) (page Page[Message], err error) {
-	count, err := load[int](ctx, o.Ledger, in.key())
+	count, err := load[int](ctx, o.Planner, in.key())
 	if err != nil {
 		return page, err
 	}
@@ -137,7 +137,7 @@ func (o *Service) newest(ctx context.Context, me agent, in box, p Paging) (page 
 func (o *Service) fetch(ctx context.Context, me agent, in box, positions Page[int]) (Page[Message], error) {
 	page := Page[Message]{Rows: []Message{}, More: positions.More, Unread: positions.Unread}
 	for _, position := range positions.Rows {
-		r, kept, err := find(ctx, o.Ledger, in.alias(position))
+		r, kept, err := find(ctx, o.Planner, in.alias(position))
 		if err != nil {
 			return page, err
 		}
@@ -184,7 +184,7 @@ func (o *Service) stateOf(ctx context.Context, r store.Record, to string) (_ Sta
 	if to == "" {
 		return InRoom, "", nil
 	}
-	if first, answered, err := find(ctx, o.Ledger, answerAlias(r.Thread.Ref)); answered || err != nil {
+	if first, answered, err := find(ctx, o.Planner, answerAlias(r.Thread.Ref)); answered || err != nil {
 		return Answered, first.Thread.Ref, err
 	}
 	if waiting, err := o.isUnread(ctx, r.Postmark.To, r.Thread.Ref); waiting || err != nil {

@@ -7,7 +7,7 @@ import (
 
 	"messrelay/config"
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 )
 
 // seat is a member's place in a room. Its JSON is stored.
@@ -31,7 +31,7 @@ func (o *Service) Rooms(ctx context.Context, p Paging) (page Page[Room], err err
 	if err != nil {
 		return page, err
 	}
-	seats, err := loadAll[*seat](ctx, o.Ledger, seatsPrefix(me.ID))
+	seats, err := loadAll[*seat](ctx, o.Planner, seatsPrefix(me.ID))
 	if err != nil {
 		return page, err
 	}
@@ -45,7 +45,7 @@ func (o *Service) Rooms(ctx context.Context, p Paging) (page Page[Room], err err
 
 // rooms returns how many posts each room has. A bridged one exists from the start.
 func (o *Service) rooms(ctx context.Context) (map[string]int, error) {
-	counts, err := loadAll[int](ctx, o.Ledger, roomsPrefix)
+	counts, err := loadAll[int](ctx, o.Planner, roomsPrefix)
 	rooms := map[string]int{}
 	for _, channel := range o.Config.Channels {
 		if channel.Room != "" {
@@ -59,14 +59,14 @@ func (o *Service) rooms(ctx context.Context) (map[string]int, error) {
 }
 
 func (o *Service) describe(name string, posts int, s *seat) Room {
-	room := Room{Name: name, Posts: posts, Joined: s != nil, Bridged: len(bridges(o.Ledger, name)) > 0}
+	room := Room{Name: name, Posts: posts, Joined: s != nil, Bridged: len(bridges(o.Planner, name)) > 0}
 	if room.Joined {
 		room.Unread = s.unread(posts)
 	}
 	return room
 }
 
-func bridges(l *ledger.Ledger, room string) []string {
+func bridges(l *planner.Planner, room string) []string {
 	return slices.DeleteFunc(sortedKeys(l.Config.Channels), func(name string) bool { return l.Config.Channels[name].Room != room })
 }
 

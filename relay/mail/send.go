@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -82,7 +82,7 @@ func (o *Service) send(ctx context.Context, me, to agent, l Letter) (Posted, err
 		if err := d.keepPace(paceKey(between, ""), now, fmt.Sprintf("%s and %s may exchange %d messages", me.Name, to.Name, PaceCount)); err != nil {
 			return err
 		}
-		r := ledger.NewNote(store.Mail, mess.Actor{ID: me.Name}, o.caller.Door, now, mess.Note{Text: l.Body, To: to.Name, InReplyTo: l.InReplyTo})
+		r := planner.NewNote(store.Mail, mess.Actor{ID: me.Name}, o.caller.Door, now, mess.Note{Text: l.Body, To: to.Name, InReplyTo: l.InReplyTo})
 		r.Postmark = store.Postmark{From: me.ID, To: to.ID}
 		if l.Question || l.InReplyTo != "" {
 			r.Aliases = append(r.Aliases, twin)
@@ -121,11 +121,11 @@ func (o *Service) spentQuestion(ctx context.Context, me agent, twin string, l Le
 	if !l.Question {
 		return "", nil
 	}
-	question, asked, err := find(ctx, o.Ledger, twin)
+	question, asked, err := find(ctx, o.Planner, twin)
 	if !asked {
 		return "", err
 	}
-	reply, answered, err := find(ctx, o.Ledger, answerAlias(question.Thread.Ref))
+	reply, answered, err := find(ctx, o.Planner, answerAlias(question.Thread.Ref))
 	if !answered {
 		return "", err
 	}
@@ -136,7 +136,7 @@ func (o *Service) spentQuestion(ctx context.Context, me agent, twin string, l Le
 }
 
 func (o *Service) isUnread(ctx context.Context, agentID string, id mess.Ref) (bool, error) {
-	entry, err := load[unread](ctx, o.Ledger, unreadKey(agentID, id))
+	entry, err := load[unread](ctx, o.Planner, unreadKey(agentID, id))
 	return entry.Position > 0, err
 }
 

@@ -20,7 +20,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/auth"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -28,7 +28,7 @@ import (
 // connection last registered as, or else as the one with its own name, which is made
 // when first needed.
 type Service struct {
-	*ledger.Ledger
+	*planner.Planner
 	auth *auth.Service
 	call Call
 	// caller has no Connection if it cannot be told from others of its name.
@@ -46,11 +46,11 @@ type Call interface {
 }
 
 // NewService makes the Service of one call.
-func NewService(l *ledger.Ledger, a *auth.Service, caller auth.Principal, call Call) *Service {
+func NewService(l *planner.Planner, a *auth.Service, caller auth.Principal, call Call) *Service {
 	if caller.Shared() {
 		caller.Connection = ""
 	}
-	return &Service{Ledger: l, auth: a, call: call, caller: caller}
+	return &Service{Planner: l, auth: a, call: call, caller: caller}
 }
 
 // The prefixes of keys in State.

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"strings"
 
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -22,7 +22,7 @@ func decode[T any](key string, data []byte) (value T, err error) {
 	return value, err
 }
 
-func load[T any](ctx context.Context, l *ledger.Ledger, key string) (value T, err error) {
+func load[T any](ctx context.Context, l *planner.Planner, key string) (value T, err error) {
 	entries, err := l.Store.State(ctx, l.Name, key)
 	if err != nil {
 		return value, err
@@ -31,7 +31,7 @@ func load[T any](ctx context.Context, l *ledger.Ledger, key string) (value T, er
 }
 
 // loadAll returns the entries under a prefix, by the rest of their keys.
-func loadAll[T any](ctx context.Context, l *ledger.Ledger, prefix string) (map[string]T, error) {
+func loadAll[T any](ctx context.Context, l *planner.Planner, prefix string) (map[string]T, error) {
 	entries, err := l.Store.State(ctx, l.Name, prefix)
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func loadAll[T any](ctx context.Context, l *ledger.Ledger, prefix string) (map[s
 	return all, nil
 }
 
-func find(ctx context.Context, l *ledger.Ledger, alias string) (r store.Record, found bool, err error) {
+func find(ctx context.Context, l *planner.Planner, alias string) (r store.Record, found bool, err error) {
 	if r, err = l.Store.Find(ctx, l.Name, alias); errors.Is(err, store.ErrNotFound) {
 		return r, false, nil
 	}

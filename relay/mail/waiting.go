@@ -28,7 +28,7 @@ func (o *Service) WaitForMail(ctx context.Context, w Wait) (waited Waited, err e
 			waited.Line, err = o.summary(ctx, a)
 			return waited.Line != "", err
 		}
-		reply, answered, err := find(ctx, o.Ledger, answerAlias(w.ReplyTo))
+		reply, answered, err := find(ctx, o.Planner, answerAlias(w.ReplyTo))
 		if answered {
 			waited.Reply = new(a.viewOf(reply))
 		}
@@ -69,13 +69,13 @@ func (o *Service) summary(ctx context.Context, a agent) (string, error) {
 		parts = append(parts, plaintext.Count(len(mentioners), "unread mention")+" from "+some(mentioners)+" in "+some(rooms))
 	}
 
-	seats, err := loadAll[seat](ctx, o.Ledger, seatsPrefix(a.ID))
+	seats, err := loadAll[seat](ctx, o.Planner, seatsPrefix(a.ID))
 	if err != nil {
 		return "", err
 	}
 	const mostParts = 20
 	for _, room := range sortedKeys(seats) {
-		posts, err := load[int](ctx, o.Ledger, roomBox(room).key())
+		posts, err := load[int](ctx, o.Planner, roomBox(room).key())
 		if err != nil {
 			return "", err
 		}

@@ -9,7 +9,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/internal/call"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/relay/requests"
 	"messrelay/store"
 )
@@ -76,7 +76,7 @@ func (s Service) draftNote(ctx context.Context, n Message) (store.Record, error)
 		note.InReplyTo = about.Thread.Ref
 	}
 	now := s.Now()
-	r := ledger.NewNote(store.Note, s.Caller.Actor, s.Caller.Door, now, note)
+	r := planner.NewNote(store.Note, s.Caller.Actor, s.Caller.Door, now, note)
 	r.Owner = s.Caller.Connection
 	if err := s.MayTell(s.Caller.Actor, s.Caller.Role); err != nil {
 		return r, err

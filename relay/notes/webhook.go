@@ -7,8 +7,8 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/internal/feed"
-	"messrelay/relay/internal/ledger"
 	"messrelay/relay/internal/outbox"
+	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/running"
 	"messrelay/store"
 )
@@ -24,10 +24,10 @@ func (s Service) toWebhook(ctx context.Context, r store.Record, address string) 
 		return r, mess.Refuse(mess.Invalid, "NOTIFY_HUMAN_WEBHOOK_URL cannot be used, so nothing was posted; give the whole address of a webhook, from https:// on")
 	}
 	busy, err := s.AdHoc.Busy(ctx)
-	if err == nil && !busy[name] && len(busy) >= outbox.MaxGuests {
-		err = mess.Refuse(mess.OverLimit, "notes are already waiting for %d other webhooks; `mess-relay deliveries` shows why", outbox.MaxGuests)
+	if err == nil && !busy[name] && len(busy) >= outbox.MaxAdHocWebhooks {
+		err = mess.Refuse(mess.OverLimit, "notes are already waiting for %d other webhooks; `mess-relay deliveries` shows why", outbox.MaxAdHocWebhooks)
 	}
-	return ledger.WithDelivery(r, ledger.NoteDelivery(r, name, r.Thread.Created)), err
+	return planner.WithDelivery(r, planner.NoteDelivery(r, name, r.Thread.Created)), err
 }
 
 // awaitFirstTry lets a note's result tell of a wrong URL, which nothing but a post can check.

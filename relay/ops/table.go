@@ -120,7 +120,9 @@ func guardLetter(l mail.Letter, g *Guard) {
 // mailCall stands in for mail.Service, which cannot embed a call.Call.
 type mailCall struct{ *call.Call }
 
-func (c mailCall) service() *mail.Service { return mail.NewService(c.Ledger, c.Auth, c.Caller, c.Call) }
+func (c mailCall) service() *mail.Service {
+	return mail.NewService(c.Planner, c.Auth, c.Caller, c.Call)
+}
 
 func (c mailCall) sent(_ context.Context, _ mail.Letter, first store.Committed) (posted mail.Posted, err error) {
 	err = json.Unmarshal(first.Result, &posted)

@@ -62,7 +62,7 @@ func (s Service) Act(ctx context.Context, a Action) (Outcome, error) {
 		Refs: []mess.Ref{ref},
 		Decide: func(snapshot store.Snapshot) (store.Change, error) {
 			r := snapshot.Records[ref]
-			if r.Held() || action.IsVerdict(in.Action) {
+			if r.AwaitingApproval() || action.IsVerdict(in.Action) {
 				return s.judge(r, in)
 			}
 			if !s.Caller.Can(auth.Approve) && s.NeedsApproval(r, in.Who, in.Role) {
@@ -129,7 +129,7 @@ func (s Service) input(ctx context.Context, a Action) (action.Input, error) {
 		in.Arg = strconv.Itoa(a.Option)
 	}
 	for _, claimed := range a.Files {
-		file, err := files.Reuse(ctx, s.Ledger.Tenant, claimed.Name, claimed.SHA256)
+		file, err := files.Reuse(ctx, s.Planner.Tenant, claimed.Name, claimed.SHA256)
 		if err != nil {
 			return in, err
 		}

@@ -5,7 +5,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/auth"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -23,7 +23,7 @@ type HeldMessage struct {
 
 // withHeld adds the held messages that the caller wrote, or may judge.
 func (s Service) withHeld(v View, r store.Record) View {
-	if r.Held() && r.Thread.Status.Final() {
+	if r.AwaitingApproval() && r.Thread.Status.Final() {
 		return v
 	}
 	for _, h := range r.HeldMessages {
@@ -32,7 +32,7 @@ func (s Service) withHeld(v View, r store.Record) View {
 		}
 		shown := HeldMessage{Number: h.Number, State: h.State, By: h.By, Reason: h.Reason}
 		if h.State == store.HeldWaiting {
-			shown.Message, shown.Files = ledger.Shown(h)
+			shown.Message, shown.Files = planner.Shown(h)
 			v.ApprovalRequired = true
 		}
 		v.Held = append(v.Held, shown)

@@ -7,7 +7,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/internal/call"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -65,7 +65,7 @@ func (s Service) cancelling(refs []mess.Ref, reason string) store.Write {
 	return store.Write{Refs: refs, Decide: func(snapshot store.Snapshot) (store.Change, error) {
 		b := &batch{Service: s, now: s.Now()}
 		for _, ref := range refs {
-			if r, exists := snapshot.Records[ref]; exists && ledger.IsOutstanding(r) {
+			if r, exists := snapshot.Records[ref]; exists && planner.IsOutstanding(r) {
 				b.updates = append(b.updates, update{cancel, target{ref: ref}})
 			}
 		}
@@ -78,5 +78,5 @@ func (b *batch) cancelNote(r store.Record, role mess.Role) (store.Record, error)
 	if role != mess.AdminRole && r.Agent() != b.Caller.Actor.ID {
 		return r, mess.Refuse(mess.Forbidden, "%s is another agent's note; an agent can cancel only its own", r.Thread.Ref)
 	}
-	return ledger.CancelNote(r, b.now)
+	return planner.CancelNote(r, b.now)
 }

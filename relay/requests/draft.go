@@ -8,7 +8,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/internal/files"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 )
 
 // draft is a message whose inline files have been stored.
@@ -28,7 +28,7 @@ func (b *batch) draft(ctx context.Context, items []mess.Item) (draft, error) {
 	}
 	d := draft{items: items}
 	for _, file := range inline {
-		saved, err := files.Save(ctx, b.Ledger.Tenant, file.Name, file.Open())
+		saved, err := files.Save(ctx, b.Planner.Tenant, file.Name, file.Open())
 		if _, corrupt := errors.AsType[base64.CorruptInputError](err); corrupt || errors.Is(err, io.ErrUnexpectedEOF) {
 			err = mess.Refuse(mess.Invalid, "a data URI is not valid base64; encode the whole file again")
 		}
@@ -42,5 +42,5 @@ func (b *batch) draft(ctx context.Context, items []mess.Item) (draft, error) {
 
 // attachTo returns the thread with the draft's files, and the items that name them.
 func (d draft) attachTo(t mess.Thread) (mess.Thread, []mess.Item) {
-	return ledger.Attach(t, d.items, d.files)
+	return planner.Attach(t, d.items, d.files)
 }

@@ -18,7 +18,7 @@ type Upload struct {
 
 // Upload stores a file for a later Action.
 func (s Service) Upload(ctx context.Context, u Upload) (mess.Attachment, error) {
-	return files.Save(ctx, s.Ledger.Tenant, u.Name, u.Content)
+	return files.Save(ctx, s.Planner.Tenant, u.Name, u.Content)
 }
 
 // File names an attachment.

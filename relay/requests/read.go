@@ -8,7 +8,7 @@ import (
 	"messrelay/mess"
 	"messrelay/relay/auth"
 	"messrelay/relay/internal/call"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -28,7 +28,7 @@ func (s Service) Get(ctx context.Context, l Lookup) (View, error) {
 	if l.MarkRead && s.Caller.Can(auth.Write) && r.Unread() && r.Thread.Requestor == s.Caller.Actor.ID {
 		r, err = s.Update(ctx, r.Thread.Ref, func(r store.Record) (store.Record, error) {
 			if !r.Unread() {
-				return r, ledger.ErrUnchanged
+				return r, planner.ErrUnchanged
 			}
 			r.Read = r.Revision
 			return r, nil

@@ -7,7 +7,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/internal/call"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/routing"
 	"messrelay/relay/internal/words"
 	"messrelay/store"
@@ -54,13 +54,13 @@ type Delivery struct {
 // view is a record as the caller may see it.
 func (s Service) view(r store.Record) View {
 	v := View{Thread: r.Thread, Revision: r.Revision, Unread: r.Unread(), Withheld: withheld(r), Problems: s.FileProblemsOf(r)}
-	v.requestHeld = r.Held() && !r.Thread.Status.Final()
+	v.requestHeld = r.AwaitingApproval() && !r.Thread.Status.Final()
 	v.ApprovalRequired = v.requestHeld
 	for _, d := range r.Deliveries {
 		delivery := Delivery{Destination: d.Destination, State: d.State, Problem: d.Problem, URL: d.Post.URL, Posted: d.Post.ID != ""}
 		linkProblem, about := "", d.Destination+": "
 		switch to := s.Destination(d.Destination); {
-		case d.Vouched && to != nil && to.OneWay() == nil && ledger.WantsCard(r.Thread):
+		case d.Vouched && to != nil && to.OneWay() == nil && planner.WantsCard(r.Thread):
 			delivery.Problem = unplacedProblem(r.Thread.Ref)
 		case d.State == store.Delivered && r.Thread.Status.Final(), r.Webhook.URL != "":
 		case to == nil:
@@ -90,7 +90,7 @@ func withheld(r store.Record) string {
 	case r.Kind == store.Note && len(r.Deliveries) == 0 && !r.WakeAt.IsZero():
 		return "until " + r.WakeAt.Format(time.RFC3339) + ", when quiet hours end"
 	case r.Thread.Status != mess.Pending:
-	case r.Held():
+	case r.AwaitingApproval():
 		return "until an admin approves it"
 	case r.Untied:
 		return "until the files that came with it have been read"
@@ -113,7 +113,7 @@ func (s Service) withRouting(v View, r store.Record) View {
 	if !ok {
 		return v
 	}
-	for _, stop := range ledger.Unreached(r, plan) {
+	for _, stop := range planner.Unreached(r, plan) {
 		if stop.At.After(stop.Due) && !stop.Due.After(s.Now()) {
 			v.Deliveries = append(v.Deliveries, Delivery{Destination: stop.Destination, State: store.Waiting, Reason: "quiet hours", Until: stop.At})
 		}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -19,7 +19,7 @@ func (c *Call) Journalled(action string, w store.Write, targets ...string) store
 // scope keeps one operation's keys apart from another's.
 func (c *Call) Once(scope, key string, w store.Write) store.Write {
 	if key != "" {
-		w.Key, w.KeyExpires = scope+":"+strconv.Quote(c.Caller.Actor.ID)+key, c.Now().Add(ledger.KeyLife)
+		w.Key, w.KeyExpires = scope+":"+strconv.Quote(c.Caller.Actor.ID)+key, c.Now().Add(planner.KeyLife)
 	}
 	return w
 }

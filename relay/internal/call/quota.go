@@ -11,7 +11,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/auth"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -76,7 +76,7 @@ func (c *Call) Commit(ctx context.Context, w store.Write) (store.Committed, erro
 // claimNew marks the new records that count against an agent as its own, and counts them.
 func claimNew(records []store.Record, agent string) (count int) {
 	for i, r := range records {
-		if r.Seq != 0 || !ledger.IsOutstanding(r) {
+		if r.Seq != 0 || !planner.IsOutstanding(r) {
 			continue
 		}
 		if count++; r.Thread.Requestor != agent {

@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"messrelay/channels"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
 func (d *destination) hear(ctx context.Context, r store.Record, reply channels.Reply) error {
-	e := fromReply(reply, r.Thread.Ref, d.ledger.Now())
-	if delivery, _ := ledger.DeliveryTo(r, d.at.Name); slices.Contains(delivery.Heard, e.ID) {
+	e := fromReply(reply, r.Thread.Ref, d.planner.Now())
+	if delivery, _ := planner.DeliveryTo(r, d.at.Name); slices.Contains(delivery.Heard, e.ID) {
 		return nil
 	}
 	if d.surveying() != nil {
@@ -47,6 +47,6 @@ func (d *destination) store(ctx context.Context, e *event) error {
 }
 
 func (d *destination) commit(ctx context.Context, change store.Change) error {
-	_, err := d.ledger.Store.Commit(ctx, d.ledger.Name, store.Write{Decide: func(store.Snapshot) (store.Change, error) { return change, nil }})
+	_, err := d.planner.Store.Commit(ctx, d.planner.Name, store.Write{Decide: func(store.Snapshot) (store.Change, error) { return change, nil }})
 	return err
 }

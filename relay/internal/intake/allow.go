@@ -44,7 +44,7 @@ func (d *destination) allows(ctx context.Context, who channels.Person) (bool, er
 		case channels.MayMend(err):
 			return false, err
 		default:
-			d.ledger.Log.Error("cannot tell who has a role", "destination", d.at.Name, "role", a.ID, "problem", err)
+			d.planner.Log.Error("cannot tell who has a role", "destination", d.at.Name, "role", a.ID, "problem", err)
 		}
 	}
 	return len(allow) == 0, nil

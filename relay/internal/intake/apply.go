@@ -9,17 +9,18 @@ import (
 	"messrelay/mess"
 	"messrelay/relay/internal/action"
 	"messrelay/relay/internal/journal"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 	"messrelay/templates"
 )
 
 func (d *destination) input(e *event) action.Input {
+	who := d.at.Principal(e.who())
 	return action.Input{
 		Choice: channels.Choice{Action: e.Action, Arg: e.Arg},
-		Who:    d.ledger.ActorOf(d.at.Link.Type, e.who()),
-		Role:   mess.ExecutorRole,
-		Door:   string(d.at.Link.Type),
+		Who:    who.Actor,
+		Role:   who.Role,
+		Door:   who.Door,
 		At:     e.Sent,
 		Text:   e.Text, Parts: e.Parts, Submitted: e.Submitted, Edited: e.Edited,
 		Completion: d.at.Config.CompleteOnReply,
@@ -35,7 +36,7 @@ func (d *destination) apply(ctx context.Context, e *event, allowed bool, got dow
 	if e.stored {
 		settle = []string{d.arrivalID(e)}
 	}
-	now, outOfTurn := d.ledger.Now(), d.isBehind(e.Ref)
+	now, outOfTurn := d.planner.Now(), d.isBehind(e.Ref)
 	var unstored []journal.Entry
 	write := store.Write{
 		Refs: []mess.Ref{e.Ref},
@@ -43,7 +44,7 @@ func (d *destination) apply(ctx context.Context, e *event, allowed bool, got dow
 			change := store.Change{Settle: settle}
 			unstored = nil
 			r, exists := s.Records[e.Ref]
-			if delivery, _ := ledger.DeliveryTo(r, d.at.Name); !exists || slices.Contains(delivery.Heard, e.ID) {
+			if delivery, _ := planner.DeliveryTo(r, d.at.Name); !exists || slices.Contains(delivery.Heard, e.ID) {
 				return change, nil
 			}
 			if r = d.withHeard(r, e, outOfTurn); e.Thumb && !d.takesThumbs(r) {
@@ -56,20 +57,20 @@ func (d *destination) apply(ctx context.Context, e *event, allowed bool, got dow
 				unstored = []journal.Entry{d.entry(e, refused)}
 				return change, nil
 			}
-			return d.ledger.Journal.Add(change, d.entry(e, "")), nil
+			return d.planner.Journal.Add(change, d.entry(e, "")), nil
 		},
 	}
 	if !e.isReply() {
-		write.Key, write.KeyExpires = "click:"+d.arrivalID(e), now.Add(ledger.KeyLife)
+		write.Key, write.KeyExpires = "click:"+d.arrivalID(e), now.Add(planner.KeyLife)
 	}
 	// The person has acted, whether or not the platform still waits for our answer.
 	ctx = context.WithoutCancel(ctx)
-	committed, err := d.ledger.Store.Commit(ctx, d.ledger.Name, write)
+	committed, err := d.planner.Store.Commit(ctx, d.planner.Name, write)
 	if err == nil && committed.Repeated && e.stored {
 		err = d.commit(ctx, store.Change{Settle: settle})
 	}
 	for _, refusal := range unstored {
-		d.ledger.Journal.Note(d.ledger.Name, refusal)
+		d.planner.Journal.Note(d.planner.Name, refusal)
 	}
 	if waited {
 		notice := string(committed.Result)
@@ -83,7 +84,7 @@ func (d *destination) apply(ctx context.Context, e *event, allowed bool, got dow
 
 // withHeard notes an event on its delivery, so that no history brings it again.
 func (d *destination) withHeard(r store.Record, e *event, outOfTurn bool) store.Record {
-	delivery, ok := ledger.DeliveryTo(r, d.at.Name)
+	delivery, ok := planner.DeliveryTo(r, d.at.Name)
 	if !ok {
 		return r
 	}
@@ -94,7 +95,7 @@ func (d *destination) withHeard(r store.Record, e *event, outOfTurn bool) store.
 		delivery.Heard = append(slices.Clip(delivery.Heard), e.Also)
 	}
 	delivery.Incomplete = delivery.Incomplete || outOfTurn
-	return ledger.WithDelivery(r, delivery)
+	return planner.WithDelivery(r, delivery)
 }
 
 func (d *destination) entry(e *event, refused mess.Code) journal.Entry {
@@ -118,30 +119,30 @@ func (d *destination) noted(t mess.Thread, e *event) string {
 // decide returns the record after an event, and what to tell the person. Unless
 // their click waited for that, what they must know is queued as a note.
 func (d *destination) decide(r store.Record, e *event, allowed bool, got downloads, waited bool) (_ store.Record, notice string, refused mess.Code) {
-	now, words := d.ledger.Now(), d.at.Templates
+	now, words := d.planner.Now(), d.at.Templates
 	// A reply counts from when it was sent, however late it reaches us.
-	r = d.ledger.Lapse(r, e.Sent, now)
+	r = d.planner.Lapse(r, e.Sent, now)
 	result := action.Result{Thread: r.Thread, Notice: templates.NotAllowed, Refused: mess.Forbidden}
 	switch {
 	case !allowed:
 	case d.at.ForApprovals():
-		r, result, _ = d.ledger.Judge(r, d.input(e), now)
-	case r.Held(): // Its card stands in a channel that is no longer the one for approvals.
+		r, result, _ = d.planner.Judge(r, d.input(e), now)
+	case r.AwaitingApproval(): // Its card stands in a channel that is no longer the one for approvals.
 	default:
 		in := d.input(e)
 		in.Files = got.files
 		for _, loss := range got.losses {
 			in.Lost = append(in.Lost, loss.forAgent)
 		}
-		r, result = d.ledger.Decide(r, in, d.at.Name)
+		r, result = d.planner.Decide(r, in, d.at.Name)
 	}
 	if len(result.Thread.Messages) > len(r.Thread.Messages) {
 		shownAt := ""
 		if e.isReply() {
 			shownAt = d.at.Name
-			r = ledger.WithSource(r, d.at.Name, e.ReplyID, result.Thread.Messages[len(result.Thread.Messages)-1])
+			r = planner.WithSource(r, d.at.Name, e.ReplyID, result.Thread.Messages[len(result.Thread.Messages)-1])
 		}
-		r = d.ledger.Advance(r, result.Thread, shownAt, now)
+		r = d.planner.Advance(r, result.Thread, shownAt, now)
 	}
 
 	notice = words.Notice(result.Notice, r.Thread, result.Detail)
@@ -163,7 +164,7 @@ func (d *destination) decide(r store.Record, e *event, allowed bool, got downloa
 		notice = strings.Join(troubles, "\n")
 	}
 
-	delivery, ok := ledger.DeliveryTo(r, d.at.Name)
+	delivery, ok := planner.DeliveryTo(r, d.at.Name)
 	if !ok {
 		return r, notice, result.Refused
 	}
@@ -179,9 +180,9 @@ func (d *destination) decide(r store.Record, e *event, allowed bool, got downloa
 		tasks = append(tasks, store.Task{Notice: words.Notice(templates.OfferDone, r.Thread, templates.Detail{}), OfferDone: true})
 	}
 	if len(tasks) > 0 {
-		ledger.Queue(&delivery, now, tasks...)
+		planner.Queue(&delivery, now, tasks...)
 	}
-	return ledger.WithDelivery(r, delivery), notice, result.Refused
+	return planner.WithDelivery(r, delivery), notice, result.Refused
 }
 
 func reaction(result action.Result, troubled bool) channels.Reaction {

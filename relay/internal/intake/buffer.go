@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -48,13 +48,13 @@ func (d *destination) flushBuffer() {
 	}
 	unsettled := d.outbox.Unsettled(d.at.Name)
 	d.buffered = slices.DeleteFunc(d.buffered, func(e *event) bool {
-		r, err := d.ledger.Store.Find(d.ctx, d.ledger.Name, ledger.PostAlias(d.at.Name, e.Root))
+		r, err := d.planner.Store.Find(d.ctx, d.planner.Name, planner.PostAlias(d.at.Name, e.Root))
 		switch {
 		case err == nil:
 			e.Ref = r.Thread.Ref
 			d.enqueue(e)
 			return true
-		case !errors.Is(err, store.ErrNotFound), unsettled && d.ledger.Clock.Since(e.Sent) < bufferTimeout:
+		case !errors.Is(err, store.ErrNotFound), unsettled && d.planner.Clock.Since(e.Sent) < bufferTimeout:
 			return false
 		}
 		if e.stray != nil {

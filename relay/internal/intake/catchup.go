@@ -9,7 +9,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -35,7 +35,7 @@ func (d *destination) keepUp() {
 			if failure := channels.Classify(err); failure.Kind == channels.RateLimited {
 				pause = min(pause, max(failure.RetryAfter, time.Second))
 			} else {
-				d.ledger.Log.Warn("missed replies will be looked for again", "destination", d.at.Name, "problem", err)
+				d.planner.Log.Warn("missed replies will be looked for again", "destination", d.at.Name, "problem", err)
 				pause = min(pause, historyTimeout)
 			}
 		}
@@ -98,7 +98,7 @@ func (d *destination) catchUp() (failures []error) {
 func (d *destination) fetch(ctx context.Context, ref mess.Ref) error {
 	d.mu.Lock()
 	was, behind := d.behind[ref]
-	wait := d.readAgain.Sub(d.ledger.Clock.Now())
+	wait := d.readAgain.Sub(d.planner.Clock.Now())
 	d.mu.Unlock()
 	if wait > 0 {
 		return &channels.Error{Kind: channels.RateLimited, Message: "waiting out a rate limit", RetryAfter: wait}
@@ -106,7 +106,7 @@ func (d *destination) fetch(ctx context.Context, ref mess.Ref) error {
 
 	moved, err := d.fetchHistory(ctx, ref, was.reread)
 	if err != nil && !channels.MayMend(err) {
-		d.ledger.Log.Error("cannot read missed replies", "ref", ref, "destination", d.at.Name, "problem", err)
+		d.planner.Log.Error("cannot read missed replies", "ref", ref, "destination", d.at.Name, "problem", err)
 		if err = nil; behind {
 			err = d.markIncomplete(ctx, ref)
 		}
@@ -114,7 +114,7 @@ func (d *destination) fetch(ctx context.Context, ref mess.Ref) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if err != nil && channels.Classify(err).Kind == channels.RateLimited {
-		d.readAgain = d.ledger.Clock.Now().Add(max(channels.Classify(err).RetryAfter, time.Second))
+		d.readAgain = d.planner.Clock.Now().Add(max(channels.Classify(err).RetryAfter, time.Second))
 	}
 	switch {
 	case d.behind[ref] != was:
@@ -129,13 +129,13 @@ func (d *destination) fetch(ctx context.Context, ref mess.Ref) error {
 }
 
 func (d *destination) markIncomplete(ctx context.Context, ref mess.Ref) error {
-	_, err := d.ledger.Update(ctx, ref, func(r store.Record) (store.Record, error) {
-		delivery, ok := ledger.DeliveryTo(r, d.at.Name)
+	_, err := d.planner.Update(ctx, ref, func(r store.Record) (store.Record, error) {
+		delivery, ok := planner.DeliveryTo(r, d.at.Name)
 		if !ok || delivery.Incomplete {
-			return r, ledger.ErrUnchanged
+			return r, planner.ErrUnchanged
 		}
 		delivery.Incomplete = true
-		return ledger.WithDelivery(r, delivery), nil
+		return planner.WithDelivery(r, delivery), nil
 	})
 	return err
 }
@@ -143,9 +143,9 @@ func (d *destination) markIncomplete(ctx context.Context, ref mess.Ref) error {
 // fetchHistory keeps the pages that it has read before a failure, and reports whether there were any.
 func (d *destination) fetchHistory(ctx context.Context, ref mess.Ref, fromStart bool) (moved bool, err error) {
 	d.cursorMu.Lock()
-	r, err := d.ledger.Store.Get(ctx, d.ledger.Name, ref)
+	r, err := d.planner.Store.Get(ctx, d.planner.Name, ref)
 	d.cursorMu.Unlock()
-	was, _ := ledger.DeliveryTo(r, d.at.Name)
+	was, _ := planner.DeliveryTo(r, d.at.Name)
 	if errors.Is(err, store.ErrNotFound) || err == nil && was.Post.ID == "" {
 		return false, nil
 	} else if err != nil {
@@ -167,11 +167,11 @@ func (d *destination) fetchHistory(ctx context.Context, ref mess.Ref, fromStart 
 	defer d.cursorMu.Unlock()
 	var missed []*event
 	// Read the queue before the store: a reply that leaves the queue meanwhile is then in Heard.
-	queued, now, since := d.queuedReplies(ref), d.ledger.Now(), d.progress.Load().Until.Add(-overlap)
-	_, err = d.ledger.Store.Commit(ctx, d.ledger.Name, store.Write{
+	queued, now, since := d.queuedReplies(ref), d.planner.Now(), d.progress.Load().Until.Add(-overlap)
+	_, err = d.planner.Store.Commit(ctx, d.planner.Name, store.Write{
 		Refs: []mess.Ref{ref},
 		Decide: func(s store.Snapshot) (store.Change, error) {
-			delivery, _ := ledger.DeliveryTo(s.Records[ref], d.at.Name)
+			delivery, _ := planner.DeliveryTo(s.Records[ref], d.at.Name)
 			missed = slices.DeleteFunc(unheard(replies, slices.Concat(delivery.Heard, queued), since, ref, now), func(e *event) bool {
 				return e.Edited && d.hasEdit(s.Records[ref], e)
 			})
@@ -179,7 +179,7 @@ func (d *destination) fetchHistory(ctx context.Context, ref mess.Ref, fromStart 
 			incomplete := delivery.Incomplete && readErr != nil
 			if delivery.Post.ID == was.Post.ID && (delivery.Cursor != cursor || delivery.Incomplete != incomplete) {
 				delivery.Cursor, delivery.Incomplete = cursor, incomplete
-				change.Put = []store.Record{ledger.WithDelivery(s.Records[ref], delivery)}
+				change.Put = []store.Record{planner.WithDelivery(s.Records[ref], delivery)}
 			}
 			return change, nil
 		},
@@ -209,7 +209,7 @@ func unheard(replies []channels.Reply, heard []string, since time.Time, ref mess
 
 // hasEdit knows an edit that was heard live, to which history may give a coarser time.
 func (d *destination) hasEdit(r store.Record, e *event) bool {
-	versions := ledger.VersionsOf(r, d.at.Name, e.ReplyID)
+	versions := planner.VersionsOf(r, d.at.Name, e.ReplyID)
 	if len(versions) == 0 {
 		return false
 	}

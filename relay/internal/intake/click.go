@@ -7,7 +7,7 @@ import (
 	"messrelay/channels"
 	"messrelay/mess"
 	"messrelay/relay/internal/action"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 	"messrelay/templates"
 )
@@ -19,9 +19,9 @@ const clickTimeout = 1200 * time.Millisecond
 func (d *destination) click(ctx context.Context, r store.Record, click channels.Click) (channels.Response, error) {
 	came := time.Now()
 	if err := d.place(ctx, r, click); err != nil {
-		d.ledger.Log.Warn("cannot tell where a clicked card stands", "ref", r.Thread.Ref, "destination", d.at.Name, "problem", err)
+		d.planner.Log.Warn("cannot tell where a clicked card stands", "ref", r.Thread.Ref, "destination", d.at.Name, "problem", err)
 	}
-	e := fromClick(click, r.Thread.Ref, d.ledger.Now())
+	e := fromClick(click, r.Thread.Ref, d.planner.Now())
 	if !e.Submitted && !d.at.ForApprovals() && action.OpensForm(r.Thread, click.Choice) {
 		return d.offerForm(ctx, r.Thread, e), nil
 	}
@@ -50,7 +50,7 @@ func (d *destination) offerForm(ctx context.Context, t mess.Thread, e *event) ch
 		notice, refused = templates.NotAllowed, mess.Forbidden
 	}
 	if refused != "" {
-		d.ledger.Journal.Note(d.ledger.Name, d.entry(e, refused))
+		d.planner.Journal.Note(d.planner.Name, d.entry(e, refused))
 		return channels.Response{Notice: words.Notice(notice, t, templates.Detail{})}
 	}
 	return channels.Response{Form: new(words.Form(t, in.Choice))}
@@ -58,7 +58,7 @@ func (d *destination) offerForm(ctx context.Context, t mess.Thread, e *event) ch
 
 // place takes a click on an unplaced card as proof of where that stands.
 func (d *destination) place(ctx context.Context, r store.Record, click channels.Click) error {
-	if delivery, _ := ledger.DeliveryTo(r, d.at.Name); !delivery.Unplaced() || click.On == "" {
+	if delivery, _ := planner.DeliveryTo(r, d.at.Name); !delivery.Unplaced() || click.On == "" {
 		return nil
 	}
 	lookup, cancel := context.WithTimeout(ctx, lookupTimeout)
@@ -67,12 +67,12 @@ func (d *destination) place(ctx context.Context, r store.Record, click channels.
 	if err != nil {
 		return err
 	}
-	_, err = d.ledger.Update(ctx, r.Thread.Ref, func(r store.Record) (store.Record, error) {
-		delivery, _ := ledger.DeliveryTo(r, d.at.Name)
+	_, err = d.planner.Update(ctx, r.Thread.Ref, func(r store.Record) (store.Record, error) {
+		delivery, _ := planner.DeliveryTo(r, d.at.Name)
 		if !delivery.Unplaced() || delivery.Key != click.Card {
-			return r, ledger.ErrUnchanged
+			return r, planner.ErrUnchanged
 		}
-		return ledger.Placed(r, delivery, post, d.ledger.Now()), nil
+		return planner.Placed(r, delivery, post, d.planner.Now()), nil
 	})
 	return err
 }

@@ -9,7 +9,7 @@ import (
 	"messrelay/channels"
 	"messrelay/mess"
 	"messrelay/relay/internal/journal"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -45,13 +45,13 @@ func (d *destination) retract(ctx context.Context, id string) error {
 	// Search the queues before the store: a reply that leaves its queue meanwhile is then stored.
 	ref := d.queueWith(id)
 	if ref == "" {
-		found, r, err := find(ctx, []*destination{d}, ledger.ReplyAlias, id)
+		found, r, err := find(ctx, []*destination{d}, planner.ReplyAlias, id)
 		if err != nil || found == nil {
 			return err
 		}
 		ref = r.Thread.Ref
 	}
-	e := &event{ID: id + "@deleted", Ref: ref, Sent: d.ledger.Now(), Deleted: id}
+	e := &event{ID: id + "@deleted", Ref: ref, Sent: d.planner.Now(), Deleted: id}
 	if err := d.store(ctx, e); err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (d *destination) isPurge(e *event) bool {
 
 // applyDeletion erases all versions of a reply, once it is known not to be part of a purge.
 func (d *destination) applyDeletion(e *event) error {
-	if wait := d.ledger.Clock.Until(e.Sent.Add(purgeWindow)); wait > 0 {
+	if wait := d.planner.Clock.Until(e.Sent.Add(purgeWindow)); wait > 0 {
 		d.sleep(wait)
 	}
 	if err := d.ctx.Err(); err != nil {
@@ -92,22 +92,22 @@ func (d *destination) applyDeletion(e *event) error {
 		return err
 	}
 	if d.isPurge(e) {
-		d.ledger.Log.Info("a deleted reply is kept, as several went at once; `mess-relay erase` removes it", "ref", e.Ref, "destination", d.at.Name)
+		d.planner.Log.Info("a deleted reply is kept, as several went at once; `mess-relay erase` removes it", "ref", e.Ref, "destination", d.at.Name)
 		versions = nil
 	}
-	now := d.ledger.Now()
-	_, err = d.ledger.Store.Commit(d.ctx, d.ledger.Name, store.Write{Refs: versions, Decide: func(s store.Snapshot) (store.Change, error) {
+	now := d.planner.Now()
+	_, err = d.planner.Store.Commit(d.ctx, d.planner.Name, store.Write{Refs: versions, Decide: func(s store.Snapshot) (store.Change, error) {
 		change := store.Change{Settle: []string{d.arrivalID(e)}}
 		entry := journal.Entry{Actor: mess.Exchange.ID, Role: mess.AdminRole, Door: string(d.at.Link.Type), Action: "erase"}
 		for ref, r := range s.Records {
-			if erased := d.ledger.EraseReply(r, d.at.Name, e.Deleted, now); erased.Revision > r.Revision {
+			if erased := d.planner.EraseReply(r, d.at.Name, e.Deleted, now); erased.Revision > r.Revision {
 				change.Put, entry.Targets = append(change.Put, erased), append(entry.Targets, string(ref))
 			}
 		}
 		if len(change.Put) == 0 {
 			return change, nil
 		}
-		return d.ledger.Journal.Add(change, entry), nil
+		return d.planner.Journal.Add(change, entry), nil
 	}})
 	return err
 }
@@ -115,8 +115,8 @@ func (d *destination) applyDeletion(e *event) error {
 // versions returns the records that hold a deleted message. In a room, each edit is one.
 func (d *destination) versions(e *event) (refs []mess.Ref, err error) {
 	for ref := e.Ref; ref != ""; {
-		r, err := d.ledger.Store.Get(d.ctx, d.ledger.Name, ref)
-		if errors.Is(err, store.ErrNotFound) || err == nil && !slices.Contains(r.Aliases, ledger.ReplyAlias(d.at.Name, e.Deleted)) {
+		r, err := d.planner.Store.Get(d.ctx, d.planner.Name, ref)
+		if errors.Is(err, store.ErrNotFound) || err == nil && !slices.Contains(r.Aliases, planner.ReplyAlias(d.at.Name, e.Deleted)) {
 			break
 		} else if err != nil {
 			return nil, err

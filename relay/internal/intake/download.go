@@ -37,7 +37,7 @@ const (
 // download fails only if the fault is ours, so that the event is kept.
 func (d *destination) download(remote []remoteFile) (downloads, error) {
 	var got downloads
-	limits := d.ledger.Config.Limits
+	limits := d.planner.Config.Limits
 	for i, f := range remote {
 		lose := func(notice templates.Notice, limit, why string) {
 			got.losses = append(got.losses, loss{notice, templates.Detail{Text: f.Name, Limit: limit}, fmt.Sprintf("%s was not received: %s.", f.Name, why)})
@@ -58,7 +58,7 @@ func (d *destination) download(remote []remoteFile) (downloads, error) {
 		case errors.Is(err, files.ErrStorageFull):
 			lose(templates.StorageFull, files.Size(limits.Storage), "the storage for files ("+files.Size(limits.Storage)+") is full")
 		case theirs:
-			d.ledger.Log.Error("cannot download a file", "destination", d.at.Name, "problem", err)
+			d.planner.Log.Error("cannot download a file", "destination", d.at.Name, "problem", err)
 			lose(templates.FileFailed, "", "it could not be downloaded ("+err.Error()+")")
 		default:
 			return got, err
@@ -69,7 +69,7 @@ func (d *destination) download(remote []remoteFile) (downloads, error) {
 
 // fetchFile returns a *channels.Error if the platform is at fault.
 func (d *destination) fetchFile(f channels.File) (mess.Attachment, error) {
-	if f.Size > d.ledger.Config.Limits.Attachment {
+	if f.Size > d.planner.Config.Limits.Attachment {
 		return mess.Attachment{}, files.ErrTooBig
 	}
 	pause := firstPause
@@ -101,7 +101,7 @@ func (d *destination) fetchOnce(f channels.File) (mess.Attachment, error) {
 		return mess.Attachment{}, channels.Classify(err)
 	}
 	defer func() { _ = body.Close() }()
-	return files.Save(d.ctx, d.ledger.Tenant, f.Name, platformReader{body})
+	return files.Save(d.ctx, d.planner.Tenant, f.Name, platformReader{body})
 }
 
 // platformReader tells a download that breaks off from a disk that fails.

@@ -10,7 +10,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -50,17 +50,17 @@ const (
 // fetched, but from then on a thread's new events wait for its old ones.
 func (d *destination) fallBehind() {
 	d.outbox.NoteGap(d.at.Name)
-	now, p := d.ledger.Now(), d.progress.Load()
+	now, p := d.planner.Now(), d.progress.Load()
 	gap := channels.Gap{Since: p.Until.Add(-overlap), Oldest: slices.MaxFunc([]time.Time{p.Began.Add(-overlap), now.Add(-horizon)}, time.Time.Compare)}
 	records, err := d.listening(d.ctx)
 	if err != nil && d.ctx.Err() == nil {
-		d.ledger.Log.Error("cannot look for missed replies", "destination", d.at.Name, "error", err)
+		d.planner.Log.Error("cannot look for missed replies", "destination", d.at.Name, "error", err)
 		d.fallBehindLater()
 	}
 
 	lags := map[mess.Ref]lag{}
 	for _, r := range records {
-		delivery, _ := ledger.DeliveryTo(r, d.at.Name)
+		delivery, _ := planner.DeliveryTo(r, d.at.Name)
 		if delivery.Post.ID == "" {
 			continue
 		}
@@ -97,7 +97,7 @@ func waitsForPerson(t mess.Thread) bool { return !t.Status.Final() || t.AwaitsRe
 
 // listening returns the threads that wait for a person, and the latest of the others.
 func (d *destination) listening(ctx context.Context) ([]store.Record, error) {
-	s, name := d.ledger.Store, d.ledger.Name
+	s, name := d.planner.Store, d.planner.Name
 	open, openErr := d.openRecords(ctx)
 	latest, _, latestErr := s.List(ctx, name, store.Query{Set: store.Finished, Limit: rereadCount})
 	notes, _, notesErr := s.List(ctx, name, store.Query{Kind: store.Note, Limit: rereadCount})

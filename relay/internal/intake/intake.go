@@ -20,15 +20,15 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/internal/feed"
-	"messrelay/relay/internal/ledger"
 	"messrelay/relay/internal/outbox"
+	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/tenant"
 	"messrelay/store"
 )
 
 // Intake takes in one tenant's chat events.
 type Intake struct {
-	ledger       *ledger.Ledger
+	planner      *planner.Planner
 	destinations map[string]*destination
 	cancel       context.CancelFunc
 	working      sync.WaitGroup
@@ -37,7 +37,7 @@ type Intake struct {
 // destination takes in the events of one channel or direct conversation.
 type destination struct {
 	ctx     context.Context
-	ledger  *ledger.Ledger
+	planner *planner.Planner
 	outbox  *outbox.Outbox
 	at      *tenant.Destination
 	working *sync.WaitGroup
@@ -77,12 +77,12 @@ type destination struct {
 }
 
 // New makes an Intake that does nothing until it is started.
-func New(l *ledger.Ledger, o *outbox.Outbox) *Intake {
-	ctx, cancel := context.WithCancel(l.Tenure())
-	in := &Intake{ledger: l, destinations: map[string]*destination{}, cancel: cancel}
+func New(l *planner.Planner, o *outbox.Outbox) *Intake {
+	ctx, cancel := context.WithCancel(l.LeaseContext())
+	in := &Intake{planner: l, destinations: map[string]*destination{}, cancel: cancel}
 	for name, at := range l.Destinations {
 		in.destinations[name] = &destination{
-			ctx: ctx, ledger: l, outbox: o, at: at, working: &in.working,
+			ctx: ctx, planner: l, outbox: o, at: at, working: &in.working,
 			queues: map[mess.Ref]*queue{}, behind: map[mess.Ref]lag{}, gap: feed.NewSignal(),
 		}
 		in.destinations[name].progress.Store(&progress{})
@@ -96,7 +96,7 @@ func (in *Intake) Start(ctx context.Context) error {
 	if len(in.destinations) == 0 {
 		return nil
 	}
-	arrivals, err := in.ledger.Store.Arrivals(ctx, in.ledger.Name)
+	arrivals, err := in.planner.Store.Arrivals(ctx, in.planner.Name)
 	if err != nil {
 		return err
 	}

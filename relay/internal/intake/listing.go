@@ -6,7 +6,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 	"messrelay/templates"
 )
@@ -33,28 +33,28 @@ func (h handler) List(ctx context.Context, where channels.Origin, who channels.P
 	listed := map[key]bool{}
 	openOf := map[store.Tenant][]store.Record{}
 	for _, d := range destinations {
-		all, read := openOf[d.ledger.Name]
+		all, read := openOf[d.planner.Name]
 		if !read {
 			var err error
 			if all, err = d.tenantsOpen(ctx); err != nil {
 				return channels.Listing{}, err
 			}
-			openOf[d.ledger.Name] = all
+			openOf[d.planner.Name] = all
 		}
 		open := d.withCard(all)
 		if len(open) == 0 && !inside {
 			continue
 		}
-		me := d.ledger.ActorOf(h.link.Type, who)
+		me := d.at.Principal(who).Actor
 		seesAll := d.shows(ctx, who, inside)
 		for _, r := range open {
-			mine, k := r.Thread.Executor.ID == me.ID, key{d.ledger.Name, r.Thread.Ref}
+			mine, k := r.Thread.Executor.ID == me.ID, key{d.planner.Name, r.Thread.Ref}
 			if listed[k] || !mine && !seesAll {
 				continue
 			}
 			listed[k] = true
 			list.Total++
-			delivery, _ := ledger.DeliveryTo(r, d.at.Name)
+			delivery, _ := planner.DeliveryTo(r, d.at.Name)
 			row := templates.Listed{Thread: r.Thread, URL: delivery.Post.URL}
 			if mine {
 				list.Yours = append(list.Yours, row)
@@ -97,13 +97,13 @@ func (d *destination) openRecords(ctx context.Context) ([]store.Record, error) {
 }
 
 func (d *destination) tenantsOpen(ctx context.Context) ([]store.Record, error) {
-	open, _, err := d.ledger.Store.List(ctx, d.ledger.Name, store.Query{Set: store.Open})
+	open, _, err := d.planner.Store.List(ctx, d.planner.Name, store.Query{Set: store.Open})
 	return open, err
 }
 
 func (d *destination) withCard(records []store.Record) (here []store.Record) {
 	for _, r := range records {
-		if _, ok := ledger.DeliveryTo(r, d.at.Name); ok {
+		if _, ok := planner.DeliveryTo(r, d.at.Name); ok {
 			here = append(here, r)
 		}
 	}

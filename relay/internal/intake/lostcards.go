@@ -8,7 +8,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -22,7 +22,7 @@ func (d *destination) replaceDeleted(ctx context.Context) {
 	}
 	unsettled := d.outbox.Unsettled(d.at.Name)
 	d.deleted = slices.DeleteFunc(d.deleted, func(id string) bool {
-		r, err := d.ledger.Store.Find(ctx, d.ledger.Name, ledger.PostAlias(d.at.Name, id))
+		r, err := d.planner.Store.Find(ctx, d.planner.Name, planner.PostAlias(d.at.Name, id))
 		if errors.Is(err, store.ErrNotFound) {
 			return !unsettled
 		}
@@ -30,15 +30,15 @@ func (d *destination) replaceDeleted(ctx context.Context) {
 			err = d.cardLost(ctx, r.Thread.Ref, id)
 		}
 		if err != nil {
-			d.ledger.Log.Error("cannot replace a deleted card", "destination", d.at.Name, "error", err)
+			d.planner.Log.Error("cannot replace a deleted card", "destination", d.at.Name, "error", err)
 		}
 		return true
 	})
 }
 
 func (d *destination) cardLost(ctx context.Context, ref mess.Ref, postID string) error {
-	_, err := d.ledger.Update(ctx, ref, func(r store.Record) (store.Record, error) {
-		return ledger.CardLost(r, d.at.Name, postID, d.ledger.Now())
+	_, err := d.planner.Update(ctx, ref, func(r store.Record) (store.Record, error) {
+		return planner.CardLost(r, d.at.Name, postID, d.planner.Now())
 	})
 	return err
 }
@@ -56,7 +56,7 @@ func (d *destination) checkCards(s *survey) error {
 				return err
 			}
 		}
-		if delivery, _ := ledger.DeliveryTo(r, d.at.Name); delivery.Post.ID != "" {
+		if delivery, _ := planner.DeliveryTo(r, d.at.Name); delivery.Post.ID != "" {
 			byChannel[delivery.Post.Channel] = append(byChannel[delivery.Post.Channel], r)
 		}
 	}
@@ -78,19 +78,19 @@ func (d *destination) checkCardsIn(channel string, open []store.Record) error {
 		return ifMendable(err)
 	}
 	for _, r := range open {
-		switch was, _ := ledger.DeliveryTo(r, d.at.Name); {
+		switch was, _ := planner.DeliveryTo(r, d.at.Name); {
 		case abandoned:
 			err = d.cardLost(d.ctx, r.Thread.Ref, was.Post.ID)
 		case !slices.ContainsFunc(found, func(f channels.Found) bool { return f.Post.ID == was.Post.ID }):
 			// Absence from history proves nothing, but an edit finds out.
-			_, err = d.ledger.Update(d.ctx, r.Thread.Ref, func(r store.Record) (store.Record, error) {
-				delivery, _ := ledger.DeliveryTo(r, d.at.Name)
+			_, err = d.planner.Update(d.ctx, r.Thread.Ref, func(r store.Record) (store.Record, error) {
+				delivery, _ := planner.DeliveryTo(r, d.at.Name)
 				if delivery.Post.ID != was.Post.ID {
-					return r, ledger.ErrUnchanged
+					return r, planner.ErrUnchanged
 				}
 				delivery.Shown = ""
-				ledger.Queue(&delivery, d.ledger.Now())
-				return ledger.WithDelivery(r, delivery), nil
+				planner.Queue(&delivery, d.planner.Now())
+				return planner.WithDelivery(r, delivery), nil
 			})
 		}
 		if err != nil {

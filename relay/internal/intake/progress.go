@@ -30,7 +30,7 @@ const (
 func (d *destination) progressKey() string { return "listened/" + d.at.Name + "/" }
 
 func (d *destination) loadProgress(ctx context.Context) error {
-	s, name, now := d.ledger.Store, d.ledger.Name, d.ledger.Now()
+	s, name, now := d.planner.Store, d.planner.Name, d.planner.Now()
 	state, err := s.State(ctx, name, d.progressKey())
 	if err != nil {
 		return err
@@ -58,7 +58,7 @@ func (d *destination) saveProgress(change func(*progress)) {
 	d.progress.Store(&p)
 	data, _ := json.Marshal(p) // A plain struct always encodes.
 	if err := d.commit(d.ctx, store.Change{State: map[string][]byte{d.progressKey(): data}}); err != nil && d.ctx.Err() == nil {
-		d.ledger.Log.Warn("cannot store how far a chat has been read", "destination", d.at.Name, "error", err)
+		d.planner.Log.Warn("cannot store how far a chat has been read", "destination", d.at.Name, "error", err)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 )
 
 // queue holds one thread's stored events, by when they were sent.
@@ -112,7 +112,7 @@ func (d *destination) serve(ref mess.Ref, q *queue) {
 	defer close(q.empty)
 	for e := d.next(ref, q); e != nil; e = d.next(ref, q) {
 		for err := d.complete(e); err != nil && d.ctx.Err() == nil; err = d.complete(e) {
-			d.ledger.Log.Error("a chat event is stored, and will be tried again", "ref", ref, "error", err)
+			d.planner.Log.Error("a chat event is stored, and will be tried again", "ref", ref, "error", err)
 			d.sleep(max(retryPause, channels.Classify(err).RetryAfter))
 		}
 	}
@@ -132,9 +132,9 @@ func (d *destination) awaitMissed(ref mess.Ref, q *queue) {
 			continue
 		}
 		if q.stuckSince.IsZero() {
-			q.stuckSince = d.ledger.Clock.Now()
+			q.stuckSince = d.planner.Clock.Now()
 		}
-		if d.ledger.Clock.Since(q.stuckSince)+channels.Classify(err).RetryAfter >= orderTimeout && !d.isOverdue(ref) {
+		if d.planner.Clock.Since(q.stuckSince)+channels.Classify(err).RetryAfter >= orderTimeout && !d.isOverdue(ref) {
 			return
 		}
 		d.sleep(historyPause)
@@ -143,8 +143,8 @@ func (d *destination) awaitMissed(ref mess.Ref, q *queue) {
 }
 
 func (d *destination) isOverdue(ref mess.Ref) bool {
-	r, err := d.ledger.Store.Get(d.ctx, d.ledger.Name, ref)
-	return err == nil && ledger.Overdue(r.Thread, d.ledger.Now())
+	r, err := d.planner.Store.Get(d.ctx, d.planner.Name, ref)
+	return err == nil && planner.Overdue(r.Thread, d.planner.Now())
 }
 
 // next returns the queue's next event, or closes the queue.
@@ -178,7 +178,7 @@ func (d *destination) complete(e *event) error {
 }
 
 func (d *destination) sleep(pause time.Duration) {
-	timer := d.ledger.Clock.NewTimer(pause)
+	timer := d.planner.Clock.NewTimer(pause)
 	defer timer.Stop()
 	select {
 	case <-timer.Chan():

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"messrelay/channels"
-	"messrelay/relay/internal/office"
+	"messrelay/relay/mail"
 )
 
 // room takes in what people write in a channel that is bridged to a room. It
@@ -14,7 +14,7 @@ import (
 // was written.
 type room struct {
 	*destination
-	bridge office.Bridge
+	bridge mail.Bridge
 	// opened is when the bridge first ran. What was written before is left out.
 	opened time.Time
 
@@ -30,7 +30,7 @@ func newRoom(d *destination) *room {
 	if d.at.Config.Room == "" {
 		return nil
 	}
-	return &room{destination: d, bridge: office.Bridge{Ledger: d.ledger, At: d.at}}
+	return &room{destination: d, bridge: mail.Bridge{Planner: d.planner, At: d.at}}
 }
 
 // hear lets what was missed go first, if that does not take long.
@@ -85,7 +85,7 @@ func (r *room) readThreads() error {
 		if thread.cursor = cursor; err != nil && channels.MayMend(err) {
 			return err
 		} else if err != nil {
-			r.ledger.Log.Error("cannot read a room's missed messages", "destination", r.at.Name, "problem", err)
+			r.planner.Log.Error("cannot read a room's missed messages", "destination", r.at.Name, "problem", err)
 		}
 	}
 	return nil

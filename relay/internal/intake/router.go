@@ -9,40 +9,40 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/tenant"
 	"messrelay/store"
 	"messrelay/templates"
 )
 
-// Switchboard gives each event to the tenant of the channel that it happened
+// Router gives each event to the tenant of the channel that it happened
 // in. What an event claims about itself never picks a tenant. The zero value
 // is ready.
-type Switchboard struct {
+type Router struct {
 	mu           sync.RWMutex
 	destinations map[*tenant.Link][]*destination
 }
 
 // Rewire pauses events while change runs, and then gives them to the
 // intakes that it returns.
-func (s *Switchboard) Rewire(change func() []*Intake) {
+func (s *Router) Rewire(change func() []*Intake) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.destinations = map[*tenant.Link][]*destination{}
 	for _, in := range change() {
-		for _, at := range in.ledger.SortedDestinations() {
+		for _, at := range in.planner.SortedDestinations() {
 			s.destinations[at.Link] = append(s.destinations[at.Link], in.destinations[at.Name])
 		}
 	}
 }
 
 // Handler is what a link's platform calls.
-func (s *Switchboard) Handler(link *tenant.Link, log *slog.Logger) channels.Handler {
+func (s *Router) Handler(link *tenant.Link, log *slog.Logger) channels.Handler {
 	return handler{s, link, log.With("connection", link.Name)}
 }
 
 type handler struct {
-	*Switchboard
+	*Router
 	link *tenant.Link
 	log  *slog.Logger
 }
@@ -82,7 +82,7 @@ func unsettled(destinations []*destination) []*destination {
 // find returns the destination and the record that an alias leads to, if any does.
 func find(ctx context.Context, destinations []*destination, alias func(destination, id string) string, id string) (*destination, store.Record, error) {
 	for _, d := range destinations {
-		r, err := d.ledger.Store.Find(ctx, d.ledger.Name, alias(d.at.Name, id))
+		r, err := d.planner.Store.Find(ctx, d.planner.Name, alias(d.at.Name, id))
 		if !errors.Is(err, store.ErrNotFound) {
 			return d, r, err
 		}
@@ -113,15 +113,15 @@ func (h handler) Act(ctx context.Context, click channels.Click) (channels.Respon
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	destinations := h.destinationsWithCardsAt(click.Origin, click.Who.ID)
-	d, r, err := find(ctx, destinations, ledger.CardAlias, click.Card)
+	d, r, err := find(ctx, destinations, planner.CardAlias, click.Card)
 	if err != nil {
 		return channels.Response{}, err
 	}
 	if d == nil {
 		for _, d := range destinations {
-			entry := d.entry(fromClick(click, "", d.ledger.Now()), mess.NotFound)
+			entry := d.entry(fromClick(click, "", d.planner.Now()), mess.NotFound)
 			entry.Targets = nil
-			d.ledger.Journal.Note(d.ledger.Name, entry)
+			d.planner.Journal.Note(d.planner.Name, entry)
 		}
 		return channels.Response{Notice: wordsOf(destinations).Notice(templates.StaleCard, mess.Thread{}, templates.Detail{})}, nil
 	}
@@ -150,7 +150,7 @@ func (h handler) Word(where channels.Origin, m channels.Mishap) string {
 }
 
 func (h handler) Hear(ctx context.Context, reply channels.Reply) error {
-	if err := h.link.Tenure().Err(); err != nil {
+	if err := h.link.LeaseContext().Err(); err != nil {
 		return err
 	}
 	h.mu.RLock()
@@ -168,7 +168,7 @@ func (h handler) Hear(ctx context.Context, reply channels.Reply) error {
 
 func (h handler) hear(ctx context.Context, destinations []*destination, reply channels.Reply) error {
 	posting := unsettled(destinations)
-	d, r, err := find(ctx, destinations, ledger.PostAlias, reply.Root)
+	d, r, err := find(ctx, destinations, planner.PostAlias, reply.Root)
 	if err != nil {
 		return err
 	}
@@ -188,7 +188,7 @@ func (h handler) hear(ctx context.Context, destinations []*destination, reply ch
 		destinations[0].answerStray(reply)
 	default:
 		for _, d := range posting {
-			e := fromReply(reply, "", d.ledger.Now())
+			e := fromReply(reply, "", d.planner.Now())
 			if len(posting) == 1 {
 				e.stray = &reply
 			}

@@ -29,12 +29,12 @@ func strayNotice(m channels.Reply) (_ templates.Notice, needed bool) {
 func (d *destination) answerStray(m channels.Reply) {
 	notice, needed := strayNotice(m)
 	teller, able := d.at.Link.Platform.(channels.Teller)
-	if !needed || !able || d.ledger.Clock.Since(m.Sent) > strayAge {
+	if !needed || !able || d.planner.Clock.Since(m.Sent) > strayAge {
 		return
 	}
 	d.spawn(func() {
-		committed, err := d.ledger.Store.Commit(d.ctx, d.ledger.Name, store.Write{
-			Key: "stray:" + d.at.Name + ":" + m.ID, KeyExpires: d.ledger.Now().Add(2 * strayAge),
+		committed, err := d.planner.Store.Commit(d.ctx, d.planner.Name, store.Write{
+			Key: "stray:" + d.at.Name + ":" + m.ID, KeyExpires: d.planner.Now().Add(2 * strayAge),
 			Decide: func(store.Snapshot) (store.Change, error) { return store.Change{}, nil },
 		})
 		if committed.Repeated {
@@ -50,7 +50,7 @@ func (d *destination) answerStray(m channels.Reply) {
 				err = d.ctx.Err()
 			}
 		}
-		d.ledger.Log.Warn("cannot answer a message that stands under no card", "destination", d.at.Name, "problem", err)
+		d.planner.Log.Warn("cannot answer a message that stands under no card", "destination", d.at.Name, "problem", err)
 	})
 }
 

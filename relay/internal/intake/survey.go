@@ -8,7 +8,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -61,7 +61,7 @@ func (d *destination) runSurvey(s *survey) error {
 			})
 			err = nil
 		default:
-			d.ledger.Log.Error("cannot ask what was missed", "destination", d.at.Name, "problem", err)
+			d.planner.Log.Error("cannot ask what was missed", "destination", d.at.Name, "problem", err)
 			s.blind, err = true, nil
 		}
 		if err != nil {
@@ -97,7 +97,7 @@ func (d *destination) takeChanges(channel string, changes channels.Changes) erro
 		case heard:
 		case ref != "":
 			// The card's history may not hold a reply that stands outside its thread.
-			if err := d.accept(d.ctx, firstHeard(m, ref, d.ledger.Now())); err != nil {
+			if err := d.accept(d.ctx, firstHeard(m, ref, d.planner.Now())); err != nil {
 				return err
 			}
 		case inRoom:
@@ -112,13 +112,13 @@ func (d *destination) takeChanges(channel string, changes channels.Changes) erro
 // noteActivity returns the request or note under whose card a message stands, if any,
 // and marks it to be read unless that message has been heard.
 func (d *destination) noteActivity(a channels.Activity) (_ mess.Ref, heard bool, err error) {
-	r, err := d.ledger.Store.Find(d.ctx, d.ledger.Name, ledger.PostAlias(d.at.Name, a.Root))
+	r, err := d.planner.Store.Find(d.ctx, d.planner.Name, planner.PostAlias(d.at.Name, a.Root))
 	if errors.Is(err, store.ErrNotFound) || r.Kind == store.Mail {
 		return "", false, nil
 	} else if err != nil {
 		return "", false, err
 	}
-	delivery, _ := ledger.DeliveryTo(r, d.at.Name)
+	delivery, _ := planner.DeliveryTo(r, d.at.Name)
 	if heard = slices.Contains(delivery.Heard, a.Latest); !heard || delivery.Incomplete {
 		d.markChanged(r.Thread.Ref, waitsForPerson(r.Thread))
 	}

@@ -10,7 +10,7 @@ import (
 	"messrelay/config"
 	"messrelay/mess"
 	"messrelay/relay/internal/action"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -28,7 +28,7 @@ func fromThumb(t channels.Thumb, ref mess.Ref, now time.Time) *event {
 
 // takesThumbs reports whether the card here shows Yes and No. On any other, a thumb means nothing.
 func (d *destination) takesThumbs(r store.Record) bool {
-	return !r.Held() && !d.at.ForApprovals() && d.at.Config.CompleteOnReply != config.Never &&
+	return !r.AwaitingApproval() && !d.at.ForApprovals() && d.at.Config.CompleteOnReply != config.Never &&
 		slices.Contains(action.Choices(d.at.Sees(r.Thread)), channels.Choice{Action: channels.ActYes})
 }
 
@@ -37,15 +37,15 @@ func (h handler) Vote(ctx context.Context, thumb channels.Thumb) error {
 	defer h.mu.RUnlock()
 	destinations := h.destinationsWithCardsAt(thumb.Origin, thumb.Who.ID)
 	posting := unsettled(destinations)
-	d, r, err := find(ctx, destinations, ledger.PostAlias, thumb.On)
+	d, r, err := find(ctx, destinations, planner.PostAlias, thumb.On)
 	switch {
 	case err != nil || d != nil && r.Thread.Status.Final():
 		return err
 	case d != nil:
-		return d.accept(ctx, fromThumb(thumb, r.Thread.Ref, d.ledger.Now()))
+		return d.accept(ctx, fromThumb(thumb, r.Thread.Ref, d.planner.Now()))
 	}
 	for _, d := range posting {
-		if err := d.buffer(ctx, fromThumb(thumb, "", d.ledger.Now())); err != nil {
+		if err := d.buffer(ctx, fromThumb(thumb, "", d.planner.Now())); err != nil {
 			return err
 		}
 	}
@@ -55,7 +55,7 @@ func (h handler) Vote(ctx context.Context, thumb channels.Thumb) error {
 // fetchThumbs applies the thumbs that were given in a gap, unless they disagree: their
 // order is not known.
 func (d *destination) fetchThumbs(r store.Record) error {
-	delivery, _ := ledger.DeliveryTo(r, d.at.Name)
+	delivery, _ := planner.DeliveryTo(r, d.at.Name)
 	reader, able := d.at.Link.Platform.(channels.ThumbReader)
 	if !able || delivery.Post.ID == "" || !d.takesThumbs(r) {
 		return nil
@@ -66,7 +66,7 @@ func (d *destination) fetchThumbs(r store.Record) error {
 	}
 	var missed []*event
 	for _, thumb := range thumbs {
-		if e := fromThumb(thumb, r.Thread.Ref, d.ledger.Now()); !slices.Contains(delivery.Heard, e.Also) {
+		if e := fromThumb(thumb, r.Thread.Ref, d.planner.Now()); !slices.Contains(delivery.Heard, e.Also) {
 			missed = append(missed, e)
 		}
 	}

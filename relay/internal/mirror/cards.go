@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/tenant"
 	"messrelay/store"
 )
@@ -20,7 +20,7 @@ func placeOf(to *tenant.Destination) string {
 }
 
 // cardsOf says in a file where an open request's cards stand, for a store that is rebuilt from it.
-func cardsOf(l *ledger.Ledger, r store.Record) (cards []mess.Card) {
+func cardsOf(l *planner.Planner, r store.Record) (cards []mess.Card) {
 	for _, d := range r.Deliveries {
 		if to := l.Destinations[d.Destination]; to != nil && !to.ForApprovals() && !r.Thread.Status.Final() {
 			cards = append(cards, mess.Card{Place: placeOf(to), Key: d.Key, Heard: d.Heard})
@@ -41,7 +41,7 @@ func cardKeys(r store.Record) (keys string) {
 
 // reclaimCards gives a request those of its listed cards that stand in the tenant's
 // own channels. The outbox looks for each, and posts it only if it is not there.
-func reclaimCards(l *ledger.Ledger, r store.Record, cards []mess.Card) store.Record {
+func reclaimCards(l *planner.Planner, r store.Record, cards []mess.Card) store.Record {
 	for _, name := range slices.Sorted(maps.Keys(l.Destinations)) {
 		to := l.Destinations[name]
 		i := slices.IndexFunc(cards, func(c mess.Card) bool { return c.Place == placeOf(to) })
@@ -53,13 +53,13 @@ func reclaimCards(l *ledger.Ledger, r store.Record, cards []mess.Card) store.Rec
 		if to.OneWay() != nil {
 			d.State, d.Problem = store.Uncertain, "the request was restored from a file, so its card may or may not have been posted"
 		}
-		r = ledger.WithDelivery(r, d)
+		r = planner.WithDelivery(r, d)
 	}
 	return r
 }
 
 // withNewCards posts cards for a request that is claimed already, wherever it would go if it were pending.
-func withNewCards(l *ledger.Ledger, r store.Record, now time.Time) store.Record {
+func withNewCards(l *planner.Planner, r store.Record, now time.Time) store.Record {
 	thread := r.Thread
 	r.Thread.Status, r.Thread.Expires = mess.Pending, time.Time{}
 	r = l.Schedule(r, now)

@@ -11,7 +11,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/internal/files"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -42,7 +42,7 @@ type sourceFile struct {
 }
 
 // decode reads a thread, and puts the bytes of its attachments in the store.
-func decode(ctx context.Context, l *ledger.Ledger, from source, sameStem []store.Record) (mess.Decoded, error) {
+func decode(ctx context.Context, l *planner.Planner, from source, sameStem []store.Record) (mess.Decoded, error) {
 	parts, err := readParts(from.parts)
 	if err != nil {
 		return mess.Decoded{}, err
@@ -80,7 +80,7 @@ func decode(ctx context.Context, l *ledger.Ledger, from source, sameStem []store
 
 // decodeParts calls attach for each of the files beside a thread that the thread names.
 // An attachment without a hash leaves the file out.
-func decodeParts(l *ledger.Ledger, parts []mess.ThreadFile, beside []sourceFile, attach func(sourceFile) (mess.Attachment, error)) (mess.Decoded, error) {
+func decodeParts(l *planner.Planner, parts []mess.ThreadFile, beside []sourceFile, attach func(sourceFile) (mess.Attachment, error)) (mess.Decoded, error) {
 	var failed error
 	decoded, err := mess.DecodeThread(parts, mess.DecodeOptions{Now: l.Now(), Zone: l.Config.Zone, Beside: func(name string) (file mess.Attachment, ok bool) {
 		if i := slices.IndexFunc(beside, func(f sourceFile) bool { return f.name == name }); i >= 0 && failed == nil {
@@ -111,7 +111,7 @@ func readParts(sources []sourceFile) ([]mess.ThreadFile, error) {
 	return parts, nil
 }
 
-func saveFile(ctx context.Context, l *ledger.Ledger, f sourceFile) (mess.Attachment, error) {
+func saveFile(ctx context.Context, l *planner.Planner, f sourceFile) (mess.Attachment, error) {
 	content, err := f.open()
 	if err != nil {
 		return mess.Attachment{}, err
@@ -125,7 +125,7 @@ func saveFile(ctx context.Context, l *ledger.Ledger, f sourceFile) (mess.Attachm
 }
 
 // alreadyStored spares downloading a thread's attachments each time that it changes.
-func alreadyStored(ctx context.Context, l *ledger.Ledger, f sourceFile, sameStem []store.Record) (mess.Attachment, bool) {
+func alreadyStored(ctx context.Context, l *planner.Planner, f sourceFile, sameStem []store.Record) (mess.Attachment, bool) {
 	for _, r := range sameStem {
 		for _, a := range r.Thread.Attachments {
 			if f.version != "" && a.Size == f.size && blobVersion(ctx, l, a) == f.version {
@@ -137,7 +137,7 @@ func alreadyStored(ctx context.Context, l *ledger.Ledger, f sourceFile, sameStem
 }
 
 // blobVersion is empty if the store cannot give the attachment's bytes.
-func blobVersion(ctx context.Context, l *ledger.Ledger, a mess.Attachment) store.Version {
+func blobVersion(ctx context.Context, l *planner.Planner, a mess.Attachment) store.Version {
 	blob, err := l.Store.OpenBlob(ctx, l.Name, a.SHA256)
 	if err != nil {
 		return ""
@@ -147,7 +147,7 @@ func blobVersion(ctx context.Context, l *ledger.Ledger, a mess.Attachment) store
 	return version
 }
 
-func hasBlob(ctx context.Context, l *ledger.Ledger, sha256 string) bool {
+func hasBlob(ctx context.Context, l *planner.Planner, sha256 string) bool {
 	blob, err := l.Store.OpenBlob(ctx, l.Name, sha256)
 	return err == nil && blob.Close() == nil
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -16,7 +16,7 @@ const maxIDSearch = 1000
 
 // resolveAllDependencies makes requests from files wait for those that they
 // depend on. It runs once all files are read, since they arrive in any order.
-func resolveAllDependencies(ctx context.Context, l *ledger.Ledger) error {
+func resolveAllDependencies(ctx context.Context, l *planner.Planner) error {
 	open, _, err := l.Store.List(ctx, l.Name, store.Query{Set: store.Open})
 	for _, r := range slices.Backward(open) {
 		if r.Untied && err == nil {
@@ -28,7 +28,7 @@ func resolveAllDependencies(ctx context.Context, l *ledger.Ledger) error {
 
 // resolveDependencies ignores a name that is unknown or makes a cycle, and says so in the
 // thread: a file cannot be refused, and the request would wait for ever.
-func resolveDependencies(ctx context.Context, l *ledger.Ledger, t mess.Thread) error {
+func resolveDependencies(ctx context.Context, l *planner.Planner, t mess.Thread) error {
 	var needs []mess.Ref
 	var ignored []string
 	for _, name := range t.Request().DependsOn {
@@ -46,7 +46,7 @@ func resolveDependencies(ctx context.Context, l *ledger.Ledger, t mess.Thread) e
 	_, err := l.Store.Commit(ctx, l.Name, store.Write{Refs: append(needs, t.Ref), Decide: func(s store.Snapshot) (store.Change, error) {
 		r := s.Records[t.Ref]
 		if !r.Untied {
-			return store.Change{}, ledger.ErrUnchanged
+			return store.Change{}, planner.ErrUnchanged
 		}
 		if r.Thread.Status == mess.Pending {
 			r.Needs = slices.DeleteFunc(slices.Clone(needs), func(ref mess.Ref) bool { return s.Records[ref].Revision == 0 })
@@ -57,14 +57,14 @@ func resolveDependencies(ctx context.Context, l *ledger.Ledger, t mess.Thread) e
 		r.Untied = false
 		return store.Change{Put: l.Tie(r, s.Records, l.Now())}, nil
 	}})
-	if errors.Is(err, ledger.ErrUnchanged) {
+	if errors.Is(err, planner.ErrUnchanged) {
 		return nil
 	}
 	return err
 }
 
 // sayIgnored dates its message by the request, so that two relays write the same one.
-func sayIgnored(l *ledger.Ledger, r store.Record, names []string) store.Record {
+func sayIgnored(l *planner.Planner, r store.Record, names []string) store.Record {
 	words := "This was to wait for " + strings.Join(names, ", ") + ", but does not: that is no known request, or waits for this one."
 	m := mess.Message{From: mess.Exchange, Received: r.Thread.Created, Items: []mess.Item{{Kind: "notice", Body: mess.Text(words)}}}
 	next, err := mess.Apply(r.Thread, m, mess.AdminRole)
@@ -75,7 +75,7 @@ func sayIgnored(l *ledger.Ledger, r store.Record, names []string) store.Record {
 }
 
 // dependency finds what t means by a ref, an id or "last", or returns "".
-func dependency(ctx context.Context, l *ledger.Ledger, t mess.Thread, name string) (mess.Ref, error) {
+func dependency(ctx context.Context, l *planner.Planner, t mess.Thread, name string) (mess.Ref, error) {
 	sameStem, err := recordsWithStem(ctx, l, mess.Ref(name))
 	if err != nil || name == "" {
 		return "", err
@@ -102,7 +102,7 @@ func dependency(ctx context.Context, l *ledger.Ledger, t mess.Thread, name strin
 }
 
 // waitsFor reports whether a request is another, or waits for it however indirectly.
-func waitsFor(ctx context.Context, l *ledger.Ledger, ref, other mess.Ref, seen map[mess.Ref]bool) bool {
+func waitsFor(ctx context.Context, l *planner.Planner, ref, other mess.Ref, seen map[mess.Ref]bool) bool {
 	if ref == other || seen[ref] {
 		return ref == other
 	}

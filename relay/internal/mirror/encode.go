@@ -9,7 +9,7 @@ import (
 
 	"messrelay/internal/media"
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -40,7 +40,7 @@ type scaling struct {
 }
 
 // encode writes a record's thread under a name. It fills in o's functions.
-func (e *encoder) encode(ctx context.Context, l *ledger.Ledger, r store.Record, name mess.Ref, o mess.EncodeOptions) (mess.Encoded, error) {
+func (e *encoder) encode(ctx context.Context, l *planner.Planner, r store.Record, name mess.Ref, o mess.EncodeOptions) (mess.Encoded, error) {
 	t := r.Thread
 	t.Ref = name
 	// Origin keeps other relays from announcing it too.
@@ -58,7 +58,7 @@ func (e *encoder) encode(ctx context.Context, l *ledger.Ledger, r store.Record, 
 	return mess.EncodeThread(t, o)
 }
 
-func (e *encoder) scale(ctx context.Context, l *ledger.Ledger, s scaling) ([]byte, error) {
+func (e *encoder) scale(ctx context.Context, l *planner.Planner, s scaling) ([]byte, error) {
 	if data, ok := e.copies[s]; ok {
 		return data, nil
 	}
@@ -75,7 +75,7 @@ func (e *encoder) scale(ctx context.Context, l *ledger.Ledger, s scaling) ([]byt
 }
 
 // readBlob fails with fs.ErrNotExist for an attachment that is only described.
-func readBlob(ctx context.Context, l *ledger.Ledger, sha256 string) ([]byte, error) {
+func readBlob(ctx context.Context, l *planner.Planner, sha256 string) ([]byte, error) {
 	blob, err := l.Store.OpenBlob(ctx, l.Name, sha256)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, fs.ErrNotExist

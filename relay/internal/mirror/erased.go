@@ -11,13 +11,13 @@ import (
 	"strings"
 
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
 // erasedFiles finds the attachments in a thread's files that belong to erased
 // messages, by name and by hash. It stores none of their bytes.
-func erasedFiles(l *ledger.Ledger, from source, parts []mess.ThreadFile, ours []store.Record) (map[string]bool, error) {
+func erasedFiles(l *planner.Planner, from source, parts []mess.ThreadFile, ours []store.Record) (map[string]bool, error) {
 	if !slices.ContainsFunc(ours, func(r store.Record) bool { return r.Thread.Erasures() > 0 }) {
 		return nil, nil
 	}
@@ -74,7 +74,7 @@ func (w *worker) leftovers(ctx context.Context, r store.Record, e *entry) (names
 	if len(from.parts) > 0 && slices.ContainsFunc(from.beside, unlisted) {
 		parts, err := readParts(from.parts)
 		if err == nil {
-			erased, err = erasedFiles(w.Ledger, from, parts, []store.Record{r})
+			erased, err = erasedFiles(w.Planner, from, parts, []store.Record{r})
 		}
 		if err != nil {
 			return nil, err

@@ -8,14 +8,14 @@ import (
 	"io"
 
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
 const exportPage = 200
 
 // ExportFile writes a thread as one file, with its attachments inline.
-func ExportFile(ctx context.Context, l *ledger.Ledger, r store.Record, to io.Writer) error {
+func ExportFile(ctx context.Context, l *planner.Planner, r store.Record, to io.Writer) error {
 	encoded, err := new(encoder).encode(ctx, l, r, r.Thread.Ref, mess.EncodeOptions{V1: true})
 	if err == nil {
 		_, err = to.Write(encoded.Parts[0].Data)
@@ -24,7 +24,7 @@ func ExportFile(ctx context.Context, l *ledger.Ledger, r store.Record, to io.Wri
 }
 
 // ExportZip writes a zip that holds a thread's directory.
-func ExportZip(ctx context.Context, l *ledger.Ledger, r store.Record, to io.Writer) error {
+func ExportZip(ctx context.Context, l *planner.Planner, r store.Record, to io.Writer) error {
 	archive := zip.NewWriter(to)
 	if err := addThread(ctx, l, archive, r, string(r.Thread.Ref)); err != nil {
 		return err
@@ -33,7 +33,7 @@ func ExportZip(ctx context.Context, l *ledger.Ledger, r store.Record, to io.Writ
 }
 
 // ExportAll writes a zip of every thread, laid out as in a mirror.
-func ExportAll(ctx context.Context, l *ledger.Ledger, to io.Writer) error {
+func ExportAll(ctx context.Context, l *planner.Planner, to io.Writer) error {
 	archive := zip.NewWriter(to)
 	for cursor := ""; ; {
 		records, next, err := l.Store.List(ctx, l.Name, store.Query{Cursor: cursor, Limit: exportPage})
@@ -51,7 +51,7 @@ func ExportAll(ctx context.Context, l *ledger.Ledger, to io.Writer) error {
 	}
 }
 
-func addThread(ctx context.Context, l *ledger.Ledger, archive *zip.Writer, r store.Record, dir string) error {
+func addThread(ctx context.Context, l *planner.Planner, archive *zip.Writer, r store.Record, dir string) error {
 	encoded, err := new(encoder).encode(ctx, l, r, r.Thread.Ref, mess.EncodeOptions{})
 	if err != nil {
 		return err

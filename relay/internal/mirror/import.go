@@ -17,7 +17,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/internal/files"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -40,7 +40,7 @@ type Imported struct {
 
 // Import takes in a zip of threads, or one thread file of that name. A thread
 // that cannot be read is among the problems, and does not stop the others.
-func Import(ctx context.Context, l *ledger.Ledger, name string, content io.Reader, imported func(Imported)) (problems []string, err error) {
+func Import(ctx context.Context, l *planner.Planner, name string, content io.Reader, imported func(Imported)) (problems []string, err error) {
 	spool, err := os.CreateTemp("", "mess-relay-import-*")
 	if err != nil {
 		return nil, err

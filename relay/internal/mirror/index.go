@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -85,7 +85,7 @@ func newIndex(location string) *index {
 
 // load reads the saved index, and skips any value that does not decode.
 func (w *worker) load(ctx context.Context) error {
-	state, err := w.Store.State(ctx, w.Ledger.Name, w.prefix+positionKey)
+	state, err := w.Store.State(ctx, w.Planner.Name, w.prefix+positionKey)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (w *worker) load(ctx context.Context) error {
 		w.cursor = w.Cursor
 	}
 	w.publish()
-	if state, err = w.Store.State(ctx, w.Ledger.Name, w.prefix); err != nil {
+	if state, err = w.Store.State(ctx, w.Planner.Name, w.prefix); err != nil {
 		return err
 	}
 	for key, data := range state {
@@ -124,7 +124,7 @@ func (w *worker) load(ctx context.Context) error {
 // spare a commit for each that needed no write.
 const cursorSlack = 1000
 
-func (x *index) save(ctx context.Context, l *ledger.Ledger) error {
+func (x *index) save(ctx context.Context, l *planner.Planner) error {
 	if len(x.unsaved) == 0 && x.cursor-x.Cursor < cursorSlack {
 		return nil
 	}
@@ -225,7 +225,7 @@ func unlist(lists map[mess.Ref][]*entry, key mess.Ref, e *entry) {
 // approval stays out of the files, where executors would find it.
 func (x *index) current(r store.Record) bool {
 	copies := x.copies[r.Thread.Ref]
-	if r.Held() && len(copies) == 0 {
+	if r.AwaitingApproval() && len(copies) == 0 {
 		return true
 	}
 	return slices.ContainsFunc(copies, func(e *entry) bool { return e.Revision == r.Revision && e.Cards == cardKeys(r) }) &&

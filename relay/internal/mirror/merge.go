@@ -11,7 +11,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/internal/journal"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/retention"
 	"messrelay/store"
 	"messrelay/templates"
@@ -41,7 +41,7 @@ type mergeResult struct {
 }
 
 // mergeFiles puts a thread's files in the store, in one commit. Doing so again changes nothing.
-func mergeFiles(ctx context.Context, l *ledger.Ledger, from source) (mergeResult, error) {
+func mergeFiles(ctx context.Context, l *planner.Planner, from source) (mergeResult, error) {
 	sameStem, err := recordsWithStem(ctx, l, from.stem)
 	if err != nil {
 		return mergeResult{}, err
@@ -76,7 +76,7 @@ func mergeFiles(ctx context.Context, l *ledger.Ledger, from source) (mergeResult
 		unused := func(ref mess.Ref) bool { return s.Records[ref].Revision == 0 && s.State[retention.Key(ref)] == nil }
 		if i := slices.IndexFunc(likely, func(ref mess.Ref) bool { return s.Records[ref].Thread.SameAs(theirs) }); i >= 0 {
 			r := s.Records[likely[i]]
-			if r.Held() && !r.Imported {
+			if r.AwaitingApproval() && !r.Imported {
 				return store.Change{}, mess.Refuse(mess.Invalid, "%s: %s waits for an admin's approval, so no file can change it; delete this one", from.parts[0].name, r.Thread.Ref)
 			}
 			t = merge(l, r, theirs, from.known)
@@ -88,12 +88,12 @@ func mergeFiles(ctx context.Context, l *ledger.Ledger, from source) (mergeResult
 			return store.Change{}, mess.Refuse(mess.Invalid, "%s: other threads have the ref %s; give this one another", from.parts[0].name, theirs.Ref)
 		}
 		if t.effect == Unchanged {
-			return store.Change{}, ledger.ErrUnchanged
+			return store.Change{}, planner.ErrUnchanged
 		}
 		entry := journal.Entry{Door: "files", Action: "import", Targets: []string{string(t.record.Thread.Ref)}}
 		return l.Journal.Add(store.Change{Put: []store.Record{t.record}}, entry), nil
 	}})
-	if err != nil && !errors.Is(err, ledger.ErrUnchanged) {
+	if err != nil && !errors.Is(err, planner.ErrUnchanged) {
 		return mergeResult{}, err
 	}
 	t.file = theirs.Envelope
@@ -109,7 +109,7 @@ func stemOf(ref mess.Ref) mess.Ref {
 	return mess.Ref(strings.Join(strings.SplitN(string(ref), "-", 5)[:4], "-"))
 }
 
-func recordsWithStem(ctx context.Context, l *ledger.Ledger, stem mess.Ref) ([]store.Record, error) {
+func recordsWithStem(ctx context.Context, l *planner.Planner, stem mess.Ref) ([]store.Record, error) {
 	if stem == "" {
 		return nil, nil
 	}
@@ -133,7 +133,7 @@ func reworded(ours, theirs mess.Thread) bool {
 	return a.From.ID == b.From.ID && a.Received.UnixMilli() == b.Received.UnixMilli()
 }
 
-func add(l *ledger.Ledger, ref mess.Ref, decoded mess.Decoded, from source) mergeResult {
+func add(l *planner.Planner, ref mess.Ref, decoded mess.Decoded, from source) mergeResult {
 	now, thread := l.Now(), decoded.Thread
 	thread.Ref = ref
 	r := store.Record{Thread: thread, Revision: 1, Imported: true}
@@ -157,7 +157,7 @@ func add(l *ledger.Ledger, ref mess.Ref, decoded mess.Decoded, from source) merg
 	return mergeResult{record: r, effect: Added, behind: r.Revision > 1}
 }
 
-func merge(l *ledger.Ledger, r store.Record, theirs mess.Thread, known entryState) mergeResult {
+func merge(l *planner.Planner, r store.Record, theirs mess.Thread, known entryState) mergeResult {
 	now, ours, typed := l.Now(), r.Thread, false
 	if theirs.Status != ours.Status && (known.Ref != ours.Ref || theirs.Status != known.Status) {
 		theirs, typed = theirs.WithTypedStatus(now)
@@ -188,7 +188,7 @@ func merge(l *ledger.Ledger, r store.Record, theirs mess.Thread, known entryStat
 
 // tellLoser says that someone's claim came second: to all who look at the thread,
 // and to that person wherever they can be reached.
-func tellLoser(l *ledger.Ledger, r *store.Record, loser mess.Actor, now time.Time) {
+func tellLoser(l *planner.Planner, r *store.Record, loser mess.Actor, now time.Time) {
 	if lost := (store.LostClaim{By: loser, To: r.Thread.Executor}); lost.To.ID != "" && !slices.Contains(r.LostClaims, lost) {
 		r.LostClaims = append(slices.Clip(r.LostClaims), lost)
 	}
@@ -198,13 +198,13 @@ func tellLoser(l *ledger.Ledger, r *store.Record, loser mess.Actor, now time.Tim
 			continue
 		}
 		if user := l.UserOf(to.Link.Type, loser); user != "" && (to.Config.User == "" || to.Config.User == user) {
-			ledger.Queue(&r.Deliveries[i], now, store.Task{Notice: to.Templates.Notice(templates.LostClaim, r.Thread, templates.Detail{}), For: user})
+			planner.Queue(&r.Deliveries[i], now, store.Task{Notice: to.Templates.Notice(templates.LostClaim, r.Thread, templates.Detail{}), For: user})
 		}
 	}
 }
 
 // canRestore reports whether the store has an attachment that the files have lost.
-func canRestore(ctx context.Context, l *ledger.Ledger, ours mess.Thread, decoded mess.Decoded, maxSize int64) bool {
+func canRestore(ctx context.Context, l *planner.Planner, ours mess.Thread, decoded mess.Decoded, maxSize int64) bool {
 	return slices.ContainsFunc(decoded.Missing, func(name string) bool {
 		a, ok := ours.Attachment(name)
 		onlyTheCopy := slices.ContainsFunc(decoded.Inline, func(f mess.InlineFile) bool { return f.SHA256 == a.SHA256 })

@@ -18,7 +18,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/internal/feed"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -37,9 +37,9 @@ type Options struct {
 // they signal the worker, and read the report that it publishes.
 type Mirror struct {
 	Options
-	made   time.Time
-	ledger atomic.Pointer[ledger.Ledger]
-	report atomic.Pointer[report]
+	made    time.Time
+	planner atomic.Pointer[planner.Planner]
+	report  atomic.Pointer[report]
 
 	// latest is the Seq of the last record that the feed told of, and latestAt when.
 	latest   atomic.Uint64
@@ -74,13 +74,13 @@ func (m *Mirror) Name() string {
 }
 
 // Serve starts the mirror, or has it go on under the tenant's changed config.
-func (m *Mirror) Serve(l *ledger.Ledger) {
-	if m.ledger.Swap(l) != nil {
+func (m *Mirror) Serve(l *planner.Planner) {
+	if m.planner.Swap(l) != nil {
 		m.wake.Raise()
 		return
 	}
 	var ctx context.Context
-	ctx, m.cancel = context.WithCancel(l.Tenure())
+	ctx, m.cancel = context.WithCancel(l.LeaseContext())
 	if l.Standby() {
 		m.working.Go(func() { m.standBy(ctx) })
 		return
@@ -101,7 +101,7 @@ func (m *Mirror) Serve(l *ledger.Ledger) {
 	})
 }
 
-func (m *Mirror) log() *slog.Logger { return m.ledger.Load().Log.With("mirror", m.Name()) }
+func (m *Mirror) log() *slog.Logger { return m.planner.Load().Log.With("mirror", m.Name()) }
 
 // closeTimeout is how long Close goes on writing. The rest is written after the next start.
 const closeTimeout = 3 * time.Second
@@ -180,7 +180,7 @@ func (m *Mirror) await(ctx context.Context, done func(*report) bool) *report {
 		}
 		select {
 		case <-r.outdated:
-		case <-m.ledger.Load().Tenure().Done():
+		case <-m.planner.Load().LeaseContext().Done():
 			return r
 		case <-ctx.Done():
 			return r

@@ -90,12 +90,12 @@ func (w *worker) plan(ctx context.Context, r store.Record, claimed map[string]bo
 // recoverAttachments copies from a thread's files the attachments that are missing or
 // damaged in the store. Otherwise rewriting the files would drop the last good copy.
 func (w *worker) recoverAttachments(ctx context.Context, r store.Record, e *entry) error {
-	lost := func(a mess.Attachment) bool { return !hasBlob(ctx, w.Ledger, a.SHA256) }
+	lost := func(a mess.Attachment) bool { return !hasBlob(ctx, w.Planner, a.SHA256) }
 	from := w.sourceOf(ctx, e)
 	if len(from.parts) == 0 || !slices.ContainsFunc(r.Thread.Attachments, lost) {
 		return nil
 	}
-	_, err := decode(ctx, w.Ledger, from, []store.Record{r})
+	_, err := decode(ctx, w.Planner, from, []store.Record{r})
 	return err
 }
 
@@ -133,7 +133,7 @@ func (w *worker) place(t mess.Thread, claimed map[string]bool) (name mess.Ref, h
 // ownFiles lists the files of a second copy that are safe to delete, as the store has their content.
 func (w *worker) ownFiles(ctx context.Context, t mess.Thread, e *entry) (paths []string) {
 	for _, f := range e.files {
-		if a, listed := t.Attachment(path.Base(f.Path)); isPart(f) || listed && blobVersion(ctx, w.Ledger, a) == f.Version {
+		if a, listed := t.Attachment(path.Base(f.Path)); isPart(f) || listed && blobVersion(ctx, w.Planner, a) == f.Version {
 			paths = append(paths, f.Path)
 		}
 	}
@@ -143,7 +143,7 @@ func (w *worker) ownFiles(ctx context.Context, t mess.Thread, e *entry) (paths [
 // planFiles writes what differs from the files that are there. It leaves alone
 // all that it does not know, but for parts that are no longer needed.
 func (w *worker) planFiles(ctx context.Context, p *plan, r store.Record, name mess.Ref, there []store.File) error {
-	encoded, err := w.encoder.encode(ctx, w.Ledger, r, name, mess.EncodeOptions{MaxAttachment: w.maxAttachment()})
+	encoded, err := w.encoder.encode(ctx, w.Planner, r, name, mess.EncodeOptions{MaxAttachment: w.maxAttachment()})
 	if err != nil {
 		return err
 	}
@@ -157,10 +157,10 @@ func (w *worker) planFiles(ctx context.Context, p *plan, r store.Record, name me
 	}
 	// Attachments go first, so that a reader of the folder never finds one missing.
 	for _, a := range encoded.Beside {
-		if version := versions[a.Name]; version != "" && version == blobVersion(ctx, w.Ledger, a) {
+		if version := versions[a.Name]; version != "" && version == blobVersion(ctx, w.Planner, a) {
 			continue
 		}
-		switch data, err := readBlob(ctx, w.Ledger, a.SHA256); {
+		switch data, err := readBlob(ctx, w.Planner, a.SHA256); {
 		case err == nil:
 			p.Writes = append(p.Writes, store.FileWrite{Path: p.path + "/" + a.Name, Data: data})
 		case !errors.Is(err, fs.ErrNotExist):

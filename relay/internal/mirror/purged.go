@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/retention"
 	"messrelay/store"
 )
@@ -21,7 +21,7 @@ func (e purgedError) Error() string {
 
 // tombstoneKeys returns the keys under which retention may have marked a thread as purged.
 // Those of the likely refs are included, in case it is purged before the next commit.
-func tombstoneKeys(ctx context.Context, l *ledger.Ledger, stem mess.Ref, likely []mess.Ref) ([]string, error) {
+func tombstoneKeys(ctx context.Context, l *planner.Planner, stem mess.Ref, likely []mess.Ref) ([]string, error) {
 	var keys []string
 	tombstones, err := l.Store.State(ctx, l.Name, retention.Key(stem+"-"))
 	for _, ref := range append(slices.Clip(likely), stem) {

@@ -114,7 +114,7 @@ func (w *worker) readSome(ctx context.Context) error {
 	}
 	w.logProgress()
 	if len(w.unread) == 0 && !w.dependenciesResolved {
-		if err := resolveAllDependencies(ctx, w.Ledger); err != nil {
+		if err := resolveAllDependencies(ctx, w.Planner); err != nil {
 			return err
 		}
 		w.dependenciesResolved = true
@@ -203,7 +203,7 @@ func (w *worker) sourceOf(ctx context.Context, e *entry) source {
 // read merges an entry into the store, if it holds a thread. It leaves the worker as it is.
 func (w *worker) read(ctx context.Context, e *entry) (mergeResult, error) {
 	if from := w.sourceOf(ctx, e); len(from.parts) > 0 {
-		return mergeFiles(ctx, w.Ledger, from)
+		return mergeFiles(ctx, w.Planner, from)
 	}
 	if i := slices.IndexFunc(e.files, func(f store.File) bool { return mess.IsThreadFile(f.Path) }); i >= 0 {
 		return mergeResult{}, mess.Refuse(mess.Invalid, "%s: no thread is read under this name; put it at state=received/REF/000-REF.messe-af.yaml", path.Base(e.files[i].Path))

@@ -122,7 +122,7 @@ func (m *Mirror) ProblemsOf(ref mess.Ref) []string {
 // for the repository's settings.
 func (m *Mirror) Warnings(ctx context.Context) []string {
 	r := m.report.Load()
-	if last := r.described; m.Remote && !m.ledger.Load().Standby() && m.ledger.Load().Clock.Since(last) > describeTTL {
+	if last := r.described; m.Remote && !m.planner.Load().Standby() && m.planner.Load().Clock.Since(last) > describeTTL {
 		m.describeWanted.Store(!last.IsZero())
 		m.wake.Raise()
 		r = m.await(ctx, func(r *report) bool { return r.described.After(last) || r.failure.persistent() })

@@ -51,15 +51,15 @@ func (w *worker) share(r *report) {
 	if r.failure.persistent() {
 		s.Failure = r.failure.err.Error()
 	}
-	tenant.Share(w.Duty, w.Ledger.Name, w.summaryKey(), s)
+	tenant.Share(w.Lease, w.Planner.Name, w.summaryKey(), s)
 }
 
 // lead runs the worker on the replica that holds the lease.
 func (m *Mirror) lead(ctx context.Context) {
-	l := m.ledger.Load()
+	l := m.planner.Load()
 	// Another replica may have written since this one last did.
 	m.Tree.Forget()
-	defer tenant.Unshare(l.Duty, l.Name, m.summaryKey())
+	defer tenant.Unshare(l.Lease, l.Name, m.summaryKey())
 	defer l.Cluster.WatchPins(l.Name, func(key string) {
 		if key == m.pushKey() {
 			m.scanRequests.Add(1)
@@ -71,7 +71,7 @@ func (m *Mirror) lead(ctx context.Context) {
 
 // standBy keeps the report in step with that of the replica that runs the mirror.
 func (m *Mirror) standBy(ctx context.Context) {
-	l, changed := m.ledger.Load(), feed.NewSignal()
+	l, changed := m.planner.Load(), feed.NewSignal()
 	defer l.Cluster.WatchPins(l.Name, func(key string) {
 		if key == m.summaryKey() {
 			changed.Raise()
@@ -84,7 +84,7 @@ func (m *Mirror) standBy(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-m.Tree.Wake():
-			tenant.Share(l.Duty, l.Name, m.pushKey(), rand.Text())
+			tenant.Share(l.Lease, l.Name, m.pushKey(), rand.Text())
 		case <-changed:
 			if err := m.copyReport(ctx, &read); err != nil {
 				time.AfterFunc(time.Second, changed.Raise)
@@ -96,8 +96,8 @@ func (m *Mirror) standBy(ctx context.Context) {
 // copyReport publishes the leader's summary as this replica's report. The catalog is
 // loaded again only if it differs from that of read, the summary last used.
 func (m *Mirror) copyReport(ctx context.Context, read *summary) error {
-	l := m.ledger.Load()
-	s := tenant.Shared[summary](l.Duty, l.Name, m.summaryKey())
+	l := m.planner.Load()
+	s := tenant.Shared[summary](l.Lease, l.Name, m.summaryKey())
 	if s.Prefix == "" { // No replica leads just now.
 		s.Prefix, s.Versions = cmp.Or(read.Prefix, newIndex(m.Location).prefix), read.Versions
 	}

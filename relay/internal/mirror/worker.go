@@ -5,15 +5,15 @@ import (
 	"time"
 
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
 // worker is the state that only the mirror's goroutine uses.
 type worker struct {
 	*Mirror
-	// Ledger stays the same through a round.
-	*ledger.Ledger
+	// Planner stays the same through a round.
+	*planner.Planner
 	*index
 
 	catalog map[string]catalogFile
@@ -52,9 +52,9 @@ func newWorker(m *Mirror) *worker {
 
 func (w *worker) run(ctx context.Context) {
 	for ctx.Err() == nil {
-		w.Ledger = w.ledger.Load()
+		w.Planner = w.planner.Load()
 		w.round(ctx)
-		if err := w.save(context.WithoutCancel(ctx), w.Ledger); err != nil {
+		if err := w.save(context.WithoutCancel(ctx), w.Planner); err != nil {
 			w.log().Error("cannot store how far the mirror has got", "error", err)
 		}
 		w.publish()

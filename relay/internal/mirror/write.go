@@ -36,7 +36,7 @@ func (w *worker) writeOut(ctx context.Context) error {
 	if err != nil || len(b.plans) == 0 {
 		return err
 	}
-	if err := w.Tenure().Err(); err != nil {
+	if err := w.LeaseContext().Err(); err != nil {
 		return err
 	}
 	batch := b.batch()
@@ -59,7 +59,7 @@ func (w *worker) writeOut(ctx context.Context) error {
 func (w *worker) collectChanges(ctx context.Context) error {
 	w.debounce.reset()
 	for {
-		records, err := w.Store.Changes(ctx, w.Ledger.Name, w.cursor, changesPage)
+		records, err := w.Store.Changes(ctx, w.Planner.Name, w.cursor, changesPage)
 		if err != nil {
 			return err
 		}
@@ -106,7 +106,7 @@ func (w *worker) nextBatch(ctx context.Context) (*pendingBatch, error) {
 		if !w.writable(ref) {
 			continue
 		}
-		r, err := w.Store.Get(ctx, w.Ledger.Name, ref)
+		r, err := w.Store.Get(ctx, w.Planner.Name, ref)
 		purged := errors.Is(err, store.ErrNotFound)
 		if err != nil && !purged {
 			return nil, err

@@ -9,31 +9,31 @@ import (
 	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/relay/internal/feed"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/tenant"
 	"messrelay/store"
 )
 
-// Guests delivers the notes that bring a webhook of their own. Each URL gets an
+// AdHocWebhooks delivers the notes that bring a webhook of their own. Each URL gets an
 // Outbox for as long as it has work.
-type Guests struct {
-	Ledger *ledger.Ledger
-	Feed   *feed.Feed
+type AdHocWebhooks struct {
+	Planner *planner.Planner
+	Feed    *feed.Feed
 
 	mu   sync.Mutex
 	open map[string]*Outbox
 }
 
 const (
-	// MaxGuests is how many such webhooks may have work at once.
-	MaxGuests = 64
+	// MaxAdHocWebhooks is how many such webhooks may have work at once.
+	MaxAdHocWebhooks = 64
 	// adHocTimeout is how long one that cannot be reached is tried.
 	adHocTimeout = 24 * time.Hour
 )
 
 // Run takes up the work that is in the store and all that follows, until ctx ends.
-func (g *Guests) Run(ctx context.Context) {
-	l, changes := g.Ledger, feed.NewMailbox()
+func (g *AdHocWebhooks) Run(ctx context.Context) {
+	l, changes := g.Planner, feed.NewMailbox()
 	defer g.Feed.Subscribe(l.Name, "", func(r store.Record) {
 		if r.Webhook.URL != "" && r.Undelivered() {
 			changes.Put(r)
@@ -57,7 +57,7 @@ func (g *Guests) Run(ctx context.Context) {
 }
 
 // takeUp reads the store too, unless the changes so far are known to be complete.
-func (g *Guests) takeUp(ctx context.Context, records []store.Record, complete bool) (err error) {
+func (g *AdHocWebhooks) takeUp(ctx context.Context, records []store.Record, complete bool) (err error) {
 	if !complete {
 		records, err = g.undelivered(ctx)
 	}
@@ -69,25 +69,25 @@ func (g *Guests) takeUp(ctx context.Context, records []store.Record, complete bo
 	return err
 }
 
-func (g *Guests) undelivered(ctx context.Context) ([]store.Record, error) {
-	records, _, err := g.Ledger.Store.List(ctx, g.Ledger.Name, store.Query{Kind: store.Note, Set: store.Undelivered})
+func (g *AdHocWebhooks) undelivered(ctx context.Context) ([]store.Record, error) {
+	records, _, err := g.Planner.Store.List(ctx, g.Planner.Name, store.Query{Kind: store.Note, Set: store.Undelivered})
 	return records, err
 }
 
 // Destination makes the place that a note's own webhook is.
-func (g *Guests) Destination(name string, hook store.Webhook) (*tenant.Destination, error) {
+func (g *AdHocWebhooks) Destination(name string, hook store.Webhook) (*tenant.Destination, error) {
 	w, err := config.ParseWebhook(hook.URL)
 	if err != nil {
 		return nil, err
 	}
-	w.Foreign, w.Allowed = hook.Foreign, g.Ledger.Config.AllowPrivateWebhooks
-	return g.Ledger.NewDestination(name, "", config.Channel{Webhook: w}, nil)
+	w.Foreign, w.Allowed = hook.Foreign, g.Planner.Config.AllowPrivateWebhooks
+	return g.Planner.NewDestination(name, "", config.Channel{Webhook: w}, nil)
 }
 
-func (g *Guests) serve(ctx context.Context, r store.Record) error {
+func (g *AdHocWebhooks) serve(ctx context.Context, r store.Record) error {
 	name := r.Deliveries[0].Destination
 	g.mu.Lock()
-	known, crowded := g.open[name] != nil, len(g.open) >= MaxGuests
+	known, crowded := g.open[name] != nil, len(g.open) >= MaxAdHocWebhooks
 	g.mu.Unlock()
 	if known {
 		return nil
@@ -99,7 +99,7 @@ func (g *Guests) serve(ctx context.Context, r store.Record) error {
 	if err != nil {
 		return err
 	}
-	o := New(g.Ledger, map[string]*tenant.Destination{name: to})
+	o := New(g.Planner, map[string]*tenant.Destination{name: to})
 	if err := o.Start(ctx, g.Feed, Deaf{}); err != nil {
 		o.Stop()
 		return err
@@ -113,7 +113,7 @@ func (g *Guests) serve(ctx context.Context, r store.Record) error {
 	return nil
 }
 
-func (g *Guests) close(done func(*Outbox) bool) {
+func (g *AdHocWebhooks) close(done func(*Outbox) bool) {
 	var stopping sync.WaitGroup
 	defer stopping.Wait()
 	g.mu.Lock()
@@ -128,7 +128,7 @@ func (g *Guests) close(done func(*Outbox) bool) {
 }
 
 // Busy returns the destinations for which such a note is waiting.
-func (g *Guests) Busy(ctx context.Context) (map[string]bool, error) {
+func (g *AdHocWebhooks) Busy(ctx context.Context) (map[string]bool, error) {
 	records, err := g.undelivered(ctx)
 	busy := map[string]bool{}
 	for _, r := range records {
@@ -143,5 +143,5 @@ func (g *Guests) Busy(ctx context.Context) (map[string]bool, error) {
 // the config can mend its URL, so waiting for one would never end.
 func (q *queue) hopeless(r store.Record, d store.Delivery, failure *channels.Error) bool {
 	return r.Webhook.URL != "" && failure.Kind != channels.Uncertain &&
-		(failure.Kind == channels.Broken || q.ledger.Clock.Since(d.Queued) > adHocTimeout)
+		(failure.Kind == channels.Broken || q.planner.Clock.Since(d.Queued) > adHocTimeout)
 }

@@ -6,7 +6,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 	"messrelay/templates"
 )
@@ -21,7 +21,7 @@ func (q *queue) awaitingApproval(t mess.Thread, number int) (text string, upload
 	if i < 0 || !q.to.ForApprovals() {
 		return "", nil
 	}
-	m, files := ledger.Shown(waiting[i])
+	m, files := planner.Shown(waiting[i])
 	t.Attachments = slices.Concat(t.Attachments, files)
 	words := q.to.Templates
 	heading := words.Notice(templates.MessageHeld, t, templates.Detail{Text: strconv.Itoa(number)})

@@ -26,7 +26,7 @@ const callTimeout = 2 * time.Minute
 
 // try makes a call, unless the platform has said to wait with calls of its kind.
 func (q *queue) try(kind call, request func(context.Context) error) *channels.Error {
-	if q.ledger.Tenure().Err() != nil {
+	if q.planner.LeaseContext().Err() != nil {
 		return &channels.Error{Kind: channels.Temporary, Message: "another replica takes over"}
 	}
 	q.mu.Lock()
@@ -49,14 +49,14 @@ func (q *queue) try(kind call, request func(context.Context) error) *channels.Er
 		}
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		q.limitedUntil[kind] = q.ledger.Clock.Now().Add(failure.RetryAfter)
+		q.limitedUntil[kind] = q.planner.Clock.Now().Add(failure.RetryAfter)
 		q.after(failure.RetryAfter, func() {})
 	}
 	return &failure
 }
 
 func (q *queue) limitedFor(kind call) time.Duration {
-	return q.limitedUntil[kind].Sub(q.ledger.Clock.Now())
+	return q.limitedUntil[kind].Sub(q.planner.Clock.Now())
 }
 
 // postpone records why a job failed, and returns how long it should wait. A
@@ -69,7 +69,7 @@ func (q *queue) postpone(j *job, failure *channels.Error) time.Duration {
 	}
 	if d.Unfinished() && (d.State != state || d.Problem != failure.Message) && q.ctx.Err() == nil {
 		if state == store.Retry {
-			q.ledger.Log.Warn("a delivery will be tried again", "ref", r.Thread.Ref, "destination", q.to.Name, "problem", failure.Message)
+			q.planner.Log.Warn("a delivery will be tried again", "ref", r.Thread.Ref, "destination", q.to.Name, "problem", failure.Message)
 		}
 		// If this fails, the delivery is still unfinished, which is what matters.
 		_ = q.save(r.Thread.Ref, d, func(_ store.Record, d *store.Delivery) { d.State, d.Problem = state, failure.Message })

@@ -34,7 +34,7 @@ const warningPause = time.Minute
 // checkSoon brings the next check of a broken destination forward.
 func (q *queue) checkSoon() {
 	if h := &q.health; h.known && !h.ok && !h.checking {
-		q.checkAfter(time.Second - q.ledger.Clock.Since(h.last))
+		q.checkAfter(time.Second - q.planner.Clock.Since(h.last))
 	}
 }
 
@@ -62,7 +62,7 @@ func (q *queue) dispatchCheck() {
 			return err
 		})
 		return func() {
-			h.known, h.checking, h.last = true, false, q.ledger.Clock.Now()
+			h.known, h.checking, h.last = true, false, q.planner.Clock.Now()
 			if failure != nil {
 				q.broken(failure)
 				return

@@ -138,12 +138,12 @@ func (q *queue) sayOnce(j *job, t mess.Thread, d store.Delivery, note channels.N
 		send := func(ctx context.Context) error { return q.platform.Say(ctx, post, note) }
 		failure := q.try(say, send)
 		if len(note.Files) > 0 && isRefused(failure) {
-			q.ledger.Log.Warn("a file was refused", "ref", t.Ref, "destination", q.to.Name, "problem", failure.Message)
+			q.planner.Log.Warn("a file was refused", "ref", t.Ref, "destination", q.to.Name, "problem", failure.Message)
 			note.Text, note.Files = q.notice(templates.FileNotShown, t, templates.Detail{Text: note.Files[0].Name}), nil
 			failure = q.try(say, send)
 		}
 		if isRejected(failure) {
-			q.ledger.Log.Error("a message was refused", "ref", t.Ref, "destination", q.to.Name, "problem", failure.Message)
+			q.planner.Log.Error("a message was refused", "ref", t.Ref, "destination", q.to.Name, "problem", failure.Message)
 		} else if failure != nil {
 			j.note.unconfirmed = failure.Kind == channels.Uncertain
 			return failure
@@ -186,7 +186,7 @@ func (q *queue) uploads(t mess.Thread, content []mess.Entry) []channels.Upload {
 	var uploads []channels.Upload
 	for _, entry := range content {
 		if file, ok := t.Attachment(entry.File); ok && file.SHA256 != "" {
-			open := func() (io.ReadCloser, error) { return q.ledger.Store.OpenBlob(q.ctx, q.ledger.Name, file.SHA256) }
+			open := func() (io.ReadCloser, error) { return q.planner.Store.OpenBlob(q.ctx, q.planner.Name, file.SHA256) }
 			// A file that is lost or damaged counts as empty, so it is named and not tried for ever.
 			if blob, err := open(); err == nil {
 				_ = blob.Close()

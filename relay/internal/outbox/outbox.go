@@ -15,14 +15,14 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/internal/feed"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/tenant"
 	"messrelay/store"
 )
 
 // Outbox delivers one tenant's cards.
 type Outbox struct {
-	ledger      *ledger.Ledger
+	planner     *planner.Planner
 	queues      map[string]*queue
 	unsubscribe func()
 	abort       context.CancelFunc
@@ -39,9 +39,9 @@ type Listener interface {
 }
 
 // New makes an Outbox that does nothing until it is started.
-func New(l *ledger.Ledger, destinations map[string]*tenant.Destination) *Outbox {
-	ctx, abort := context.WithCancel(l.Tenure())
-	o := &Outbox{ledger: l, queues: map[string]*queue{}, abort: abort, unsubscribe: func() {}}
+func New(l *planner.Planner, destinations map[string]*tenant.Destination) *Outbox {
+	ctx, abort := context.WithCancel(l.LeaseContext())
+	o := &Outbox{planner: l, queues: map[string]*queue{}, abort: abort, unsubscribe: func() {}}
 	for name, destination := range destinations {
 		o.queues[name] = newQueue(ctx, l, destination, &o.working)
 	}
@@ -53,12 +53,12 @@ func (o *Outbox) Start(ctx context.Context, changes *feed.Feed, listener Listene
 	if len(o.queues) == 0 {
 		return nil
 	}
-	o.unsubscribe = changes.Subscribe(o.ledger.Name, "", func(r store.Record) {
+	o.unsubscribe = changes.Subscribe(o.planner.Name, "", func(r store.Record) {
 		for _, q := range o.queues {
 			q.offer(r)
 		}
 	})
-	backlog, _, err := o.ledger.Store.List(ctx, o.ledger.Name, store.Query{Kind: store.AnyKind, Set: store.Undelivered})
+	backlog, _, err := o.planner.Store.List(ctx, o.planner.Name, store.Query{Kind: store.AnyKind, Set: store.Undelivered})
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -24,9 +24,9 @@ func (q *queue) post(j *job) time.Duration {
 		}
 		return q.pauseAfter(j, q.change(ref, func(r store.Record) (store.Record, error) {
 			if q.wantsCard(r) {
-				return r, ledger.ErrUnchanged
+				return r, planner.ErrUnchanged
 			}
-			return ledger.Unwanted(r, q.to.Name), nil
+			return planner.Unwanted(r, q.to.Name), nil
 		}))
 	}
 
@@ -45,7 +45,7 @@ func (q *queue) post(j *job) time.Duration {
 	}
 	// A replica that lost its lease mid-post tells the new leader, which may post the card too.
 	defer func() {
-		if q.ledger.Tenure().Err() != nil {
+		if q.planner.LeaseContext().Err() != nil {
 			q.to.ReportStray(ref, d.Queued)
 		}
 	}()
@@ -76,7 +76,7 @@ func (q *queue) post(j *job) time.Duration {
 }
 
 func (q *queue) wantsCard(r store.Record) bool {
-	return q.to.ForApprovals() && len(r.Waiting()) > 0 || ledger.WantsCard(q.to.Sees(r.Thread)) && !ledger.Withdrawn(r, q.to.Name)
+	return q.to.ForApprovals() && len(r.Waiting()) > 0 || planner.WantsCard(q.to.Sees(r.Thread)) && !planner.Withdrawn(r, q.to.Name)
 }
 
 // mentions are those whom the channel pings for a request.
@@ -113,7 +113,7 @@ func (q *queue) postFailed(j *job, failure *channels.Error) time.Duration {
 		q.broken(failure)
 		return 0
 	case channels.Rejected:
-		q.ledger.Log.Error("a card was refused", "ref", r.Thread.Ref, "destination", q.to.Name, "problem", failure.Message)
+		q.planner.Log.Error("a card was refused", "ref", r.Thread.Ref, "destination", q.to.Name, "problem", failure.Message)
 		return q.giveUp(j, d, store.Failed, failure.Message)
 	case channels.Uncertain:
 		j.card.unconfirmed = true
@@ -152,13 +152,13 @@ type standing struct {
 // A card that leaves nothing to do is delivered in the same commit.
 func (q *queue) adopt(r store.Record, was store.Delivery, card standing) error {
 	t, post, shown := r.Thread, store.Post(card.Post), card.shown
-	first := ledger.Opening(t, post)
+	first := planner.Opening(t, post)
 	if !card.whole {
 		if text, files := q.rest(t, card.filesRefused); text != "" || len(files) > 0 {
 			first = append(first, store.Task{Rest: true, CardFiles: card.filesRefused})
 		}
 	}
-	first = ledger.Keyed(first...)
+	first = planner.Keyed(first...)
 	return q.save(t.Ref, was, func(latest store.Record, d *store.Delivery) {
 		d.Post, d.Shown, d.Cursor, d.Sending = post, shown, "", false
 		d.State, d.Problem = store.Queued, ""

@@ -9,7 +9,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/tenant"
 	"messrelay/store"
 )
@@ -22,7 +22,7 @@ const maxUpdates = 4
 // whatever changes its state calls dispatch.
 type queue struct {
 	ctx      context.Context
-	ledger   *ledger.Ledger
+	planner  *planner.Planner
 	to       *tenant.Destination
 	platform channels.Platform
 	listener Listener
@@ -47,9 +47,9 @@ type queue struct {
 	limitedUntil map[call]time.Time
 }
 
-func newQueue(ctx context.Context, l *ledger.Ledger, to *tenant.Destination, working *sync.WaitGroup) *queue {
+func newQueue(ctx context.Context, l *planner.Planner, to *tenant.Destination, working *sync.WaitGroup) *queue {
 	return &queue{
-		ctx: ctx, ledger: l, to: to, platform: to.Link.Platform, working: working,
+		ctx: ctx, planner: l, to: to, platform: to.Link.Platform, working: working,
 		jobs: map[mess.Ref]*job{}, timers: map[clockwork.Timer]struct{}{}, limitedUntil: map[call]time.Time{},
 		health: health{due: true, pause: newPause(30 * time.Second)},
 	}
@@ -110,7 +110,7 @@ func (q *queue) offer(r store.Record) {
 }
 
 func (q *queue) track(r store.Record) {
-	d, _ := ledger.DeliveryTo(r, q.to.Name)
+	d, _ := planner.DeliveryTo(r, q.to.Name)
 	j := q.jobs[r.Thread.Ref]
 	switch {
 	case j == nil && !d.Unfinished(), j != nil && r.Seq <= j.record.Seq:
@@ -172,7 +172,7 @@ func (q *queue) release(j *job, pause time.Duration) {
 
 // dispatch starts all the work that can start.
 func (q *queue) dispatch() {
-	if !q.running || q.ledger.Tenure().Err() != nil {
+	if !q.running || q.planner.LeaseContext().Err() != nil {
 		return
 	}
 	q.dispatchCheck()
@@ -224,7 +224,7 @@ func (q *queue) after(d time.Duration, f func()) (cancel func()) {
 		return func() {}
 	}
 	var timer clockwork.Timer
-	timer = q.ledger.Clock.AfterFunc(d, func() {
+	timer = q.planner.Clock.AfterFunc(d, func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		if _, wanted := q.timers[timer]; wanted {
@@ -250,9 +250,9 @@ func (q *queue) current(j *job) (store.Record, store.Delivery) {
 // change commits a change to a record. It outlives the queue's context, because
 // what has been done on the platform must be written down.
 func (q *queue) change(ref mess.Ref, change func(store.Record) (store.Record, error)) error {
-	r, err := q.ledger.Update(context.WithoutCancel(q.ctx), ref, change)
+	r, err := q.planner.Update(context.WithoutCancel(q.ctx), ref, change)
 	if err != nil {
-		q.ledger.Log.Error("cannot store a delivery", "ref", ref, "destination", q.to.Name, "error", err)
+		q.planner.Log.Error("cannot store a delivery", "ref", ref, "destination", q.to.Name, "error", err)
 		return err
 	}
 	q.mu.Lock()
@@ -266,11 +266,11 @@ func (q *queue) change(ref mess.Ref, change func(store.Record) (store.Record, er
 // save changes a delivery, unless its card has been replaced since was was read.
 func (q *queue) save(ref mess.Ref, was store.Delivery, change func(store.Record, *store.Delivery)) error {
 	return q.change(ref, func(r store.Record) (store.Record, error) {
-		d, _ := ledger.DeliveryTo(r, q.to.Name)
+		d, _ := planner.DeliveryTo(r, q.to.Name)
 		if d.Key != was.Key || d.Post.ID != was.Post.ID {
-			return r, ledger.ErrUnchanged
+			return r, planner.ErrUnchanged
 		}
 		change(r, &d)
-		return ledger.WithDelivery(r, d), nil
+		return planner.WithDelivery(r, d), nil
 	})
 }

@@ -7,7 +7,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -18,7 +18,7 @@ const clockSkew = 5 * time.Minute
 func (q *queue) dispatchReconcile() {
 	q.reconciling = true
 	var jobs []*job
-	since := q.ledger.Clock.Now()
+	since := q.planner.Clock.Now()
 	for !q.toReconcile.empty() {
 		j := q.toReconcile.pop()
 		jobs = append(jobs, j)
@@ -80,7 +80,7 @@ func (q *queue) reconcile(j *job, cards map[string][]channels.Post, failure *cha
 	r, d := q.current(j)
 	switch found := cards[d.Key]; {
 	case failure != nil && failure.Kind == channels.NoHistory:
-		q.ledger.Log.Error("a card may or may not have been posted", "ref", r.Thread.Ref, "destination", q.to.Name, "problem", failure.Message)
+		q.planner.Log.Error("a card may or may not have been posted", "ref", r.Thread.Ref, "destination", q.to.Name, "problem", failure.Message)
 		return q.giveUp(j, d, store.Uncertain, "the card may or may not have been posted: "+failure.Message)
 	case failure != nil:
 		return max(historyDelay, q.postpone(j, failure))
@@ -107,7 +107,7 @@ func (q *queue) keepFirst(t mess.Thread, d store.Delivery, copies []channels.Pos
 	}
 	for _, double := range copies[1:] {
 		if failure := q.try(editCard, func(ctx context.Context) error { return channels.HistoryOf(q.platform).Delete(ctx, double) }); failure != nil {
-			q.ledger.Log.Warn("cannot delete a doubled card", "ref", t.Ref, "destination", q.to.Name, "problem", failure.Message)
+			q.planner.Log.Warn("cannot delete a doubled card", "ref", t.Ref, "destination", q.to.Name, "problem", failure.Message)
 		}
 	}
 	return nil
@@ -131,7 +131,7 @@ func (q *queue) scheduleDeduplication(ref mess.Ref, d store.Delivery) {
 }
 
 func (q *queue) deduplicate(resent map[mess.Ref]time.Time) {
-	since := q.ledger.Clock.Now()
+	since := q.planner.Clock.Now()
 	for _, queued := range resent {
 		if queued.Before(since) {
 			since = queued
@@ -142,8 +142,8 @@ func (q *queue) deduplicate(resent map[mess.Ref]time.Time) {
 		return
 	}
 	for ref := range resent {
-		r, err := q.ledger.Store.Get(q.ctx, q.ledger.Name, ref)
-		d, _ := ledger.DeliveryTo(r, q.to.Name)
+		r, err := q.planner.Store.Get(q.ctx, q.planner.Name, ref)
+		d, _ := planner.DeliveryTo(r, q.to.Name)
 		copies := cards[d.Key]
 		if err != nil || d.Post.ID == "" || len(copies) == 0 {
 			continue

@@ -7,7 +7,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -32,11 +32,11 @@ func (q *queue) update(j *job) time.Duration {
 	if isLost(failure) {
 		j.memory = memory{}
 		return q.pauseAfter(j, q.change(ref, func(r store.Record) (store.Record, error) {
-			return ledger.CardLost(r, q.to.Name, d.Post.ID, q.ledger.Now())
+			return planner.CardLost(r, q.to.Name, d.Post.ID, q.planner.Now())
 		}))
 	}
 	last := len(d.Tasks) <= 1 && failure == nil
-	if last && !ledger.WantsCard(r.Thread) {
+	if last && !planner.WantsCard(r.Thread) {
 		failure = q.archive(post)
 	}
 
@@ -94,7 +94,7 @@ func (q *queue) refresh(r store.Record, d store.Delivery) (shown string, failure
 		failure = edit(card)
 	}
 	if isRejected(failure) {
-		q.ledger.Log.Error("an edit was refused", "ref", r.Thread.Ref, "destination", q.to.Name, "problem", failure.Message)
+		q.planner.Log.Error("an edit was refused", "ref", r.Thread.Ref, "destination", q.to.Name, "problem", failure.Message)
 		return shown, nil
 	}
 	if failure != nil {
@@ -169,7 +169,7 @@ func (q *queue) archive(post store.Post) *channels.Error {
 func (q *queue) optional(kind call, what string, request func(context.Context) error) *channels.Error {
 	failure := q.try(kind, request)
 	if isRefused(failure) {
-		q.ledger.Log.Warn("cannot "+what, "destination", q.to.Name, "problem", failure.Message)
+		q.planner.Log.Warn("cannot "+what, "destination", q.to.Name, "problem", failure.Message)
 		return nil
 	}
 	return failure

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"messrelay/mess"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -17,7 +17,7 @@ import (
 const step = 100
 
 // Purge applies a tenant's retention, and reports whether that removed anything.
-func Purge(ctx context.Context, l *ledger.Ledger) (removed bool, err error) {
+func Purge(ctx context.Context, l *planner.Planner) (removed bool, err error) {
 	if l.Config.Retention == 0 {
 		return false, nil
 	}
@@ -57,7 +57,7 @@ func due(r store.Record, before time.Time) bool {
 	return r.Thread.Status.Final() && r.Thread.Updated.Before(before) && r.WakeAt.IsZero() && !r.Undelivered()
 }
 
-func drop(ctx context.Context, l *ledger.Ledger, among []store.Record, before time.Time) (dropped []mess.Ref, err error) {
+func drop(ctx context.Context, l *planner.Planner, among []store.Record, before time.Time) (dropped []mess.Ref, err error) {
 	var refs []mess.Ref
 	for _, r := range among {
 		if due(r, before) {

@@ -13,7 +13,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/auth"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/relay/mail"
 	"messrelay/store"
 )
@@ -79,7 +79,7 @@ func (t *Tenant) clear(ctx context.Context, e auth.Ended) error {
 	err := errors.Join(t.clearSettings(ctx, e), t.clearNotes(ctx, e))
 	for _, token := range e.Last {
 		if token.Role != mess.ExecutorRole {
-			err = errors.Join(err, mail.Dismiss(ctx, t.Ledger, token.Name))
+			err = errors.Join(err, mail.Dismiss(ctx, t.Planner, token.Name))
 		}
 	}
 	if err != nil {
@@ -187,7 +187,7 @@ func (t *Tenant) updateEach(ctx context.Context, queries []store.Query, change f
 				if next, changed := change(r); changed {
 					return next, nil
 				}
-				return r, ledger.ErrUnchanged
+				return r, planner.ErrUnchanged
 			})
 			if err != nil && !errors.Is(err, store.ErrNotFound) {
 				return err

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/tenant"
 	"messrelay/store"
 )
@@ -105,7 +105,7 @@ func (t *Tenant) awaitChecks(ctx context.Context, wanted func(*tenant.Destinatio
 func (t *Tenant) AwaitFirstChecks(ctx context.Context, records []store.Record) {
 	t.awaitChecks(ctx, func(d *tenant.Destination) bool {
 		return slices.ContainsFunc(records, func(r store.Record) bool {
-			_, there := ledger.DeliveryTo(r, d.Name)
+			_, there := planner.DeliveryTo(r, d.Name)
 			return there && r.Revision == 1
 		})
 	})

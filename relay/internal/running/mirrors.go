@@ -20,9 +20,9 @@ type Trees struct{ Folder, GitHub store.Tree }
 const CommitTimeout = 15 * time.Second
 
 // mirrorTo gives a tenant its mirrors: those of the one that it replaces, if the
-// trees and the duty are the same.
+// trees and the lease are the same.
 func (t *Tenant) mirrorTo(trees Trees, old *Tenant) {
-	if t.trees = trees; old != nil && old.Duty != t.Duty {
+	if t.trees = trees; old != nil && old.Lease != t.Lease {
 		old = nil
 	}
 	for _, o := range []mirror.Options{

@@ -107,7 +107,7 @@ func (t *Tenant) serveForeign(ctx context.Context, executors map[string]config.E
 	if t.SetForeign(next); t.Standby() {
 		return warnings, nil
 	}
-	t.people.outbox = outbox.New(t.Ledger, next)
+	t.people.outbox = outbox.New(t.Planner, next)
 	return warnings, t.people.outbox.Start(context.WithoutCancel(ctx), t.Feed, outbox.Deaf{})
 }
 

@@ -17,9 +17,9 @@ import (
 	"messrelay/relay/auth"
 	"messrelay/relay/internal/feed"
 	"messrelay/relay/internal/intake"
-	"messrelay/relay/internal/ledger"
 	"messrelay/relay/internal/mirror"
 	"messrelay/relay/internal/outbox"
+	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/tenant"
 	"messrelay/relay/internal/timers"
 )
@@ -33,12 +33,12 @@ type Shared struct {
 
 // Tenant is a tenant with the workers that serve it.
 type Tenant struct {
-	*ledger.Ledger
+	*planner.Planner
 	Shared
 	Intake  *intake.Intake
 	Mirrors []*mirror.Mirror
 	// AdHoc posts the notes that name a webhook of their own.
-	AdHoc *outbox.Guests
+	AdHoc *outbox.AdHocWebhooks
 	// StartErr is set if Start has failed.
 	StartErr error
 	// Replaced is closed once a reload has put another in its place, or none.
@@ -55,10 +55,10 @@ type Tenant struct {
 
 // New makes a tenant that has yet to Start. old is the one that it replaces, or nil.
 func New(settings *tenant.Tenant, shared Shared, trees Trees, old *Tenant) *Tenant {
-	t := &Tenant{Ledger: ledger.New(settings), Shared: shared, Replaced: make(chan struct{})}
-	t.outbox = outbox.New(t.Ledger, t.Destinations)
-	t.AdHoc = &outbox.Guests{Ledger: t.Ledger, Feed: t.Feed}
-	t.Intake = intake.New(t.Ledger, t.outbox)
+	t := &Tenant{Planner: planner.New(settings), Shared: shared, Replaced: make(chan struct{})}
+	t.outbox = outbox.New(t.Planner, t.Destinations)
+	t.AdHoc = &outbox.AdHocWebhooks{Planner: t.Planner, Feed: t.Feed}
+	t.Intake = intake.New(t.Planner, t.outbox)
 	t.mirrorTo(trees, old)
 	return t
 }
@@ -79,7 +79,7 @@ func (t *Tenant) Serves(c config.Tenant, trees Trees, publicURL string, links ma
 // Start runs the workers. Even after a failure, they need a StopWork.
 func (t *Tenant) Start() error {
 	var ctx context.Context
-	ctx, t.cancel = context.WithCancel(t.Tenure())
+	ctx, t.cancel = context.WithCancel(t.LeaseContext())
 	if t.Cluster != nil {
 		t.followReplicas(ctx)
 	}
@@ -90,9 +90,9 @@ func (t *Tenant) Start() error {
 	}
 	err = errors.Join(err, t.loadPeople(ctx))
 	for _, m := range t.Mirrors {
-		m.Serve(t.Ledger)
+		m.Serve(t.Planner)
 	}
-	clock := &timers.Timers{Ledger: t.Ledger, Feed: t.Feed, CatchUp: t.Intake.CatchUp}
+	clock := &timers.Timers{Planner: t.Planner, Feed: t.Feed, CatchUp: t.Intake.CatchUp}
 	t.working.Go(func() {
 		if t.followPeople(ctx); !t.Standby() {
 			clock.Run(ctx)
@@ -128,7 +128,7 @@ func (t *Tenant) followReplicas(ctx context.Context) {
 		case key == settingsKey:
 			settings.Raise()
 		case strings.HasPrefix(key, tenant.StrayKey):
-			if stray := tenant.Shared[tenant.Stray](t.Duty, t.Name, key); !t.Standby() {
+			if stray := tenant.Shared[tenant.Stray](t.Lease, t.Name, key); !t.Standby() {
 				t.outbox.LookForDoubles(stray.Destination, stray.Ref, stray.Queued)
 			}
 		default:

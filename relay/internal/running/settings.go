@@ -55,7 +55,7 @@ const settingsKey = "settings"
 
 // SettingsChanged puts into effect what has just been stored, on every replica.
 func (t *Tenant) SettingsChanged(ctx context.Context) error {
-	tenant.Share(t.Duty, t.Name, settingsKey, rand.Text())
+	tenant.Share(t.Lease, t.Name, settingsKey, rand.Text())
 	return t.loadSettings(ctx)
 }
 

@@ -15,7 +15,7 @@ func ApprovalCard(words *templates.Set, r store.Record, link string) channels.Ca
 	options := templates.CardOptions{Link: link}
 	state := ""
 	switch t := r.Thread; {
-	case r.Held() && !t.Status.Final():
+	case r.AwaitingApproval() && !t.Status.Final():
 		options.Choices = []channels.Choice{{Action: channels.ActApprove}, {Action: channels.ActRefuse}}
 		state = words.Notice(templates.NeedsApproval, t, templates.Detail{})
 	case r.Approval.By.ID != "":

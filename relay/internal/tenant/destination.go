@@ -51,7 +51,7 @@ func (d *Destination) Sees(t mess.Thread) mess.Thread {
 // Card renders a thread for this destination, and returns what did not fit.
 func (d *Destination) Card(r store.Record, key string) (card channels.Card, overflow string) {
 	subject := d.Subject(r.Thread)
-	if d.ForApprovals() || r.Held() {
+	if d.ForApprovals() || r.AwaitingApproval() {
 		card = ApprovalCard(d.Templates, r, subject.PageURL)
 	} else {
 		card = d.requestCard(d.Sees(r.Thread), subject.PageURL)

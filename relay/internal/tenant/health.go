@@ -7,8 +7,8 @@ import (
 	"messrelay/internal/advice"
 )
 
-func (d *Destination) placePin() pin   { return pin{d.tenant.Duty, d.tenant.Name, "place/", d.Name} }
-func (d *Destination) problemPin() pin { return pin{d.tenant.Duty, d.tenant.Name, "problem/", d.Name} }
+func (d *Destination) placePin() pin   { return pin{d.tenant.Lease, d.tenant.Name, "place/", d.Name} }
+func (d *Destination) problemPin() pin { return pin{d.tenant.Lease, d.tenant.Name, "problem/", d.Name} }
 
 // Place is what the last good check found.
 func (d *Destination) Place() channels.Place { return d.place.get(d.placePin()) }

@@ -7,7 +7,7 @@ import (
 
 // Link is a connection to a platform, which tenants may share.
 type Link struct {
-	Duty
+	Lease
 	Name     string
 	Type     config.Platform
 	Platform channels.Platform
@@ -15,7 +15,7 @@ type Link struct {
 	status finding[channels.Status]
 }
 
-func (l *Link) statusPin() pin { return pin{duty: l.Duty, kind: "link/", name: l.Name} }
+func (l *Link) statusPin() pin { return pin{lease: l.Lease, kind: "link/", name: l.Name} }
 
 // Status is the last that the platform reported.
 func (l *Link) Status() channels.Status { return l.status.get(l.statusPin()) }

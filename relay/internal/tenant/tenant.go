@@ -1,10 +1,9 @@
 // Package tenant holds one tenant's settings in the form that the relay works
-// with: its destinations, their health, and who its people are. duty.go says which
+// with: its destinations, their health, and who its people are. lease.go says which
 // replica does its work, and finding.go how the others learn what that one finds.
 package tenant
 
 import (
-	"cmp"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -25,7 +24,7 @@ import (
 
 // Services are what all tenants share.
 type Services struct {
-	Duty
+	Lease
 	Store   store.Store
 	Clock   clockwork.Clock
 	Log     *slog.Logger
@@ -55,8 +54,8 @@ type Tenant struct {
 // New loads a tenant's templates and joins its channels to their links.
 func New(name store.Tenant, c config.Tenant, links map[string]*Link, services Services) (*Tenant, error) {
 	services.Log = services.Log.With("tenant", name)
-	if services.Term != nil {
-		services.Store = services.Term.Fenced()
+	if services.Current != nil {
+		services.Store = services.Current.Fenced()
 	}
 	if services.Loaded == nil {
 		services.Loaded = map[string]*templates.Set{}
@@ -124,18 +123,7 @@ func (t *Tenant) SortedDestinations() []*Destination {
 	return slices.SortedFunc(maps.Values(t.Destinations), func(a, b *Destination) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// ActorOf says who a person in chat is: one of the executors, or else
-// "platform:id", which no agent can be called.
-func (t *Tenant) ActorOf(platform config.Platform, who channels.Person) mess.Actor {
-	for id, e := range t.Config.Executors {
-		if account, ok := e.Accounts[platform]; ok && account.User == who.ID {
-			return mess.Actor{ID: id, Name: cmp.Or(e.Name, who.Name)}
-		}
-	}
-	return mess.Actor{ID: string(platform) + ":" + who.ID, Name: who.Name}
-}
-
-// UserOf undoes ActorOf. It returns "" for someone who is not on the platform.
+// UserOf undoes auth.InChat. It returns "" for someone who is not on the platform.
 func (t *Tenant) UserOf(platform config.Platform, actor mess.Actor) string {
 	if user, ok := strings.CutPrefix(actor.ID, string(platform)+":"); ok && userID.MatchString(user) {
 		return user

@@ -12,7 +12,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/internal/feed"
-	"messrelay/relay/internal/ledger"
+	"messrelay/relay/internal/planner"
 	"messrelay/store"
 )
 
@@ -29,8 +29,8 @@ const (
 
 // Timers runs one tenant's timers.
 type Timers struct {
-	Ledger *ledger.Ledger
-	Feed   *feed.Feed
+	Planner *planner.Planner
+	Feed    *feed.Feed
 	// CatchUp applies the replies to a thread that have not reached us.
 	CatchUp func(context.Context, store.Record) error
 
@@ -42,7 +42,7 @@ type delay struct{ since, next time.Time }
 
 // Run returns when ctx ends.
 func (t *Timers) Run(ctx context.Context) {
-	l := t.Ledger
+	l := t.Planner
 	t.delayed = map[mess.Ref]delay{}
 	changed := feed.NewSignal()
 	defer t.Feed.Subscribe(l.Name, "", func(r store.Record) {
@@ -67,7 +67,7 @@ func (t *Timers) Run(ctx context.Context) {
 func (t *Timers) nap(ctx context.Context, until time.Time, changed feed.Signal) {
 	var ring <-chan time.Time
 	if !until.IsZero() {
-		timer := t.Ledger.Clock.NewTimer(min(longestNap, t.Ledger.Clock.Until(until)))
+		timer := t.Planner.Clock.NewTimer(min(longestNap, t.Planner.Clock.Until(until)))
 		defer timer.Stop()
 		ring = timer.Chan()
 	}
@@ -80,7 +80,7 @@ func (t *Timers) nap(ctx context.Context, until time.Time, changed feed.Signal) 
 
 // fireDue returns when to look again, or zero if nothing is set.
 func (t *Timers) fireDue(ctx context.Context) (next time.Time, err error) {
-	l := t.Ledger
+	l := t.Planner
 	alarms, err := l.Store.Alarms(ctx, l.Name, len(t.delayed)+batch)
 	if err != nil {
 		return next, err
@@ -113,7 +113,7 @@ func (t *Timers) fireDue(ctx context.Context) (next time.Time, err error) {
 }
 
 func (t *Timers) fire(ctx context.Context, ref mess.Ref) error {
-	l := t.Ledger
+	l := t.Planner
 	r, err := l.Store.Get(ctx, l.Name, ref)
 	if err != nil {
 		return err
@@ -150,11 +150,11 @@ func (t *Timers) caughtUp(ctx context.Context, r store.Record) bool {
 	if err == nil {
 		return true
 	}
-	now := t.Ledger.Now()
+	now := t.Planner.Now()
 	d, known := t.delayed[r.Thread.Ref]
 	if !known {
 		d.since = now
-		t.Ledger.Log.Info("a timer waits for replies that may have been missed", "ref", r.Thread.Ref, "problem", err)
+		t.Planner.Log.Info("a timer waits for replies that may have been missed", "ref", r.Thread.Ref, "problem", err)
 	}
 	d.next = now.Add(retryPause)
 	t.delayed[r.Thread.Ref] = d
@@ -163,7 +163,7 @@ func (t *Timers) caughtUp(ctx context.Context, r store.Record) bool {
 
 // review looks again at a request of which a dependency has ended.
 func (t *Timers) review(ctx context.Context, ref mess.Ref) error {
-	l := t.Ledger
+	l := t.Planner
 	r, err := l.Store.Get(ctx, l.Name, ref)
 	if errors.Is(err, store.ErrNotFound) { // It ended first, and has been purged.
 		return nil

@@ -1,4 +1,4 @@
-package ledger
+package planner
 
 import (
 	"bytes"
@@ -19,7 +19,7 @@ const maxHeld = 10
 // A withdrawal takes effect at once, without its words: it asks nothing of anyone, and
 // people should not work on while an admin sleeps. All else waits, a bare go-ahead too,
 // since that sets a person to do what no admin has seen.
-func (l *Ledger) Hold(r store.Record, m mess.Message, files []mess.Attachment, role mess.Role, now time.Time) (store.Record, error) {
+func (l *Planner) Hold(r store.Record, m mess.Message, files []mess.Attachment, role mess.Role, now time.Time) (store.Record, error) {
 	m.Items = onlyShown(replaceFiles(m.Items, func(int) mess.Value { return mess.Map().WithText("file", "data:;base64,") }))
 	if withdrawal, ok := bareWithdrawal(m); ok {
 		next, err := mess.Apply(r.Thread, withdrawal, role)
@@ -27,14 +27,14 @@ func (l *Ledger) Hold(r store.Record, m mess.Message, files []mess.Attachment, r
 			return r, err
 		}
 		r, m = l.Advance(r, next, "", now), wordsOf(m)
-		if r.Held() || len(m.Content()) == 0 || len(r.Waiting()) >= maxHeld {
+		if r.AwaitingApproval() || len(m.Content()) == 0 || len(r.Waiting()) >= maxHeld {
 			return r, nil
 		}
 	}
 
 	waiting := r.Waiting()
 	switch {
-	case r.Held() && r.Thread.Status.Final():
+	case r.AwaitingApproval() && r.Thread.Status.Final():
 		return r, mess.Refuse(mess.AlreadyFinal, "%s ended without approval, so nobody would read this; make a new request", r.Thread.Ref)
 	case slices.ContainsFunc(waiting, func(h store.HeldMessage) bool { return isRepeat(h, m, files) }):
 		return r, nil
@@ -136,7 +136,7 @@ func Shown(h store.HeldMessage) (m mess.Message, files []mess.Attachment) {
 func heldName(number int, name string) string { return fmt.Sprintf("held-%d-%s", number, name) }
 
 // release adds an approved message to its thread, or reports that it no longer fits.
-func (l *Ledger) release(r store.Record, h store.HeldMessage, now time.Time) (_ store.Record, fits bool) {
+func (l *Planner) release(r store.Record, h store.HeldMessage, now time.Time) (_ store.Record, fits bool) {
 	m := h.Message
 	thread, items := Attach(r.Thread, m.Items, h.Files)
 	m.Items, m.Received = items, now

@@ -1,4 +1,4 @@
-package ledger
+package planner
 
 import (
 	"slices"
@@ -13,7 +13,7 @@ import (
 
 // Decide is action.Decide for a record, in which a decline may leave the request
 // open. onCard names the destination where the person acted, if there is one.
-func (l *Ledger) Decide(r store.Record, in action.Input, onCard string) (store.Record, action.Result) {
+func (l *Planner) Decide(r store.Record, in action.Input, onCard string) (store.Record, action.Result) {
 	result := action.Decide(r.Thread, in)
 	r, result.Thread = l.KeepOpen(r, result.Thread, in.Role, onCard, l.Now())
 	if result.Notice == templates.Declined && !result.Thread.Status.Final() {
@@ -25,7 +25,7 @@ func (l *Ledger) Decide(r store.Record, in action.Input, onCard string) (store.R
 // KeepOpen takes the thread that one message has made of a record's. If that
 // declines it while others have yet to, it speaks only for its sender and for
 // the card that they used.
-func (l *Ledger) KeepOpen(r store.Record, next mess.Thread, role mess.Role, onCard string, now time.Time) (store.Record, mess.Thread) {
+func (l *Planner) KeepOpen(r store.Record, next mess.Thread, role mess.Role, onCard string, now time.Time) (store.Record, mess.Thread) {
 	m := next.Messages[len(next.Messages)-1]
 	if r.Thread.Status.Final() || next.Status != mess.Declined || r.Announced.IsZero() || r.Quiet {
 		return r, next

@@ -1,4 +1,4 @@
-package ledger
+package planner
 
 import (
 	"crypto/rand"

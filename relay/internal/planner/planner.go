@@ -1,7 +1,7 @@
-// Package ledger works out all that must be stored with a change to a thread:
+// Package planner works out all that must be stored with a change to a thread:
 // its revision, the work for its cards, and its next timer. Every door builds
 // its one commit with it.
-package ledger
+package planner
 
 import (
 	"context"
@@ -19,22 +19,22 @@ import (
 // KeyLife is how long a write can be repeated without taking effect twice.
 const KeyLife = 24 * time.Hour
 
-// Ledger keeps one tenant's records.
-type Ledger struct {
+// Planner works out the changes to one tenant's records.
+type Planner struct {
 	*tenant.Tenant
 	extraRoutes atomic.Pointer[[]config.Route]
 	executors   atomic.Pointer[map[string]config.Executor]
 }
 
-// New makes a tenant's Ledger.
-func New(t *tenant.Tenant) *Ledger { return &Ledger{Tenant: t} }
+// New makes a tenant's Planner.
+func New(t *tenant.Tenant) *Planner { return &Planner{Tenant: t} }
 
 // Now is the time to store: whole milliseconds, as other MESS tools keep it.
-func (l *Ledger) Now() time.Time { return l.Clock.Now().UTC().Truncate(time.Millisecond) }
+func (l *Planner) Now() time.Time { return l.Clock.Now().UTC().Truncate(time.Millisecond) }
 
 // Advance returns the record with its thread moved on. shownAt names the
 // destination where the new messages can already be read, if there is one.
-func (l *Ledger) Advance(r store.Record, next mess.Thread, shownAt string, now time.Time) store.Record {
+func (l *Planner) Advance(r store.Record, next mess.Thread, shownAt string, now time.Time) store.Record {
 	before := r.Thread
 	r.Thread = next
 	r.Revision++
@@ -43,7 +43,7 @@ func (l *Ledger) Advance(r store.Record, next mess.Thread, shownAt string, now t
 		d := &r.Deliveries[i]
 		var tasks []store.Task
 		to := l.Destination(d.Destination)
-		judged := !r.Held() && d.Destination == l.Config.Approval.Channel
+		judged := !r.AwaitingApproval() && d.Destination == l.Config.Approval.Channel
 		closed := judged || to != nil && !next.Status.Final() && to.Sees(next).Status.Final()
 		for _, m := range newMessages(before, next) {
 			if d.Destination != shownAt && !closed && worthShowing(next, m) {
@@ -73,7 +73,7 @@ func worthShowing(t mess.Thread, m mess.Message) bool {
 
 // userToPing picks whom the agent's words are for: the one who asked it
 // something, or else the one who has the request.
-func (l *Ledger) userToPing(destination string, before mess.Thread, m mess.Message) string {
+func (l *Planner) userToPing(destination string, before mess.Thread, m mess.Message) string {
 	d := l.Destination(destination)
 	takenAway := m.Status() == mess.Cancelled || m.Status() == mess.Pending && m.From == mess.Exchange
 	if d == nil || !m.Has(mess.AnswerKind, mess.ReplyKind) && !takenAway {
@@ -95,7 +95,7 @@ func Overdue(t mess.Thread, at time.Time) bool {
 
 // Lapse expires a request that was still unclaimed at its deadline, if that is
 // no later than at.
-func (l *Ledger) Lapse(r store.Record, at, now time.Time) store.Record {
+func (l *Planner) Lapse(r store.Record, at, now time.Time) store.Record {
 	t := r.Thread
 	if !Overdue(t, at) {
 		return r
@@ -106,7 +106,7 @@ func (l *Ledger) Lapse(r store.Record, at, now time.Time) store.Record {
 }
 
 // End gives an open thread a final status in the exchange's name.
-func (l *Ledger) End(r store.Record, status mess.Item, at, now time.Time) store.Record {
+func (l *Planner) End(r store.Record, status mess.Item, at, now time.Time) store.Record {
 	m := mess.Message{From: mess.Exchange, Received: at, Re: string(r.Thread.Ref), Items: []mess.Item{status}}
 	next, err := mess.Apply(r.Thread, m, mess.AdminRole)
 	if err != nil { // It has ended already.
@@ -120,7 +120,7 @@ var ErrUnchanged = errors.New("unchanged")
 
 // Update changes one record, and returns it as it then stands. change follows
 // the rules of store.Write.Decide.
-func (l *Ledger) Update(ctx context.Context, ref mess.Ref, change func(store.Record) (store.Record, error)) (store.Record, error) {
+func (l *Planner) Update(ctx context.Context, ref mess.Ref, change func(store.Record) (store.Record, error)) (store.Record, error) {
 	var found store.Record
 	committed, err := l.Store.Commit(ctx, l.Name, store.Write{
 		Refs: []mess.Ref{ref},

@@ -10,28 +10,28 @@ import (
 	"messrelay/store"
 )
 
-// Duty says whether this process does a tenant's or a link's work: its cards,
+// Lease says whether this process does a tenant's or a link's work: its cards,
 // chat events, timers and mirrors. With the zero value it is alone, and does.
-type Duty struct {
+type Lease struct {
 	// Cluster is nil unless replicas share the store.
 	Cluster store.Cluster
-	// Term is the one in which this replica holds the lease, or nil.
-	Term store.Lease
+	// Current is nil unless this replica has the lease.
+	Current store.Lease
 }
 
 // Standby reports whether the work is another replica's. Calls are still served.
-func (d Duty) Standby() bool { return d.Cluster != nil && d.Term == nil }
+func (d Lease) Standby() bool { return d.Cluster != nil && d.Current == nil }
 
-// Tenure ends when the work must. Ask its Err before each act that cannot be undone.
-func (d Duty) Tenure() context.Context {
-	if d.Term == nil {
+// LeaseContext ends when the work must. Ask its Err before each act that cannot be undone.
+func (d Lease) LeaseContext() context.Context {
+	if d.Current == nil {
 		return context.Background()
 	}
-	return d.Term
+	return d.Current
 }
 
 // Share shows a value to the other replicas, if there are any.
-func Share[T any](d Duty, tenant store.Tenant, key string, value T) {
+func Share[T any](d Lease, tenant store.Tenant, key string, value T) {
 	if d.Cluster != nil {
 		data, _ := json.Marshal(value) // Plain values always encode.
 		d.Cluster.Pin(tenant, key, data)
@@ -39,14 +39,14 @@ func Share[T any](d Duty, tenant store.Tenant, key string, value T) {
 }
 
 // Unshare undoes Share.
-func Unshare(d Duty, tenant store.Tenant, key string) {
+func Unshare(d Lease, tenant store.Tenant, key string) {
 	if d.Cluster != nil {
 		d.Cluster.Pin(tenant, key, nil)
 	}
 }
 
 // Shared returns what another replica shares, or zero.
-func Shared[T any](d Duty, tenant store.Tenant, key string) (value T) {
+func Shared[T any](d Lease, tenant store.Tenant, key string) (value T) {
 	_ = json.Unmarshal(d.Cluster.Pinned(tenant, key), &value) // Nothing is no JSON.
 	return value
 }
@@ -54,7 +54,7 @@ func Shared[T any](d Duty, tenant store.Tenant, key string) (value T) {
 // StrayKey starts the key of each Stray.
 const StrayKey = "stray/"
 
-// Stray is a card that a replica was posting when its term ended. If that was by
+// Stray is a card that a replica was posting when its lease ended. If that was by
 // a pause, the card may stand only now, long after its successor has posted another.
 type Stray struct {
 	Destination string    `json:"destination"`
@@ -67,7 +67,7 @@ const strayLife = time.Hour
 
 // ReportStray tells whoever now does the work to look for a double.
 func (d *Destination) ReportStray(ref mess.Ref, queued time.Time) {
-	duty, name, key := d.tenant.Duty, d.tenant.Name, StrayKey+rand.Text()
-	Share(duty, name, key, Stray{d.Name, ref, queued})
-	time.AfterFunc(strayLife, func() { Unshare(duty, name, key) })
+	lease, name, key := d.tenant.Lease, d.tenant.Name, StrayKey+rand.Text()
+	Share(lease, name, key, Stray{d.Name, ref, queued})
+	time.AfterFunc(strayLife, func() { Unshare(lease, name, key) })
 }

@@ -1,4 +1,4 @@
-package ledger
+package planner
 
 import (
 	"time"
@@ -9,7 +9,7 @@ import (
 	"messrelay/templates"
 )
 
-func (l *Ledger) remind(r store.Record, plan routing.Plan, now time.Time) store.Record {
+func (l *Planner) remind(r store.Record, plan routing.Plan, now time.Time) store.Record {
 	for _, d := range r.Deliveries {
 		if due := plan.Reminder(r, d, now); due.IsZero() || due.After(now) {
 			continue
@@ -25,7 +25,7 @@ func (l *Ledger) remind(r store.Record, plan routing.Plan, now time.Time) store.
 	return r
 }
 
-func (l *Ledger) silence(r store.Record, now time.Time) (nudge, release time.Time) {
+func (l *Planner) silence(r store.Record, now time.Time) (nudge, release time.Time) {
 	// A claim is for the relay that made the request's cards to mind.
 	if r.Quiet {
 		return nudge, release
@@ -34,7 +34,7 @@ func (l *Ledger) silence(r store.Record, now time.Time) (nudge, release time.Tim
 }
 
 // breakSilence nudges a holder who has gone quiet, or releases their request.
-func (l *Ledger) breakSilence(r store.Record, now time.Time) store.Record {
+func (l *Planner) breakSilence(r store.Record, now time.Time) store.Record {
 	switch nudge, release := l.silence(r, now); {
 	case nudge.Equal(now):
 		r.Nudged = now
@@ -58,7 +58,7 @@ func (l *Ledger) breakSilence(r store.Record, now time.Time) store.Record {
 
 // nearestCard picks the one card under which the holder is likeliest to see a
 // nudge: their own, or else one where they can be pinged.
-func (l *Ledger) nearestCard(r store.Record) (nearest store.Delivery, found bool) {
+func (l *Planner) nearestCard(r store.Record) (nearest store.Delivery, found bool) {
 	best := 0
 	for _, d := range r.Deliveries {
 		to, rank := l.Destination(d.Destination), 0

@@ -1,4 +1,4 @@
-package ledger
+package planner
 
 import (
 	"cmp"
@@ -16,7 +16,7 @@ import (
 )
 
 // Screen holds a new request back if the tenant wants an admin to approve it.
-func (l *Ledger) Screen(r store.Record, askedAs mess.Role) store.Record {
+func (l *Planner) Screen(r store.Record, askedAs mess.Role) store.Record {
 	for _, hold := range l.Config.Approval.Hold {
 		if askedAs != mess.AdminRole && routing.Matches(hold, r.Thread) {
 			r.Approval.Required = true
@@ -26,26 +26,26 @@ func (l *Ledger) Screen(r store.Record, askedAs mess.Role) store.Record {
 }
 
 // NeedsApproval reports whether what a sender adds to a thread must wait for an admin.
-func (l *Ledger) NeedsApproval(r store.Record, from mess.Actor, role mess.Role) bool {
+func (l *Planner) NeedsApproval(r store.Record, from mess.Actor, role mess.Role) bool {
 	own := from.ID == r.Thread.Requestor
 	if role == mess.AdminRole || role == mess.ExecutorRole && !own {
 		return false
 	}
 	asked := store.Record{Thread: r.Thread}
 	asked.Thread.Requestor = from.ID
-	return r.Held() || l.Screen(asked, role).Held()
+	return r.AwaitingApproval() || l.Screen(asked, role).AwaitingApproval()
 }
 
 // MayTell refuses a sender whose requests need approval, since a note cannot wait for it.
-func (l *Ledger) MayTell(from mess.Actor, role mess.Role) error {
-	if l.Screen(NewNote(store.Note, from, "", l.Now(), mess.Note{}), role).Held() {
+func (l *Planner) MayTell(from mess.Actor, role mess.Role) error {
+	if l.Screen(NewNote(store.Note, from, "", l.Now(), mess.Note{}), role).AwaitingApproval() {
 		return mess.Refuse(mess.Forbidden, "what you send to people needs an admin's approval, which only a request can wait for; nothing was posted, so make one")
 	}
 	return nil
 }
 
 // askAdmins gives a held request its one card, in the channel for approvals.
-func (l *Ledger) askAdmins(r store.Record, now time.Time) store.Record {
+func (l *Planner) askAdmins(r store.Record, now time.Time) store.Record {
 	channel := l.Config.Approval.Channel
 	if _, asked := DeliveryTo(r, channel); asked || channel == "" {
 		return r
@@ -55,19 +55,19 @@ func (l *Ledger) askAdmins(r store.Record, now time.Time) store.Record {
 
 // Judge applies an admin's action to a request or a message that was held for approval,
 // and reports whether that changed it. Any action but approve and refuse is refused.
-func (l *Ledger) Judge(r store.Record, in action.Input, now time.Time) (_ store.Record, _ action.Result, changed bool) {
+func (l *Planner) Judge(r store.Record, in action.Input, now time.Time) (_ store.Record, _ action.Result, changed bool) {
 	verdict, reason := action.Verdict(in)
 	result := action.Result{Thread: r.Thread, Refused: mess.AlreadyFinal}
 	if number, rest, named := messageNamed(r, in.Arg, reason); named && verdict != "" {
 		return l.judgeMessage(r, number, verdict, in.Who, rest, now)
 	}
 	switch waiting := r.Waiting(); {
-	case !r.Held() && len(waiting) > 0:
+	case !r.AwaitingApproval() && len(waiting) > 0:
 		// Only its number says that this is the message that the admin has read.
 		result.Notice, result.Detail.Text, result.Refused = templates.WhichMessage, strconv.Itoa(waiting[0].Number), mess.Ambiguous
 	case !r.Approval.Required:
 		result.Notice, result.Refused = templates.NoApprovalNeeded, mess.Invalid
-	case !r.Held():
+	case !r.AwaitingApproval():
 		result.Notice, result.Detail.Text = templates.Approved, r.Approval.By.String()
 		if verdict == channels.ActApprove {
 			result.Refused = ""
@@ -104,7 +104,7 @@ func messageNamed(r store.Record, arg, typed string) (number int, reason string,
 	return number, strings.TrimSpace(rest), err == nil && (arg != "" || len(r.HeldMessages) > 0)
 }
 
-func (l *Ledger) judgeMessage(r store.Record, number int, verdict channels.Action, by mess.Actor, reason string, now time.Time) (_ store.Record, _ action.Result, changed bool) {
+func (l *Planner) judgeMessage(r store.Record, number int, verdict channels.Action, by mess.Actor, reason string, now time.Time) (_ store.Record, _ action.Result, changed bool) {
 	numbered := func(h store.HeldMessage) bool { return h.Number == number }
 	result := action.Result{Thread: r.Thread, Notice: templates.MessageGone, Detail: templates.Detail{Text: strconv.Itoa(number)}}
 	if !slices.ContainsFunc(r.Waiting(), numbered) {

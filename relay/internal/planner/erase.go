@@ -1,4 +1,4 @@
-package ledger
+package planner
 
 import (
 	"context"
@@ -42,7 +42,7 @@ func VersionsOf(r store.Record, destination, replyID string) []mess.Message {
 }
 
 // EraseReply erases every version of a reply in chat, or a post in a room.
-func (l *Ledger) EraseReply(r store.Record, destination, replyID string, now time.Time) store.Record {
+func (l *Planner) EraseReply(r store.Record, destination, replyID string, now time.Time) store.Record {
 	if r.Kind == store.Mail {
 		return l.EraseThread(r, mess.Exchange, now)
 	}
@@ -50,7 +50,7 @@ func (l *Ledger) EraseReply(r store.Record, destination, replyID string, now tim
 }
 
 // EraseMessage erases a message, and the other versions of the reply that it was.
-func (l *Ledger) EraseMessage(r store.Record, m mess.Message, by mess.Actor, now time.Time) store.Record {
+func (l *Planner) EraseMessage(r store.Record, m mess.Message, by mess.Actor, now time.Time) store.Record {
 	versions := []mess.Message{m}
 	if source := sourceOf(r, m); source.Reply != "" {
 		versions = VersionsOf(r, source.Destination, source.Reply)
@@ -58,7 +58,7 @@ func (l *Ledger) EraseMessage(r store.Record, m mess.Message, by mess.Actor, now
 	return l.eraseAll(r, versions, by, now)
 }
 
-func (l *Ledger) eraseAll(r store.Record, messages []mess.Message, by mess.Actor, now time.Time) store.Record {
+func (l *Planner) eraseAll(r store.Record, messages []mess.Message, by mess.Actor, now time.Time) store.Record {
 	next := r.Thread
 	for _, m := range messages {
 		next, _ = mess.EraseMessage(next, m.ID, by, now) // The message exists.
@@ -70,7 +70,7 @@ func (l *Ledger) eraseAll(r store.Record, messages []mess.Message, by mess.Actor
 }
 
 // EraseThread erases all of a thread. An open one is cancelled, as nobody could read it.
-func (l *Ledger) EraseThread(r store.Record, by mess.Actor, now time.Time) store.Record {
+func (l *Planner) EraseThread(r store.Record, by mess.Actor, now time.Time) store.Record {
 	r = l.End(r, mess.StatusItem(mess.Cancelled, ""), now, now)
 	next := mess.EraseThread(r.Thread, by, now)
 	if len(next.History) == len(r.Thread.History) && len(r.HeldMessages) == 0 {
@@ -85,7 +85,7 @@ func (l *Ledger) EraseThread(r store.Record, by mess.Actor, now time.Time) store
 
 // AdvanceErasing is Advance to a thread in which messages may have been erased. It
 // takes their words off the cards' conversations too, and leaves the rest to Scrub.
-func (l *Ledger) AdvanceErasing(r store.Record, next mess.Thread, now time.Time) store.Record {
+func (l *Planner) AdvanceErasing(r store.Record, next mess.Thread, now time.Time) store.Record {
 	before := r.Thread
 	erased := slices.DeleteFunc(slices.Clone(before.Messages), func(m mess.Message) bool {
 		return m.Erased() || !slices.ContainsFunc(next.Messages, func(n mess.Message) bool {
@@ -123,7 +123,7 @@ func (l *Ledger) AdvanceErasing(r store.Record, next mess.Thread, now time.Time)
 
 // retelling says again what a wipe takes away. No platform can find the notes that one
 // message became, so all of them go.
-func (l *Ledger) retelling(r store.Record, d store.Delivery) []store.Task {
+func (l *Planner) retelling(r store.Record, d store.Delivery) []store.Task {
 	if r.Thread.Messages[0].Erased() {
 		return nil
 	}
@@ -143,7 +143,7 @@ func (l *Ledger) retelling(r store.Record, d store.Delivery) []store.Task {
 }
 
 // Scrub removes from the store's files what an erasure has left there.
-func (l *Ledger) Scrub(ctx context.Context, r store.Record) error {
+func (l *Planner) Scrub(ctx context.Context, r store.Record) error {
 	if !r.Unscrubbed {
 		return nil
 	}
@@ -172,7 +172,7 @@ func blobsOf(files ...mess.Attachment) (hashes []string) {
 }
 
 // unnamed picks the blobs that no record names: the same bytes may have been sent twice.
-func (l *Ledger) unnamed(ctx context.Context, blobs []string) ([]string, error) {
+func (l *Planner) unnamed(ctx context.Context, blobs []string) ([]string, error) {
 	const step = 100
 	blobs = slices.DeleteFunc(slices.Clone(blobs), func(hash string) bool { return hash == "" })
 	for seq := store.Seq(0); len(blobs) > 0; {

@@ -1,4 +1,4 @@
-package ledger
+package planner
 
 import (
 	"context"
@@ -16,7 +16,7 @@ const followUpLife = 7 * 24 * time.Hour
 
 // Schedule queues a request's first cards, and sets when the record next needs
 // attention. All else that is due is left to Ring.
-func (l *Ledger) Schedule(r store.Record, now time.Time) store.Record {
+func (l *Planner) Schedule(r store.Record, now time.Time) store.Record {
 	t := r.Thread
 	r.WakeAt = time.Time{}
 	if t.Status.Final() && len(r.NeededBy) > 0 || r.Unscrubbed {
@@ -35,7 +35,7 @@ func (l *Ledger) Schedule(r store.Record, now time.Time) store.Record {
 	}
 
 	wake(&r, t.Expires)
-	if r.Held() {
+	if r.AwaitingApproval() {
 		return l.askAdmins(r, now)
 	}
 	// Where no card stands, no reply can have been missed.
@@ -75,7 +75,7 @@ func wake(r *store.Record, times ...time.Time) {
 }
 
 // Ring does all that is due. Replies that were missed must have been applied.
-func (l *Ledger) Ring(r store.Record, now time.Time) store.Record {
+func (l *Planner) Ring(r store.Record, now time.Time) store.Record {
 	r = l.Lapse(l.breakSilence(r, now), now, now)
 	if plan, ok := l.Plan(r, now); ok {
 		r = l.queueCards(l.remind(r, plan, now), plan, now)
@@ -84,7 +84,7 @@ func (l *Ledger) Ring(r store.Record, now time.Time) store.Record {
 }
 
 // Plan says where a request goes, if it is one that people are being asked.
-func (l *Ledger) Plan(r store.Record, now time.Time) (routing.Plan, bool) {
+func (l *Planner) Plan(r store.Record, now time.Time) (routing.Plan, bool) {
 	t := r.Thread
 	if t.Status != mess.Pending || r.Announced.IsZero() || r.Quiet || !t.Expires.IsZero() && !t.Expires.After(now) {
 		return routing.Plan{}, false
@@ -102,7 +102,7 @@ func Unreached(r store.Record, plan routing.Plan) []routing.Stop {
 // maxRetold is how much of the conversation so far a late card repeats.
 const maxRetold = 10
 
-func (l *Ledger) queueCards(r store.Record, plan routing.Plan, now time.Time) store.Record {
+func (l *Planner) queueCards(r store.Record, plan routing.Plan, now time.Time) store.Record {
 	for _, stop := range Unreached(r, plan) {
 		if stop.At.After(now) {
 			continue
@@ -122,7 +122,7 @@ func (l *Ledger) queueCards(r store.Record, plan routing.Plan, now time.Time) st
 }
 
 // Reroute sets the timers of open requests by routes or people that have changed.
-func (l *Ledger) Reroute(ctx context.Context) error {
+func (l *Planner) Reroute(ctx context.Context) error {
 	open, _, err := l.Store.List(ctx, l.Name, store.Query{Set: store.Open})
 	for _, r := range slices.Backward(open) {
 		now := l.Now()
@@ -138,13 +138,13 @@ func (l *Ledger) Reroute(ctx context.Context) error {
 }
 
 // SetExtraRoutes sets routes that are tried after the config's own.
-func (l *Ledger) SetExtraRoutes(routes []config.Route) { l.extraRoutes.Store(&routes) }
+func (l *Planner) SetExtraRoutes(routes []config.Route) { l.extraRoutes.Store(&routes) }
 
 // SetExecutors sets all who count for routing, the config's own included.
-func (l *Ledger) SetExecutors(all map[string]config.Executor) { l.executors.Store(&all) }
+func (l *Planner) SetExecutors(all map[string]config.Executor) { l.executors.Store(&all) }
 
 // Routing is the config with the routes and executors that come from elsewhere.
-func (l *Ledger) Routing() config.Tenant {
+func (l *Planner) Routing() config.Tenant {
 	c := l.Config
 	if extra := l.extraRoutes.Load(); extra != nil {
 		c.Routes = slices.Concat(c.Routes, *extra)

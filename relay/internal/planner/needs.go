@@ -1,4 +1,4 @@
-package ledger
+package planner
 
 import (
 	"fmt"
@@ -11,7 +11,7 @@ import (
 
 // Depend returns the record as the requests that it needs now stand: failed if
 // one of them came to nothing, and no longer waiting for those that are done.
-func (l *Ledger) Depend(r store.Record, needed map[mess.Ref]store.Record, now time.Time) store.Record {
+func (l *Planner) Depend(r store.Record, needed map[mess.Ref]store.Record, now time.Time) store.Record {
 	for _, ref := range r.Needs {
 		if status := needed[ref].Thread.Status; status.Folder() == mess.CanceledFolder {
 			why := fmt.Sprintf("It depends on %s, which is %s.", ref, status)
@@ -27,7 +27,7 @@ func (l *Ledger) Depend(r store.Record, needed map[mess.Ref]store.Record, now ti
 
 // Tie returns a request whose Needs have just been set, scheduled, and then those
 // of the needed records that must tell it when they end.
-func (l *Ledger) Tie(r store.Record, needed map[mess.Ref]store.Record, now time.Time) []store.Record {
+func (l *Planner) Tie(r store.Record, needed map[mess.Ref]store.Record, now time.Time) []store.Record {
 	r = l.Schedule(l.Depend(r, needed, now), now)
 	tied := []store.Record{r}
 	for _, ref := range slices.Compact(slices.Sorted(slices.Values(r.Needs))) {

@@ -1,4 +1,4 @@
-package ledger
+package planner
 
 import (
 	"strings"
@@ -29,7 +29,7 @@ func NoteDelivery(r store.Record, destination string, now time.Time) store.Deliv
 
 // scheduleNote sends a note where a request of normal priority would go first.
 // It waits out quiet hours, and is never escalated.
-func (l *Ledger) scheduleNote(r store.Record, now time.Time) store.Record {
+func (l *Planner) scheduleNote(r store.Record, now time.Time) store.Record {
 	for _, stop := range Unreached(r, routing.New(l.Routing(), r, now)) {
 		switch {
 		case stop.Step > 0:

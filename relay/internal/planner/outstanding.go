@@ -1,4 +1,4 @@
-package ledger
+package planner
 
 import (
 	"context"
@@ -26,7 +26,7 @@ func waitsForMorning(r store.Record) bool {
 }
 
 // Outstanding lists the records of one agent for which IsOutstanding holds.
-func (l *Ledger) Outstanding(ctx context.Context, agent string) ([]store.Record, error) {
+func (l *Planner) Outstanding(ctx context.Context, agent string) ([]store.Record, error) {
 	var all []store.Record
 	for _, q := range []store.Query{
 		{Set: store.Open, Requestor: agent},
