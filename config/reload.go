@@ -89,24 +89,24 @@ func (l Loaded) losesSomething(read Config, mistakes Mistakes) bool {
 	return l.PublicURL != "" && read.PublicURL == ""
 }
 
-// Claim is a channel, a folder or a repository, which no two tenants may share.
-type Claim struct{ Kind, ID string }
+// Resource is a channel, a folder or a repository, which no two tenants may share.
+type Resource struct{ Kind, ID string }
 
-// Claims lists the tenant's.
-func (t Tenant) Claims() []Claim {
-	claims := []Claim{{"folder", t.Folder}, {"repository", strings.ToLower(t.GitHub.Repo)}}
+// Resources lists the tenant's.
+func (t Tenant) Resources() []Resource {
+	resources := []Resource{{"folder", t.Folder}, {"repository", strings.ToLower(t.GitHub.Repo)}}
 	for _, name := range names(t.Channels) {
-		claims = append(claims, Claim{"channel", t.Channels[name].ID})
+		resources = append(resources, Resource{"channel", t.Channels[name].ID})
 	}
-	return slices.DeleteFunc(claims, func(c Claim) bool { return c.ID == "" })
+	return slices.DeleteFunc(resources, func(c Resource) bool { return c.ID == "" })
 }
 
-// sharesWith returns the kind of a Claim that both tenants make, or "".
+// sharesWith returns the kind of a Resource that both tenants have, or "".
 func (t Tenant) sharesWith(other Tenant) (kind string) {
-	theirs := other.Claims()
-	for _, claim := range t.Claims() {
-		if slices.Contains(theirs, claim) {
-			kind = cmp.Or(kind, claim.Kind)
+	theirs := other.Resources()
+	for _, resource := range t.Resources() {
+		if slices.Contains(theirs, resource) {
+			kind = cmp.Or(kind, resource.Kind)
 		}
 	}
 	return kind

@@ -16,7 +16,7 @@ const MaxStoredSettings = 256 << 10
 // with the keys of a tenant in the file, and may use the connections of host.
 //
 // Whoever wrote them need not be the operator, so they can name no path, variable or
-// private address. The caller sees to it that the tenant's Claims are free.
+// private address. The caller sees to it that the tenant's Resources are free.
 func ParseStored(drivers channels.Drivers, env Env, host Config, name, settings string) (Tenant, error) {
 	if !safeName.MatchString(name) {
 		return Tenant{}, fmt.Errorf("%s cannot be a tenant: %s", showWord(name), nameRule)

@@ -92,7 +92,7 @@ func New(opts Options) (*Platform, error) {
 	p := &Platform{
 		clock: opts.Clock, log: opts.Log,
 		rooms: adapter.NewCache[room](), knownRoles: adapter.NewCache[role](), underBot: adapter.NewCache[bool](), feeds: adapter.NewCache[*feed](),
-		notes: noteLog{sent: adapter.NewCache[gist](), owners: adapter.NewCache[string](), doubted: adapter.NewCache[time.Time]()},
+		notes: noteLog{sent: adapter.NewCache[gist](), owners: adapter.NewCache[string](), unconfirmed: adapter.NewCache[time.Time]()},
 	}
 	if p.clock == nil {
 		p.clock = clockwork.NewRealClock()

@@ -93,7 +93,7 @@ func refusalOf(route route, resp *http.Response, body []byte) *refusal {
 	case status >= http.StatusInternalServerError:
 		// Should a 503 have taken effect after all, a nonce stops the double.
 		refusedAndSafe := status == http.StatusServiceUnavailable && route.takesNonce()
-		failure.Kind = inDoubt(route.createsMessage() && !refusedAndSafe)
+		failure.Kind = uncertainIf(route.createsMessage() && !refusedAndSafe)
 	case fix != "":
 		failure.Kind = channels.Broken
 	case slices.Contains(passing, said.Code), status == http.StatusRequestTimeout:
@@ -114,7 +114,7 @@ func refusalOf(route route, resp *http.Response, body []byte) *refusal {
 	}
 }
 
-func inDoubt(mayHavePosted bool) channels.Failure {
+func uncertainIf(mayHavePosted bool) channels.Failure {
 	if mayHavePosted {
 		return channels.Uncertain
 	}

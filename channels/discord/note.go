@@ -23,9 +23,9 @@ type noteLog struct {
 	// owners holds the note behind each message ID, so that two notes with the
 	// same words are told apart.
 	owners *lru.Cache[string, string]
-	// doubted holds the notes that were asked for before their words were known,
+	// unconfirmed holds the notes that were asked for before their words were known,
 	// as after a restart, and since when they may stand. Say looks for them first.
-	doubted *lru.Cache[string, time.Time]
+	unconfirmed *lru.Cache[string, time.Time]
 }
 
 type gist struct {
@@ -60,7 +60,7 @@ func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.No
 	key, m := cmp.Or(note.Key, rand.Text()), renderNote(note)
 	name := noteName(post, key)
 	p.notes.sent.Add(name, gistOfSent(m, note.Files))
-	if since, doubted := p.notes.doubted.Get(name); doubted {
+	if since, asked := p.notes.unconfirmed.Get(name); asked {
 		if found, err := p.FindNote(ctx, post, key, since); found || err != nil {
 			return err
 		}
@@ -117,7 +117,7 @@ func (p *Platform) FindNote(ctx context.Context, post channels.Post, key string,
 	name := noteName(post, key)
 	want, known := p.notes.sent.Get(name)
 	if !known {
-		p.notes.doubted.Add(name, since)
+		p.notes.unconfirmed.Add(name, since)
 		return false, nil
 	}
 	in, bot, err := p.roomAndBot(ctx, post.Channel)

@@ -71,7 +71,7 @@ func call[T any](ctx context.Context, c *client, do func(*discordgo.Session) (T,
 		}
 		return result, adapter.Fail(channels.Rejected, "the request to Discord is malformed: %v", wrapped.Err)
 	}
-	return result, adapter.Fail(inDoubt(last.creates), "Discord's answer could not be read: %v", err)
+	return result, adapter.Fail(uncertainIf(last.creates), "Discord's answer could not be read: %v", err)
 }
 
 // get decodes a resource that discordgo's own types cannot hold.
@@ -155,12 +155,12 @@ func (e *exchange) do(req *http.Request) ([]byte, error) {
 
 	resp, err := e.transport.RoundTrip(req)
 	if err != nil {
-		return nil, adapter.Fail(inDoubt(e.creates && sent.Load()), "Discord did not answer: %s", e.redact(err.Error()))
+		return nil, adapter.Fail(uncertainIf(e.creates && sent.Load()), "Discord did not answer: %s", e.redact(err.Error()))
 	}
 	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
 	if err != nil {
-		return nil, adapter.Fail(inDoubt(e.creates), "Discord's answer broke off: %v", err)
+		return nil, adapter.Fail(uncertainIf(e.creates), "Discord's answer broke off: %v", err)
 	}
 
 	var refused *refusal

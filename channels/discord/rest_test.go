@@ -99,7 +99,7 @@ func TestAGlobalLimitStopsEveryCallButTheAnswerToAClick(t *testing.T) {
 	f.must(err)
 }
 
-func TestAPostThatNeverLeftIsNotInDoubt(t *testing.T) {
+func TestAPostThatNeverLeftIsNotUncertain(t *testing.T) {
 	f := start(t, discordsim.Options{})
 	f.post("card1")
 	ended, cancel := context.WithCancel(f.ctx)

@@ -23,11 +23,11 @@ import (
 	"messrelay/internal/testing/sim/slacksim"
 )
 
-// patience is long so that a busy machine fails no test.
-const patience = 2 * time.Minute
+// testTimeout is long so that a busy machine fails no test.
+const testTimeout = 2 * time.Minute
 
 func workspace(t *testing.T, opts slacksim.Options) *slacksim.Server {
-	opts.AckTimeout, opts.FormWait = patience, time.Millisecond
+	opts.AckTimeout, opts.FormWait = testTimeout, time.Millisecond
 	return slacksim.New(t, opts)
 }
 
@@ -82,7 +82,7 @@ func newOffice(t *testing.T, options func(*slacksim.Server) slack.Options) *offi
 }
 
 func officeIn(t *testing.T, chat *slacksim.Server, options func(*slacksim.Server) slack.Options) *office {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
 	t.Cleanup(cancel)
 	o := &office{
 		T: t, ctx: ctx, chat: chat, relay: channeltest.NewRecorder(),

@@ -175,7 +175,7 @@ func TestFailures(t *testing.T) {
 		"archived":      {status(410, "channel_is_archived"), channels.Broken, channels.Broken, "(channel_is_archived)"},
 		"forbidden":     {status(403, "/base/"+token), channels.Broken, channels.Broken, "secret and headers"},
 		"rate limited":  {status(429, ""), channels.RateLimited, channels.RateLimited, "HTTP 429"},
-		"unavailable":   {func(w http.ResponseWriter) { w.WriteHeader(503) }, channels.Temporary, channels.Temporary, "HTTP 503"},
+		"unavailable":   {func(w http.ResponseWriter) { w.WriteHeader(http.StatusServiceUnavailable) }, channels.Temporary, channels.Temporary, "HTTP 503"},
 		"back soon":     {status(503, ""), channels.RateLimited, channels.RateLimited, "HTTP 503"},
 		"a bad gateway": {status(502, ""), channels.Uncertain, channels.RateLimited, "HTTP 502"},
 		"no answer":     {func(http.ResponseWriter) { panic(http.ErrAbortHandler) }, channels.Uncertain, channels.Temporary, "no answer"},

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -50,7 +49,7 @@ func (f *tenantFlags) settings(cmd *cobra.Command) (string, error) {
 	case len(f.channels) > 0:
 		return "", usageError(cmd, errors.New("give --channel or --settings; the file can hold channels too"))
 	}
-	var from io.Reader = cmd.InOrStdin()
+	from := cmd.InOrStdin()
 	if f.file != "-" {
 		file, err := openFile(f.file)
 		if err != nil {

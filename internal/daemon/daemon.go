@@ -37,10 +37,10 @@ import (
 )
 
 const (
-	// lockPatience outlasts a client that only looks whether the lock is free.
-	lockPatience = 2 * time.Second
-	// stopPatience is how long calls in flight get to finish.
-	stopPatience = 10 * time.Second
+	// lockTimeout outlasts a client that only looks whether the lock is free.
+	lockTimeout = 2 * time.Second
+	// stopTimeout is how long calls in flight get to finish.
+	stopTimeout = 10 * time.Second
 )
 
 // Options are required, but for OnDemand.
@@ -97,9 +97,6 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	cfg := loaded.Config
-	if d.reportMistakes(loaded.Loaded); loaded.Refused != nil {
-		d.refuseConfig(loaded.Refused)
-	}
 
 	d.dir = rundir.In(cfg.Dir)
 	unlock, err := d.lock(ctx)
@@ -132,12 +129,16 @@ func Run(ctx context.Context, opts Options) error {
 	defer func() { d.closeTrees(d.running.Load(), nil) }()
 
 	d.record.URL = localURL(open[0])
-	if err = d.directory.Start(ctx, loaded.Loaded); err == nil {
+	// Whoever runs serve is there to read of a mistake. Nobody is for a daemon on demand.
+	if err = d.directory.Start(ctx, loaded.Loaded, !d.OnDemand); err == nil {
 		err = d.publish()
 	}
 	if err != nil {
 		d.relay.Close()
 		return errors.Join(err, db.Close())
+	}
+	if d.reportMistakes(d.directory.Current().FromFile); loaded.Refused != nil {
+		d.refuseConfig(loaded.Refused)
 	}
 	d.inbox = d.newInbox()
 	rest, server := d.doors()
@@ -149,7 +150,7 @@ func (d *daemon) lock(ctx context.Context) (unlock func(), err error) {
 	if err := d.dir.Make(); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	unlock, err = d.dir.LockDaemon(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -202,11 +203,11 @@ func (d *daemon) serve(ctx context.Context, rest *api.Server, server *http.Serve
 	for _, secure := range open[1:] {
 		d.Log.Info("serving HTTPS", "address", secure.Addr().String())
 	}
-	var minding sync.WaitGroup
-	defer minding.Wait()
-	minding.Go(func() { d.directory.Follow(ctx) })
-	minding.Go(func() { d.inbox.Run(ctx) })
-	minding.Go(func() { d.mind(ctx) })
+	var background sync.WaitGroup
+	defer background.Wait()
+	background.Go(func() { d.directory.Follow(ctx) })
+	background.Go(func() { d.inbox.Run(ctx) })
+	background.Go(func() { d.supervise(ctx) })
 	d.Log.Info("listening", "url", localURL(open[0]), "dir", d.dir, "version", version.Current.Version, "pid", os.Getpid())
 	d.Ready()
 
@@ -222,7 +223,7 @@ func (d *daemon) serve(ctx context.Context, rest *api.Server, server *http.Serve
 	rest.Drain()
 	d.relay.Drain()
 	defer d.relay.Close()
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopPatience)
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
 	if server.Shutdown(grace) != nil {
 		d.Log.Warn("cutting off calls that have not finished")

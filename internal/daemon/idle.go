@@ -33,9 +33,9 @@ func (v *visits) count(next http.Handler) http.Handler {
 // any reports whether there was a visit since it was last asked.
 func (v *visits) any() bool { return v.inFlight.Load() > 0 || v.recent.Swap(false) }
 
-// mind keeps the daemon where clients can find it and, on demand, ends it once
+// supervise keeps the daemon where clients can find it and, on demand, ends it once
 // nobody needs it.
-func (d *daemon) mind(ctx context.Context) {
+func (d *daemon) supervise(ctx context.Context) {
 	lock, _ := os.Stat(d.dir.LockFile())
 	for lastBusy := d.Clock.Now(); ; {
 		select {

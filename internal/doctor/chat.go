@@ -21,7 +21,7 @@ func Identify(ctx context.Context, c config.Connection) (bot channels.Connection
 	if err != nil {
 		return nil, self, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	self, err = bot.Identify(ctx)
 	return bot, self, err
@@ -51,7 +51,7 @@ func (e *exam) checkDestinations(ctx context.Context, name string, tenant config
 			report.warn("not checked until the bot %s works", connection)
 			return
 		}
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 		defer cancel()
 		place, err := bot.Check(ctx, to)
 		switch {

@@ -16,7 +16,7 @@ import (
 
 // checkDaemon reports neither running nor absent for one that it cannot call.
 func (e *exam) checkDaemon(ctx context.Context, dir string) (running, absent bool) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	report := e.about("daemon", "")
 	record, err := rundir.In(dir).Read()
@@ -82,7 +82,7 @@ func (e *exam) checkRemote(ctx context.Context, url string) {
 
 // checkHealth adds what only a running daemon knows, such as files that do not parse.
 func (e *exam) checkHealth(ctx context.Context, tenant string) (answered bool) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	client, err := launch.Running(ctx, e.env.With("MESS_TENANT", cmp.Or(tenant, e.env("MESS_TENANT"))))
 	var health relay.Health
@@ -93,7 +93,7 @@ func (e *exam) checkHealth(ctx context.Context, tenant string) (answered bool) {
 	report := e.about("daemon", e.within(tenant, ""))
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		report.fail("it is frozen or cut off, and has not answered for %s; check on its machine", patience)
+		report.fail("it is frozen or cut off, and has not answered for %s; check on its machine", checkTimeout)
 		return false
 	case errors.Is(err, api.ErrGone):
 		report.fail("%v; check that it runs, and MESS_URL if that is set", err)

@@ -36,8 +36,8 @@ const (
 	Failed  State = "failed"
 )
 
-// patience bounds each check that calls out.
-const patience = 30 * time.Second
+// checkTimeout bounds each check that calls out.
+const checkTimeout = 30 * time.Second
 
 // exam is one run of the checks.
 type exam struct {

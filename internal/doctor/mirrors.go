@@ -49,7 +49,7 @@ func Repository(ctx context.Context, g config.GitHub, postsCards bool) (branch s
 		return "", nil, err
 	}
 	defer tree.Close()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	info, err := tree.Describe(ctx)
 	if store.FaultOf(err) == store.Temporary {

@@ -26,7 +26,7 @@ func (e *exam) checkStore(ctx context.Context, tenants []string) {
 			report.fail("%v", err)
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	log := slog.DiscardHandler
 	if e.config.Store.IsZero() {

@@ -42,7 +42,7 @@ func (e *exam) daemonsTenants(ctx context.Context, running bool) []directory.Ent
 	if !running {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	client, err := launch.Running(ctx, e.env)
 	if err != nil {

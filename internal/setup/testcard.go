@@ -33,9 +33,9 @@ const testRequest = `request:
 const (
 	// reloadPause lets a daemon notice a change that its health would not show,
 	// such as another ID for a channel.
-	reloadPause    = time.Second
-	reloadPatience = 30 * time.Second
-	reloadPoll     = 100 * time.Millisecond
+	reloadPause   = time.Second
+	reloadTimeout = 30 * time.Second
+	reloadPoll    = 100 * time.Millisecond
 )
 
 // test sends a card the whole way that an agent's would go.
@@ -68,7 +68,7 @@ func (w *wizard) test(ctx context.Context) error {
 }
 
 func (w *wizard) awaitChannels(ctx context.Context, exchange relay.Exchange) error {
-	for end := time.After(reloadPatience); ; {
+	for end := time.After(reloadTimeout); ; {
 		health, err := exchange.Health(ctx)
 		// A tenant that is not found may be one that the daemon has yet to read.
 		if err != nil && mess.CodeOf(err) != mess.NotFound {
@@ -116,7 +116,7 @@ func (w *wizard) awaitClick(ctx context.Context, exchange relay.Exchange, view r
 		w.Screen.Linef("Nobody pressed the button in the chat. If you did, run `%s`.", terminal.Command("doctor"))
 	}
 	// The card must not stay open, even after Ctrl-C.
-	ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), reloadPatience)
+	ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), reloadTimeout)
 	defer cancel()
 	_, cancelErr := exchange.Send(ctx, relay.Sending{Text: "cancel: {re: last, reason: The test is over.}"})
 	if mess.CodeOf(cancelErr) == mess.AlreadyFinal {

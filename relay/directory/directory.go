@@ -60,8 +60,9 @@ func New(o Options) *Directory {
 	return d
 }
 
-// Start reads the stored tenants and serves the first Snapshot.
-func (d *Directory) Start(ctx context.Context, file config.Loaded) error {
+// Start reads the stored tenants and serves the first Snapshot. Unless it is strict, a tenant
+// of the file that cannot be made is left out, as long as another can.
+func (d *Directory) Start(ctx context.Context, file config.Loaded, strict bool) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	all, err := d.read(ctx)
@@ -69,7 +70,17 @@ func (d *Directory) Start(ctx context.Context, file config.Loaded) error {
 		return err
 	}
 	file.Config = withTemplateSums(file.Config)
-	return d.serve(file, d.parse(all, file.Config, stored{}))
+	all = d.parse(all, file.Config, stored{})
+	for {
+		err := d.serve(file, all)
+		mistakes, partial := errors.AsType[config.Mistakes](err)
+		if strict || !partial || len(mistakes) >= len(file.Tenants) {
+			return err
+		}
+		maps.DeleteFunc(file.Tenants, func(name string, _ config.Tenant) bool { return mistakes[name] != nil })
+		maps.Copy(mistakes, file.Mistakes)
+		file.Mistakes = mistakes
+	}
 }
 
 // Current never blocks.
@@ -129,7 +140,7 @@ func defines(file config.Loaded, name string) bool {
 }
 
 // owners says which tenant has each channel, folder and repository.
-type owners map[config.Claim]string
+type owners map[config.Resource]string
 
 func ownersIn(tenants map[string]config.Tenant) owners {
 	o := owners{}
@@ -140,16 +151,16 @@ func ownersIn(tenants map[string]config.Tenant) owners {
 }
 
 func (o owners) add(name string, t config.Tenant) {
-	for _, claim := range t.Claims() {
-		o[claim] = name
+	for _, resource := range t.Resources() {
+		o[resource] = name
 	}
 }
 
 // refuse does not name the other tenant, which is no business of this one's.
 func (o owners) refuse(name string, t config.Tenant) error {
-	for _, claim := range t.Claims() {
-		if owner, taken := o[claim]; taken && owner != name {
-			return fmt.Errorf("the %s %s already belongs to another tenant; each needs its own", claim.Kind, claim.ID)
+	for _, resource := range t.Resources() {
+		if owner, taken := o[resource]; taken && owner != name {
+			return fmt.Errorf("the %s %s already belongs to another tenant; each needs its own", resource.Kind, resource.ID)
 		}
 	}
 	return nil

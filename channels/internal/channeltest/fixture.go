@@ -15,8 +15,8 @@ import (
 	"messrelay/internal/testing/sim"
 )
 
-// patience is long so that a busy machine fails no test.
-const patience = 2 * time.Minute
+// testTimeout is long so that a busy machine fails no test.
+const testTimeout = 2 * time.Minute
 
 // fixture is a checked channel with one person in it.
 type fixture struct {
@@ -32,7 +32,7 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T, start func(*testing.T) (sim.Chat, channels.Platform)) *fixture {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
 	t.Cleanup(cancel)
 	chat, platform := start(t)
 	t.Cleanup(func() {

@@ -24,7 +24,7 @@ func (c Card) Draw(out *terminal.Screen) {
 			label = terminal.Pad("", min(len(label), 2))
 		}
 	}
-	out.Line(terminal.Dim.Of(string(c.Platform) + ": " + c.Name))
+	out.Line(terminal.Dim.Of(c.Platform + ": " + c.Name))
 	part(terminal.Bold, "", card.Title)
 	part(terminal.Plain, "", card.Body)
 	for _, field := range card.Fields {

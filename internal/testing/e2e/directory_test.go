@@ -166,6 +166,9 @@ func TestOneTenantsMistakeBlocksNoOthersReload(t *testing.T) {
 	homePostsIn(r.chat.Channel(), "Feed the cat")
 	labStillHolds("Order sodium")
 	contains(t, w.succeeds("tenant", "list"), "words.tmpl:1")
+	w.succeeds("stop")
+	homePostsIn(r.chat.Channel(), "Walk the dog")
+	contains(t, w.succeeds("tenant", "list"), "stopped", "words.tmpl:1")
 
 	configure(r.chat.Channel(), hold)
 	awaitReload()
