@@ -144,7 +144,7 @@ func tenantUpdateCommand() *cobra.Command {
 
 func printTenant(cmd *cobra.Command, done string, t directory.Entry) error {
 	err := printResult(cmd, t, func(out *terminal.Screen) {
-		out.Linef("%s %s. Use it with --tenant %[2]s or MESS_TENANT=%[2]s, and check it with `%s`.", done, t.Name, terminal.Command("doctor --tenant "+t.Name))
+		out.Linef("%s %s. Use it with --tenant %[2]s or MESS_TENANT=%[2]s, and check it with `%s`.", done, t.Name, terminal.Command("doctor", "--tenant", t.Name))
 	})
 	if err == nil && !t.Served {
 		err = fmt.Errorf("the tenant is stored, but not served: %s", t.Problem)
@@ -211,7 +211,7 @@ you run purge.`,
 			}
 			return printResult(cmd, gone, func(out *terminal.Screen) {
 				out.Linef("Removed %s. Its threads, attachments and tokens stay in the store, and a new tenant of this name would get them.", gone.Removed)
-				out.Linef("To erase them, run `%s`.", terminal.Command("purge "+gone.Removed+" --yes"))
+				out.Linef("To erase them, run `%s`.", terminal.Command("purge", gone.Removed, "--yes"))
 			})
 		}),
 	}

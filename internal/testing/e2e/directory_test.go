@@ -59,7 +59,7 @@ func TestAStoredTenantFromCreationToPurge(t *testing.T) {
 	// It is in a backup, and there again after a restart.
 	backup := filepath.Join(t.TempDir(), "with-lab.backup")
 	contains(t, w.succeeds("backup", backup), "2 threads")
-	contains(t, w.succeeds("tenant", "remove", "lab"), "stay in the store", "purge lab --yes")
+	contains(t, w.succeeds("tenant", "remove", "lab"), "stay in the store", " purge lab --yes`")
 	remote().failsWith("does not know the token", "list")
 	robot.leave()
 	home.leave()
