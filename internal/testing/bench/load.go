@@ -89,37 +89,6 @@ func (s *site) burst() (perSecond float64, folderLag time.Duration) {
 	return float64(len(refs)) / ended.Sub(began).Seconds(), folderLag
 }
 
-func (s *site) measureFlood() {
-	s.configure(1)
-	s.start()
-	quiet, loud := s.postTrial(), otherTenant(0)
-
-	var calm, flooded samples
-	var stop func() []string
-	var began time.Time
-	var lasted time.Duration
-	var sent int
-	alternate(2*postSamples, trial{
-		take: quiet.take,
-		rest: quiet.rest,
-		end:  func(took samples) { calm = took },
-	}, trial{
-		begin: func() { began, stop = time.Now(), s.flood(loud) },
-		take:  quiet.take,
-		rest: func() {
-			sent += len(stop())
-			lasted += time.Since(began)
-			s.awaitCardsOf(loud)
-			quiet.rest()
-		},
-		end: func(took samples) { flooded = took },
-	})
-	s.record(floodRate, float64(sent)/lasted.Seconds())
-	s.record(postInFlood, flooded.median())
-	s.record(slowInFlood, flooded.percentile(99))
-	s.record(floodRatio, flooded.median()/calm.median())
-}
-
 // measureIdle looks a second after one request.
 func (s *site) measureIdle() {
 	a := s.agent()

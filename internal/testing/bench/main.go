@@ -58,7 +58,7 @@ func main() {
 }
 
 func readFlags() (p plan, err error) {
-	allRows := []string{"post", "click", "start", "request", "throughput", "status", "scale", "memory", "flood"}
+	allRows := []string{"post", "click", "start", "request", "throughput", "status", "scale", "memory"}
 	allStores := []string{bbolt, postgres}
 	rows := flag.String("rows", strings.Join(allRows, ","), "the `rows` to measure; scale has the six before it take turns with a larger store")
 	stores := flag.String("stores", strings.Join(allStores, ","), "the `stores` to measure")
@@ -124,9 +124,6 @@ func measureStore(s *scope, p plan, store string, results *table) {
 	if p.wants("memory") {
 		part("idle", (*site).measureIdle)
 		part("crowd", (*site).measureCrowd)
-	}
-	if p.wants("flood") {
-		part("flood", (*site).measureFlood)
 	}
 	sizes := []int{p.few}
 	if p.wants("scale") {

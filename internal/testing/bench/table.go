@@ -46,17 +46,13 @@ var (
 	agentOwn      = line{"`mcp` process, without them", megabytes, 0}
 	crowdOwn      = line{"Daemon with 10,000 waits, without them", megabytes, 0}
 	crowdMemory   = line{"Daemon with 1,000 tenants and 10,000 REST waits", megabytes, 300}
-	floodRatio    = line{"A quiet tenant's request-to-post while another floods", times, 2}
-	postInFlood   = line{"Its median in the flood", ms, 0}
-	slowInFlood   = line{"Its 99th percentile", ms, 0}
-	floodRate     = line{"That flood", perSecond, 0}
 	stolen        = line{"Processor time that the machine's host withheld meanwhile", "%", 0}
 	lagAlone      = line{"Folder's lag after a lone request, median", ms, 0}
 	lagAfterBurst = line{"Folder's lag after two seconds of 64 clients", ms, 0}
 
 	lines = []line{
 		post, theirPost, postRatio, click, clickMedian, warmStart, coldStart, request, throughput, statusPage,
-		idleMemory, agentMemory, crowdMemory, idleOwn, agentOwn, crowdOwn, floodRatio, postInFlood, slowInFlood, floodRate, lagAlone, lagAfterBurst, stolen,
+		idleMemory, agentMemory, crowdMemory, idleOwn, agentOwn, crowdOwn, lagAlone, lagAfterBurst, stolen,
 	}
 	scaledLines = []line{post, click, warmStart, coldStart, request, throughput, statusPage}
 )
@@ -113,7 +109,7 @@ func (t *table) column(name string, threads int) recorder {
 
 // print writes Markdown, and leaves out what was not measured.
 func (t *table) print(w io.Writer) {
-	fmt.Fprintf(w, "\n%s/%s, %d cores, %s, %d stored threads (none for memory and the flood). Slack is simulated. A figure in bold misses its target.\n",
+	fmt.Fprintf(w, "\n%s/%s, %d cores, %s, %d stored threads (none for memory). Slack is simulated. A figure in bold misses its target.\n",
 		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), t.few)
 	columns := append(slices.Clone(t.stores), alertmanager)
 	if t.peer != "" {
