@@ -11,9 +11,7 @@ const breath = 5 * time.Millisecond
 
 // trial is one row's work at one server.
 type trial struct {
-	// begin, if set, starts each turn.
-	begin func()
-	take  func() time.Duration
+	take func() time.Duration
 	// rest, if set, waits out the work that take has left, so that none falls in another's turn.
 	rest func()
 	end  func(samples)
@@ -27,9 +25,6 @@ func alternate(count int, trials ...trial) {
 	took := make([]samples, len(trials))
 	for turn := range turns + 1 {
 		for i, t := range trials {
-			if t.begin != nil {
-				t.begin()
-			}
 			for range count / turns {
 				if d := t.take(); turn > 0 {
 					took[i] = append(took[i], d)
