@@ -48,8 +48,15 @@ func Apply(t Thread, m Message, role Role) (Thread, error) {
 		}
 		state.Envelope = state.after(item, m.From)
 	}
+	m, err := t.withValues(m)
+	if err == nil {
+		m, err = t.withVote(m)
+	}
+	if err != nil {
+		return t, err
+	}
 	// A full thread can still be ended.
-	if ends := state.Status.Final() && !t.Status.Final(); !ends {
+	if ends := (state.Status.Final() || m.Status().Final()) && !t.Status.Final(); !ends {
 		if err := t.checkLimits(); err != nil {
 			return t, err
 		}
@@ -159,6 +166,8 @@ func (t Thread) messageKind(m Message) (kind string, id Value) {
 	switch status := m.Status(); {
 	case m.Has(AckKind):
 		return "", id
+	case m.Vote != "":
+		return "approval", id
 	case m.Has(ResponseKind):
 		return "response", id
 	case m.Has(DeclineKind):

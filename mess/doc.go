@@ -7,7 +7,8 @@
 // a request, parsed once when its thread is opened or loaded.
 //
 // submission.go reads what a client sends, and tidy*.go puts that in its proper
-// form. apply.go and rules.go say what it does to a thread, within limits.go. The
+// form. apply.go and rules.go say what it does to a thread, within limits.go.
+// terms.go and approval.go say who decides, and form*.go what they fill in. The
 // file_*.go files read and write thread files, and merge.go joins two copies of a
 // thread.
 package mess

@@ -32,6 +32,10 @@ func forOtherTools(items []Item) []Item {
 			for _, entry := range bodyEntries(Map(Field{"questions", body.Get("questions")})) {
 				body = alsoSaying(body, Words([]Entry{entry}))
 			}
+		case ResponseKind:
+			if values := body.Get("values"); values.Shape() == MapShape && body.Get("content").IsZero() {
+				body = body.With("content", Texts(values.Outline())) // The web client shows only content.
+			}
 		case AnswerKind, ReplyKind:
 			body = withWords(body, shorthands[item.Kind])
 		}

@@ -224,7 +224,7 @@ func (d fileDocument) message() (m Message, err error) {
 	m.Overruled, _ = own.Get("overruled").Truth()
 	m.TypedAfter, _ = ParseTime(own.Get("typed_after").Scalar(), time.UTC) // Mostly absent.
 	m.Received, err = d.time("received")
-	return m, err
+	return readTermKeys(own, m), err
 }
 
 // numbered gives an ID to each message that has none, or that was pasted with another's.

@@ -197,7 +197,7 @@ func (w *fileWriter) message(m Message) (Value, error) {
 	}
 	known := Map().With("from", Text(m.From.ID)).withTime("received", m.Received).WithText("channel", m.Channel).
 		WithText("re", m.Re).With("MESS", ItemList(written))
-	return Map(slices.Concat(known.Fields(), m.Extra.Without(messageKeys...).Without("MESS").Fields())...).withFilled(ownKey, own), nil
+	return Map(slices.Concat(known.Fields(), m.Extra.Without(messageKeys...).Without("MESS").Fields())...).withFilled(ownKey, withTermKeys(own, m)), nil
 }
 
 // inlineFiles shares a message's room among its files, and returns data URIs by name.

@@ -5,6 +5,9 @@ import "slices"
 // effective returns the items as they count. An overruled completion only asks
 // for the go-ahead, and an overruled go-ahead is only words.
 func (m Message) effective() []Item {
+	if m.Ignored {
+		return nil
+	}
 	if !m.Overruled {
 		return m.Items
 	}
@@ -19,9 +22,9 @@ func (m Message) effective() []Item {
 	return items
 }
 
-// asWritten is m as its sender meant it, even if it is overruled.
+// asWritten is m as its sender meant it, even if it is overruled or ignored.
 func (m Message) asWritten() Message {
-	m.Overruled = false
+	m.Overruled, m.Ignored = false, false
 	return m
 }
 

@@ -28,9 +28,16 @@ type Merged struct {
 // message, in order of time; an erasure, the earliest claim and the earliest
 // final status win. The ref, message IDs and attachment names of ours stay.
 //
-// The status, the executor and the set of messages do not depend on which copy
-// is ours, and merging either copy in again changes nothing.
-func Merge(ours, theirs Thread) Merged {
+// Merging either copy in again changes nothing. The status, the executor and the
+// set of messages do not depend on which copy is ours, except under Terms: what
+// only theirs has is Ignored if they forbid it, and is never an approval.
+func Merge(ours, theirs Thread) Merged { return merge(ours, theirs, joinOwn) }
+
+// MergeCopy is Merge for a thread that another relay's store made and decides.
+// Under Terms it follows theirs, or the two relays would correct each other for ever.
+func MergeCopy(ours, theirs Thread) Merged { return merge(ours, theirs, joinCopy) }
+
+func merge(ours, theirs Thread, join func(ours, theirs Thread) Merged) Merged {
 	cleanOurs, taken := ours.erasedAs(theirs)
 	cleanTheirs, stale := theirs.erasedAs(ours)
 	if len(cleanOurs.Messages) > 0 && cleanOurs.Messages[0].Erased() && cleanOurs.SameAs(cleanTheirs) {
@@ -58,7 +65,7 @@ func join(ours, theirs Thread) Merged {
 
 	// If both envelopes agree, the messages are not replayed, unless one that only one
 	// copy has could change the status.
-	agreed := !ruled && ours.Status == theirs.Status && ours.Executor.ID == theirs.Executor.ID
+	agreed := !ruled && !ours.differsFrom(theirs.Envelope)
 	for _, m := range all {
 		_, old := inOurs[m.key]
 		_, shared := inTheirs[m.key]
@@ -95,9 +102,8 @@ func join(ours, theirs Thread) Merged {
 	}
 	t.History = withNotes(t.History, slices.Concat(ours.History, theirs.History))
 
-	differs := func(side Thread) bool { return t.Status != side.Status || t.Executor.ID != side.Executor.ID }
-	merged.Changed = merged.Changed || differs(ours) || len(t.Extra.Fields()) > len(ours.Extra.Fields())
-	merged.Behind = len(all) > len(their) || differs(theirs)
+	merged.Changed = merged.Changed || t.differsFrom(ours.Envelope) || len(t.Extra.Fields()) > len(ours.Extra.Fields())
+	merged.Behind = len(all) > len(their) || t.differsFrom(theirs.Envelope)
 	if merged.Thread = ours; merged.Changed {
 		merged.Thread = t
 	}

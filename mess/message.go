@@ -37,6 +37,15 @@ type Message struct {
 	// Overruled is set on a message from a thread file that does not count as written:
 	// a go-ahead that the agent never gave here, or a completion that lacks one.
 	Overruled bool `json:"overruled,omitempty"`
+	// Ignored is set on a message from a thread file that the request's Terms forbid. It
+	// is kept, but changes nothing and is no part of the result.
+	Ignored bool `json:"ignored,omitempty"`
+	// Terms is set on the request, by Thread.WithTerms.
+	Terms *Terms `json:"terms,omitempty"`
+	// Vote is set by Apply on an approval that it has accepted. Whoever calls Apply
+	// gives the Accounts, which must be all that are proven to be the sender's.
+	Vote     Vote      `json:"vote,omitempty"`
+	Accounts []Account `json:"accounts,omitempty"`
 	// Extra holds what else stood beside these in a thread file.
 	Extra Value `json:"extra,omitzero"`
 

@@ -22,6 +22,10 @@ type Request struct {
 	NotBefore     time.Time
 	DependsOn     []string
 	ConfirmBefore bool
+	// Details is Markdown.
+	Details string
+	Form    Form
+	Terms
 	// Custom holds the other fields, constraints and items, for people to read.
 	Custom []Field
 }
@@ -92,6 +96,11 @@ func parseRequest(first Message) Request {
 		r.NotBefore, _ = parseMoment(start, first.Received, time.UTC, false)
 	}
 
+	if first.Terms != nil {
+		r.Terms, r.Details = *first.Terms, body.Get("details").Prose("details")
+		r.Form, _ = parseForm(body.Get("fields"), first.Received)
+		body = body.Without(termFields...)
+	}
 	r.Custom = customFields(first, body)
 	// Without spare capacity, callers that append cannot overwrite each other's entries.
 	r.Context, r.Hints, r.Requires = slices.Clip(r.Context), slices.Clip(r.Hints), slices.Clip(r.Requires)

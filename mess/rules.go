@@ -6,6 +6,9 @@ func (t Thread) allows(item Item, from Actor, role Role) error {
 	if role == AgentRole && !own {
 		return refuse(Forbidden, "%s is another agent's request; an agent can change only its own", t.Ref)
 	}
+	if err := t.Request().allows(item, from, t.Envelope); err != nil && (!t.Status.Final() || item.status() == "") {
+		return err
+	}
 	// The agent that asked and admins manage a request, whoever has claimed it.
 	manages := own || role == AdminRole
 	switch item.Kind {

@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	requestKeys    = Keys{Known: slices.Concat(requestFields, []string{"depends_on", "not_before"})}
+	requestKeys    = Keys{Known: slices.Concat(requestFields, termFields, []string{"files", "depends_on", "not_before"})}
 	constraintKeys = Keys{Known: []string{"timing", "depends_on", "not_before", "expires", "needed_by", "confirm_before"}}
 	timingKeys     = Keys{Known: []string{"not_before", "expires"}, Other: map[string]string{"needed_by": "expires", "expires_at": "expires"}}
 )
@@ -20,10 +20,13 @@ func tidyRequest(body Value, now time.Time, zone *time.Location) (Value, error) 
 	if err != nil {
 		return body, err
 	}
-	for _, tidy := range []func(Value) (Value, error){withConstraints, tidySingles, tidyGoAhead, tidyLists} {
+	for _, tidy := range []func(Value) (Value, error){withConstraints, tidySingles, tidyGoAhead, tidyLists, tidyFiles} {
 		if body, err = tidy(body); err != nil {
 			return body, err
 		}
+	}
+	if body, err = tidyTerms(body, now.In(zone)); err != nil {
+		return body, err
 	}
 	return tidyTimes(body, now, zone)
 }
