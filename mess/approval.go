@@ -72,9 +72,10 @@ type Tally struct {
 	Standing []Approval
 	// Counted holds those of them that Count.
 	Counted []Approval
-	// Since is the ID of the last message that added to the request, or "".
-	// A button that was drawn before it must not approve.
-	Since string
+	// Round counts from 1, and goes up whenever the agent adds to the request, as it last
+	// did at Since. Someone who read an earlier round must read again before they approve.
+	Round int
+	Since time.Time
 }
 
 // Reached reports whether enough people have approved.
@@ -82,7 +83,7 @@ func (t Tally) Reached() bool { return t.Needed > 0 && len(t.Counted) >= t.Neede
 
 // Tally counts the thread's approvals, up to the message that ended it.
 func (t Thread) Tally() Tally {
-	tally := Tally{Needed: t.Request().Approvals}
+	tally := Tally{Needed: t.Request().Approvals, Round: 1}
 	if tally.Needed == 0 {
 		return tally
 	}
@@ -92,7 +93,7 @@ func (t Thread) Tally() Tally {
 		case m.Vote != "":
 			tally.Standing = m.vote(tally.Standing)
 		case t.addsToRequest(m):
-			tally.Standing, tally.Since = nil, m.ID
+			tally.Standing, tally.Round, tally.Since = nil, tally.Round+1, m.Received
 		}
 		if m.Status().Final() {
 			break

@@ -57,7 +57,7 @@ func TestApprovalsCompleteARequestAndSayWhoAndWhen(t *testing.T) {
 	same(t, []any{rejected.Status, Words(rejected.Answers()[0].Content())}, []any{Declined, "Too risky"})
 	same(t, then(one, benUnlinked.votes(2, Withdrawn), cyKnown.votes(3, Approved)).Status, Pending)
 	added := then(one, says(agent, 2, "answer: Also the database"), cyKnown.votes(3, Approved))
-	same(t, []any{added.Status, added.Tally().Since}, []any{Pending, "followup-002"})
+	same(t, []any{added.Status, added.Tally().Round}, []any{Pending, 2})
 	same(t, then(added, benKnown.votes(4, Approved)).Status, Completed)
 }
 

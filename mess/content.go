@@ -89,8 +89,14 @@ var silentFields = []string{"code", "re", "id", "executor", "completed_at", "exp
 // Content returns everything that m says, wherever the protocol and other
 // tools put it. Words repeated in a second field are given once.
 func (m Message) Content() []Entry {
+	if m.Ignored {
+		return nil
+	}
 	var all []Entry
 	for _, item := range m.Items {
+		if item.Kind == ApprovalKind && m.Vote != "" {
+			continue
+		}
 		switch item.Kind {
 		case VersionKind, AckKind, RequestKind:
 		case StatusKind, ResponseKind, AnswerKind, ReplyKind, CancelKind, DeclineKind:

@@ -25,7 +25,11 @@ type Terms struct {
 // termFields are the fields that are read only in a request with Terms.
 var termFields = []string{"details", "fields", "to", "approvals"}
 
-const maxApprovals = 25
+// MaxApprovals is the most that a request can need.
+const MaxApprovals = 25
+
+// Addressed reports whether the request says where it goes, in place of the routes.
+func (t Terms) Addressed() bool { return len(t.People)+len(t.Channels) > 0 }
 
 // Permits reports whether to leaves someone free to claim or decide.
 func (t Terms) Permits(who Actor) bool {
@@ -35,9 +39,22 @@ func (t Terms) Permits(who Actor) bool {
 // Directory is whom a request can be sent to.
 type Directory struct {
 	People   []Actor
-	Channels []string
-	// Open lists the Channels in which others than People may answer, so that their number is unknown.
-	Open []string
+	Channels []Audience
+}
+
+// Audience is a channel, and who can answer in it beside the Directory's People.
+type Audience struct {
+	Channel string
+	Guests  []string
+	// Open is set if their number is not known.
+	Open bool
+}
+
+func (d Directory) channelNames() (names []string) {
+	for _, a := range d.Channels {
+		names = append(names, a.Channel)
+	}
+	return names
 }
 
 // WithTerms gives a new thread the Terms that its request asks for, or refuses a
@@ -71,7 +88,7 @@ func (t Thread) WithTerms(d Directory) (Thread, error) {
 // addTo takes a name for a person's ID, else a channel, else what a person is called.
 // A leading @ or # says which is meant.
 func (d Directory) addTo(terms Terms, given string) (Terms, error) {
-	name, people, channels := strings.TrimLeft(given, "@#"), d.People, d.Channels
+	name, people, channels := strings.TrimLeft(given, "@#"), d.People, d.channelNames()
 	if strings.HasPrefix(given, "#") {
 		people = nil
 	} else if strings.HasPrefix(given, "@") {
@@ -90,7 +107,7 @@ func (d Directory) addTo(terms Terms, given string) (Terms, error) {
 	case len(called) > 1:
 		return terms, refuse(Ambiguous, "to: several people are called %.80q; give one of %s", given, joinNames(ids(called)))
 	default:
-		return terms, refuse(Invalid, "to: nobody is called %.80q; the people are: %s; the channels are: %s", given, orNone(ids(d.People)), orNone(d.Channels))
+		return terms, refuse(Invalid, "to: nobody is called %.80q; the people are: %s; the channels are: %s", given, orNone(ids(d.People)), orNone(d.channelNames()))
 	}
 	return terms, nil
 }
@@ -98,10 +115,19 @@ func (d Directory) addTo(terms Terms, given string) (Terms, error) {
 func (d Directory) checkApprovers(terms Terms, requestor string) error {
 	people := terms.People
 	if len(people) == 0 {
-		if slices.ContainsFunc(d.Open, func(c string) bool { return len(terms.Channels) == 0 || slices.Contains(terms.Channels, c) }) {
+		asked := slices.DeleteFunc(slices.Clone(d.Channels), func(a Audience) bool {
+			return len(terms.Channels) > 0 && !slices.Contains(terms.Channels, a.Channel)
+		})
+		// One approval can always come from whoever runs the relay.
+		if terms.Approvals <= 1 || slices.ContainsFunc(asked, func(a Audience) bool { return a.Open }) {
 			return nil
 		}
 		people = ids(d.People)
+		for _, a := range asked {
+			for _, guest := range a.Guests {
+				people = appendNew(people, guest)
+			}
+		}
 	}
 	people = slices.DeleteFunc(slices.Clone(people), func(id string) bool { return id == requestor })
 	if terms.Approvals > len(people) {
@@ -147,8 +173,8 @@ func tidyTerms(body Value, now time.Time) (Value, error) {
 
 	given := strings.TrimSpace(body.Get("approvals").Decoded().Unwrapped("approvals").String())
 	count, err := strconv.Atoi(strings.TrimSuffix(cmp.Or(given, "0"), ".0"))
-	if err != nil || count < 0 || count > maxApprovals {
-		return body, refuse(Invalid, "approvals is how many people must approve: a number from 1 to %d, not %.80q", maxApprovals, given)
+	if err != nil || count < 0 || count > MaxApprovals {
+		return body, refuse(Invalid, "approvals is how many people must approve: a number from 1 to %d, not %.80q", MaxApprovals, given)
 	}
 	if count == 0 {
 		return body.Without("approvals"), checkAlone(body, "fields", "options")

@@ -11,7 +11,7 @@ import (
 
 var (
 	ben, cy, di = Actor{ID: "ben", Name: "Ben Okoro"}, Actor{ID: "cy"}, Actor{ID: "di"}
-	team        = Directory{People: []Actor{ben, cy, di}, Channels: []string{"ops", "leads"}, Open: []string{"ops"}}
+	team        = Directory{People: []Actor{ben, cy, di}, Channels: []Audience{{Channel: "ops", Open: true}, {Channel: "leads", Guests: []string{"slack:U9"}}}}
 )
 
 // send makes a request as an agent's submission does.
@@ -58,7 +58,7 @@ func TestAnImpossibleRequestIsRefusedWhenSent(t *testing.T) {
 		"to: bob":                                               "the people are: ben, cy, di; the channels are: ops, leads",
 		"to: '#ben'":                                            "nobody is called",
 		"to: [ben, BEN], approvals: 2":                          "can approve (ben)",
-		"to: leads, approvals: 4":                               "can approve (ben, cy, di)",
+		"to: leads, approvals: 5":                               "can approve (ben, cy, di, slack:U9)",
 		"to: [ben, ops], approvals: 2":                          "can approve (ben)",
 		"approvals: two":                                        "a number from 1 to 25",
 		"approvals: -1":                                         "a number from 1 to 25",

@@ -72,7 +72,7 @@ func (q Query) Matches(r Record) bool {
 }
 
 func mentions(t mess.Thread, search string) bool {
-	parts := []string{string(t.Ref), t.Intent, t.Requestor, mess.Words(t.Request().Context)}
+	parts := []string{string(t.Ref), t.Intent, t.Requestor, t.Request().Details, mess.Words(t.Request().Context)}
 	for _, m := range t.Messages {
 		parts = append(parts, m.From.String(), mess.Words(m.Content()))
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"messrelay/mess"
+	"messrelay/relay/internal/routing"
 	"messrelay/store"
 )
 
@@ -189,7 +190,11 @@ func (b *batch) openRequests(d *decision, s store.Snapshot) error {
 		r.ref = mess.NewRef(mess.Day(b.now), s.NextSerial+len(opened), r.id, b.RefTag())
 		opened = append(opened, r)
 		d.effects = append(d.effects, effect{Ref: r.ref, Effect: Created})
-		d.put(b.newRecord(r))
+		record, err := b.newRecord(r)
+		if err != nil {
+			return err
+		}
+		d.put(record)
 	}
 	if limit := b.Config.Limits.OpenThreads; len(opened) > 0 && s.Usage.Open+len(opened) > limit {
 		return mess.Refuse(mess.OverLimit, "this tenant may have %d open requests; cancel some, or raise limits.open_threads", limit)
@@ -211,15 +216,18 @@ func (b *batch) message(items []mess.Item) mess.Message {
 	return mess.Message{From: b.Caller.Actor, Received: b.now, Channel: b.Caller.Door, Items: items}
 }
 
-func (b *batch) newRecord(r *request) store.Record {
+func (b *batch) newRecord(r *request) (store.Record, error) {
 	withFiles, items := r.attachTo(mess.Thread{})
-	thread := mess.Open(r.ref, b.message(items))
+	thread, err := mess.Open(r.ref, b.message(items)).WithTerms(routing.Directory(b.Routing()))
+	if err != nil {
+		return store.Record{}, err
+	}
 	thread.Attachments = withFiles.Attachments
 	aliases := append(b.LastAliases(), r.twin)
 	if r.id != "" {
 		aliases = append(aliases, b.IDAlias(r.id))
 	}
-	return b.Screen(store.Record{Thread: thread, Revision: 1, Owner: b.Caller.Connection, Aliases: aliases}, b.Caller.Role)
+	return b.Screen(store.Record{Thread: thread, Revision: 1, Owner: b.Caller.Connection, Aliases: aliases}, b.Caller.Role), nil
 }
 
 func (b *batch) applyUpdate(d *decision, u update) error {

@@ -26,16 +26,13 @@ func (l *Planner) Decide(r store.Record, in action.Input, onCard string) (store.
 // declines it while others have yet to, it speaks only for its sender and for
 // the card that they used.
 func (l *Planner) KeepOpen(r store.Record, next mess.Thread, role mess.Role, onCard string, now time.Time) (store.Record, mess.Thread) {
-	m := next.Messages[len(next.Messages)-1]
-	if r.Thread.Status.Final() || next.Status != mess.Declined || r.Announced.IsZero() || r.Quiet {
+	m, terms := next.Messages[len(next.Messages)-1], next.Request().Terms
+	if r.Thread.Status.Final() || next.Status != mess.Declined || r.Announced.IsZero() || r.Quiet || terms.Approvals > 0 {
 		return r, next
 	}
 	declined := r
 	declined.Declines = append(slices.Clip(r.Declines), store.Decline{By: m.From.ID, Destination: onCard, At: now})
-	plan := routing.New(l.Routing(), declined, now)
-	// Somebody who was not asked speaks for the channels, but only an admin for other people.
-	forAll := onCard == "" && !plan.Asks(m.From.ID) && (role == mess.AdminRole || !plan.AwaitsPerson())
-	if forAll || !plan.Awaits() {
+	if !l.othersMayTake(declined, m.From, role, onCard, now) {
 		return r, next
 	}
 
@@ -50,4 +47,16 @@ func (l *Planner) KeepOpen(r store.Record, next mess.Thread, role mess.Role, onC
 		return r, next
 	}
 	return declined, open
+}
+
+func (l *Planner) othersMayTake(r store.Record, decliner mess.Actor, role mess.Role, onCard string, now time.Time) bool {
+	if named := r.Thread.Request().People; len(named) > 0 {
+		return slices.ContainsFunc(named, func(person string) bool {
+			return !slices.ContainsFunc(r.Declines, func(d store.Decline) bool { return d.By == person })
+		})
+	}
+	plan := routing.New(l.Routing(), r, now)
+	// Somebody who was not asked speaks for the channels, but only an admin for other people.
+	forAll := onCard == "" && !plan.Asks(decliner.ID) && (role == mess.AdminRole || !plan.AwaitsPerson())
+	return !forAll && plan.Awaits()
 }

@@ -50,6 +50,8 @@ const (
 	Named   Why = "named"
 	Capable Why = "capable"
 	Default Why = "default"
+	// Addressed is named by the request's own to.
+	Addressed Why = "addressed"
 	// Subscribed is an executor's webhook, for a request that no route or need directs.
 	Subscribed Why = "subscribed"
 )
@@ -65,9 +67,7 @@ type Skip struct {
 
 // New plans for a record that has been announced.
 func New(c config.Tenant, r store.Record, now time.Time) Plan {
-	// The approval channel and bridged rooms get no requests.
-	c.Channels = maps.Clone(c.Channels)
-	maps.DeleteFunc(c.Channels, func(name string, ch config.Channel) bool { return name == c.Approval.Channel || ch.Room != "" })
+	c.Channels = requestChannels(c)
 	p := planner{config: c, record: r, now: now, requires: Requires(r.Thread)}
 	var route config.Route
 	p.Route, route = routeOf(c, r.Thread)
@@ -75,6 +75,10 @@ func New(c config.Tenant, r store.Record, now time.Time) Plan {
 	p.Unmatched = len(p.capable()) == 0 && len(lacking(route.Match.Capabilities, p.requires)) > 0
 
 	start := openSince(r)
+	if terms := r.Thread.Request().Terms; terms.Addressed() {
+		p.visitNamed(terms, Stop{Why: Addressed, Due: start})
+		return p.Plan
+	}
 	p.visit(route.To, Stop{Why: Named, Due: start})
 	if len(p.Stops) == 0 && len(p.requires) > 0 {
 		p.visit(p.capable(), Stop{Why: Capable, Due: start})
@@ -100,6 +104,9 @@ func New(c config.Tenant, r store.Record, now time.Time) Plan {
 func routeOf(c config.Tenant, t mess.Thread) (int, config.Route) {
 	var route config.Route
 	i := slices.IndexFunc(c.Routes, func(r config.Route) bool { return Matches(r.Match, t) })
+	if t.Request().Addressed() {
+		i = -1
+	}
 	if i >= 0 {
 		route = c.Routes[i]
 	}
