@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -89,7 +90,8 @@ func (q *queue) insert(e *event) {
 			return true
 		}
 		if !e.Stamp.IsZero() && !other.Stamp.IsZero() {
-			return other.Stamp.After(e.Stamp)
+			// Discord's stamps are in milliseconds, and its IDs order the replies within one.
+			return cmp.Or(other.Stamp.Compare(e.Stamp), cmp.Compare(other.ReplyID, e.ReplyID)) > 0
 		}
 		return other.Sent.After(e.Sent)
 	})
