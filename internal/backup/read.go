@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"messrelay/internal/plaintext"
+	"messrelay/relay/auth"
 	"messrelay/store"
 )
 
@@ -51,7 +52,14 @@ func Restore(ctx context.Context, r io.Reader, into store.Maintenance, replace b
 	if err != nil {
 		return err
 	}
-	return into.Load(ctx, store.Loading{ID: in.header.Store, Items: in.items, Replace: replace})
+	loading := store.Loading{ID: in.header.Store, Items: in.items, Replace: replace}
+	if replace {
+		keep := auth.KeepEnded(ctx, into)
+		loading.Items = func(yield func(store.Item, error) bool) {
+			in.items(func(item store.Item, err error) bool { return err == nil && !keep(item) || yield(item, err) })
+		}
+	}
+	return into.Load(ctx, loading)
 }
 
 type reader struct {

@@ -6,7 +6,21 @@ import (
 	"testing"
 
 	"messrelay/config"
+	"messrelay/relay"
 )
+
+func TestRestoreBringsNoRevokedTokenBack(t *testing.T) {
+	h, file := newHub(t, "tenants: {home: {}}"), filepath.Join(t.TempDir(), "last.backup")
+	kept, leaked := h.token("home", relay.Grant{Name: "house"}), h.token("home", relay.Grant{Name: "leaked"})
+	h.succeeds("backup", file)
+	h.succeeds("token", "revoke", "leaked")
+	h.succeeds("stop")
+
+	h.succeeds("restore", "--replace", file)
+	h = h.hub("tenants: {home: {}}")
+	h.rest(kept, "GET", "/threads", "").is(200)
+	h.rest(leaked, "GET", "/threads", "").is(401, "revoked")
+}
 
 func TestRestoreReplacesAStoreThatDoesNotOpen(t *testing.T) {
 	t.Parallel()
