@@ -51,7 +51,7 @@ type Tenant struct {
 	Channels  map[string]Channel
 	Executors map[string]Executor
 	Routes    []Route
-	Patience  Patience
+	Timing    Timing
 	Zone      *time.Location
 	// Templates is a folder of overrides, or empty.
 	Templates string
@@ -147,8 +147,8 @@ type Route struct {
 	Match    Match
 	To       []string
 	Escalate []Step
-	// Patience is nil for the tenant's.
-	Patience *Patience
+	// Timing is nil for the tenant's.
+	Timing *Timing
 }
 
 // Match picks requests. Its zero fields pick all.

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// Patience says when people are chased. Its zero fields mean never.
-type Patience struct {
+// Timing says when people are chased. Its zero fields mean never.
+type Timing struct {
 	// Remind holds how long after an unclaimed card each reminder comes, in order.
 	Remind []time.Duration
 	// Nudge and Release count from the last word of whoever holds a request.
@@ -20,15 +20,15 @@ func DirectName(executor string, platform Platform) string {
 }
 
 var (
-	routeKeys    = append([]string{"match", "to", "escalate"}, patienceKeys...)
-	patienceKeys = []string{"remind_after", "nudge_after", "release_after"}
-	matchKeys    = []string{"min_priority", "capability", "agent"}
-	stepKeys     = []string{"after", "to"}
-	quietKeys    = []string{"start", "end", "timezone"}
+	routeKeys  = append([]string{"match", "to", "escalate"}, timingKeys...)
+	timingKeys = []string{"remind_after", "nudge_after", "release_after"}
+	matchKeys  = []string{"min_priority", "capability", "agent"}
+	stepKeys   = []string{"after", "to"}
+	quietKeys  = []string{"start", "end", "timezone"}
 )
 
-// patience reads the keys that a tenant and a route share, on top of p.
-func (s section) patience(p Patience) Patience {
+// timing reads the keys that a tenant and a route share, on top of p.
+func (s section) timing(p Timing) Timing {
 	if remind := s.get("remind_after"); remind.node != nil {
 		p.Remind = nil
 		for _, item := range remind.list() {
@@ -87,8 +87,8 @@ func route(s setting, t Tenant) Route {
 		})
 	}
 	slices.SortStableFunc(r.Escalate, func(a, b Step) int { return cmp.Compare(a.After, b.After) })
-	if slices.ContainsFunc(patienceKeys, func(key string) bool { return keys.get(key).node != nil }) {
-		r.Patience = new(keys.patience(t.Patience))
+	if slices.ContainsFunc(timingKeys, func(key string) bool { return keys.get(key).node != nil }) {
+		r.Timing = new(keys.timing(t.Timing))
 	}
 	return r
 }

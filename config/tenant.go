@@ -10,7 +10,7 @@ var (
 	tenantKeys = append([]string{
 		"channels", "executors", "routes", "timezone", "templates", "limits", "folder", "capabilities",
 		"github", "announce_imported", "share_threads", "approval", "retention", "allow_private_webhooks",
-	}, patienceKeys...)
+	}, timingKeys...)
 	limitKeys = []string{"attachment", "storage", "open_threads", "open_per_agent", "writes_per_minute", "reads_per_minute", "waits"}
 )
 
@@ -62,7 +62,7 @@ func (l *loader) tenant(name string, s setting) Tenant {
 		}
 		t.Executors[name] = l.executor(name, s, t)
 	}
-	t.Patience = keys.patience(Patience{})
+	t.Timing = keys.timing(Timing{})
 	for _, s := range keys.get("routes").list() {
 		t.Routes = append(t.Routes, route(s, t))
 	}

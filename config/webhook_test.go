@@ -35,7 +35,7 @@ routes: [{to: robot, nudge_after: off}]`), nil)
 	same(t, []any{phone.Format, phone.URL.Reveal(), phone.Headers["Authorization"].Reveal()}, []any{WebhookFormat("ntfy"), "https://push.example/topic", "Bearer ghp_1"})
 	same(t, []any{robot["robot@webhook"].NewOnly, robot["robot@webhook-2"].URL.Reveal()}, []any{true, "http://b.example"})
 	same(t, fmt.Sprint(c.AllowPrivateWebhooks), "[10.0.0.7/32 192.168.1.0/24]")
-	same(t, *c.Routes[0].Patience, Patience{Remind: []time.Duration{10 * time.Minute, 30 * time.Minute}})
+	same(t, *c.Routes[0].Timing, Timing{Remind: []time.Duration{10 * time.Minute, 30 * time.Minute}})
 	if shown := fmt.Sprintf("%+v", c); strings.Contains(shown, "example") || strings.Contains(shown, "ghp_1") {
 		t.Errorf("a secret is printed: %s", shown)
 	}

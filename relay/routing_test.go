@@ -55,7 +55,7 @@ func TestRemindersThenEscalationSurviveARestart(t *testing.T) {
 		r.channel(func(c *config.Channel) {
 			c.Mention = map[mess.Priority][]config.Who{mess.Normal: {{Kind: "user", ID: r.ana.ID}}}
 		})
-		r.tenant.Patience.Remind = []time.Duration{time.Hour, 2 * time.Hour, 3 * time.Hour}
+		r.tenant.Timing.Remind = []time.Duration{time.Hour, 2 * time.Hour, 3 * time.Hour}
 		r.tenant.Routes = []config.Route{{To: []string{"chores"}, Escalate: []config.Step{{After: 5 * time.Hour, To: []string{"ben"}}}}}
 		ref := r.start().ask("intent: Feed the cat")
 		card := r.delivered(ref)
@@ -102,7 +102,7 @@ func TestTimersWaitForMissedReplies(t *testing.T) {
 func TestASilentClaimIsNudgedThenReleased(t *testing.T) {
 	inEachChat(t, func(r *rig) {
 		r.enlist(r.ana, config.Executor{})
-		r.tenant.Patience = config.Patience{Nudge: time.Hour, Release: 3 * time.Hour}
+		r.tenant.Timing = config.Timing{Nudge: time.Hour, Release: 3 * time.Hour}
 		ref := r.start().ask("intent: Feed the cat")
 		card := r.delivered(ref)
 		// She is the same person on the web as in chat.

@@ -97,7 +97,7 @@ func (r *rig) reaches(ref string, state store.DeliveryState) {
 
 func TestARobotIsToldAgainUnderTheSameIDAfterARestart(t *testing.T) {
 	r, h := hookRig(t, config.FormatJSON)
-	r.tenant.Patience = config.Patience{Remind: []time.Duration{time.Hour}, Nudge: time.Hour}
+	r.tenant.Timing = config.Timing{Remind: []time.Duration{time.Hour}, Nudge: time.Hour}
 	h.answer(http.StatusBadGateway)
 	ref := r.start().ask("intent: Vacuum")
 	r.reaches(ref, store.Retry)

@@ -32,9 +32,9 @@ const (
 	// is settled elsewhere have to be looked for.
 	cardPoll     = 100 * time.Millisecond
 	questionPoll = time.Second
-	// cardPatience is how long the quick looks for a card go on.
-	cardPatience = 3 * time.Second
-	slowPoll     = 5 * time.Second
+	// cardTimeout is how long to poll for the first card.
+	cardTimeout = 3 * time.Second
+	slowPoll    = 5 * time.Second
 )
 
 // Settled reports whether there is nothing more to wait for.
@@ -72,7 +72,7 @@ func (w *Watcher) Watch(ctx context.Context, waiting string) error {
 // AwaitCards tells what is known, after giving the cards a moment to be posted.
 func (w *Watcher) AwaitCards(ctx context.Context) error {
 	w.tell()
-	for range cardPatience / cardPoll {
+	for range cardTimeout / cardPoll {
 		if t := w.View.Thread; t.Status != mess.Pending || len(w.View.Problems) > 0 || !w.cardIs(store.Queued) {
 			break
 		}
@@ -87,9 +87,9 @@ func (w *Watcher) cardIs(states ...store.DeliveryState) bool {
 	return slices.ContainsFunc(w.View.Deliveries, func(d relay.Delivery) bool { return d.URL+d.Reason == "" && slices.Contains(states, d.State) })
 }
 
-func (w *Watcher) await(ctx context.Context, patience time.Duration) error {
+func (w *Watcher) await(ctx context.Context, timeout time.Duration) error {
 	ref := w.View.Thread.Ref
-	waited, err := w.Exchange.Wait(ctx, relay.Wait{Ref: string(ref), Seen: map[mess.Ref]int{ref: w.View.Revision}, Timeout: patience})
+	waited, err := w.Exchange.Wait(ctx, relay.Wait{Ref: string(ref), Seen: map[mess.Ref]int{ref: w.View.Revision}, Timeout: timeout})
 	if len(waited.Threads) > 0 {
 		w.View = waited.Threads[0]
 		w.tell()

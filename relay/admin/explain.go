@@ -96,7 +96,7 @@ func explain(c config.Tenant, trial Trial, warnings []string) Explanation {
 
 	e := Explanation{
 		Request: trial, Timezone: c.Zone.String(), Route: plan.Route + 1, Cards: []PlannedCard{}, Warnings: warnings,
-		NudgeAfter: plan.Patience.Nudge.Seconds(), ReleaseAfter: plan.Patience.Release.Seconds(),
+		NudgeAfter: plan.Timing.Nudge.Seconds(), ReleaseAfter: plan.Timing.Release.Seconds(),
 	}
 	e.NeedsApproval = slices.ContainsFunc(c.Approval.Hold, func(m config.Match) bool { return routing.Matches(m, thread) })
 	for i, route := range c.Routes {

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// patience bounds any one wait, on a machine that may be busy.
-const patience = 5 * time.Minute
+// waitLimit bounds any one wait, on a machine that may be busy.
+const waitLimit = 5 * time.Minute
 
 // scope is a part of the run that cleans up after itself, and can fail without
 // ending the others. It is as much of a testing.TB as the simulators use.
@@ -75,7 +75,7 @@ func (s *scope) part(name string, work func(*scope)) {
 func (s *scope) until(what string, holds func() bool) {
 	for began := time.Now(); !holds(); time.Sleep(time.Millisecond + time.Since(began)/100) {
 		check(s.ctx.Err())
-		if time.Since(began) > patience {
+		if time.Since(began) > waitLimit {
 			s.Fatalf("gave up waiting until %s", what)
 		}
 	}
@@ -86,7 +86,7 @@ func receive[T any](s *scope, what string, from <-chan T) (value T) {
 	case value = <-from:
 	case <-s.ctx.Done():
 		check(s.ctx.Err())
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		s.Fatalf("gave up waiting for %s", what)
 	}
 	return value

@@ -17,7 +17,7 @@ type slack struct {
 
 func newSlack(s *scope) *slack {
 	chat := &slack{}
-	chat.Server = slacksim.New(s, slacksim.Options{FormWait: time.Nanosecond, AckTimeout: patience, Posted: func(channel string, at time.Time) {
+	chat.Server = slacksim.New(s, slacksim.Options{FormWait: time.Nanosecond, AckTimeout: waitLimit, Posted: func(channel string, at time.Time) {
 		chat.mu.Lock()
 		defer chat.mu.Unlock()
 		if channel == chat.Channel() {

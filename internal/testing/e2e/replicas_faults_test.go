@@ -212,7 +212,7 @@ func TestThreeReplicasLoseAndDoubleNothingThroughFaults(t *testing.T) {
 	s := &storm{fleet: newFleet(t, 3, config)}
 	t.Cleanup(s.working.Wait)
 	// This is many tests' worth of work, also with the race detector on a busy machine.
-	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*waitLimit)
 	defer cancel()
 	for _, r := range s.replicas {
 		r.ctx = ctx

@@ -18,9 +18,9 @@ import (
 	"messrelay/store"
 )
 
-// patience bounds a whole test. The default is for a busy machine under the race
+// waitLimit bounds a whole test. The default is for a busy machine under the race
 // detector; with MESS_TEST_TIMEOUT=15s, a test that hangs fails sooner.
-var patience = func() time.Duration {
+var waitLimit = func() time.Duration {
 	if timeout, err := time.ParseDuration(os.Getenv("MESS_TEST_TIMEOUT")); err == nil {
 		return timeout
 	}
@@ -48,7 +48,7 @@ func newWorld(t *testing.T, env ...string) *world {
 		"HOME=" + home, "USERPROFILE=" + home, "SYSTEMROOT=" + os.Getenv("SYSTEMROOT"),
 		"MESS_DIR=" + w.dir, "MESS_LISTEN=127.0.0.1:0", program.ExitAtOnce,
 	}, env...)
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitLimit)
 	w.ctx = ctx
 	t.Cleanup(func() {
 		cancel()

@@ -44,7 +44,7 @@ func requestFor(intent any) relay.Sending {
 
 func TestAFullDiskLosesNothing(t *testing.T) {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	defer cancel()
 	r := &run{saboteur: saboteur{world: newWorld(t, 2)}}
 	d := r.start()
@@ -71,7 +71,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	}
 	must(t, until(ctx, func() bool { return strings.Contains(d.log(), "a Slack reply was not stored") }))
 
-	// Slack would send the reply again only once this test has run out of patience.
+	// Slack would send the reply again only once this test has run out of waitLimit.
 	d.limitFiles(t, unix.RLIM_INFINITY)
 	for i, s := range stories {
 		s.await(mess.Completed)

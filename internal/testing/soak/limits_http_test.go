@@ -89,7 +89,7 @@ func (t *trial) dial() net.Conn {
 	if err != nil {
 		panic(err)
 	}
-	_ = conn.SetDeadline(time.Now().Add(patience))
+	_ = conn.SetDeadline(time.Now().Add(waitLimit))
 	t.Cleanup(func() { conn.Close() })
 	return conn
 }

@@ -258,7 +258,7 @@ var quotas = []limit{
 		robot, ended := t.issue(), make(chan error, 257)
 		t.refuses("256 waits", func() error {
 			for range cap(ended) {
-				go func() { _, err := robot.Wait(t.Context(), relay.Wait{Timeout: patience}); ended <- err }()
+				go func() { _, err := robot.Wait(t.Context(), relay.Wait{Timeout: waitLimit}); ended <- err }()
 			}
 			return <-ended
 		})

@@ -15,8 +15,8 @@ import (
 	"messrelay/internal/testing/sim"
 )
 
-// patience bounds one story, and the wait for everything to settle.
-var patience = 3 * time.Minute
+// waitLimit bounds one story, and the wait for everything to settle.
+var waitLimit = 3 * time.Minute
 
 type size struct {
 	requests, tenants, kills int
@@ -92,7 +92,7 @@ func (r *run) nobodyStarves() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, at := range r.begun {
-		if time.Since(at) > patience/3 {
+		if time.Since(at) > waitLimit/3 {
 			return false
 		}
 	}
@@ -103,7 +103,7 @@ func (r *run) tell(ctx context.Context, n int) {
 	r.mu.Lock()
 	r.begun[n] = time.Now()
 	r.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	t, request := r.world.tenants[n%len(r.promises)], n/len(r.promises)
 	s := newStory(ctx, t, request, r.seed)
@@ -119,9 +119,9 @@ func (r *run) tell(ctx context.Context, n int) {
 }
 
 // settle checks each tenant again and again, until its findings are as wanted or
-// patience runs out. It returns the last findings and sights.
+// waitLimit runs out. It returns the last findings and sights.
 func (r *run) settle(wanted func(findings) bool) (findings, []sight) {
-	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(r.t.Context(), waitLimit)
 	defer cancel()
 	all, sights := findings{}, make([]sight, len(r.promises))
 	for i, t := range r.world.tenants {
@@ -159,7 +159,7 @@ func (r *run) weigh() (footprint, []sight) {
 
 // awaitQuiet returns once the daemon is connected and has stopped reading history.
 func (r *run) awaitQuiet() {
-	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(r.t.Context(), waitLimit)
 	defer cancel()
 	for last := -1; ; must(r.t, pause(ctx, time.Second/2)) {
 		reads, connected := 0, true

@@ -22,7 +22,7 @@ func init() {
 	flag.IntVar(&long.kills, "kills", 200, "how often it kills the daemon")
 	flag.IntVar(&long.atOnce, "at-once", 200, "how many requests are under way at a time")
 	flag.Uint64Var(&long.seed, "seed", 1, "the seed of the requests and faults")
-	flag.DurationVar(&patience, "patience", patience, "how long one request, or settling, may take")
+	flag.DurationVar(&waitLimit, "wait", waitLimit, "how long one request, or settling, may take")
 }
 
 // BenchmarkSoak is the long run. It is a benchmark so that it runs only when asked for.

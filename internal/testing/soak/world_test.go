@@ -66,7 +66,7 @@ const (
 
 func newWorld(t testing.TB, tenants int) *world {
 	// The relay opens a form before it acknowledges the click, so no wait is needed.
-	w := &world{slack: slacksim.New(t, slacksim.Options{AckTimeout: patience, FormWait: time.Nanosecond})}
+	w := &world{slack: slacksim.New(t, slacksim.Options{AckTimeout: waitLimit, FormWait: time.Nanosecond})}
 	var config strings.Builder
 	fmt.Fprintf(&config, "connections:\n  slack: {type: slack, bot_token: %q, app_token: %q, api_url: %q}\n", w.slack.BotToken(), w.slack.AppToken(), w.slack.APIURL())
 	botOf := func(tenant int) int { return tenant / 2 / tenantsPerBot }

@@ -149,9 +149,9 @@ func (d *destination) inTurn() []mess.Ref {
 	})
 }
 
-// Doubt says why replies to a card may be missing from its thread, or returns "".
+// MissedReplies says why replies to a card may be missing from its thread, or returns "".
 // A catch-up that goes smoothly is over too soon to be worth a word.
-func (in *Intake) Doubt(ref mess.Ref, delivery store.Delivery) string {
+func (in *Intake) MissedReplies(ref mess.Ref, delivery store.Delivery) string {
 	if d := in.destinations[delivery.Destination]; d != nil && delivery.Post.ID != "" && d.delayed.Load() {
 		if d.isBehind(ref) || d.surveying() != nil {
 			return "replies or edits from while the relay was offline may be missing; they are still being fetched, so look again later"

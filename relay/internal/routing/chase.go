@@ -17,7 +17,7 @@ func (p Plan) Reminder(r store.Record, d store.Delivery, now time.Time) time.Tim
 		return time.Time{}
 	}
 	start := later(openSince(r), d.Asked)
-	for _, after := range p.Patience.Remind {
+	for _, after := range p.Timing.Remind {
 		if due := start.Add(after); due.After(d.Reminded) {
 			return firstChance(p.Stops[i].quiet, r.Thread.Priority, later(due, now))
 		}
@@ -34,7 +34,7 @@ func Silence(c config.Tenant, r store.Record, now time.Time) (nudge, release tim
 		return nudge, release
 	}
 	_, route := routeOf(c, t)
-	p := route.Patience
+	p := route.Timing
 	if p.Nudge == 0 && p.Release == 0 {
 		return nudge, release
 	}

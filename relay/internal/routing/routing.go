@@ -16,8 +16,8 @@ import (
 // Plan is where an unclaimed request goes.
 type Plan struct {
 	// Route is the index of the route that matched, or -1.
-	Route    int
-	Patience config.Patience
+	Route  int
+	Timing config.Timing
 	// Stops are in order of their steps. No two have the same destination.
 	Stops []Stop
 	Skips []Skip
@@ -71,7 +71,7 @@ func New(c config.Tenant, r store.Record, now time.Time) Plan {
 	p := planner{config: c, record: r, now: now, requires: Requires(r.Thread)}
 	var route config.Route
 	p.Route, route = routeOf(c, r.Thread)
-	p.Patience = *route.Patience
+	p.Timing = *route.Timing
 	p.Unmatched = len(p.capable()) == 0 && len(lacking(route.Match.Capabilities, p.requires)) > 0
 
 	start := openSince(r)
@@ -100,7 +100,7 @@ func New(c config.Tenant, r store.Record, now time.Time) Plan {
 }
 
 // routeOf returns the first route that matches and its index, or an empty one
-// and -1. Its Patience is never nil.
+// and -1. Its Timing is never nil.
 func routeOf(c config.Tenant, t mess.Thread) (int, config.Route) {
 	var route config.Route
 	i := slices.IndexFunc(c.Routes, func(r config.Route) bool { return Matches(r.Match, t) })
@@ -110,8 +110,8 @@ func routeOf(c config.Tenant, t mess.Thread) (int, config.Route) {
 	if i >= 0 {
 		route = c.Routes[i]
 	}
-	if route.Patience == nil {
-		route.Patience = &c.Patience
+	if route.Timing == nil {
+		route.Timing = &c.Timing
 	}
 	return i, route
 }

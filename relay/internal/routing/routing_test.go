@@ -186,23 +186,23 @@ func must[T any](value T, err error) T {
 func TestWhenAClaimIsSilent(t *testing.T) {
 	status := func(code mess.Status) mess.Item { return mess.StatusItem(code, "") }
 	eta := mess.Item{Kind: mess.StatusKind, Body: status(mess.InProgress).Body.WithText("eta", "2h")}
-	both := config.Patience{Nudge: time.Hour, Release: 3 * time.Hour}
+	both := config.Timing{Nudge: time.Hour, Release: 3 * time.Hour}
 	for name, c := range map[string]struct {
-		patience config.Patience
-		said     mess.Item
+		timing config.Timing
+		said   mess.Item
 		// These are in hours from noon, or 0 for never.
 		quietUntil, nudged, nudge, release time.Duration
 	}{
 		"by default":          {said: status(mess.Claimed)},
-		"the nudge first":     {patience: both, said: status(mess.Claimed), nudge: 1},
-		"then the release":    {patience: both, said: status(mess.Claimed), nudged: 1, release: 3},
-		"after a late nudge":  {patience: both, said: status(mess.Claimed), nudged: 9, release: 11},
-		"in quiet hours":      {patience: both, said: status(mess.Claimed), quietUntil: 5, nudge: 5},
-		"from their estimate": {patience: both, said: eta, nudge: 3},
-		"only one nudge":      {patience: config.Patience{Nudge: time.Hour}, said: status(mess.Claimed), nudged: 1},
-		"without a nudge":     {patience: config.Patience{Release: time.Hour}, said: status(mess.Claimed), release: 1},
-		"awaiting the agent":  {patience: both, said: status(mess.NeedsInput)},
-		"on hold":             {patience: both, said: status(mess.Held)},
+		"the nudge first":     {timing: both, said: status(mess.Claimed), nudge: 1},
+		"then the release":    {timing: both, said: status(mess.Claimed), nudged: 1, release: 3},
+		"after a late nudge":  {timing: both, said: status(mess.Claimed), nudged: 9, release: 11},
+		"in quiet hours":      {timing: both, said: status(mess.Claimed), quietUntil: 5, nudge: 5},
+		"from their estimate": {timing: both, said: eta, nudge: 3},
+		"only one nudge":      {timing: config.Timing{Nudge: time.Hour}, said: status(mess.Claimed), nudged: 1},
+		"without a nudge":     {timing: config.Timing{Release: time.Hour}, said: status(mess.Claimed), release: 1},
+		"awaiting the agent":  {timing: both, said: status(mess.NeedsInput)},
+		"on hold":             {timing: both, said: status(mess.Held)},
 	} {
 		hour := func(n time.Duration) (at time.Time) {
 			if n > 0 {
@@ -211,7 +211,7 @@ func TestWhenAClaimIsSilent(t *testing.T) {
 			return at
 		}
 		tenant, r := household(), request(t, "")
-		tenant.Patience, r.Nudged = c.patience, hour(c.nudged)
+		tenant.Timing, r.Nudged = c.timing, hour(c.nudged)
 		tenant.Executors["ana"] = config.Executor{QuietHours: config.QuietHours{Start: 12 * time.Hour, End: (12 + c.quietUntil) * time.Hour, Zone: time.UTC}}
 		r.Thread = must(mess.Apply(r.Thread, mess.Message{From: mess.Actor{ID: "ana"}, Received: noon, Items: []mess.Item{c.said}}, mess.ExecutorRole))
 		nudge, release := Silence(tenant, r, noon)
