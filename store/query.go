@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"messrelay/internal/plaintext"
 	"messrelay/mess"
 )
 
@@ -20,7 +21,7 @@ type Query struct {
 	Statuses  []mess.Status
 	// Since picks threads updated at or after it.
 	Since time.Time
-	// Text picks threads whose ref or words hold each of its words, in any case.
+	// Text picks threads whose ref or words hold each of its words, whatever the case and accents.
 	Text string
 
 	Cursor string
@@ -76,8 +77,8 @@ func mentions(t mess.Thread, search string) bool {
 	for _, m := range t.Messages {
 		parts = append(parts, m.From.String(), mess.Words(m.Content()))
 	}
-	text := strings.ToLower(strings.Join(parts, "\n"))
-	for word := range strings.FieldsSeq(strings.ToLower(search)) {
+	text := plaintext.Fold(strings.Join(parts, "\n"))
+	for word := range strings.FieldsSeq(plaintext.Fold(search)) {
 		if !strings.Contains(text, word) {
 			return false
 		}

@@ -56,7 +56,7 @@ answer, and what happens meanwhile, go to stderr. TEXT may be "-" for stdin.
 			} else {
 				screen.Line(terminal.Plain.Of("Asked as "), terminal.Bold.Of(ref), terminal.Plain.Of("."))
 			}
-			switch link, err := w.owner.SignIn(cmd.Context(), auth.SignIn{Ref: ref, Approves: sent.ApprovalRequired}); {
+			switch link, err := w.owner.SignIn(cmd.Context(), auth.SignIn{Ref: ref, Approves: true}); {
 			case mess.CodeOf(err) == mess.Forbidden: // This token is not an admin's, so the answer is someone else's to give.
 				return w.follow(cmd, sent.View)
 			case err != nil:

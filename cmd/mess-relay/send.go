@@ -21,7 +21,7 @@ func sendCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "send TEXT",
 		Short: "Tell people something that needs no answer",
-		Long: `Post a note in the tenant's chat, and print its ref. A lone "-" reads stdin.
+		Long: `Post a note in the tenant's chat and web inbox, and print its ref. A lone "-" reads stdin.
 "deliveries REF" says whether it arrived, and "wait REF" waits for a reply.
 
 If NOTIFY_HUMAN_INSTRUCTIONS_FILE names a JSON template, TEXT is the body, and

@@ -114,12 +114,12 @@ func (s *Service) local(ctx context.Context, c Credentials, asOwner bool) (p Pri
 		return p, err
 	}
 	people, err := s.People(p.Tenant)
-	if asOwner {
-		p.Actor.Name = people.Configured[p.Actor.ID].Name
-	}
 	switch valid := plaintext.IsName(p.Actor.ID); {
-	case err != nil || asOwner && c.Name == "":
+	case err != nil:
 		return p, err
+	case asOwner && c.Name == "":
+		p.Actor.Name = people.Configured[p.Actor.ID].Name
+		return p, nil
 	case !valid && asOwner:
 		return p, mess.Refuse(mess.Invalid, "%q cannot be a person's name: %s", c.Name, plaintext.NameRule)
 	case !valid:
@@ -129,6 +129,10 @@ func (s *Service) local(ctx context.Context, c Credentials, asOwner bool) (p Pri
 	tokens, _ := s.stored(ctx, p.Tenant, "")
 	if err = s.checkName(p.Tenant, p.Actor.ID, p.Role, tokens); err != nil && !asOwner {
 		err = fmt.Errorf("MESS_AGENT_ID or Mess-Name: %w", err)
+	}
+	if err == nil && asOwner {
+		id := s.personNamed(ctx, p.Tenant, c.Name, people, tokens)
+		p.Actor = mess.Actor{ID: id, Name: people.Configured[id].Name}
 	}
 	return p, err
 }

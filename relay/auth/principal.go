@@ -34,6 +34,9 @@ type Principal struct {
 	Approves bool
 }
 
+// WebDoor is the Door of a signed-in browser.
+const WebDoor = "web"
+
 // Entry starts a journal entry for something that the principal did.
 func (p Principal) Entry(action string, targets ...string) journal.Entry {
 	return journal.Entry{Actor: p.Actor.ID, Role: p.Role, Token: p.Token, Door: p.Door, Action: action, Targets: targets}

@@ -74,7 +74,7 @@ type Pass struct {
 
 // Principal is who a browser with the pass is.
 func (p Pass) Principal() Principal {
-	return Principal{Tenant: p.Tenant, Actor: p.Actor, Role: mess.ExecutorRole, Door: "web", Token: p.Token, Approves: p.Approves}
+	return Principal{Tenant: p.Tenant, Actor: p.Actor, Role: mess.ExecutorRole, Door: WebDoor, Token: p.Token, Approves: p.Approves}
 }
 
 // IssueLink stores a link's pass, and returns its secret.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"messrelay/internal/plaintext"
 	"messrelay/mess"
 	"messrelay/store"
 )
@@ -20,9 +21,9 @@ func (o *Service) search(ctx context.Context, me agent, s Search, p Paging) (pag
 	if err := cmp.Or(sinceErr, untilErr, err); err != nil {
 		return page, err
 	}
-	words, from := strings.Fields(strings.ToLower(s.Text)), fold(strings.TrimPrefix(s.From, "@"))
+	words, from := strings.Fields(plaintext.Fold(s.Text)), fold(strings.TrimPrefix(s.From, "@"))
 	matches := func(m Message) bool {
-		body := strings.ToLower(m.Body)
+		body := plaintext.Fold(m.Body)
 		return (s.Room == "" || m.Room == s.Room) && (from == "" || fold(m.From.ID) == from || fold(m.From.Name) == from) &&
 			(until.IsZero() || m.Sent.Before(until)) && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(body, word) })
 	}

@@ -84,11 +84,5 @@ func (s Service) draftNote(ctx context.Context, n Message) (store.Record, error)
 	if n.Webhook != "" {
 		return s.toWebhook(ctx, r, n.Webhook)
 	}
-	if r = s.Schedule(r, now); len(r.Deliveries) == 0 && r.WakeAt.IsZero() {
-		return r, errNoChannel
-	}
-	return r, nil
+	return s.Schedule(r, now), nil
 }
-
-var errNoChannel = mess.Refuse(mess.Invalid,
-	"no channel takes notes, so nothing was posted; set up Discord or Slack with `mess-relay init`, or set NOTIFY_HUMAN_WEBHOOK_URL")

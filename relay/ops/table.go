@@ -40,6 +40,8 @@ var (
 	Wait      = row("wait", read, "POST /wait", "Wait for a change", requests.Service.Wait).defaults(requests.Wait{Timeout: defaultWait})
 	Follow    = row("follow", read, "GET /events", "Follow changes as server-sent events", requests.Service.Follow).guard(guardStream)
 	Catalog   = row("catalog", read, "GET /catalog", "List capabilities and executors", requests.Service.Catalog)
+	Inbox     = row("list", read, "", "", requests.Service.Inbox)
+	See       = row("get", read, "", "", requests.Service.See)
 )
 
 // Notes and deliveries.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"messrelay/mess"
+	"messrelay/relay/auth"
 	"messrelay/relay/internal/call"
 	"messrelay/relay/internal/feed"
 	"messrelay/store"
@@ -128,7 +129,7 @@ func (s Service) Follow(ctx context.Context, changed func(Change)) (none struct{
 			return none, err
 		}
 		for _, r := range changes.Take() {
-			if s.Sees(r) && (r.Kind == store.Request || r.Thread.Requestor == s.Caller.Actor.ID) {
+			if s.Sees(r) && (r.Kind == store.Request || s.Caller.Door == auth.WebDoor || r.Thread.Requestor == s.Caller.Actor.ID) {
 				changed(Change{Ref: r.Thread.Ref, Status: r.Thread.Status, Revision: r.Revision})
 			}
 		}

@@ -11,8 +11,8 @@ import (
 	"messrelay/store"
 )
 
-// followUpLife is how long replies to a follow-up are looked for after an outage.
-const followUpLife = 7 * 24 * time.Hour
+// FollowUpLife is how long a follow-up is new in the inbox, and replies to it are looked for after an outage.
+const FollowUpLife = 7 * 24 * time.Hour
 
 // Schedule queues a request's first cards, and sets when the record next needs
 // attention. All else that is due is left to Ring.
@@ -22,7 +22,7 @@ func (l *Planner) Schedule(r store.Record, now time.Time) store.Record {
 	if t.Status.Final() && len(r.NeededBy) > 0 || r.Unscrubbed {
 		wake(&r, now)
 	}
-	if end := t.Updated.Add(followUpLife); t.AwaitsReply() && end.After(now) {
+	if end := t.Updated.Add(FollowUpLife); t.AwaitsReply() && end.After(now) {
 		wake(&r, end)
 	}
 	if r.Kind == store.Note && t.Status != mess.Cancelled && r.Webhook.URL == "" && (r.Revision == 1 || len(r.Deliveries) == 0) {
