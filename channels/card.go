@@ -4,18 +4,28 @@ import (
 	"io"
 	"strings"
 	"time"
+
+	"messrelay/internal/markdown"
 )
 
 // Card shows one request. Every string is plain text that may come from
 // anyone: an adapter escapes it all, so that it pings nobody and hides no link.
 type Card struct {
 	// Key names this card in clicks and in history: at most 25 letters and digits.
-	Key    string
-	Title  string
-	Body   string
-	Fields []Field
-	Footer string
-	Tone   Tone
+	Key   string
+	Title string
+	Body  string
+	// Details is formatted text under the Body.
+	Details []markdown.Block
+	// More says how many lines of the Details follow the card, if they have to be cut.
+	More func(lines int) string `json:"-"`
+	// Uncut is set by Limits.Fit to all the Details, if they must also follow the card.
+	Uncut []markdown.Block
+	// Unframed asks for an ordinary message, where a platform draws cards in a frame.
+	Unframed bool
+	Fields   []Field
+	Footer   string
+	Tone     Tone
 	// Menu, if it has entries, stands before the buttons.
 	Menu    Menu
 	Buttons []Button
@@ -69,7 +79,8 @@ const (
 	Danger  Style = "danger"
 )
 
-// Choice is an action, with the number of the option where it is ActOption.
+// Choice is an action, with what it is about, such as an option or a form's step.
+// Arg has at most 20 bytes, and no colon.
 type Choice struct {
 	Action Action
 	Arg    string
@@ -97,6 +108,9 @@ const (
 	ActReply    Action = "reply"
 	ActApprove  Action = "approve"
 	ActRefuse   Action = "refuse"
+	ActReject   Action = "reject"
+	ActWithdraw Action = "withdraw"
+	ActFill     Action = "fill"
 )
 
 const controlPrefix = "mess:"
@@ -137,8 +151,9 @@ const (
 type Note struct {
 	// Key names the note as Card.Key names a card.
 	Key string
-	// Text fits Limits.Note.
+	// Text, and the formatted Details under it, together fit Limits.Note.
 	Text     string
+	Details  []markdown.Block
 	Mentions []Mention
 	// Card is the key that Buttons act on.
 	Card    string
@@ -157,19 +172,6 @@ type Upload struct {
 	MIME string
 	Size int64
 	Open func() (io.ReadCloser, error)
-}
-
-// Form asks for text, and perhaps files. Adapters cut its strings to fit.
-type Form struct {
-	// Choice comes back with the submission.
-	Choice
-	Title        string
-	Label        string
-	Placeholder  string
-	TextRequired bool
-	// FilesLabel is empty if the form takes no files.
-	FilesLabel string
-	Submit     string
 }
 
 // Listing answers the slash command and fills the bot's home page. Adapters

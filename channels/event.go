@@ -3,6 +3,8 @@ package channels
 import (
 	"context"
 	"time"
+
+	"messrelay/mess"
 )
 
 // Handler is what the relay does with a platform's events. Adapters drop what
@@ -70,6 +72,16 @@ type Person struct {
 	Groups []string
 	// Outsider is set for a member of another organisation.
 	Outsider bool
+	// Realm is their workspace, on a platform where one person has an ID in each.
+	Realm string
+}
+
+// Account is who they are to a count of approvals. platform is the Driver's Name.
+func (p Person) Account(platform string) mess.Account {
+	if p.Realm != "" {
+		platform += ":" + p.Realm
+	}
+	return mess.Account{Realm: platform, ID: p.ID}
 }
 
 // Click is a pressed button, a picked menu entry or a submitted form.
@@ -83,8 +95,10 @@ type Click struct {
 	On string
 	Choice
 	Who Person
-	// Submitted is set for a form, which also brings Text and Files.
+	// Submitted is set for a form, which also brings Entries if it had Inputs, and
+	// otherwise Text and Files.
 	Submitted bool
+	Entries   []Entry
 	Text      string
 	Files     []File
 }
@@ -94,6 +108,11 @@ type Response struct {
 	// Form is never set in answer to a form.
 	Form   *Form
 	Notice string
+	// Buttons stand under the Notice, such as one that opens a form's next step.
+	Buttons []Button
+	// Problems say what is wrong with a form's entries, by their Index. Where a dialog can
+	// stay open, it shows them instead of the Notice. So the Notice must say the same.
+	Problems map[int]string
 }
 
 // Reply is a person's message under a card.

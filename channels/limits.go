@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/rivo/uniseg"
+
+	"messrelay/internal/markdown"
 )
 
 // Limits is how much a platform takes, as measured by Width.
@@ -12,6 +14,10 @@ type Limits struct {
 	// Width is the length of text once the adapter has escaped it. It never
 	// shrinks when text grows.
 	Width func(text string) int
+	// Measure is Width for formatted text. If it is nil, the PlainText is measured.
+	Measure func([]markdown.Block) int
+	// Garbles, which may be nil, reports code that cannot be shown as one exact block.
+	Garbles func(markdown.Code) bool
 
 	Title, Body, FieldName, FieldValue, Footer, Label int
 	// Card bounds title, body, fields and footer together.
@@ -19,6 +25,8 @@ type Limits struct {
 	// Note leaves room for the mentions that stand before the text.
 	Note                int
 	Fields, MenuEntries int
+	// Inputs is how many one dialog holds, or 0 where there are no dialogs.
+	Inputs int
 
 	// Upload is the most bytes that the files of one message may have.
 	Upload int64
@@ -120,7 +128,7 @@ func runeLength(s string) int {
 }
 
 // Fit cuts a card to the limits, and returns in full, as text, each part that
-// it had to cut.
+// it had to cut. Details that it cut are in the card's Uncut instead.
 func (l Limits) Fit(card Card) (fitted Card, overflow string) {
 	var whole []string
 	room := l.Card
@@ -143,7 +151,18 @@ func (l Limits) Fit(card Card) (fitted Card, overflow string) {
 	if len(card.Fields) == 0 {
 		forBody = room
 	}
-	card.Body = fitOrSpill(card.Body, min(l.Body, forBody))
+	if len(card.Details) == 0 {
+		card.Body = fitOrSpill(card.Body, min(l.Body, forBody))
+	} else {
+		// Details are what people decide on, so they leave the fields only their least share.
+		forBody = min(l.Body, max(forBody, room-minFieldShare*len(card.Fields))) - len("\n\n")
+		card.Body = fitOrSpill(card.Body, max(forBody/4, forBody-l.measure(card.Details)))
+		shown, whole := l.FitDetails(card.Details, forBody-l.Width(card.Body), card.More)
+		if !whole {
+			card.Uncut = card.Details
+		}
+		card.Details, room = shown, room-l.measure(shown)-len("\n\n")
+	}
 
 	// The last fields say who holds the request and how it ended, so every field
 	// gets its share and the surplus is dropped from the middle.
