@@ -77,6 +77,8 @@ func (n notifyTools) outlook(sent relay.Sent) string {
 		return "The note is not known to have arrived. Tell your user the problem."
 	case !n.Notes.Webhook.IsZero():
 		return stored + " No reply can come back through a webhook."
+	case len(sent.Deliveries) == 0 && sent.Withheld == "":
+		return "No chat shows this note. A person reads it, and can reply, in the web inbox, which `mess-relay open` opens."
 	case n.offers(config.MessTools):
 		return stored + " mess_wait and mess_status show any reply."
 	}

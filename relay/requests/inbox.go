@@ -139,8 +139,8 @@ func (s Service) needsCaller(r store.Record) bool {
 	return withheld(r) == "" && !declined
 }
 
-// patience is how long a request of each priority can wait, if no deadline comes first.
-var patience = map[mess.Priority]time.Duration{mess.Elevated: time.Hour, mess.Normal: 24 * time.Hour, mess.Background: 7 * 24 * time.Hour}
+// allowance is how long a request of each priority can wait, if no deadline comes first.
+var allowance = map[mess.Priority]time.Duration{mess.Elevated: time.Hour, mess.Normal: 24 * time.Hour, mess.Background: 7 * 24 * time.Hour}
 
 // byUrgency puts first what needs the caller, and within that what can wait least.
 func (s Service) byUrgency(records []store.Record) []store.Record {
@@ -150,7 +150,7 @@ func (s Service) byUrgency(records []store.Record) []store.Record {
 	}
 	now, ranks := s.Now(), map[mess.Ref]rank{}
 	for _, r := range records {
-		k := rank{wait: patience[r.Thread.Priority], left: 1<<63 - 1}
+		k := rank{wait: allowance[r.Thread.Priority], left: 1<<63 - 1}
 		if deadline := r.Thread.Request().Deadline; !deadline.IsZero() && !r.Thread.Status.Final() {
 			k.left = max(deadline.Sub(now), time.Second)
 			k.wait = min(k.wait, k.left)

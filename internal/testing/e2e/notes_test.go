@@ -127,7 +127,7 @@ func TestNotesGoToAWebhookAlone(t *testing.T) {
 	if card := r.card("Done, @everyone", ref); len(card.Pings) > 0 {
 		t.Errorf("the note pinged %v", card.Pings)
 	}
-	contains(t, r.bare.agent().refused("send", args{"message": "Done"}), "nothing was posted", "NOTIFY_HUMAN_WEBHOOK_URL")
+	r.bare.agent().call("send", args{"message": "Done"}).has("status: unanswered", "web inbox")
 	contains(t, r.bare.with("NOTIFY_HUMAN_WEBHOOK_URL=discord.example/hook").run("send", "Done").stderr, "nothing was posted")
 
 	wrong := strings.TrimSpace(r.bare.with("NOTIFY_HUMAN_WEBHOOK_URL="+hook+"x").run("send", "Lost").stdout)
