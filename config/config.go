@@ -61,6 +61,7 @@ type Tenant struct {
 	// ShareThreads lets agents with issued tokens read and cancel each other's threads.
 	ShareThreads bool
 	Approval     Approval
+	Prompts      Prompts
 	// Retention is how long a finished thread is kept, or zero for ever.
 	Retention time.Duration
 

@@ -9,7 +9,7 @@ import (
 var (
 	tenantKeys = append([]string{
 		"channels", "executors", "routes", "timezone", "templates", "limits", "folder", "capabilities",
-		"github", "announce_imported", "share_threads", "approval", "retention", "allow_private_webhooks",
+		"github", "announce_imported", "share_threads", "approval", "prompts", "retention", "allow_private_webhooks",
 	}, timingKeys...)
 	limitKeys = []string{"attachment", "storage", "open_threads", "open_per_agent", "writes_per_minute", "reads_per_minute", "waits"}
 )
@@ -67,6 +67,7 @@ func (l *loader) tenant(name string, s setting) Tenant {
 		t.Routes = append(t.Routes, route(s, t))
 	}
 	t.ShareThreads, t.Approval = keys.get("share_threads").flag(false), approval(keys.get("approval"), t)
+	t.Prompts = prompts(keys.get("prompts"), t)
 	return t
 }
 

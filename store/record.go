@@ -70,8 +70,8 @@ type Record struct {
 	Deliveries []Delivery `json:"deliveries,omitempty"`
 }
 
-// Kind says what a record's thread is about. All but a request are final from
-// the start, and have a ref without a serial.
+// Kind says what a record's thread is about. All but a request have a ref without a
+// serial. A note and mail are final from the start.
 type Kind string
 
 // The kinds.
@@ -81,6 +81,8 @@ const (
 	Note Kind = "note"
 	// Mail is a note to an agent or a room.
 	Mail Kind = "mail"
+	// Prompt is a request from a coding agent's host, which may hold secrets.
+	Prompt Kind = "prompt"
 	// AnyKind is for a Query alone.
 	AnyKind Kind = "any"
 )
@@ -143,7 +145,9 @@ func (r Record) AwaitingApproval() bool { return r.Approval.Required && r.Approv
 func (r Record) Agent() string { return cmp.Or(r.Sender, r.Thread.Requestor) }
 
 // Unread reports whether the thread has ended with something new for the agent.
-func (r Record) Unread() bool { return r.Thread.Status.Final() && r.Read < r.Revision }
+func (r Record) Unread() bool {
+	return r.Thread.Status.Final() && r.Read < r.Revision && r.Kind != Prompt
+}
 
 // Undelivered reports whether the outbox has work for the thread.
 func (r Record) Undelivered() bool { return slices.ContainsFunc(r.Deliveries, Delivery.Unfinished) }

@@ -123,13 +123,13 @@ func (s *Set) button(d *data, c channels.Choice) channels.Button {
 // style makes the likely next step stand out.
 func style(action channels.Action, held bool) channels.Style {
 	switch action {
-	case channels.ActClaim, channels.ActApprove:
+	case channels.ActAllow, channels.ActClaim, channels.ActApprove:
 		return channels.Primary
 	case channels.ActDone, channels.ActGoAhead:
 		if held {
 			return channels.Primary
 		}
-	case channels.ActDecline, channels.ActFail, channels.ActRefuse:
+	case channels.ActDeny, channels.ActDecline, channels.ActFail, channels.ActRefuse:
 		return channels.Danger
 	}
 	return ""

@@ -39,6 +39,8 @@ type data struct {
 	Answer answer
 	// Note is empty for a request.
 	Note note
+	// Prompt is the kind of prompt, or empty.
+	Prompt string
 
 	// The rest are set only for the pieces that they concern.
 	FormsOnly      bool
@@ -88,6 +90,7 @@ func (s *Set) data(t mess.Thread) *data {
 		Requires: facts(request.Requires),
 		Wants:    facts(request.Hints),
 		Note:     s.note(t),
+		Prompt:   string(t.Prompt()),
 
 		OptionsAreNumbers: request.OptionsAreNumbers(),
 

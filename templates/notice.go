@@ -75,6 +75,17 @@ const (
 	UnknownCard   Notice = "unknown_card"    // They replied under a card that the relay does not know.
 )
 
+// What is said about prompts. The thread is zero for the last three.
+const (
+	Allowed       Notice = "allowed"
+	Denied        Notice = "denied"
+	NotYourPrompt Notice = "not_your_prompt"
+	NotForPrompts Notice = "not_for_prompts"
+	Away          Notice = "away"
+	Back          Notice = "back"
+	Linked        Notice = "linked"
+)
+
 // Erased stands for words that were erased. The thread may be zero.
 const Erased Notice = "erased"
 

@@ -82,6 +82,8 @@ func (s Service) export(ctx context.Context, e Export, to io.Writer) error {
 	switch {
 	case err != nil:
 		return err
+	case r.Thread.IsPrompt():
+		return mess.Refuse(mess.Forbidden, "%s is a prompt, which may hold secrets and so goes in no thread file", r.Thread.Ref)
 	case e.OneFile:
 		return mirror.ExportFile(ctx, s.Planner, r, to)
 	}

@@ -1,6 +1,8 @@
 package auth
 
 import (
+	"slices"
+
 	"messrelay/config"
 	"messrelay/mess"
 	"messrelay/store"
@@ -72,10 +74,17 @@ func (p Principal) Sees(r store.Record, in config.Tenant) bool {
 	switch {
 	case r.Kind == store.Mail:
 		return false
+	case r.Kind == store.Prompt:
+		return p.SeesPrompts(in)
 	case r.Thread.Requestor == p.Actor.ID, p.Role == mess.AgentRole && p.Token == "", p.Can(Approve):
 		return true
 	}
 	return !r.AwaitingApproval() && !p.Confined(in)
+}
+
+// SeesPrompts reports whether the principal may read prompts. No agent may, not even its own.
+func (p Principal) SeesPrompts(in config.Tenant) bool {
+	return p.Role != mess.AgentRole && (p.Can(Approve) || slices.Contains(in.Prompts.AnsweredBy, p.Actor.ID))
 }
 
 // Confined reports whether the principal sees only its own threads.

@@ -68,7 +68,7 @@ func (s Service) unfinished(ctx context.Context) (Dispatches, error) {
 		}
 		report.More = report.More || next != ""
 		for _, r := range records {
-			if q.Set == store.Stuck || !store.Stuck.Has(r) {
+			if (q.Set == store.Stuck || !store.Stuck.Has(r)) && (r.Kind != store.Prompt || s.Sees(r)) {
 				report.Threads = append(report.Threads, s.dispatch(r))
 			}
 		}

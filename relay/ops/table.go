@@ -13,6 +13,7 @@ import (
 	"messrelay/relay/internal/call"
 	"messrelay/relay/mail"
 	"messrelay/relay/notes"
+	"messrelay/relay/prompts"
 	"messrelay/relay/requests"
 	"messrelay/store"
 )
@@ -50,6 +51,13 @@ var (
 	Undelivered = row("deliveries", read, "GET /deliveries", "List the cards that have not arrived", deliveries.Service.Dispatches)
 	Dispatches  = row("deliveries", read, "GET /threads/{ref}/deliveries", "Say how far a thread's cards have got", deliveries.Service.Dispatches)
 	Settle      = row("settle", write, "POST /threads/{ref}/deliveries", "Retry a failed card, or settle an uncertain one", deliveries.Service.Settle).replay(deliveries.Service.Settled).guard(guardSettlement)
+)
+
+// The prompts of coding agents.
+var (
+	Prompt         = row("prompt", write, "POST /prompts", "Put a coding agent's prompt to people, and wait for the decision", prompts.Service.Ask).defaults(prompts.Prompt{Timeout: defaultWait}).replay(prompts.Service.Decided)
+	PromptStanding = row("away", read, "GET /away", "Say whether the user is away, and who answers prompts", prompts.Service.Standing)
+	SetAway        = row("away", write|auth.Act, "PUT /away", "Say that the user is away, or back", prompts.Service.SetAway)
 )
 
 // Looking after a tenant.

@@ -257,6 +257,9 @@ func (b *batch) updated(r store.Record, u update) (store.Record, error) {
 		m.Re = thread.MessageRef(question)
 	}
 	role := caller.RoleFor(m, thread, b.Config)
+	if r.Kind == store.Prompt {
+		return r, mess.Refuse(mess.Forbidden, "%s is a prompt, which takes no MESS message; use its buttons, or reply to it", thread.Ref)
+	}
 	if r.Kind != store.Request && m.Status() == mess.Cancelled {
 		return b.cancelNote(r, role)
 	}

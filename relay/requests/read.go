@@ -74,7 +74,7 @@ type Page struct {
 // which is too slow to try on each change.
 func (q Query) filter() store.Query {
 	kind := store.Request
-	if q.Notes {
+	if q.Notes || q.Set == store.Open { // Prompts are listed only while they are open.
 		kind = store.AnyKind
 	}
 	return store.Query{Kind: kind, Set: q.Set, Statuses: q.Statuses, Executor: q.Executor, Since: q.Since}

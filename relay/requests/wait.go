@@ -88,7 +88,7 @@ func (s Service) waitForAny(ctx context.Context, w Wait) (Waited, error) {
 	})()
 	notNews := func(r store.Record) bool {
 		covered := r.Owner == me.Connection || !presence.Alive(s.Name, r.Owner)
-		return !covered || !store.Active.Has(r) || !w.isNews(r)
+		return !covered || r.Kind == store.Prompt || !store.Active.Has(r) || !w.isNews(r)
 	}
 
 	var left <-chan struct{}
@@ -129,7 +129,7 @@ func (s Service) Follow(ctx context.Context, changed func(Change)) (none struct{
 			return none, err
 		}
 		for _, r := range changes.Take() {
-			if s.Sees(r) && (r.Kind == store.Request || s.Caller.Door == auth.WebDoor || r.Thread.Requestor == s.Caller.Actor.ID) {
+			if s.Sees(r) && (r.Kind != store.Note || s.Caller.Door == auth.WebDoor || r.Thread.Requestor == s.Caller.Actor.ID) {
 				changed(Change{Ref: r.Thread.Ref, Status: r.Thread.Status, Revision: r.Revision})
 			}
 		}

@@ -31,6 +31,7 @@ const (
 	requestRecords     table = "all"
 	noteRecords        table = "notes"
 	mailRecords        table = "mail"
+	promptRecords      table = "prompts"
 	stuckRecords       table = "stuck"
 	openRecords        table = "open"
 	activeRecords      table = "active"
@@ -41,7 +42,9 @@ var setIndexes = map[store.Set]table{
 	store.Open: openRecords, store.Active: activeRecords, store.Undelivered: undeliveredRecords, store.Stuck: stuckRecords,
 }
 
-var kindIndexes = map[store.Kind]table{store.Request: requestRecords, store.Note: noteRecords, store.Mail: mailRecords}
+var kindIndexes = map[store.Kind]table{
+	store.Request: requestRecords, store.Note: noteRecords, store.Mail: mailRecords, store.Prompt: promptRecords,
+}
 
 var (
 	lastSeq   = []byte("seq")

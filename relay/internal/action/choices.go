@@ -20,6 +20,9 @@ func Choices(t mess.Thread) []channels.Choice {
 	if t.Status.Final() {
 		return nil
 	}
+	if t.IsPrompt() {
+		return promptChoices(t)
+	}
 	request := t.Request()
 	finish := finishing(request, t.Confirmed)
 	switch {

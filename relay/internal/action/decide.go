@@ -54,6 +54,9 @@ type Result struct {
 // Decide applies a person's action to a thread.
 func Decide(t mess.Thread, in Input) Result {
 	in.Text, in.Words = strings.TrimSpace(in.Text), cmp.Or(in.Words, new(templates.Set))
+	if t.IsPrompt() {
+		return decidePrompt(t, in)
+	}
 	if t.IsNote() && in.Action == channels.ActReply {
 		return reply(t, in, false)
 	}

@@ -62,7 +62,10 @@ func read(t mess.Thread, in Input) reading {
 	return r
 }
 
+// uncommanded are the actions that no typed command stands for.
+var uncommanded = []channels.Action{channels.ActReply, channels.ActAllow, channels.ActAllowRule, channels.ActDeny}
+
 // Known reports whether a is an action at all.
 func Known(a channels.Action) bool {
-	return a == channels.ActReply || commands[string(a)] == a && a != ""
+	return slices.Contains(uncommanded, a) || commands[string(a)] == a && a != ""
 }

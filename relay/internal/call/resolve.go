@@ -95,7 +95,7 @@ func (c *Call) FindSent(ctx context.Context, name string) (store.Record, error) 
 	r, err := c.Find(ctx, name)
 	if mess.CodeOf(err) == mess.NotFound {
 		post, missing := c.Store.Get(ctx, c.Name, mess.Ref(name))
-		if missing == nil && (post.Kind != store.Mail || len(post.Deliveries) > 0) && c.Caller.ActsFor(post.Thread.Requestor) {
+		if missing == nil && post.Kind != store.Prompt && (post.Kind != store.Mail || len(post.Deliveries) > 0) && c.Caller.ActsFor(post.Thread.Requestor) {
 			return post, nil
 		}
 	}

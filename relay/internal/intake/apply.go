@@ -131,6 +131,8 @@ func (d *destination) decide(r store.Record, e *event, allowed bool, got downloa
 	default:
 		in := d.input(e)
 		in.Files = got.files
+		// A missed reply comes as it stands now, and no edit may allow a prompt.
+		in.Edited = in.Edited || r.Kind == store.Prompt && e.Also != ""
 		for _, loss := range got.losses {
 			in.Lost = append(in.Lost, loss.forAgent)
 		}

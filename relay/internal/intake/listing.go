@@ -49,7 +49,7 @@ func (h handler) List(ctx context.Context, where channels.Origin, who channels.P
 		seesAll := d.shows(ctx, who, inside)
 		for _, r := range open {
 			mine, k := r.Thread.Executor.ID == me.ID, key{d.planner.Name, r.Thread.Ref}
-			if listed[k] || !mine && !seesAll {
+			if listed[k] || r.Kind == store.Prompt || !mine && !seesAll {
 				continue
 			}
 			listed[k] = true
@@ -97,7 +97,7 @@ func (d *destination) openRecords(ctx context.Context) ([]store.Record, error) {
 }
 
 func (d *destination) tenantsOpen(ctx context.Context) ([]store.Record, error) {
-	open, _, err := d.planner.Store.List(ctx, d.planner.Name, store.Query{Set: store.Open})
+	open, _, err := d.planner.Store.List(ctx, d.planner.Name, store.Query{Kind: store.AnyKind, Set: store.Open})
 	return open, err
 }
 

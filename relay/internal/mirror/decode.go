@@ -88,6 +88,9 @@ func decodeParts(l *planner.Planner, parts []mess.ThreadFile, beside []sourceFil
 		}
 		return file, failed == nil && file.SHA256 != ""
 	}})
+	if err == nil && decoded.Thread.IsPrompt() {
+		err = mess.Refuse(mess.Forbidden, "%s: its ref is a prompt's, which no file can make or answer; remove the file", parts[0].Name)
+	}
 	return decoded, cmp.Or(err, failed)
 }
 

@@ -65,6 +65,9 @@ func newMessages(before, next mess.Thread) []mess.Message {
 
 // worthShowing leaves out a bare claim, release or Done: the card says those.
 func worthShowing(t mess.Thread, m mess.Message) bool {
+	if t.IsPrompt() {
+		return false // The card says how it ended.
+	}
 	if m.Overruled && m.GivesGoAhead() {
 		return false // It would make someone act.
 	}

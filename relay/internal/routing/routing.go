@@ -67,6 +67,9 @@ type Skip struct {
 
 // New plans for a record that has been announced.
 func New(c config.Tenant, r store.Record, now time.Time) Plan {
+	if r.Kind == store.Prompt {
+		return forPrompt(c, r, now)
+	}
 	c.Channels = requestChannels(c)
 	p := planner{config: c, record: r, now: now, requires: Requires(r.Thread)}
 	var route config.Route

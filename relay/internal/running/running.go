@@ -87,6 +87,7 @@ func (t *Tenant) Start() error {
 	if !t.Standby() {
 		err = errors.Join(err, t.outbox.Start(ctx, t.Feed, t.Intake), t.Intake.Start(ctx))
 		t.working.Go(func() { t.AdHoc.Run(ctx) })
+		t.working.Go(func() { t.withdrawAbandoned(ctx) })
 	}
 	err = errors.Join(err, t.loadPeople(ctx))
 	for _, m := range t.Mirrors {
@@ -112,11 +113,12 @@ func (t *Tenant) StopWork() {
 	t.people.stop()
 }
 
-// Idle reports whether there is no open thread or unfinished work.
+// Idle reports whether there is no open thread or unfinished work, and nobody is away.
 func (t *Tenant) Idle(ctx context.Context) bool {
 	usage, err := t.Store.Usage(ctx, t.Name)
 	busy, busyErr := t.AdHoc.Busy(ctx)
-	return err == nil && busyErr == nil && usage.Open+len(busy) == 0 && t.outbox.Idle() && t.people.idle() && t.Intake.Idle() &&
+	away, awayErr := t.Away(ctx)
+	return errors.Join(err, busyErr, awayErr) == nil && !away && usage.Open+len(busy) == 0 && t.outbox.Idle() && t.people.idle() && t.Intake.Idle() &&
 		!slices.ContainsFunc(t.Mirrors, func(m *mirror.Mirror) bool { return !m.Idle() })
 }
 
