@@ -139,7 +139,11 @@ paths:
   /messages:
     post:
       summary: Send a MESS message, as YAML or JSON
-      parameters: [*key]
+      parameters:
+        - *key
+        - {name: host, in: query, schema: &workplace {type: string, description: "Shown after the agent's name, to tell a coding agent's conversations apart."}}
+        - {name: project, in: query, schema: *workplace}
+        - {name: conversation, in: query, schema: *workplace}
       requestBody:
         content:
           application/json:
@@ -243,7 +247,7 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {type: object, required: [text], properties: {text: {type: string, maxLength: 4096}, in_reply_to: {type: string}, webhook: {type: string, description: A URL that gets the note alone.}}}
+            schema: {type: object, required: [text], properties: {text: {type: string, maxLength: 4096}, in_reply_to: {type: string}, webhook: {type: string, description: A URL that gets the note alone.}, host: *workplace, project: *workplace, conversation: *workplace}}
             example: {text: Thank you!, in_reply_to: 2026-01-31-001}
       responses: *view
   /deliveries:

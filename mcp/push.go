@@ -1,9 +1,7 @@
 package mcp
 
 import (
-	"context"
 	"fmt"
-	"slices"
 	"sync/atomic"
 
 	wire "github.com/mark3labs/mcp-go/mcp"
@@ -14,8 +12,9 @@ import (
 	"messrelay/relay"
 )
 
-// Claude Code's preview of channels, by which a server starts a turn. Nothing
-// acknowledges a push, so one moves no cursor and marks nothing as read.
+// Claude Code's preview of channels, by which a server starts a turn. It excludes
+// protocol 2026-07-28, so current versions get no push. Nothing acknowledges a push,
+// so one moves no cursor and marks nothing as read.
 const (
 	channelCapability = "claude/channel"
 	channelMethod     = "notifications/claude/channel"
@@ -35,21 +34,11 @@ func (c *connection) pushes() bool {
 	return c.pusher.to != nil && c.offers(config.DeliveryTools) && c.offers(config.MessTools)
 }
 
-func (c *connection) pushInstructions() string {
-	if !c.pushes() {
-		return ""
-	}
-	return "A <channel> message from this server says that someone has answered or needs you: call mess_status with its ref."
-}
-
-func (c *connection) pushOption(hooks *server.Hooks) server.ServerOption {
+func (c *connection) pushOption() server.ServerOption {
 	if !c.pushes() {
 		return func(*server.MCPServer) {}
 	}
 	c.pusher.pushed = map[mess.Ref]int{}
-	hooks.AddAfterInitialize(func(context.Context, any, *wire.InitializeRequest, *wire.InitializeResult) {
-		c.pusher.wanted.Store(true)
-	})
 	return server.WithExperimental(map[string]any{channelCapability: struct{}{}})
 }
 
@@ -68,11 +57,7 @@ func (c *connection) push(change relay.Change) {
 	}
 	t := view.Thread
 	p.pushed[t.Ref] = view.Revision
-	fresh := t.Messages[max(0, len(t.Messages)-(view.Revision-since)):]
-	isNews := func(m mess.Message) bool {
-		return m.From.ID != t.Requestor && (m.Has(mess.ResponseKind) || m.Status().Final() || m.Status().NeedsAgent())
-	}
-	if t.Requestor != c.Agent || !slices.ContainsFunc(fresh, isNews) || !isPlainToken(string(t.Standing())) {
+	if _, news := view.News(since); !news || t.Requestor != c.Agent || !isPlainToken(string(t.Standing())) {
 		return
 	}
 	select {

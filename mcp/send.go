@@ -13,7 +13,8 @@ import (
 )
 
 func (c *connection) send(ctx context.Context, text string) (relay.Receipt, error) {
-	receipt, err := c.Exchange.Send(ctx, relay.Sending{Text: text, Key: rand.Text()})
+	at := c.workplace(ctx)
+	receipt, err := c.Exchange.Send(ctx, relay.Sending{Text: text, Key: rand.Text(), Host: at.Host, Project: at.Project, Conversation: at.Conversation})
 	for _, sent := range receipt.Threads {
 		c.cursor.sent(ctx, sent)
 	}

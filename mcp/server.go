@@ -13,6 +13,7 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/jonboulle/clockwork"
@@ -54,6 +55,8 @@ type Options struct {
 	Version string
 	// Agent is the name under which Exchange acts. Only its words go unfenced.
 	Agent string
+	// Host is nil unless the server runs beside its client.
+	Host Host
 	// Toolsets are the default ones unless given.
 	Toolsets []config.Toolset
 	// Notes holds the client's rules for the send tool.
@@ -73,6 +76,8 @@ type connection struct {
 	cursor        *cursor
 	subscriptions subscriptions
 	pusher        pusher
+	// client is what the MCP client calls itself.
+	client atomic.Pointer[string]
 	// handles is set where the connection may be that of several clients.
 	handles *handles
 	// life ends when the caller has gone, and every wait with it.
@@ -91,12 +96,16 @@ func newConnection(life context.Context, o Options) *connection {
 
 func (c *connection) server(more ...server.ServerOption) *server.MCPServer {
 	sets, hooks := c.toolsets(), c.subscriptionHooks()
+	hooks.AddAfterInitialize(func(_ context.Context, _ any, r *wire.InitializeRequest, _ *wire.InitializeResult) {
+		c.noteClient(&r.Params.ClientInfo)
+		c.pusher.wanted.Store(c.pushes())
+	})
 	s := server.NewMCPServer("mess-relay", c.Version, append(more,
 		server.WithInstructions(instructionsOf(sets)),
 		server.WithToolCapabilities(false),
 		server.WithResourceCapabilities(true, false),
 		server.WithHooks(hooks),
-		c.pushOption(hooks),
+		c.pushOption(),
 		server.WithToolFilter(c.offered),
 	)...)
 	for _, set := range sets {

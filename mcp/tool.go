@@ -81,7 +81,10 @@ func (c *connection) handler(t tool) server.ToolHandlerFunc {
 		if meta := r.Params.Meta; meta != nil && meta.ProgressToken != nil {
 			defer c.reportProgress(ctx, meta.ProgressToken)()
 		}
-		content, err := t.call(inConversation(ctx, r.Params.Meta), r.Params.RawArguments)
+		c.noteClient(r.Params.Meta.ClientInfo())
+		ctx = inConversation(ctx, r.Params.Meta)
+		defer c.reportShown(ctx)
+		content, err := t.call(ctx, r.Params.RawArguments)
 		if err != nil {
 			return toolError(err), nil
 		}

@@ -18,7 +18,7 @@ type deliveryTools struct {
 }
 
 func (d deliveryTools) toolset() toolset {
-	return toolset{instructions: d.pushInstructions(), tools: []tool{{
+	return toolset{tools: []tool{{
 		name:        "connection_status",
 		description: "Who you are to the relay, the health of each chat and mirror, and any set-up error.",
 		effect:      reads, run: d.connectionStatus,

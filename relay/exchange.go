@@ -52,6 +52,7 @@ type (
 	Query        = requests.Query
 	Page         = requests.Page
 	Wait         = requests.Wait
+	Workplace    = requests.Workplace
 	Waited       = requests.Waited
 	Change       = requests.Change
 	File         = requests.File

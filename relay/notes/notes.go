@@ -26,6 +26,7 @@ type Message struct {
 	// Webhook, if set, is a URL that gets the note in place of the tenant's
 	// channels. Nothing comes back from there.
 	Webhook string `json:"webhook,omitempty"`
+	requests.Workplace
 	// Key is as in requests.Sending.
 	Key string `json:"-" op:"key"`
 }
@@ -76,7 +77,7 @@ func (s Service) draftNote(ctx context.Context, n Message) (store.Record, error)
 		note.InReplyTo = about.Thread.Ref
 	}
 	now := s.Now()
-	r := planner.NewNote(store.Note, s.Caller.Actor, s.Caller.Door, now, note)
+	r := planner.NewNote(store.Note, n.Sign(s.Caller.Actor), s.Caller.Door, now, note)
 	r.Owner = s.Caller.Connection
 	if err := s.MayTell(s.Caller.Actor, s.Caller.Role); err != nil {
 		return r, err

@@ -23,7 +23,8 @@ const twinWindow = 10 * time.Minute
 // batch is one Send: prepared outside the commit, and decided inside it.
 type batch struct {
 	Service
-	now time.Time
+	now  time.Time
+	from mess.Actor
 
 	requests []*request
 	updates  []update
@@ -213,7 +214,7 @@ func (b *batch) openRequests(d *decision, s store.Snapshot) error {
 }
 
 func (b *batch) message(items []mess.Item) mess.Message {
-	return mess.Message{From: b.Caller.Actor, Received: b.now, Channel: b.Caller.Door, Items: items}
+	return mess.Message{From: b.from, Received: b.now, Channel: b.Caller.Door, Items: items}
 }
 
 func (b *batch) newRecord(r *request) (store.Record, error) {

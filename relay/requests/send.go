@@ -15,6 +15,10 @@ type Sending struct {
 	Text string `op:"text"`
 	// Key makes it safe to send again for a day: a repeat gets the first Receipt.
 	Key string `op:"key"`
+	// Host, Project and Conversation are as in Workplace.
+	Host         string `query:"host"`
+	Project      string `query:"project"`
+	Conversation string `query:"conversation"`
 }
 
 // Receipt says what a message did.
@@ -48,7 +52,7 @@ const (
 
 // Send takes a MESS message. It is stored whole or not at all.
 func (s Service) Send(ctx context.Context, sending Sending) (Receipt, error) {
-	b := &batch{Service: s, now: s.Now()}
+	b := &batch{Service: s, now: s.Now(), from: Workplace{sending.Host, sending.Project, sending.Conversation}.Sign(s.Caller.Actor)}
 	submission, err := mess.ParseSubmission(sending.Text, b.now, s.Config.Zone)
 	if err != nil {
 		return Receipt{}, err
