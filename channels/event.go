@@ -3,8 +3,6 @@ package channels
 import (
 	"context"
 	"time"
-
-	"messrelay/mess"
 )
 
 // Handler is what the relay does with a platform's events. Adapters drop what
@@ -72,16 +70,6 @@ type Person struct {
 	Groups []string
 	// Outsider is set for a member of another organisation.
 	Outsider bool
-	// Realm is their workspace, on a platform where one person has an ID in each.
-	Realm string
-}
-
-// Account is who they are to a count of approvals. platform is the Driver's Name.
-func (p Person) Account(platform string) mess.Account {
-	if p.Realm != "" {
-		platform += ":" + p.Realm
-	}
-	return mess.Account{Realm: platform, ID: p.ID}
 }
 
 // Click is a pressed button, a picked menu entry or a submitted form.

@@ -36,6 +36,24 @@ type Input struct {
 	Value mess.Value
 }
 
+// Optional reports whether the input may be left empty.
+func (in Input) Optional() bool {
+	return !in.Required || in.Type == mess.ChoicesInput && in.Min == "0"
+}
+
+// Text is what a text box that holds so many bytes starts with. It is never cut, as it
+// would then be sent back so. A number is written so that it reads back as itself.
+func (in Input) Text(most int) string {
+	text := in.Value.Scalar()
+	if _, decimals, _ := strings.Cut(text, "."); in.Type == mess.NumberInput && len(decimals) == 3 {
+		text += "0" // 1.042 could be 1042.
+	}
+	if len(text) > most {
+		return ""
+	}
+	return text
+}
+
 // Picked reports whether the input starts with this option picked.
 func (in Input) Picked(option int) bool {
 	if in.Type == mess.BooleanInput {
@@ -92,7 +110,7 @@ func (e Entry) value(in mess.Input) mess.Value {
 	switch {
 	case in.Type == mess.BooleanInput && len(e.Picked) > 0:
 		return mess.Bool(e.Picked[0] == 0)
-	case in.Type == mess.ChoicesInput && e.Text == "":
+	case in.Type == mess.ChoicesInput && (len(picked) > 0 || in.Min == "" || in.Min == "0"):
 		return mess.Texts(picked...)
 	case len(picked) > 0:
 		return mess.Text(picked[0])

@@ -154,8 +154,11 @@ func (l Limits) Fit(card Card) (fitted Card, overflow string) {
 	if len(card.Details) == 0 {
 		card.Body = fitOrSpill(card.Body, min(l.Body, forBody))
 	} else {
-		// Details are what people decide on, so they leave the fields only their least share.
-		forBody = min(l.Body, max(forBody, room-minFieldShare*len(card.Fields))) - len("\n\n")
+		// The share of details is fixed, so that a later field cuts none that were shown.
+		if len(card.Fields) > 0 {
+			forBody = l.Card * 2 / 3
+		}
+		forBody = min(l.Body, forBody, room) - len("\n\n")
 		card.Body = fitOrSpill(card.Body, max(forBody/4, forBody-l.measure(card.Details)))
 		shown, whole := l.FitDetails(card.Details, forBody-l.Width(card.Body), card.More)
 		if !whole {

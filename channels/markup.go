@@ -73,6 +73,9 @@ func (m Markup) nested(blocks []markdown.Block, first, others string) string {
 	var lines []string
 	for _, block := range blocks {
 		if written := m.block(block); HoldsCode(block) {
+			if first != others {
+				lines, first = append(lines, first), others
+			}
 			lines = append(lines, written)
 		} else {
 			lines, first = append(lines, first+strings.ReplaceAll(written, "\n", "\n"+others)), others

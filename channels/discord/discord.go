@@ -117,6 +117,8 @@ const (
 	maxThreadName  = 100
 	maxFormLabel   = 45
 	maxPlaceholder = 100
+	maxOptionLabel = 100
+	maxInputText   = 4000
 	maxFiles       = 10
 	pageSize       = 100
 )
@@ -124,13 +126,13 @@ const (
 // Limits is how much Discord takes.
 func Limits() channels.Limits {
 	return channels.Limits{
-		Width: width,
+		Width: width, Measure: measure, Garbles: garbles,
 		Title: 256, Body: maxDescription, FieldName: 256, FieldValue: 1024, Footer: 2048, Label: 80,
 		// Discord allows 6000. The rest is kept for times, whose markup may be
 		// longer than the text that stands for them.
 		Card:   5000,
 		Note:   maxContent - 250,
-		Fields: 25, MenuEntries: 25,
+		Fields: 25, MenuEntries: 25, Inputs: maxRows,
 		Upload:    10 << 20,
 		CardFiles: true,
 	}

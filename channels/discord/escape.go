@@ -81,13 +81,15 @@ func endsInListNumber(before string) bool {
 
 // plain is text for a place without markup. It drops the characters that
 // could disguise a link.
-func plain(text string) string {
-	return strings.TrimSpace(strings.Map(func(r rune) rune {
+func plain(text string) string { return strings.TrimSpace(visible(text)) }
+
+func visible(text string) string {
+	return strings.Map(func(r rune) rune {
 		if isHidden(r) {
 			return -1
 		}
 		return r
-	}, text))
+	}, text)
 }
 
 func isHidden(r rune) bool {

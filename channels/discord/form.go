@@ -1,11 +1,13 @@
 package discord
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/bwmarrin/discordgo"
 
 	"messrelay/channels"
+	"messrelay/mess"
 )
 
 // Component types that are newer than discordgo.
@@ -21,18 +23,23 @@ type modal struct {
 }
 
 type formField struct {
-	Type  discordgo.ComponentType `json:"type"`
-	Label string                  `json:"label"`
-	Input formInput               `json:"component"`
+	Type        discordgo.ComponentType `json:"type"`
+	Label       string                  `json:"label"`
+	Description string                  `json:"description,omitempty"`
+	Input       formInput               `json:"component"`
 }
 
 type formInput struct {
-	Type        discordgo.ComponentType  `json:"type"`
-	CustomID    string                   `json:"custom_id"`
-	Required    bool                     `json:"required"`
-	Style       discordgo.TextInputStyle `json:"style,omitempty"`
-	Placeholder string                   `json:"placeholder,omitempty"`
-	MaxValues   int                      `json:"max_values,omitempty"`
+	Type discordgo.ComponentType `json:"type"`
+	// CustomID is "text", "files" or an Input's Index.
+	CustomID    string                       `json:"custom_id"`
+	Required    bool                         `json:"required"`
+	Style       discordgo.TextInputStyle     `json:"style,omitempty"`
+	Placeholder string                       `json:"placeholder,omitempty"`
+	Value       string                       `json:"value,omitempty"`
+	Options     []discordgo.SelectMenuOption `json:"options,omitempty"`
+	MinValues   *int                         `json:"min_values,omitempty"`
+	MaxValues   int                          `json:"max_values,omitempty"`
 }
 
 // formID adds the click that opened a form to its control's ID. Each try at sending
@@ -46,33 +53,77 @@ func splitFormID(id string) (control, opener string) {
 
 func renderForm(card, opener string, form channels.Form) modal {
 	title := label(form.Title, maxFormLabel, "MESS")
-	fields := []formField{{labelComponent, label(form.Label, maxFormLabel, title), formInput{
-		Type:        discordgo.TextInputComponent,
-		CustomID:    "text",
-		Required:    form.TextRequired,
-		Style:       discordgo.TextInputParagraph,
-		Placeholder: label(form.Placeholder, maxPlaceholder, ""),
-	}}}
-	if form.FilesLabel != "" {
-		fields = append(fields, formField{labelComponent, label(form.FilesLabel, maxFormLabel, "📎"),
-			formInput{Type: fileUploadComponent, CustomID: "files", MaxValues: maxFiles}})
+	var fields []formField
+	for _, in := range form.Inputs {
+		fields = append(fields, renderInput(in))
+	}
+	if len(fields) == 0 {
+		fields = append(fields, formField{Type: labelComponent, Label: label(form.Label, maxFormLabel, title), Input: formInput{
+			Type:        discordgo.TextInputComponent,
+			CustomID:    "text",
+			Required:    form.TextRequired,
+			Style:       discordgo.TextInputParagraph,
+			Placeholder: label(form.Placeholder, maxPlaceholder, ""),
+		}})
+	}
+	if form.FilesLabel != "" && len(fields) < maxRows {
+		fields = append(fields, formField{
+			Type: labelComponent, Label: label(form.FilesLabel, maxFormLabel, "📎"),
+			Input: formInput{Type: fileUploadComponent, CustomID: "files", MaxValues: maxFiles},
+		})
 	}
 	return modal{CustomID: formID(channels.ControlID(card, form.Choice), opener), Title: title, Components: fields}
 }
 
-// readForm returns what a person typed into a form and attached to it.
-func readForm(data interactionData) (text string, files []channels.File) {
+// renderInput takes numbers and dates as text, for which Discord has no input of their own.
+func renderInput(in channels.Input) formField {
+	input := formInput{CustomID: strconv.Itoa(in.Index), Required: !in.Optional()}
+	switch in.Type {
+	case mess.BooleanInput, mess.ChoiceInput, mess.ChoicesInput:
+		input.Type = discordgo.SelectMenuComponent
+		for i, option := range in.Options {
+			input.Options = append(input.Options,
+				discordgo.SelectMenuOption{Label: label(option, maxOptionLabel, strconv.Itoa(i+1)), Value: strconv.Itoa(i), Default: in.Picked(i)})
+		}
+		if in.Optional() {
+			input.MinValues = new(0)
+		}
+		if in.Type == mess.ChoicesInput {
+			input.MaxValues = len(in.Options)
+		}
+	case mess.TextInput:
+		input.Type, input.Style, input.Value = discordgo.TextInputComponent, discordgo.TextInputParagraph, in.Text(maxInputText)
+	default:
+		input.Type, input.Style, input.Value = discordgo.TextInputComponent, discordgo.TextInputShort, in.Text(maxInputText)
+	}
+
+	field := formField{labelComponent, label(in.Label, maxFormLabel, input.CustomID), label(in.Hint, maxPlaceholder, ""), input}
+	if longer := label(in.Label, maxPlaceholder, field.Label); longer != field.Label {
+		field.Description, field.Input.Placeholder = longer, field.Description
+	}
+	return field
+}
+
+// readForm adds to a click what the person put in the form.
+func readForm(click *channels.Click, data interactionData) {
 	for input := range leaves(data.Components) {
-		switch input.Type {
-		case discordgo.TextInputComponent:
-			text = input.Value
-		case fileUploadComponent:
+		switch index, err := strconv.Atoi(input.CustomID); {
+		case err == nil:
+			entry := channels.Entry{Index: index, Text: input.Value}
+			for _, value := range input.Values {
+				if place, err := strconv.Atoi(value); err == nil {
+					entry.Picked = append(entry.Picked, place)
+				}
+			}
+			click.Entries = append(click.Entries, entry)
+		case input.Type == discordgo.TextInputComponent:
+			click.Text = input.Value
+		case input.Type == fileUploadComponent:
 			for _, id := range input.Values {
 				if file, ok := data.Resolved.Attachments[id]; ok {
-					files = append(files, fileOf(file, channels.Spot{}))
+					click.Files = append(click.Files, fileOf(file, channels.Spot{}))
 				}
 			}
 		}
 	}
-	return text, files
 }

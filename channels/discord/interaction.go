@@ -97,13 +97,17 @@ func (e *events) act(i interaction) (answer, error) {
 	}
 	click := channels.Click{ID: cmp.Or(opener, i.ID), Origin: where, Card: card, On: i.Message.ID, Choice: choice, Who: i.person()}
 	if click.Submitted = i.Type == discordgo.InteractionModalSubmit; click.Submitted {
-		click.Text, click.Files = readForm(i.Data)
+		readForm(&click, i.Data)
 	}
 	response, err := e.handler.Act(e.ctx, click)
 	if response.Form != nil {
 		return answer{form: new(renderForm(card, i.ID, *response.Form))}, err
 	}
-	return notice(response.Notice), err
+	a := notice(response.Notice)
+	if a.message != nil {
+		a.message.Components = renderControls(card, channels.Menu{}, response.Buttons)
+	}
+	return a, err
 }
 
 func (i interaction) person() channels.Person {

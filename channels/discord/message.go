@@ -3,6 +3,7 @@ package discord
 import (
 	"cmp"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
@@ -67,9 +68,19 @@ func (m message) isCommandAnswer() bool {
 		m.Flags&(discordgo.MessageFlagsEphemeral|discordgo.MessageFlagsLoading) == 0
 }
 
-// isCard tells a card from a note, which has no embed.
+// isCard tells a card from a note, which has no footer and no embed.
 func (m message) isCard(bot string) bool {
-	return m.Author.ID == bot && m.Type == discordgo.MessageTypeDefault && len(m.Embeds) > 0
+	return m.Author.ID == bot && m.Type == discordgo.MessageTypeDefault && (len(m.Embeds) > 0 || m.smallPrint() != "")
+}
+
+// smallPrint is the footer of a card that has no embed.
+func (m message) smallPrint() string {
+	at := strings.LastIndex(m.Text, "\n")
+	footer, found := strings.CutPrefix(m.Text[max(at, 0):], smallPrint)
+	if !found {
+		return ""
+	}
+	return footer
 }
 
 // repliesTo is the ID of the message that this one answers, if any.
@@ -93,7 +104,7 @@ func (m message) cardKey() string {
 	if len(m.Embeds) > 0 && m.Embeds[0].Title == "" {
 		return lastWord.FindString(m.Embeds[0].Footer.Text)
 	}
-	return ""
+	return lastWord.FindString(m.smallPrint())
 }
 
 func personOf(user discordgo.User, in *member) channels.Person {

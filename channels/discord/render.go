@@ -16,10 +16,10 @@ import (
 // has no nonce, and cannot clear a message's text.
 type outgoing struct {
 	Content    string                           `json:"content"`
-	Embeds     []*discordgo.MessageEmbed        `json:"embeds,omitempty"`
+	Embeds     []*discordgo.MessageEmbed        `json:"embeds,omitzero"`
 	Components []discordgo.MessageComponent     `json:"components"`
 	Pings      discordgo.MessageAllowedMentions `json:"allowed_mentions"`
-	Flags      discordgo.MessageFlags           `json:"flags,omitempty"`
+	Flags      discordgo.MessageFlags           `json:"flags"`
 
 	Reference    *discordgo.MessageReference `json:"message_reference,omitempty"`
 	Attachments  []attachmentSlot            `json:"attachments,omitempty"`
@@ -57,18 +57,17 @@ var colours = map[channels.Tone]int{
 }
 
 func renderCard(card channels.Card) outgoing {
-	embed := &discordgo.MessageEmbed{Title: escape(card.Title), Description: escape(card.Body), Color: colours[card.Tone]}
+	if message, fits := renderUnframed(card); fits {
+		return message
+	}
+	embed := &discordgo.MessageEmbed{Title: escape(card.Title), Description: formatted(card.Body, card.Details), Color: colours[card.Tone]}
 	for _, field := range card.Fields {
 		if rendered := renderField(field); rendered != nil {
 			embed.Fields = append(embed.Fields, rendered)
 		}
 	}
 	// A footer has no markup, so it would show the backslashes.
-	footer := plain(card.Footer)
-	if bare := embed.Title == "" && len(card.Buttons)+len(card.Menu.Entries) == 0; bare && lastWord.FindString(footer) != card.Key {
-		footer = strings.TrimSpace(footer + " " + card.Key)
-	}
-	if footer != "" {
+	if footer := footerOf(card); footer != "" {
 		embed.Footer = &discordgo.MessageEmbedFooter{Text: footer}
 	}
 	if embed.Title == "" && embed.Description == "" {
@@ -83,6 +82,37 @@ func renderCard(card channels.Card) outgoing {
 	message.Embeds = []*discordgo.MessageEmbed{embed}
 	message.Components = renderControls(card.Key, card.Menu, card.Buttons)
 	return message
+}
+
+// isBare is true of a card that only its footer can name.
+func isBare(card channels.Card) bool {
+	return plain(card.Title) == "" && len(card.Buttons)+len(card.Menu.Entries) == 0
+}
+
+func footerOf(card channels.Card) string {
+	footer := plain(card.Footer)
+	if isBare(card) && lastWord.FindString(footer) != card.Key {
+		footer = strings.TrimSpace(footer + " " + card.Key)
+	}
+	return footer
+}
+
+// smallPrint starts the last line of a card that has no embed, and of no other message.
+const smallPrint = "\n-# "
+
+// renderUnframed makes an ordinary message of a bare card, if that can hold it unchanged.
+func renderUnframed(card channels.Card) (message outgoing, fits bool) {
+	if !card.Unframed || !isBare(card) || len(card.Fields) > 0 {
+		return outgoing{}, false
+	}
+	text := cmp.Or(formatted(card.Body, card.Details), zeroWidthSpace) + smallPrint + escape(strings.Join(strings.Fields(footerOf(card)), " "))
+	message = pinging(card.Mentions, text)
+	// An edit must clear the embed that a longer text had.
+	message.Embeds, message.Flags = []*discordgo.MessageEmbed{}, discordgo.MessageFlagsSuppressEmbeds
+	if len(card.Mentions) > 0 {
+		return message, length(text) <= Limits().Note && strings.HasSuffix(message.Content, text)
+	}
+	return message, length(text) <= maxContent
 }
 
 // inlineWidth is the widest value that shares a line with other fields.
@@ -108,7 +138,7 @@ func renderNote(note channels.Note) outgoing {
 	if note.OnlyFor != "" {
 		mentions = []channels.Mention{{Kind: channels.MentionUser, ID: note.OnlyFor}}
 	}
-	message := pinging(mentions, escape(note.Text))
+	message := pinging(mentions, formatted(note.Text, note.Details))
 	if message.Content == "" && len(note.Files) == 0 {
 		message.Content = zeroWidthSpace
 	}

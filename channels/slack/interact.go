@@ -29,21 +29,16 @@ type interaction struct {
 		Thread  string `json:"thread_ts"`
 	} `json:"container"`
 	Actions []struct {
-		Value  string `json:"value"`
-		TS     string `json:"action_ts"`
-		Option struct {
-			Value string `json:"value"`
-		} `json:"selected_option"`
+		Value  string       `json:"value"`
+		TS     string       `json:"action_ts"`
+		Option pickedOption `json:"selected_option"`
 	} `json:"actions"`
 	View struct {
 		ID       string `json:"id"`
 		Control  string `json:"callback_id"`
 		Metadata string `json:"private_metadata"`
 		State    struct {
-			Values map[string]map[string]struct {
-				Value string `json:"value"`
-				Files []file `json:"files"`
-			} `json:"values"`
+			Values formState `json:"values"`
 		} `json:"state"`
 	} `json:"view"`
 }
@@ -119,7 +114,7 @@ func (s *session) onClick(ctx context.Context, d delivery, in interaction) {
 		s.opts.Log.Warn("a click in Slack failed", "card", card, "error", err)
 		response.Notice = s.handler.Word(origin(at.channel), channels.TryAgain)
 	}
-	s.notify(ctx, at, in.User.ID, response.Notice)
+	s.notify(ctx, at, in.User.ID, card, response)
 }
 
 func (s *session) openForm(ctx context.Context, trigger string, form channels.Form, card string, at spot) error {
@@ -134,10 +129,10 @@ func (s *session) openForm(ctx context.Context, trigger string, form channels.Fo
 // type it again.
 func (s *session) onSubmit(ctx context.Context, d delivery, in interaction) {
 	at, values := parseSpot(in.View.Metadata), in.View.State.Values
-	ack := s.inTime(d, complaint(s.handler.Word(origin(at.channel), channels.TooSlow)))
+	ack := s.inTime(d, values.complaint(s.handler.Word(origin(at.channel), channels.TooSlow)))
 	card, choice, ours := channels.ParseControlID(in.View.Control)
 	if !ours {
-		ack(complaint(s.handler.Word(origin(at.channel), channels.UnknownControl)))
+		ack(values.complaint(s.handler.Word(origin(at.channel), channels.UnknownControl)))
 		return
 	}
 	s.sawPerson(in.User.ID, at)
@@ -150,27 +145,29 @@ func (s *session) onSubmit(ctx context.Context, d delivery, in interaction) {
 		Choice:    choice,
 		Who:       s.promptly(lookup, in.User),
 		Submitted: true,
+		Entries:   values.entries(),
 		Text:      values[textInput][textInput].Value,
 		Files:     s.readContent(lookup, s.self.Load(), content{Files: values[filesInput][filesInput].Files}).files,
 	})
 	if err != nil {
 		s.opts.Log.Warn("a form from Slack was not stored", "card", card, "error", err)
-		ack(complaint(s.handler.Word(origin(at.channel), channels.TryAgain)))
+		ack(values.complaint(s.handler.Word(origin(at.channel), channels.TryAgain)))
+		return
+	}
+	if problems := values.problemsByName(response); len(problems) > 0 {
+		ack(api.NewErrorsViewSubmissionResponse(problems))
 		return
 	}
 	ack(nil)
-	s.notify(ctx, at, in.User.ID, response.Notice)
+	s.notify(ctx, at, in.User.ID, card, response)
 }
 
-func complaint(text string) *api.ViewSubmissionResponse {
-	return api.NewErrorsViewSubmissionResponse(map[string]string{textInput: text})
-}
-
-func (s *session) notify(ctx context.Context, at spot, user, notice string) {
-	if blank(notice) {
+// notify shows a person the answer to their click.
+func (s *session) notify(ctx context.Context, at spot, user, card string, response channels.Response) {
+	if blank(response.Notice) {
 		return
 	}
-	if err := s.whisper(ctx, at, user, channels.Note{Text: notice}); err != nil {
+	if err := s.whisper(ctx, at, user, channels.Note{Text: response.Notice, Card: card, Buttons: response.Buttons}); err != nil {
 		s.opts.Log.Warn("a notice was not shown", "error", s.failed("write to "+user+" in Slack channel "+at.channel, err))
 	}
 }

@@ -22,6 +22,7 @@ func Limits() channels.Limits {
 		Note:        2800,
 		Fields:      20,
 		MenuEntries: 25,
+		Inputs:      25,
 		Upload:      50 << 20,
 	}
 }

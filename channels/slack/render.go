@@ -62,6 +62,7 @@ func renderCard(card channels.Card) payload {
 	if !blank(card.Body) {
 		blocks = append(blocks, paragraph(spans(card.Body, nil)))
 	}
+	blocks = append(blocks, formatted(card.Details)...)
 	if facts := renderFields(card.Fields); len(facts) > 0 {
 		blocks = append(blocks, paragraph(facts))
 	}
@@ -71,7 +72,7 @@ func renderCard(card channels.Card) payload {
 		blocks = append(blocks, renderFooter(card.Footer))
 	}
 	return payload{
-		Text:     notification(cmp.Or(strings.TrimSpace(card.Title), card.Body)),
+		Text:     notification(cmp.Or(strings.TrimSpace(card.Title), channels.PlainText(card.Blocks()))),
 		Blocks:   blocks,
 		Metadata: mark(cardMark, card.Key),
 	}
@@ -142,16 +143,14 @@ func renderControls(card string, menu channels.Menu, buttons []channels.Button) 
 var buttonStyles = map[channels.Style]api.Style{channels.Primary: api.StylePrimary, channels.Danger: api.StyleDanger}
 
 func renderNote(note channels.Note) payload {
-	text := note.Text
-	if blank(text) {
-		text = blankMark
+	text := formatted(note.Blocks())
+	words := channels.PlainText(note.Blocks())
+	if blank(words) || len(text) == 0 {
+		text = []api.Block{paragraph(spans(blankMark, nil))}
 	}
 	return payload{
-		Text: notification(text),
-		Blocks: slices.Concat(
-			pings(note.Mentions),
-			[]api.Block{paragraph(spans(text, nil))},
-			renderControls(note.Card, channels.Menu{}, note.Buttons)),
+		Text:     notification(words),
+		Blocks:   slices.Concat(pings(note.Mentions), text, renderControls(note.Card, channels.Menu{}, note.Buttons)),
 		Metadata: mark(noteMark, note.Key),
 	}
 }

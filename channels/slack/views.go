@@ -1,7 +1,6 @@
 package slack
 
 import (
-	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -10,18 +9,7 @@ import (
 	"messrelay/channels"
 )
 
-// The inputs of a form. Each names both its block and its element.
 const (
-	textInput  = "text"
-	filesInput = "files"
-)
-
-const (
-	viewTitleWidth   = 24
-	placeholderWidth = 150
-	inputLabelWidth  = 2000
-	maxFormFiles     = 10
-
 	rowWidth = 200
 	// listingBytes keeps a listing within one message and one Socket Mode ack.
 	listingBytes = 7500
@@ -37,28 +25,6 @@ func (s spot) String() string { return strings.TrimSpace(s.channel + " " + s.thr
 func parseSpot(metadata string) spot {
 	channel, thread, _ := strings.Cut(metadata, " ")
 	return spot{channel, thread}
-}
-
-func renderForm(form channels.Form, card string, at spot) api.ModalViewRequest {
-	box := api.NewPlainTextInputBlockElement(nil, textInput)
-	box.Multiline, box.FocusOnLoad = true, true
-	if !blank(form.Placeholder) {
-		box.Placeholder = plain(form.Placeholder, placeholderWidth)
-	}
-	text := api.NewInputBlock(textInput, plain(form.Label, inputLabelWidth), nil, box)
-	blocks := []api.Block{text.WithOptional(!form.TextRequired)}
-	if form.FilesLabel != "" {
-		picker := api.NewFileInputBlockElement(filesInput).WithMaxFiles(maxFormFiles)
-		blocks = append(blocks, api.NewInputBlock(filesInput, plain(form.FilesLabel, inputLabelWidth), nil, picker).WithOptional(true))
-	}
-	return api.ModalViewRequest{
-		Type:            api.VTModal,
-		Title:           plain(form.Title, viewTitleWidth),
-		Submit:          plain(cmp.Or(form.Submit, form.Title), viewTitleWidth),
-		Blocks:          api.Blocks{BlockSet: blocks},
-		CallbackID:      channels.ControlID(card, form.Choice),
-		PrivateMetadata: at.String(),
-	}
 }
 
 // renderListing shares the room among the sections, so that a long one hides no other.

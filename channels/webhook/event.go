@@ -33,11 +33,22 @@ type event struct {
 	NeededBy      time.Time       `json:"needed_by,omitzero"`
 	NeedsGoAhead  bool            `json:"needs_go_ahead,omitempty"`
 	Fields        json.RawMessage `json:"fields,omitempty"`
+	Details       string          `json:"details,omitempty"`
+	Form          []input         `json:"form,omitempty"`
+	Approvals     int             `json:"approvals,omitempty"`
 	Attachments   []string        `json:"attachments,omitempty"`
 	Messages      []message       `json:"messages,omitempty"`
 
 	Title string `json:"title"`
 	Body  string `json:"body"`
+}
+
+type input struct {
+	Name     string         `json:"name"`
+	Label    string         `json:"label"`
+	Type     mess.InputType `json:"type"`
+	Options  []string       `json:"options,omitempty"`
+	Required bool           `json:"required"`
 }
 
 type message struct {
@@ -58,6 +69,13 @@ func newEvent(id, kind string, s channels.Subject, title, body string) event {
 		Context: []string{}, WantsPhoto: request.Wants("image"), RequiredCapabilities: names(request.Requires), URL: s.PageURL,
 		APIURL: s.APIURL, Status: t.Standing(), Executor: t.Executor.ID, ResponseHints: names(request.Hints), Options: request.Options,
 		NeededBy: t.Expires, NeedsGoAhead: t.NeedsGoAhead(), Title: title, Body: body,
+		Details: request.Details, Approvals: request.Approvals,
+	}
+	if note, ok := t.Note(); ok {
+		e.Details = note.Text
+	}
+	for _, in := range request.Form {
+		e.Form = append(e.Form, input{in.Name, in.Label, in.Type, in.Options, in.Required})
 	}
 	for _, entry := range request.Context {
 		if entry.File == "" {

@@ -68,7 +68,7 @@ func (n ntfy) say(ctx context.Context, _ channels.Post, note channels.Note) erro
 
 // asText is all of a card but its title.
 func asText(card channels.Card) string {
-	lines := []string{card.Body}
+	lines := []string{channels.PlainText(card.Blocks())}
 	for _, f := range card.Fields {
 		lines = append(lines, f.Name+": "+f.Value)
 	}

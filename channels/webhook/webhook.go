@@ -139,6 +139,7 @@ func asCard(note channels.Note, limits channels.Limits) channels.Card {
 	return channels.Card{
 		Title:    limits.Cut(s.Thread.Intent, limits.Title),
 		Body:     strings.TrimSpace(note.Text + "\n" + s.PageURL),
+		Details:  note.Details,
 		Footer:   string(s.Thread.Ref),
 		Mentions: note.Mentions, Subject: s,
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"messrelay/channels"
+	"messrelay/internal/markdown"
 	"messrelay/mess"
 	"messrelay/relay/internal/files"
 	"messrelay/store"
@@ -37,6 +38,16 @@ func (q *queue) notes(t mess.Thread, d store.Delivery, task store.Task) []channe
 	}
 
 	limits := q.platform.Limits()
+	var notes []channels.Note
+	if blocks := markdown.ParseFences(text); (task.Message != "" || task.Held > 0) && channels.HoldsCode(blocks...) {
+		shown, whole := limits.FitDetails(blocks, limits.Note, nil)
+		notes, text = []channels.Note{{Details: shown}}, ""
+		if !whole {
+			var file []channels.Upload
+			text, file = q.inFull(t.Ref, blocks, shown)
+			uploads = append(file, uploads...)
+		}
+	}
 	pieces := limits.Split(text)
 	limit := files.Size(limits.Upload)
 	if limits.Upload == 0 {
@@ -46,7 +57,6 @@ func (q *queue) notes(t mess.Thread, d store.Delivery, task store.Task) []channe
 		pieces = []string{pieces[0], q.notice(templates.RestInFile, t, templates.Detail{Limit: limit})}
 		uploads = append([]channels.Upload{textFile(string(t.Ref)+".txt", text)}, uploads...)
 	}
-	var notes []channels.Note
 	for _, piece := range pieces {
 		notes = append(notes, channels.Note{Text: piece})
 	}
@@ -160,10 +170,14 @@ func (q *queue) sayOnce(j *job, t mess.Thread, d store.Delivery, note channels.N
 func (q *queue) rest(t mess.Thread, withCardFiles bool) (string, []channels.Upload) {
 	asked := mess.Open(t.Ref, t.Messages[0])
 	asked.Attachments = t.Attachments
-	_, overflow := q.to.Card(store.Record{Thread: asked}, "")
+	card, overflow := q.to.Card(store.Record{Thread: asked}, "")
 	onCard, uploads := q.requestFiles(t)
 	if withCardFiles {
 		uploads = append(onCard, uploads...)
+	}
+	if card.Uncut != nil {
+		text, file := q.inFull(t.Ref, card.Uncut, card.Details)
+		overflow, uploads = strings.TrimSpace(overflow+"\n\n"+text), append(file, uploads...)
 	}
 	return overflow, uploads
 }
@@ -197,11 +211,4 @@ func (q *queue) uploads(t mess.Thread, content []mess.Entry) []channels.Upload {
 		}
 	}
 	return uploads
-}
-
-func textFile(name, text string) channels.Upload {
-	return channels.Upload{
-		Name: name, MIME: "text/plain", Size: int64(len(text)),
-		Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil },
-	}
 }

@@ -32,7 +32,7 @@ func (q *queue) post(j *job) time.Duration {
 
 	card, overflow := q.to.Card(r, d.Key)
 	onCard, beneath := q.requestFiles(r.Thread)
-	stands := standing{shown: digest(card), whole: r.Revision == 1 && overflow == "" && len(beneath) == 0}
+	stands := standing{shown: digest(card), whole: r.Revision == 1 && overflow == "" && card.Uncut == nil && len(beneath) == 0}
 	card.Files = onCard
 	card.Mentions = q.mentions(r.Thread)
 	card.Subject.Connected = q.markSending(r, d)
@@ -173,6 +173,9 @@ func (q *queue) adopt(r store.Record, was store.Delivery, card standing) error {
 func digest(card channels.Card) string {
 	hash := sha256.New()
 	_, _ = fmt.Fprintf(hash, "%q", []string{card.Title, card.Body, card.Footer, string(card.Tone)})
+	if len(card.Details) > 0 {
+		_, _ = fmt.Fprintf(hash, "%q", channels.PlainText(card.Details))
+	}
 	for _, f := range card.Fields {
 		_, _ = fmt.Fprintf(hash, "%q%q%d", f.Name, f.Value, f.Time.Unix())
 	}

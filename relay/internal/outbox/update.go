@@ -90,7 +90,7 @@ func (q *queue) refresh(r store.Record, d store.Delivery) (shown string, failure
 	failure = edit(card)
 	if isRejected(failure) {
 		// Whatever the platform dislikes, the buttons must match the thread.
-		card.Body, card.Fields = "", nil
+		card.Body, card.Details, card.Fields = "", nil, nil
 		failure = edit(card)
 	}
 	if isRejected(failure) {
