@@ -22,9 +22,7 @@ import (
 )
 
 const (
-	connectTimeout = 10 * time.Second
-	callTimeout    = 30 * time.Second
-	maxAnswer      = 64 << 10
+	maxAnswer = 64 << 10
 	// A receiver's Retry-After is believed within these.
 	leastWait, longestWait = time.Second, time.Hour
 )
@@ -42,19 +40,7 @@ type client struct {
 }
 
 func newClient(o Options, target *url.URL) *client {
-	dialer := &net.Dialer{Timeout: connectTimeout}
-	// On a kept connection that has gone stale, nobody could tell whether a post arrived.
-	transport := &http.Transport{DialContext: dialer.DialContext, TLSHandshakeTimeout: connectTimeout, DisableKeepAlives: true}
-	if o.Foreign {
-		// It gets no proxy, which would dial in our place.
-		dialer.Control = guard(o.Allowed)
-	} else {
-		transport.Proxy = http.ProxyFromEnvironment
-	}
-	return &client{Options: o, target: target, http: &http.Client{
-		Transport: transport, Timeout: callTimeout,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	return &client{Options: o, target: target, http: adapter.OneWayClient(o.Foreign, o.Allowed)}
 }
 
 type call struct {
@@ -117,8 +103,9 @@ func unanswered(err error, connected bool) *channels.Error {
 	switch {
 	case connected:
 		return adapter.Fail(channels.Uncertain, "the webhook gave no answer")
-	case errors.Is(err, errPrivate):
-		return adapter.Fail(channels.Broken, "%v", errPrivate)
+	case errors.Is(err, adapter.ErrPrivate):
+		return adapter.Fail(channels.Broken, "the webhook leads to a private or loopback address, and its URL is not from the config; "+
+			"move it there, or add the address to the tenant's allow_private_webhooks")
 	case badName:
 		return adapter.Fail(channels.Temporary, "the webhook's host name cannot be found; check its URL and the network")
 	case badCertificate:

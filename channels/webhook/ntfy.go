@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"messrelay/channels"
+	"messrelay/channels/internal/adapter"
 	"messrelay/internal/plaintext"
 	"messrelay/mess"
 )
@@ -35,10 +36,7 @@ func newNtfy(c *client) (ntfy, error) {
 // They count bytes as JSON spells them, since the whole body is bounded too.
 func (ntfy) limits() channels.Limits {
 	return channels.Limits{
-		Width: func(text string) int {
-			quoted, _ := json.Marshal(text) // A string always encodes.
-			return len(quoted) - len(`""`)
-		},
+		Width: adapter.JSONWidth,
 		Title: 250, Body: 2000, FieldName: 100, FieldValue: 1000, Footer: 300, Card: 3600, Note: 3000, Fields: 20,
 	}
 }

@@ -2,8 +2,7 @@
 // automation, or to a Discord webhook, a Slack webhook or an ntfy topic.
 // Nothing comes back this way: people answer in the web inbox, robots over REST.
 //
-// robot.go, discord.go, chat.go and ntfy.go each hold a format, client.go makes the call,
-// and guard.go says where a URL that the operator did not write may lead.
+// robot.go, discord.go, chat.go and ntfy.go each hold a format, and client.go makes the call.
 package webhook
 
 import (

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	patience       = 2 * time.Minute
+	waitLimit      = 2 * time.Minute
 	withContent    = 37377
 	withoutContent = 4609
 
@@ -38,7 +38,7 @@ type fixture struct {
 }
 
 func start(t *testing.T, opts discordsim.Options) *fixture {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	t.Cleanup(cancel)
 	s := discordsim.New(t, opts)
 	return &fixture{Server: s, t: t, ctx: ctx, ana: s.AddPerson("Ana")}
@@ -175,7 +175,7 @@ func (f *fixture) dial() *socket {
 	f.must(err)
 	resp.Body.Close()
 	f.t.Cleanup(func() { ws.Close() })
-	f.must(ws.SetReadDeadline(time.Now().Add(patience)))
+	f.must(ws.SetReadDeadline(time.Now().Add(waitLimit)))
 	s := &socket{fixture: f, ws: ws}
 	equal(f.t, s.next().Op, 10)
 	return s

@@ -88,7 +88,7 @@ func TestAnInteractionIsAnsweredOnceAndInTime(t *testing.T) {
 }
 
 func TestFormsCarryTextAndFiles(t *testing.T) {
-	f := start(t, discordsim.Options{AckWithin: patience})
+	f := start(t, discordsim.Options{AckWithin: waitLimit})
 	s := f.connect(withContent)
 	p := s.click(f.card(`"components":[{"type":1,"components":[{"type":3,"custom_id":"menu","options":[{"label":"Answer","value":"v"}]}]}]`), "Answer")
 	equal(t, string(p.Data), `{"component_type":3,"custom_id":"menu","id":2,"values":["v"]}`)
@@ -119,7 +119,7 @@ func TestFormsCarryTextAndFiles(t *testing.T) {
 }
 
 func TestCommandsMustBeRegistered(t *testing.T) {
-	f := start(t, discordsim.Options{AckWithin: patience})
+	f := start(t, discordsim.Options{AckWithin: waitLimit})
 	s := f.connect(withContent)
 	run := func() (sim.Ack, error) { return sim.Ack{}, f.Command(f.ctx, f.ana, f.Channel(), "/mess") }
 	_, err := run()

@@ -21,7 +21,7 @@ func TestDiscordJSPostsACardAndReceivesAClick(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(dir, "node_modules", "discord.js")); err != nil {
 		t.Skip("needs `npm ci` in internal/testing/sim/discordsim/testdata/node")
 	}
-	f := start(t, discordsim.Options{AckWithin: patience})
+	f := start(t, discordsim.Options{AckWithin: waitLimit})
 	var exited context.CancelFunc
 	f.ctx, exited = context.WithCancel(f.ctx)
 	node := exec.CommandContext(f.ctx, "node", "bot.js")

@@ -115,7 +115,7 @@ func TestBoltPostsACardAndReceivesAClick(t *testing.T) {
 	if _, err := os.Stat(folder + "/node_modules"); err != nil {
 		t.Skip("needs `npm ci` in " + folder)
 	}
-	w := newWorld(t, slacksim.Options{AckTimeout: patience})
+	w := newWorld(t, slacksim.Options{AckTimeout: waitLimit})
 	running, stop := context.WithCancel(w.ctx)
 	var output bytes.Buffer
 	bot := exec.CommandContext(running, "node", "bot.js")

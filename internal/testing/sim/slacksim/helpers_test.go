@@ -19,7 +19,7 @@ import (
 	"messrelay/internal/testing/sim/slacksim"
 )
 
-const patience = 2 * time.Minute
+const waitLimit = 2 * time.Minute
 
 // world is a workspace on a stopped clock, with one person in it.
 type world struct {
@@ -32,7 +32,7 @@ type world struct {
 
 func newWorld(t *testing.T, opts slacksim.Options) *world {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	t.Cleanup(cancel)
 	clock := clockwork.NewFakeClockAt(time.Now())
 	opts.Clock, opts.FormWait = clock, max(opts.FormWait, time.Millisecond)
@@ -178,7 +178,7 @@ func (w *world) connect() *socket {
 	must(w.t, err)
 	res.Body.Close()
 	w.t.Cleanup(func() { conn.Close() })
-	must(w.t, conn.SetReadDeadline(time.Now().Add(patience)))
+	must(w.t, conn.SetReadDeadline(time.Now().Add(waitLimit)))
 	k := &socket{Conn: conn, t: w.t}
 	k.first = k.read()
 	return k

@@ -51,7 +51,7 @@ func TestAFormFromClickToClose(t *testing.T) {
 }
 
 func TestAFormMayFollowTheAck(t *testing.T) {
-	w := newWorld(t, slacksim.Options{FormWait: patience})
+	w := newWorld(t, slacksim.Options{FormWait: waitLimit})
 	card := w.card()
 	k := w.connect()
 	wait := w.click(card, "Claim")

@@ -1,21 +1,43 @@
-package webhook
+package adapter
 
 import (
 	"errors"
+	"net"
+	"net/http"
 	"net/netip"
 	"slices"
 	"syscall"
+	"time"
 )
 
-var errPrivate = errors.New("the webhook leads to a private or loopback address, and its URL is not from the config; " +
-	"move it there, or add the address to the tenant's allow_private_webhooks")
+// ErrPrivate is what a call fails with if the guard refuses its address.
+var ErrPrivate = errors.New("a private or loopback address")
+
+// OneWayClient makes the calls to one receiver, and follows no redirect. A foreign URL, which
+// the operator did not write, may lead only to a public address or one that is allowed.
+func OneWayClient(foreign bool, allowed []netip.Prefix) *http.Client {
+	const connectTimeout, callTimeout = 10 * time.Second, 30 * time.Second
+	dialer := &net.Dialer{Timeout: connectTimeout}
+	// On a kept connection that has gone stale, nobody could tell whether a post arrived.
+	transport := &http.Transport{DialContext: dialer.DialContext, TLSHandshakeTimeout: connectTimeout, DisableKeepAlives: true}
+	if foreign {
+		// It gets no proxy, which would dial in our place.
+		dialer.Control = guard(allowed)
+	} else {
+		transport.Proxy = http.ProxyFromEnvironment
+	}
+	return &http.Client{
+		Transport: transport, Timeout: callTimeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
 
 // guard judges each address as it is dialled, so that no answer from DNS can
 // come between the check and the connection.
 func guard(allowed []netip.Prefix) func(network, address string, _ syscall.RawConn) error {
 	return func(_, address string, _ syscall.RawConn) error {
 		if to, err := netip.ParseAddrPort(address); err != nil || !mayDial(to.Addr(), allowed) {
-			return errPrivate
+			return ErrPrivate
 		}
 		return nil
 	}
