@@ -25,7 +25,7 @@ func ApprovalItem(vote Vote) Item { return Item{ApprovalKind, Text(string(vote))
 
 // Account is a proven identity. Within a realm, different IDs are different people.
 type Account struct {
-	// Realm is PeopleRealm, or a space of chat accounts such as Discord or one Slack workspace.
+	// Realm is PeopleRealm, or a space of accounts such as those of one chat connection.
 	Realm string `json:"realm"`
 	ID    string `json:"id"`
 }
@@ -76,6 +76,13 @@ type Tally struct {
 	// did at Since. Someone who read an earlier round must read again before they approve.
 	Round int
 	Since time.Time
+	// Lapsed is set if an addition has voided an approval.
+	Lapsed bool
+}
+
+// Uncounted returns the approvals that may be a second one by the same person.
+func (t Tally) Uncounted() []Approval {
+	return slices.DeleteFunc(slices.Clone(t.Standing), func(a Approval) bool { return slices.ContainsFunc(t.Counted, a.SamePerson) })
 }
 
 // Reached reports whether enough people have approved.
@@ -93,6 +100,7 @@ func (t Thread) Tally() Tally {
 		case m.Vote != "":
 			tally.Standing = m.vote(tally.Standing)
 		case t.addsToRequest(m):
+			tally.Lapsed = tally.Lapsed || len(tally.Standing) > 0
 			tally.Standing, tally.Round, tally.Since = nil, tally.Round+1, m.Received
 		}
 		if m.Status().Final() {

@@ -20,7 +20,7 @@ func (m Message) Erased() bool {
 	if body, ok := m.Find(NoteKind); ok && body.Get("text").Scalar() == ErasedMarker {
 		return true
 	}
-	content := m.Content()
+	content := m.asWritten().Content()
 	return len(content) == 1 && content[0].Kind == TextEntry && content[0].Text == ErasedMarker
 }
 
@@ -56,7 +56,7 @@ func EraseThread(t Thread, by Actor, at time.Time) Thread {
 func (t Thread) eraseWhere(chosen func(Message) bool, event Event) Thread {
 	changed := false
 	for i, m := range t.Messages {
-		if !chosen(m) || i > 0 && len(m.Content()) == 0 && m.Extra.IsZero() {
+		if !chosen(m) || i > 0 && len(m.asWritten().Content()) == 0 && m.Extra.IsZero() {
 			continue
 		}
 		if items := erasedItems(m); !m.Erased() || !m.Extra.IsZero() || normalItems(items) != normalItems(m.Items) {

@@ -1,6 +1,7 @@
 package mess
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,8 +29,10 @@ func (f Form) Read(given []Field, now time.Time) Filled {
 	filled := Filled{Values: Map()}
 	byInput := map[int][]Value{}
 	for _, field := range given {
-		if field.Value.Shape() == ListShape || strings.TrimSpace(field.Value.String()) != "" {
-			i := f.find(field.Key)
+		if i := f.find(field.Key); i < 0 {
+			name := fmt.Sprintf("%.80s", field.Key)
+			filled.Problems = append(filled.Problems, Problem{Input{Name: name, Label: name}, "there is no such field; the fields are " + f.names()})
+		} else if field.Value.Shape() == ListShape || strings.TrimSpace(field.Value.String()) != "" {
 			byInput[i] = append(byInput[i], field.Value)
 		}
 	}
@@ -93,6 +96,13 @@ func (f Form) ReadReply(text string, now time.Time) Filled {
 	filled := f.Read(given, now)
 	filled.Rest = strings.TrimSpace(strings.Join(rest, "\n"))
 	return filled
+}
+
+// NamedIn reports whether a typed reply gives any field by its name or label.
+func (f Form) NamedIn(text string) bool {
+	return slices.ContainsFunc(lineEnds.Split(text, maxReplyLines), func(line string) bool {
+		return slices.ContainsFunc(f.fieldsOn(line), func(given Field) bool { return !given.Value.IsBlank() })
+	})
 }
 
 // fieldsOn returns the fields on a line that starts with one.

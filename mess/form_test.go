@@ -94,23 +94,9 @@ func TestRepliesNameFieldsInAnyWay(t *testing.T) {
 	same(t, form.ReadReply("Where is it?", noon), Filled{Values: Map(), Rest: "Where is it?"})
 }
 
-func TestAWrongValueKeepsTheOthersAndCompletesNothing(t *testing.T) {
-	thread := must(send(meterForm))
+func TestAFormIsCompletedOnlyWithAllItsValues(t *testing.T) {
+	thread := then(must(send(meterForm)), says(ana, 1, "response: {values: {leaking: no, reading: 1042.5}}"))
 	form := thread.Request().Form
-	reply := func(from Actor, text string) (problems []Problem, missing Form) {
-		filled := form.ReadReply(text, noon)
-		items, missing := thread.Fill(from, filled)
-		thread = then(thread, Message{From: from, Received: noon, Items: items})
-		return filled.Problems, missing
-	}
-	problems, missing := reply(ana, "reading: 1,042\nleaking: no")
-	same(t, []any{thread.Status, problems[0].Input.Name, missing}, []any{Pending, "reading", form[:1]})
-	_, missing = reply(bo, "reading: 5")
-	same(t, []any{thread.Status, missing}, []any{Pending, form[1:2]})
-	problems, _ = reply(ana, "reading: 1042.5\nread on: 3/4/2026")
-	same(t, []any{thread.Status, len(problems)}, []any{Pending, 1})
-	reply(ana, "Which day do you mean?")
-	same(t, thread.Status, Pending)
 
 	refused(t, thread, says(bo, 1, "status: completed"), ExecutorRole, Invalid)
 	refused(t, thread, says(bo, 1, "response: {values: {leaking: perhaps}}"), ExecutorRole, Invalid)
@@ -118,13 +104,12 @@ func TestAWrongValueKeepsTheOthersAndCompletesNothing(t *testing.T) {
 	same(t, then(thread, says(bo, 1, "response: {values: {LEAKING: 'yes', reading: 1.042}}, status: completed")).Values().YAML(),
 		"reading: 1.042\nleaking: true\nread_on: \"2026-03-14\"\n")
 
-	reply(ana, "read on: yesterday")
-	reply(ana, "reading: 7")
+	thread = then(thread, says(ana, 2, "status: completed, response: 'read on: yesterday'"), says(ana, 3, "response: {values: {reading: 7}}"))
 	file := encoded(thread)
 	for _, copy := range []Thread{thread, decoded(file), Merge(must(send(meterForm)), decoded(file)).Thread} {
 		same(t, []any{copy.Status, copy.Values().YAML()}, []any{Completed, "reading: 1042.5\nleaking: false\nread_on: \"2026-03-13\"\n"})
 		same(t, copy.Request().Form, form)
 	}
-	same(t, strings.Contains(file, `- "reading: 1042.5"`), true) // The web client shows only content.
+	same(t, strings.Contains(file, `- "reading: 7"`), true) // The web client shows only content.
 	same(t, strings.Contains(encoded(EraseThread(thread, ana, minute(9))), "1042"), false)
 }

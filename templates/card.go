@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"messrelay/channels"
+	"messrelay/internal/markdown"
 	"messrelay/mess"
 )
 
@@ -40,6 +41,7 @@ func (s *Set) Card(t mess.Thread, o CardOptions) channels.Card {
 		Footer: s.text("card.footer", d),
 		Tone:   tone(t),
 	}
+	card = s.withDetails(card, markdown.Parse(t.Request().Details))
 	if o.Link != "" {
 		card.Fields = append(card.Fields, channels.Field{Name: oneLine(s.text("card.link", d)), Value: o.Link})
 	}
@@ -114,7 +116,11 @@ func (s *Set) button(d *data, c channels.Choice) channels.Button {
 		}
 		d.Option = d.Options[i]
 	}
-	if name := "button." + string(c.Action); defaults().pieces[name] != nil {
+	name := "button." + string(c.Action)
+	if c.Action == channels.ActFill && c.Arg != "" {
+		name = "button.continue"
+	}
+	if defaults().pieces[name] != nil {
 		button.Label = oneLine(s.text(name, d))
 	}
 	return button
@@ -123,20 +129,20 @@ func (s *Set) button(d *data, c channels.Choice) channels.Button {
 // style makes the likely next step stand out.
 func style(action channels.Action, held bool) channels.Style {
 	switch action {
-	case channels.ActAllow, channels.ActClaim, channels.ActApprove:
+	case channels.ActAllow, channels.ActClaim, channels.ActApprove, channels.ActFill:
 		return channels.Primary
 	case channels.ActDone, channels.ActGoAhead:
 		if held {
 			return channels.Primary
 		}
-	case channels.ActDeny, channels.ActDecline, channels.ActFail, channels.ActRefuse:
+	case channels.ActDeny, channels.ActDecline, channels.ActFail, channels.ActRefuse, channels.ActReject:
 		return channels.Danger
 	}
 	return ""
 }
 
-// Form is what ActAnswer, ActDone, ActAsk, ActDecline or ActFail opens. Any
-// other action gets the wording of ActAnswer.
+// Form is the dialog that a choice opens, with all its steps. An action that has
+// no wording of its own gets that of ActAnswer.
 func (s *Set) Form(t mess.Thread, c channels.Choice) channels.Form {
 	d := s.data(t)
 	text := func(name string) string { return oneLine(s.text("form."+name, d)) }
@@ -145,8 +151,10 @@ func (s *Set) Form(t mess.Thread, c channels.Choice) channels.Form {
 	switch c.Action {
 	case channels.ActAnswer, channels.ActDone:
 		name, form.FilesLabel = string(c.Action), text("files")
-	case channels.ActAsk, channels.ActDecline, channels.ActFail:
+	case channels.ActAsk, channels.ActDecline, channels.ActFail, channels.ActReject:
 		name = string(c.Action)
+	case channels.ActFill:
+		name, form.Inputs = string(c.Action), s.inputs(t)
 	}
 	form.Title, form.Label, form.Placeholder = text(name+".title"), text(name+".label"), text(name+".placeholder")
 	return form

@@ -199,10 +199,15 @@ func TestConcurrentCardsKeepTheirOwnFields(t *testing.T) {
 	set := load(t)
 	var all sync.WaitGroup
 	for _, s := range Samples() {
-		want := set.Card(s.Thread, CardOptions{})
+		card := func() channels.Card {
+			c := set.Card(s.Thread, CardOptions{})
+			c.More = nil // Functions cannot be compared.
+			return c
+		}
+		want := card()
 		all.Go(func() {
 			for range 20 {
-				equal(t, set.Card(s.Thread, CardOptions{}), want)
+				equal(t, card(), want)
 			}
 		})
 	}

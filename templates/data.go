@@ -26,6 +26,8 @@ type data struct {
 	Options  []option
 	// OptionsAreNumbers is set if numbering them would confuse.
 	OptionsAreNumbers bool
+	People            string
+	Form              []fact
 
 	Status       string
 	Final        bool
@@ -34,6 +36,7 @@ type data struct {
 	NeedsGoAhead bool
 	Confirmed    bool
 	ETA          time.Time
+	Approvals    approvals
 	// Cause is the message that gave the thread its status.
 	Cause  message
 	Answer answer
@@ -46,6 +49,7 @@ type data struct {
 	FormsOnly      bool
 	ButtonsMayFail bool
 	Option         option
+	Input          input
 	Message        message
 	Headline       string
 	Detail         Detail
@@ -91,6 +95,7 @@ func (s *Set) data(t mess.Thread) *data {
 		Wants:    facts(request.Hints),
 		Note:     s.note(t),
 		Prompt:   string(t.Prompt()),
+		People:   strings.Join(request.People, ", "),
 
 		OptionsAreNumbers: request.OptionsAreNumbers(),
 
@@ -101,6 +106,7 @@ func (s *Set) data(t mess.Thread) *data {
 		NeedsGoAhead: request.ConfirmBefore && !t.Confirmed,
 		Confirmed:    t.Confirmed,
 		ETA:          s.local(t.ETA(s.zone)),
+		Approvals:    approvalsOf(t.Tally()),
 	}
 	if len(t.Messages) > 0 && t.Messages[0].From.ID == t.Requestor {
 		d.Agent = t.Messages[0].From.String()
@@ -111,8 +117,11 @@ func (s *Set) data(t mess.Thread) *data {
 	for i, text := range request.Options {
 		d.Options = append(d.Options, option{i + 1, text})
 	}
+	for _, in := range s.inputs(t) {
+		d.Form = append(d.Form, fact{in.Label, in.Hint})
+	}
 	if m, ok := statusCause(t); ok {
-		d.Cause = s.message(m)
+		d.Cause = s.message(t, m)
 	}
 	if d.Succeeded {
 		d.Answer = s.answer(t, d.Cause.From)
@@ -135,9 +144,9 @@ func statusCause(t mess.Thread) (mess.Message, bool) {
 // answer names the author of whatever did not come from the person who finished.
 func (s *Set) answer(t mess.Thread, finisher string) answer {
 	var a answer
-	var texts []string
+	texts := []string{s.valueLines(t.Request().Form, t.Values())}
 	for _, each := range t.Answers() {
-		m := s.message(each)
+		m := s.words(each, t.Request().Form)
 		a.Files += m.Files
 		if m.From == finisher {
 			a.Verdict = cmp.Or(m.Verdict, a.Verdict)
@@ -150,11 +159,25 @@ func (s *Set) answer(t mess.Thread, finisher string) answer {
 	return a
 }
 
-func (s *Set) message(m mess.Message) message {
+func (s *Set) message(t mess.Thread, m mess.Message) message {
+	form := t.Request().Form
+	shown := s.words(m, form)
+	response, _ := m.Find(mess.ResponseKind)
+	if values := s.valueLines(form, response.Get(mess.ValuesEntry)); values != "" && !m.Ignored {
+		shown.Text = lines(values, shown.Text)
+	}
+	return shown
+}
+
+// words is a message without its values for the form.
+func (s *Set) words(m mess.Message, form mess.Form) message {
 	content := m.Content()
 	shown := message{From: m.From.String(), At: s.local(m.Received), Files: countFiles(content)}
 	var words []mess.Entry
 	for _, e := range content {
+		if e.Kind == mess.ValuesEntry && len(form) > 0 {
+			continue
+		}
 		if at, ok := m.Estimate(mess.Field{Key: e.Kind, Value: e.Value}, s.zone); ok {
 			shown.ETA = s.local(at)
 			continue

@@ -28,6 +28,25 @@ const (
 	UnknownCommand Notice = "unknown_command" // Detail.Text is the command.
 )
 
+// What became of a form's values. Detail.Fields has a line for each field at fault.
+const (
+	NextStep      Notice = "next_step"
+	WrongValues   Notice = "wrong_values"
+	MissingValues Notice = "missing_values"
+)
+
+// What became of a vote on a request that asks for approvals.
+const (
+	Voted             Notice = "voted"
+	NotCounted        Notice = "not_counted" // They may be someone who has approved already.
+	AlreadyVoted      Notice = "already_voted"
+	ReadAgain         Notice = "read_again" // The agent has added to it since they read it.
+	Rejected          Notice = "rejected"
+	Withdrew          Notice = "withdrew"
+	NothingToWithdraw Notice = "nothing_to_withdraw"
+	HowToVote         Notice = "how_to_vote"
+)
+
 // What the relay says when time passes.
 const (
 	Reminder   Notice = "reminder"
@@ -44,6 +63,7 @@ const (
 	Unconfirmed  Notice = "unconfirmed"
 	NotAllowed   Notice = "not_allowed" // The thread may be zero.
 	StaleCard    Notice = "stale_card"  // The thread may be zero.
+	ForOthers    Notice = "for_others"  // The request's to does not name them.
 	NeedsText    Notice = "needs_text"  // Detail.Text is the command.
 	NeedsFile    Notice = "needs_file"  // Done, while a photo that was asked for is missing.
 	BadDuration  Notice = "bad_duration"
@@ -109,8 +129,9 @@ const (
 
 // Detail is what a Notice needs beside its thread.
 type Detail struct {
-	Text  string
-	Limit string
+	Text   string
+	Limit  string
+	Fields string
 	// PassedOn is set on a refusal if the person's words reached the agent anyway.
 	PassedOn bool
 }

@@ -69,30 +69,60 @@ func Samples() []Sample {
 	add("answered", asked.agent(item(mess.AnswerKind, text("value", "The side one."))))
 	add("released", claimed.ana(status(mess.Pending, "")))
 	add("followup", completed.agent(item(mess.AnswerKind, text("value", "The photo is blurred. One more?"))))
+
+	deploy := written(`
+intent: Deploy the new retry limit?
+to: [ana, ben]
+approvals: 2
+details: "It passed **staging** an hour ago.\n\n` + "```diff\\n-retries: 3\\n+retries: 5\\n```" + `"`)
+	approved := deploy.ana(mess.ApprovalItem(mess.Approved))
+	add("approvals", approved)
+	add("approved", approved.then(sampleBen, mess.ExecutorRole, mess.ApprovalItem(mess.Approved)))
+	meter := written(`
+intent: Read the water meter
+fields:
+  - {name: reading, type: number, label: Reading (m³), min: 0}
+  - {name: leaking, type: boolean, label: Any leak}
+  - {name: notes, type: text, label: Notes, required: false}`)
+	add("form", meter)
+	add("filled", meter.ana(status(mess.Completed, ""),
+		item(mess.ResponseKind, mess.Field{Key: mess.ValuesEntry, Value: mess.Map(text("reading", "1042.5"), text("leaking", "no"))})))
 	return samples
 }
 
 // story is a thread that is made up a turn at a time, under the real rules.
 type story mess.Thread
 
-var sampleAgent = mess.Actor{ID: "house-agent"}
+var sampleAgent, sampleAna, sampleBen = mess.Actor{ID: "house-agent"}, mess.Actor{ID: "ana", Name: "Ana"}, mess.Actor{ID: "ben", Name: "Ben"}
+
+func written(yaml string) story {
+	documents, err := mess.ParseDocuments([]byte(yaml))
+	if err != nil {
+		panic(err)
+	}
+	return request(documents[0].Value.Fields()...)
+}
 
 func request(fields ...mess.Field) story {
-	return story(mess.Open("2026-03-14-007", mess.Message{
+	return lawful(mess.Open("2026-03-14-007", mess.Message{
 		From:     sampleAgent,
 		Received: time.Date(2026, time.March, 14, 16, 0, 0, 0, time.UTC),
 		Items:    []mess.Item{{Kind: mess.RequestKind, Body: mess.Map(fields...)}},
-	}))
+	}).WithTerms(mess.Directory{People: []mess.Actor{sampleAna, sampleBen}}))
 }
 
 func (s story) ana(items ...mess.Item) story {
-	return s.then(mess.Actor{ID: "ana", Name: "Ana"}, mess.ExecutorRole, items...)
+	return s.then(sampleAna, mess.ExecutorRole, items...)
 }
 
 func (s story) agent(items ...mess.Item) story { return s.then(sampleAgent, mess.AgentRole, items...) }
 
 func (s story) then(from mess.Actor, role mess.Role, items ...mess.Item) story {
-	t, err := mess.Apply(mess.Thread(s), mess.Message{From: from, Received: s.Updated.Add(2 * time.Minute), Items: items}, role)
+	accounts := []mess.Account{{Realm: mess.PeopleRealm, ID: from.ID}}
+	return lawful(mess.Apply(mess.Thread(s), mess.Message{From: from, Received: s.Updated.Add(2 * time.Minute), Items: items, Accounts: accounts}, role))
+}
+
+func lawful(t mess.Thread, err error) story {
 	if err != nil {
 		panic(fmt.Sprintf("a sample breaks the rules: %v", err))
 	}

@@ -24,11 +24,12 @@ func (s *Set) trials() []*data {
 	for _, sample := range Samples() {
 		t := sample.Thread
 		plain := s.data(t)
-		plain.Message = s.message(t.Messages[len(t.Messages)-1])
+		plain.Message = s.message(t, t.Messages[len(t.Messages)-1])
 		plain.Option = option{1, "Yes, please"}
+		plain.Input = input{Label: "Reading", Type: "number", Min: "0", Required: true}
 		plain.Note = note{"The backup has finished", "ops", string(t.Ref)}
 		plain.Headline = "Ana replied"
-		plain.Detail = Detail{Text: "door.jpg", Limit: "50 MiB"}
+		plain.Detail = Detail{Text: "door.jpg", Limit: "50 MiB", Fields: "Reading"}
 
 		flagged := *plain
 		flagged.ButtonsMayFail, flagged.Detail.PassedOn, flagged.Total = true, true, 1

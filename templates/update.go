@@ -17,7 +17,7 @@ func (s *Set) Update(t mess.Thread, m mess.Message) string { return s.text("upda
 // headline returns the data of a message, with its Headline.
 func (s *Set) headline(t mess.Thread, m mess.Message) *data {
 	d := s.data(t)
-	d.Message = s.message(m)
+	d.Message = s.message(t, m)
 	d.Headline = oneLine(s.text("headline."+deed(m, !d.Message.ETA.IsZero()), d))
 	return d
 }
@@ -30,6 +30,10 @@ func deed(m mess.Message, hasETA bool) string {
 		return "requested"
 	case m.Has(mess.NoteKind) && m.ID == "":
 		return "noted"
+	case m.Ignored:
+		return "ignored"
+	case m.Vote != "":
+		return string(m.Vote)
 	case given && confirm:
 		return "goahead_given"
 	case given:

@@ -102,9 +102,7 @@ var (
 )
 
 func guardAction(a requests.Action, g *Guard) {
-	if g.Name = action.Name(a.Action); action.IsVerdict(a.Action) {
-		g.Needs |= auth.Approve
-	}
+	g.Name = action.Name(a.Action)
 }
 
 func guardStream(_ func(requests.Change), g *Guard) { g.Waits = call.MaxWait }

@@ -1,6 +1,7 @@
 package requests
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"strconv"
@@ -22,13 +23,32 @@ type Action struct {
 	Action channels.Action `json:"action"`
 	// Option is the number of the option, from 0, with ActOption. With a verdict it is
 	// that of a held message, from 1.
-	Option int    `json:"option,omitempty"`
-	Text   string `json:"text,omitempty"`
+	Option int `json:"option,omitempty"`
+	// Round, with ActApprove, is the mess.Tally's in which the person read the request.
+	Round int    `json:"round,omitempty"`
+	Text  string `json:"text,omitempty"`
+	// Values, with ActFill or ActDone, are a map of the form's names or labels to what was
+	// entered. Text is read as people write it, and a number or a boolean is exact.
+	Values mess.Value `json:"values,omitzero"`
 	// Files come from Upload.
 	Files    []mess.Attachment `json:"files,omitempty"`
 	Location *Location         `json:"location,omitempty"`
 	// Key is as in Sending.
 	Key string `json:"-" op:"key"`
+}
+
+// ActionOf is what a card's button does.
+func ActionOf(ref string, c channels.Choice) Action {
+	option, _ := strconv.Atoi(c.Arg) // Most buttons have no number.
+	return Action{Ref: ref, Action: c.Action, Option: option, Round: action.Round(c)}
+}
+
+// judges reports whether a is an admin's verdict on what the tenant holds, and not one of
+// the approvals that a request asks for. A second verdict must not turn into one of those,
+// so where the request was held, they name their Round.
+func (a Action) judges(r store.Record) bool {
+	votes := a.Action == channels.ActApprove && a.Option == 0 && r.Thread.Request().Approvals > 0 && (a.Round > 0 || !r.Approval.Required)
+	return r.AwaitingApproval() || action.IsVerdict(a.Action) && !votes || a.Action == channels.ActWithdraw && a.Option > 0
 }
 
 // Location is where a person is. Accuracy is in metres, or zero.
@@ -49,10 +69,14 @@ type Outcome struct {
 // words, for the person.
 func (s Service) Act(ctx context.Context, a Action) (Outcome, error) {
 	r, err := s.Find(ctx, a.Ref)
+	if err != nil && action.IsVerdict(a.Action) {
+		// To anyone but an admin, a held request does not exist.
+		err = cmp.Or(s.Caller.May(auth.Approve), err)
+	}
 	if err != nil {
 		return Outcome{}, err
 	}
-	in, err := s.input(ctx, a)
+	in, err := s.input(ctx, a, r.Thread.Request())
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -62,7 +86,7 @@ func (s Service) Act(ctx context.Context, a Action) (Outcome, error) {
 		Refs: []mess.Ref{ref},
 		Decide: func(snapshot store.Snapshot) (store.Change, error) {
 			r := snapshot.Records[ref]
-			if r.AwaitingApproval() || action.IsVerdict(in.Action) {
+			if a.judges(r) {
 				return s.judge(r, in)
 			}
 			if !s.Caller.Can(auth.Approve) && s.NeedsApproval(r, in.Who, in.Role) {
@@ -100,6 +124,9 @@ func (s Service) Outcome(ctx context.Context, a Action, c store.Committed) (Outc
 }
 
 func (s Service) judge(r store.Record, in action.Input) (store.Change, error) {
+	if verdict, _ := action.Verdict(in); verdict != "" && !s.Caller.Can(auth.Approve) {
+		return store.Change{}, s.Caller.May(auth.Approve)
+	}
 	r, result, changed := s.Judge(r, in, in.At)
 	notice := s.Templates.Notice(result.Notice, result.Thread, result.Detail)
 	change := store.Change{Result: actResult(notice, r.Thread.Ref)}
@@ -112,21 +139,28 @@ func (s Service) judge(r store.Record, in action.Input) (store.Change, error) {
 	return change, nil
 }
 
-func (s Service) input(ctx context.Context, a Action) (action.Input, error) {
+func (s Service) input(ctx context.Context, a Action, asked mess.Request) (action.Input, error) {
 	in := action.Input{
 		Choice: channels.Choice{Action: a.Action},
 		Who:    s.Caller.Actor, Role: s.Caller.Role, Door: s.Caller.Door, At: s.Now(),
 		Text: a.Text, Completion: config.Hinted, Words: s.Templates,
+		Accounts: s.Caller.Accounts(s.Routing()), Values: a.Values.Fields(),
 	}
 	switch {
-	case !action.Known(a.Action) && !action.IsVerdict(a.Action):
+	case !action.Known(a.Action) && a.Action != channels.ActRefuse:
 		return in, mess.Refuse(mess.Invalid, "%q is not an action; use one such as claim, reply, done, ask or decline", a.Action)
-	case len(a.Text) > mess.MaxTextBytes:
+	case len(a.Text)+len(a.Values.String()) > mess.MaxTextBytes:
 		return in, mess.Refuse(mess.OverLimit, "the text is over the limit of 1 MiB; shorten it, or send it as a file")
 	case len(a.Files) > mess.MaxFiles:
 		return in, errTooManyFiles
-	case a.Action == channels.ActOption, action.IsVerdict(a.Action) && a.Option > 0:
+	case len(asked.Form) == 0 && (a.Action == channels.ActFill || !a.Values.IsZero()):
+		return in, mess.Refuse(mess.Invalid, "this request has no form; answer it in words")
+	case !a.Values.IsZero() && (a.Values.Shape() != mess.MapShape || a.Action != channels.ActFill && a.Action != channels.ActDone):
+		return in, mess.Refuse(mess.Invalid, "values are a map of the form's names, and go with the action fill")
+	case a.Action == channels.ActOption, (action.IsVerdict(a.Action) || a.Action == channels.ActWithdraw) && a.Option > 0:
 		in.Arg = strconv.Itoa(a.Option)
+	case a.Action == channels.ActApprove && a.Round > 0:
+		in.Choice = action.Approve(a.Round)
 	}
 	for _, claimed := range a.Files {
 		file, err := files.Reuse(ctx, s.Planner.Tenant, claimed.Name, claimed.SHA256)

@@ -253,7 +253,7 @@ func (b *batch) applyUpdate(d *decision, u update) error {
 func (b *batch) updated(r store.Record, u update) (store.Record, error) {
 	thread, items := u.attachTo(r.Thread)
 	caller, m := b.Caller, b.message(items)
-	m.Re = cmp.Or(u.re, string(thread.Ref))
+	m.Re, m.Accounts = cmp.Or(u.re, string(thread.Ref)), caller.Accounts(b.Routing())
 	if question, open := thread.Question(); open && m.Has(mess.AnswerKind, mess.ReplyKind) && m.Re == string(thread.Ref) {
 		m.Re = thread.MessageRef(question)
 	}

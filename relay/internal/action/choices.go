@@ -4,7 +4,8 @@
 //
 // choices.go lists a card's buttons, typed.go reads a reply's words, fixed.go finds an
 // option or a yes in them, parts.go handles quotations and all else beside them, decide.go
-// applies the result to a thread, and verdict.go reads an admin's on a held request.
+// applies the result to a thread, fill.go does so for a form and vote.go for approvals, and
+// verdict.go reads an admin's on a held request.
 package action
 
 import (
@@ -24,11 +25,13 @@ func Choices(t mess.Thread) []channels.Choice {
 		return promptChoices(t)
 	}
 	request := t.Request()
-	finish := finishing(request, t.Confirmed)
+	finish := finishing(t)
 	switch {
+	case request.Approvals > 0:
+		return votingChoices(t.Tally())
 	case t.Status != mess.Pending:
 		return slices.Concat(finish, plain(channels.ActAsk, channels.ActRelease, channels.ActFail))
-	case hasFixedAnswers(request):
+	case hasFixedAnswers(request) || len(request.Form) > 0:
 		// One click answers it, so few people will claim it first.
 		return slices.Concat(finish, plain(channels.ActClaim, channels.ActAsk, channels.ActDecline))
 	}
@@ -36,10 +39,14 @@ func Choices(t mess.Thread) []channels.Choice {
 }
 
 // finishing lists the ways to complete a request.
-func finishing(request mess.Request, confirmed bool) []channels.Choice {
-	switch {
-	case request.ConfirmBefore && !confirmed:
+func finishing(t mess.Thread) []channels.Choice {
+	switch request := t.Request(); {
+	case t.NeedsGoAhead():
 		return plain(channels.ActGoAhead)
+	case len(request.Form) > 0 && lacksFile(t):
+		return plain(channels.ActFill, channels.ActAnswer)
+	case len(request.Form) > 0:
+		return plain(channels.ActFill)
 	case len(request.Options) > 0:
 		var choices []channels.Choice
 		for i := range request.Options {
@@ -67,12 +74,14 @@ func plain(actions ...channels.Action) []channels.Choice {
 
 func hasFixedAnswers(r mess.Request) bool { return len(r.Options) > 0 || wantsYesOrNo(r) }
 
-func wantsYesOrNo(r mess.Request) bool { return r.WantsOnly("confirmation") }
+func wantsYesOrNo(r mess.Request) bool {
+	return r.WantsOnly("confirmation") && len(r.Form) == 0 && r.Approvals == 0
+}
 
 // OpensForm reports whether a choice asks for more before it takes effect.
 func OpensForm(t mess.Thread, c channels.Choice) bool {
 	switch c.Action {
-	case channels.ActAnswer, channels.ActAsk, channels.ActDecline, channels.ActFail:
+	case channels.ActAnswer, channels.ActAsk, channels.ActDecline, channels.ActFail, channels.ActReject, channels.ActFill:
 		return true
 	case channels.ActDone:
 		return lacksFile(t)

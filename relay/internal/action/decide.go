@@ -18,8 +18,12 @@ type Input struct {
 	channels.Choice
 	Who  mess.Actor
 	Role mess.Role
-	Door string
-	At   time.Time
+	// Accounts are all that are proven to be theirs.
+	Accounts []mess.Account
+	Door     string
+	At       time.Time
+	// Zone says which day is "today". Nil is UTC.
+	Zone *time.Location
 
 	Text  string
 	Parts []channels.Part
@@ -28,6 +32,13 @@ type Input struct {
 	Lost []string
 	// Location is a location entry's body, or null.
 	Location mess.Value
+
+	// Values are for the request's form, by name or label. Without any, they are looked
+	// for in Text. MoreSteps is set if the person has yet to see some of the fields.
+	Values    []mess.Field
+	MoreSteps bool
+	// values are the good ones, once they have been read.
+	values mess.Value
 
 	// Submitted is set for a form, Edited for a changed reply.
 	Submitted, Edited bool
@@ -49,6 +60,9 @@ type Result struct {
 	Refused mess.Code
 	// Unfinished is set if the holder's reply left the request open.
 	Unfinished bool
+	// Problems, or else Missing, say why a form is not complete.
+	Problems []mess.Problem
+	Missing  mess.Form
 }
 
 // Decide applies a person's action to a thread.
@@ -89,7 +103,7 @@ func Decide(t mess.Thread, in Input) Result {
 	}
 
 	result := perform(t, meant)
-	if result.Refused == "" {
+	if result.Refused == "" || len(result.Thread.Messages) > len(t.Messages) {
 		return result
 	}
 	result.Detail.Text = command
@@ -104,6 +118,9 @@ func Decide(t mess.Thread, in Input) Result {
 // Refusal says why a form's action would be refused whatever was written in it.
 func Refusal(t mess.Thread, in Input) (templates.Notice, mess.Code) {
 	in.Text, in.Submitted = "…", true
+	if fillsForm(t, in.Action) {
+		in.Action = channels.ActClaim
+	}
 	result := perform(t, in)
 	return result.Notice, result.Refused
 }
@@ -132,10 +149,15 @@ func reply(t mess.Thread, in Input, mayComplete bool) Result {
 	if !in.hasContent() {
 		return refused(t, mess.Invalid, templates.Unreadable)
 	}
-	if in.Edited || !holds(t, in.Who) {
+	request := t.Request()
+	// Editing a reply is how many people mend a wrong value.
+	if len(request.Form) > 0 && holds(t, in.Who) && (mayComplete && !t.Status.NeedsAgent() || request.Form.NamedIn(in.Text)) {
+		return fill(t, in)
+	}
+	if in.Edited || !holds(t, in.Who) || request.Approvals > 0 {
 		return send(t, in, templates.PassedOn, nil)
 	}
-	if mayComplete && completes(t, in) {
+	if mayComplete && len(request.Form) == 0 && completes(t, in) {
 		return send(t, in, templates.Completed, status(mess.Completed, ""))
 	}
 	var claim []mess.Item
@@ -179,7 +201,14 @@ var reports = map[channels.Action]struct {
 
 func perform(t mess.Thread, in Input) Result {
 	report, ok := reports[in.Action]
-	if !ok {
+	switch {
+	case t.Request().Approvals > 0:
+		return vote(t, in)
+	case slices.Contains(votes, in.Action):
+		return refused(t, mess.Invalid, templates.NoApprovalNeeded)
+	case fillsForm(t, in.Action):
+		return fill(t, in)
+	case !ok:
 		return finish(t, in)
 	}
 	items := status(report.code, in.Text)
@@ -231,6 +260,10 @@ func finish(t mess.Thread, in Input) Result {
 		}
 		answer = []mess.Value{mess.Text(options[i])}
 	case channels.ActYes, channels.ActNo:
+		if form := t.Request().Form; len(form) > 0 && !t.Status.Final() {
+			in.Text = strings.TrimSpace(string(in.Action) + "\n" + in.Text)
+			return fill(t, in)
+		}
 		word := map[channels.Action]string{channels.ActYes: "Yes", channels.ActNo: "No"}[in.Action]
 		answer = []mess.Value{mess.Text(word), mess.Map().With("confirmation", mess.Bool(in.Action == channels.ActYes))}
 	case channels.ActAnswer, channels.ActDone:
@@ -279,16 +312,24 @@ func send(t mess.Thread, in Input, notice templates.Notice, items []mess.Item, c
 		next, entry = next.Attach(file)
 		content = append(content, entry)
 	}
-	if len(content) > 0 {
+	if len(content) > 0 || in.hasValues() {
 		response := mess.ResponseItem(content...)
+		if len(content) == 0 {
+			response.Body = mess.Map()
+		}
+		if in.hasValues() {
+			response.Body = response.Body.With(mess.ValuesEntry, in.values)
+		}
 		if in.Edited {
 			response.Body = response.Body.With("edited", mess.Bool(true))
 		}
 		items = append(items, response)
 	}
-	next, err := mess.Apply(next, mess.Message{From: in.Who, Received: in.At, Channel: in.Door, Re: string(t.Ref), Items: items}, in.Role)
-	if err != nil {
-		code := mess.CodeOf(err)
+	next, err := mess.Apply(next, mess.Message{From: in.Who, Received: in.At, Channel: in.Door, Re: string(t.Ref), Items: items, Accounts: in.Accounts}, in.Role)
+	switch code := mess.CodeOf(err); {
+	case code == mess.Forbidden && !t.Request().Permits(in.Who):
+		return refused(t, code, templates.ForOthers)
+	case err != nil:
 		return refused(t, code, cmp.Or(refusalNotices[code], templates.NotAllowed))
 	}
 	return Result{Thread: next, Notice: notice}

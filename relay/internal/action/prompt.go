@@ -14,7 +14,7 @@ func promptChoices(t mess.Thread) []channels.Choice {
 	case kind == mess.WaitingPrompt:
 		return nil
 	case !kind.NeedsAllowing():
-		return slices.DeleteFunc(finishing(request, false), func(c channels.Choice) bool { return c.Action == channels.ActDone })
+		return slices.DeleteFunc(finishing(t), func(c channels.Choice) bool { return c.Action == channels.ActDone })
 	case request.Rule() != "":
 		return plain(channels.ActAllow, channels.ActAllowRule, channels.ActDeny, channels.ActAnswer)
 	}
@@ -38,6 +38,8 @@ func decidePrompt(t mess.Thread, in Input) Result {
 		return allowOrDeny(t, in, typed)
 	case typed:
 		return answerPrompt(t, in)
+	case fillsForm(t, in.Action):
+		return fill(t, in)
 	case in.Action == channels.ActOption:
 		return finish(t, in)
 	}
@@ -74,10 +76,8 @@ func answerPrompt(t mess.Thread, in Input) Result {
 	if len(request.Form) == 0 {
 		return send(t, in, templates.Completed, status(mess.Completed, ""))
 	}
-	filled := request.Form.ReadReply(in.Text, in.At)
-	if items, missing := t.Fill(in.Who, filled); len(missing)+len(filled.Problems) == 0 {
-		in.Text = ""
-		return send(t, in, templates.Completed, items)
+	if filled := fill(t, in); filled.Thread.Status.Final() {
+		return filled
 	}
 	// Only its values complete a form.
 	return send(t, in, templates.Completed, status(mess.Partial, ""))

@@ -42,6 +42,8 @@ func read(t mess.Thread, in Input) reading {
 		switch act, known := commands[strings.ToLower(name)]; {
 		case act == channels.ActOption:
 			return reading{Option(optionNumber(request, rest)), "", quotes, "!" + name}
+		case request.Approvals > 0 && slices.Contains(votes, channels.Action(strings.ToLower(name))):
+			return reading{channels.Choice{Action: channels.Action(strings.ToLower(name))}, rest, quotes, "!" + name}
 		case known:
 			return reading{channels.Choice{Action: act}, rest, quotes, "!" + name}
 		case !spaced:
@@ -50,22 +52,27 @@ func read(t mess.Thread, in Input) reading {
 		}
 	}
 
+	vote := voteTyped(t, own, in.Words)
 	switch choice, fixed := fixedAnswer(request, own, in.Words); {
 	case own == "":
 	case fixed:
 		r.Choice = choice
+	case vote != "":
+		if r.Action = vote; slices.Contains(votes, vote) {
+			r.command = "!" + string(vote)
+		}
 	case bare(own) == "done":
 		r.Action, r.command = channels.ActDone, "!done"
-	case !in.hasFilesOrPlace() && mess.IsQuestion(own):
+	case !in.hasFilesOrPlace() && mess.IsQuestion(own) && !request.Form.NamedIn(own):
 		r.Action, r.text = channels.ActAsk, own
 	}
 	return r
 }
 
 // uncommanded are the actions that no typed command stands for.
-var uncommanded = []channels.Action{channels.ActReply, channels.ActAllow, channels.ActAllowRule, channels.ActDeny}
+var uncommanded = []channels.Action{channels.ActReply, channels.ActFill, channels.ActAllow, channels.ActAllowRule, channels.ActDeny}
 
 // Known reports whether a is an action at all.
 func Known(a channels.Action) bool {
-	return slices.Contains(uncommanded, a) || commands[string(a)] == a && a != ""
+	return slices.Contains(uncommanded, a) || slices.Contains(votes, a) || commands[string(a)] == a && a != ""
 }

@@ -7,6 +7,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
+	"messrelay/relay/auth"
 	"messrelay/relay/internal/action"
 	"messrelay/relay/internal/journal"
 	"messrelay/relay/internal/planner"
@@ -16,13 +17,19 @@ import (
 
 func (d *destination) input(e *event) action.Input {
 	who := d.at.Principal(e.who())
+	accounts := who.Accounts(d.planner.Routing())
+	// Someone from another organisation may have an account here too.
+	if here := auth.ChatAccount(d.at.Config.Connection, e.User); !e.Outsider && !slices.Contains(accounts, here) {
+		accounts = append(accounts, here)
+	}
 	return action.Input{
-		Choice: channels.Choice{Action: e.Action, Arg: e.Arg},
-		Who:    who.Actor,
-		Role:   who.Role,
-		Door:   who.Door,
-		At:     e.Sent,
-		Text:   e.Text, Parts: e.Parts, Submitted: e.Submitted, Edited: e.Edited,
+		Choice:   channels.Choice{Action: e.Action, Arg: e.Arg},
+		Who:      who.Actor,
+		Accounts: accounts,
+		Role:     who.Role,
+		Door:     who.Door,
+		At:       e.Sent,
+		Text:     e.Text, Parts: e.Parts, Submitted: e.Submitted, Edited: e.Edited,
 		Completion: d.at.Config.CompleteOnReply,
 		Words:      d.at.Templates,
 		Salvage:    true,
@@ -129,7 +136,7 @@ func (d *destination) decide(r store.Record, e *event, allowed bool, got downloa
 		r, result, _ = d.planner.Judge(r, d.input(e), now)
 	case r.AwaitingApproval(): // Its card stands in a channel that is no longer the one for approvals.
 	default:
-		in := d.input(e)
+		in := d.withEntries(d.input(e), r.Thread, e)
 		in.Files = got.files
 		// A missed reply comes as it stands now, and no edit may allow a prompt.
 		in.Edited = in.Edited || r.Kind == store.Prompt && e.Also != ""
@@ -149,7 +156,7 @@ func (d *destination) decide(r store.Record, e *event, allowed bool, got downloa
 
 	notice = words.Notice(result.Notice, r.Thread, result.Detail)
 	var troubles []string
-	if result.Refused != "" || result.Notice == templates.UnknownCommand {
+	if result.Refused != "" || result.Notice == templates.UnknownCommand || result.Notice == templates.NotCounted {
 		troubles = append(troubles, notice)
 	}
 	for _, loss := range got.losses {

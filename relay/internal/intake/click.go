@@ -30,15 +30,20 @@ func (d *destination) click(ctx context.Context, r store.Record, click channels.
 	if err := d.accept(ctx, e); err != nil {
 		return channels.Response{}, err
 	}
+	return d.wayOn(channels.Response{Notice: d.noticeBy(came.Add(clickTimeout), r.Thread, e)}, r.Thread, e), nil
+}
+
+// noticeBy returns what a stored click did or, at the deadline, that it was noted.
+func (d *destination) noticeBy(deadline time.Time, t mess.Thread, e *event) string {
 	select {
 	case notice := <-e.answer:
-		return channels.Response{Notice: notice}, nil
-	case <-time.After(clickTimeout - time.Since(came)):
+		return notice
+	case <-time.After(time.Until(deadline)):
 	}
 	if !e.claimed.CompareAndSwap(false, true) {
-		return channels.Response{Notice: <-e.answer}, nil
+		return <-e.answer
 	}
-	return channels.Response{Notice: d.noted(r.Thread, e)}, nil
+	return d.noted(t, e)
 }
 
 // offerForm spares a person the typing if their form is sure to be refused. Otherwise
@@ -53,7 +58,8 @@ func (d *destination) offerForm(ctx context.Context, t mess.Thread, e *event) ch
 		d.planner.Journal.Note(d.planner.Name, d.entry(e, refused))
 		return channels.Response{Notice: words.Notice(notice, t, templates.Detail{})}
 	}
-	return channels.Response{Form: new(words.Form(t, in.Choice))}
+	dialog, _ := d.dialog(t, in.Choice)
+	return channels.Response{Form: &dialog}
 }
 
 // place takes a click on an unplaced card as proof of where that stands.

@@ -29,12 +29,13 @@ type event struct {
 	Groups   []string `json:"groups,omitempty"`
 	Outsider bool     `json:"outsider,omitempty"`
 
-	Action    channels.Action `json:"action"`
-	Arg       string          `json:"arg,omitempty"`
-	Submitted bool            `json:"submitted,omitempty"`
-	Text      string          `json:"text,omitempty"`
-	Parts     []channels.Part `json:"parts,omitempty"`
-	Files     []remoteFile    `json:"files,omitempty"`
+	Action    channels.Action  `json:"action"`
+	Arg       string           `json:"arg,omitempty"`
+	Submitted bool             `json:"submitted,omitempty"`
+	Text      string           `json:"text,omitempty"`
+	Entries   []channels.Entry `json:"entries,omitempty"`
+	Parts     []channels.Part  `json:"parts,omitempty"`
+	Files     []remoteFile     `json:"files,omitempty"`
 
 	ReplyID string `json:"reply_id,omitempty"`
 	ReplyIn string `json:"reply_in,omitempty"`
@@ -72,7 +73,7 @@ func newEvent(id string, who channels.Person, text string, files []channels.File
 
 func fromClick(c channels.Click, ref mess.Ref, now time.Time) *event {
 	e := newEvent(c.ID, c.Who, c.Text, c.Files, now)
-	e.Ref, e.Action, e.Arg, e.Submitted = ref, c.Action, c.Arg, c.Submitted
+	e.Ref, e.Action, e.Arg, e.Submitted, e.Entries = ref, c.Action, c.Arg, c.Submitted, c.Entries
 	if c.Submitted {
 		// A form that seemed to fail may be sent again. If it was changed first, it is news.
 		e.ID += "@" + digest(c)
@@ -83,6 +84,9 @@ func fromClick(c channels.Click, ref mess.Ref, now time.Time) *event {
 // digest leaves out where the files are, since each try may upload them anew.
 func digest(form channels.Click) string {
 	content := fmt.Appendf(nil, "%q", form.Text)
+	for _, entry := range form.Entries {
+		content = fmt.Appendf(content, "%d%q%d", entry.Index, entry.Text, entry.Picked)
+	}
 	for _, f := range form.Files {
 		content = fmt.Appendf(content, "%q%d", f.Name, f.Size)
 	}

@@ -14,6 +14,7 @@ import (
 // Decide is action.Decide for a record, in which a decline may leave the request
 // open. onCard names the destination where the person acted, if there is one.
 func (l *Planner) Decide(r store.Record, in action.Input, onCard string) (store.Record, action.Result) {
+	in.Zone = l.Config.Zone
 	if r.Kind == store.Prompt {
 		return r, l.decidePrompt(r, in, onCard)
 	}
