@@ -58,6 +58,12 @@ func RunWithoutSocket(t *testing.T, start func(t *testing.T) (sim.Chat, channels
 
 		"markup is shown as typed":        markupIsShownAsTyped,
 		"no text is rejected or let live": noTextIsRejectedOrLive,
+
+		"Markdown is drawn":                   markdownIsDrawn,
+		"no Markdown is rejected or let live": noMarkdownIsRejectedOrLive,
+		"code arrives exactly":                codeArrivesExactly,
+		"a long diff is cut between lines":    longDiffIsCutBetweenLines,
+		"an unframed card is a card":          unframedCardIsACard,
 	} {
 		run(name, test)
 	}
@@ -77,6 +83,8 @@ func RunWithoutSocket(t *testing.T, start func(t *testing.T) (sim.Chat, channels
 		{"a thumb is heard, and stays to be read", offers[channels.ThumbReader], thumbsAreHeard},
 		{"changes name what people wrote in a gap", offers[channels.ChangeReader], changesNameWhatPeopleWrote},
 		{"wiping leaves the card and people's words", offers[channels.Wiper], wipingLeavesTheCard},
+		{"a form brings typed values", hasDialogs, formBringsTypedValues},
+		{"a wrong value is named", hasDialogs, wrongValueIsNamed},
 	} {
 		if optional.needs(platform) {
 			run(optional.name, optional.test)

@@ -29,6 +29,8 @@ type fixture struct {
 	relay   *Recorder
 	channel string
 	ana     sim.Person
+	// responses are what the relay answers next, in a test of forms.
+	responses chan channels.Response
 }
 
 func newFixture(t *testing.T, start func(*testing.T) (sim.Chat, channels.Platform)) *fixture {

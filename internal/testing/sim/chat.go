@@ -83,6 +83,8 @@ type Message struct {
 	FromBot bool
 	// Text is all visible text, with the platform's escapes undone.
 	Text string
+	// Code holds the text of each block of code.
+	Code []string
 	// Buttons holds the labels of buttons and menu entries.
 	Buttons []string
 	// Pings holds whom the message notified: user and role IDs, or "everyone".
@@ -110,14 +112,6 @@ type Ack struct {
 	Form *Form
 	// Errors holds complaints shown inside a form that stayed open.
 	Errors []string
-}
-
-// Form is an open dialog.
-type Form struct {
-	ID           string
-	Title        string
-	TextRequired bool
-	TakesFiles   bool
 }
 
 // Call is a kind of request, named by its effect.

@@ -38,3 +38,20 @@ func AnyText(person Person) *rapid.Generator[string] {
 		return strings.Repeat(unit, 1+size/max(len(unit), 1))
 	})
 }
+
+// AnyMarkdown mixes Markdown of every kind with markup, inside it and around it.
+func AnyMarkdown(person Person) *rapid.Generator[string] {
+	marks := []string{
+		"*", "**", "_", "~~", "`", "``", "\\", "[", "](", ")", "![", "<", ">", "&#64;", "@", "every", "one", "https://", "https://example.org/a",
+		" ", "\n", "\n\n", "\n> ", "\n- ", "\n  - ", "\n7. ", "\n# ", "\n---\n", "\n```\n", "\n````diff\n", "\n    ", "\n\n| a | b |\n|-|-|\n| ", " | ",
+	}
+	piece := rapid.OneOf(rapid.SampledFrom(Markup(person)), rapid.SampledFrom(marks))
+	for range 3 {
+		inner := rapid.SliceOfN(piece, 1, 3)
+		piece = rapid.OneOf(piece, rapid.Custom(func(t *rapid.T) string {
+			mark := rapid.SampledFrom([]string{"*", "**", "~~", "`", "``"}).Draw(t, "mark")
+			return mark + strings.Join(inner.Draw(t, "inside"), "") + mark
+		}))
+	}
+	return rapid.Map(rapid.SliceOfN(piece, 4, 30), func(pieces []string) string { return strings.Join(pieces, "") })
+}

@@ -62,6 +62,7 @@ type selectOption struct {
 	Value       string `json:"value"`
 	Description string `json:"description,omitempty"`
 	Emoji       *emoji `json:"emoji,omitempty"`
+	Default     bool   `json:"default,omitempty"`
 }
 
 // mayHold says what each kind of component may contain in a message.
@@ -180,9 +181,6 @@ func (c *component) check(path string) *refusal {
 			checkText(path+".description", c.Description, 0, 100),
 			checkCount(path+".component", len(c.children()), 1, 1))
 	case fileUpload:
-		if valueOr(c.MinValues, 1) == 0 && c.isRequired() {
-			return invalid(path+".min_values", "must be at least 1 unless required is false")
-		}
 		return cmp.Or(customID, c.checkValues(path, 10))
 	case textDisplay:
 		return checkText(path+".content", c.Content, 1, 4000)
@@ -204,8 +202,11 @@ func (c *component) checkButton(path string, customID *refusal) *refusal {
 }
 
 func (c *component) checkSelect(path string) *refusal {
-	seen := map[string]bool{}
+	seen, defaults := map[string]bool{}, 0
 	for i, o := range c.Options {
+		if o.Default {
+			defaults++
+		}
 		here := at(path+".options", i)
 		if seen[o.Value] {
 			return invalid(here+".value", "%q is used twice", o.Value)
@@ -224,6 +225,7 @@ func (c *component) checkSelect(path string) *refusal {
 		checkCount(path+".options", len(c.Options), 1, 25),
 		checkText(path+".placeholder", c.Placeholder, 0, 150),
 		c.checkValues(path, len(c.Options)),
+		checkCount(path+".options.default", defaults, 0, valueOr(c.MaxValues, 1)),
 	)
 }
 

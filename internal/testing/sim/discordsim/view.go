@@ -107,12 +107,12 @@ func (s *Server) view(m *message) sim.Message {
 	for _, u := range shown.uploads {
 		v.Files = append(v.Files, sim.File{Name: u.given, Type: u.ContentType, Data: u.data})
 	}
-	v.Text, v.HiddenLinks = strings.Join(p.lines, "\n"), p.hidden
+	v.Text, v.HiddenLinks, v.Code = strings.Join(p.lines, "\n"), p.hidden, p.code
 	return v
 }
 
 // page gathers what a reader sees.
-type page struct{ lines, hidden []string }
+type page struct{ lines, hidden, code []string }
 
 func (p *page) plain(text string) {
 	if text != "" {
@@ -120,11 +120,7 @@ func (p *page) plain(text string) {
 	}
 }
 
-func (p *page) markdown(text string) {
-	visible, hidden := render(text)
-	p.plain(visible)
-	p.hidden = append(p.hidden, hidden...)
-}
+func (p *page) markdown(text string) { p.plain(p.render(text)) }
 
 func (p *page) link(target string) {
 	if target != "" {

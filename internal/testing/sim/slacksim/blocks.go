@@ -46,6 +46,17 @@ type node struct {
 	MaxLength    int    `json:"max_length,omitempty"`
 	MaxFiles     *int   `json:"max_files,omitempty"`
 
+	InitialDate    string  `json:"initial_date,omitempty"`
+	InitialOption  *node   `json:"initial_option,omitempty"`
+	InitialOptions []*node `json:"initial_options,omitempty"`
+	Decimals       bool    `json:"is_decimal_allowed,omitempty"`
+	MinValue       string  `json:"min_value,omitempty"`
+	MaxValue       string  `json:"max_value,omitempty"`
+
+	Indent int `json:"indent,omitempty"`
+	Offset int `json:"offset,omitempty"`
+	Border int `json:"border,omitempty"`
+
 	UserID      string `json:"user_id,omitempty"`
 	UsergroupID string `json:"usergroup_id,omitempty"`
 	ChannelID   string `json:"channel_id,omitempty"`

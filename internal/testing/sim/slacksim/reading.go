@@ -25,9 +25,9 @@ func isBroadcast(name string) bool { return name == "here" || name == "channel" 
 
 // reading is what a message shows and sets off.
 type reading struct {
-	s                  *Server
-	lines, buttons     []string
-	pings, hiddenLinks []string
+	s                    *Server
+	lines, buttons, code []string
+	pings, hiddenLinks   []string
 	// accidents holds mentions that Slack made out of bare words.
 	accidents []string
 }
@@ -55,7 +55,7 @@ func (s *Server) read(body content) *reading {
 }
 
 func (r *reading) message() sim.Message {
-	return sim.Message{Text: strings.Join(r.lines, "\n"), Buttons: r.buttons, HiddenLinks: r.hiddenLinks}
+	return sim.Message{Text: strings.Join(r.lines, "\n"), Code: r.code, Buttons: r.buttons, HiddenLinks: r.hiddenLinks}
 }
 
 func (r *reading) show(line string) {
@@ -78,7 +78,9 @@ func (r *reading) block(n *node) {
 		for _, leaf := range n.Elements {
 			line.WriteString(r.richLeaf(leaf))
 		}
-		r.show(line.String())
+		if r.show(line.String()); n.Type == "rich_text_preformatted" {
+			r.code = append(r.code, line.String())
+		}
 	case "actions":
 	default:
 		for _, parts := range [][]*node{{n.Title, n.Label, n.Text.object}, n.Fields, n.Elements} {

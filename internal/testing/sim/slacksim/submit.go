@@ -20,17 +20,27 @@ func (c complaint) Error() string { return string(c) }
 // Submit implements sim.Chat. The text goes, raw, into the form's first text
 // input. What Slack's client would refuse to send comes back in Ack.Errors.
 func (s *Server) Submit(ctx context.Context, who sim.Person, form *sim.Form, text string, files ...sim.File) (sim.Ack, error) {
+	return s.submit(ctx, who, form, func(v view) (view, error) {
+		if err := errors.Join(checkText(v.input("plain_text_input"), text), checkFiles(v.input("file_input"), files)); err != nil {
+			return v, err
+		}
+		return s.filledIn(v, text, files), nil
+	})
+}
+
+func (s *Server) submit(ctx context.Context, who sim.Person, form *sim.Form, fill func(view) (view, error)) (sim.Ack, error) {
 	var v *view
 	answer, err := s.interact(ctx, who, kindInteractive, func(u *user) (any, error) {
 		v = first(s.views, func(v *view) bool { return form != nil && v.ID == form.ID })
 		if v == nil || v.closed || v.owner != u.ID || v.Submit == nil {
 			return nil, fmt.Errorf("%s has no such form open", who.Name)
 		}
-		if err := errors.Join(checkText(v.input("plain_text_input"), text), checkFiles(v.input("file_input"), files)); err != nil {
+		filled, err := fill(*v)
+		if err != nil {
 			return nil, err
 		}
 		submission, _ := s.newInteraction("view_submission", u)
-		submission.View = encode(s.filledIn(*v, text, files))
+		submission.View = encode(filled)
 		return submission, nil
 	})
 	if c, ok := errors.AsType[complaint](err); ok {

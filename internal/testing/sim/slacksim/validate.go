@@ -3,6 +3,7 @@ package slacksim
 import (
 	"fmt"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -23,13 +24,16 @@ var allowedMembers = map[string]string{
 	"image":     "block_id image_url slack_file alt_text title",
 	"input":     "block_id label element hint optional dispatch_action",
 
-	"button":           "action_id text value url style confirm accessibility_label",
-	"static_select":    "action_id options initial_option placeholder confirm focus_on_load",
-	"radio_buttons":    "action_id options initial_option confirm focus_on_load",
-	"checkboxes":       "action_id options initial_options confirm focus_on_load",
-	"overflow":         "action_id options confirm",
-	"plain_text_input": "action_id placeholder initial_value multiline min_length max_length focus_on_load dispatch_action_config",
-	"file_input":       "action_id filetypes max_files",
+	"button":              "action_id text value url style confirm accessibility_label",
+	"static_select":       "action_id options initial_option placeholder confirm focus_on_load",
+	"radio_buttons":       "action_id options initial_option confirm focus_on_load",
+	"checkboxes":          "action_id options initial_options confirm focus_on_load",
+	"multi_static_select": "action_id options initial_options max_selected_items placeholder confirm focus_on_load",
+	"number_input":        "action_id is_decimal_allowed initial_value min_value max_value placeholder focus_on_load dispatch_action_config",
+	"datepicker":          "action_id initial_date placeholder confirm focus_on_load",
+	"overflow":            "action_id options confirm",
+	"plain_text_input":    "action_id placeholder initial_value multiline min_length max_length focus_on_load dispatch_action_config",
+	"file_input":          "action_id filetypes max_files",
 
 	"rich_text_section":      "elements",
 	"rich_text_quote":        "elements border",
@@ -49,7 +53,7 @@ const (
 	plainOnly   = "plain_text"
 	anyText     = "plain_text mrkdwn"
 	clickables  = "button static_select radio_buttons checkboxes overflow"
-	inputs      = "plain_text_input file_input static_select radio_buttons checkboxes"
+	inputs      = "plain_text_input file_input number_input datepicker static_select multi_static_select radio_buttons checkboxes"
 	richLeaves  = "text link emoji user usergroup channel broadcast date"
 	richParts   = "rich_text_section rich_text_quote rich_text_preformatted rich_text_list"
 	blockKinds  = "section header divider context actions rich_text image input"
@@ -57,7 +61,7 @@ const (
 	unlimited   = 1 << 30
 )
 
-var maxOptions = map[string]int{"static_select": 100, "radio_buttons": 10, "checkboxes": 10, "overflow": 5}
+var maxOptions = map[string]int{"static_select": 100, "multi_static_select": 100, "radio_buttons": 10, "checkboxes": 10, "overflow": 5}
 
 // checker collects what is wrong with Block Kit, each with its JSON pointer.
 type checker struct {
@@ -223,6 +227,15 @@ func (c *checker) element(at string, n *node, kinds string) {
 		}
 	case "plain_text_input":
 		c.require(n.MinLength >= 0 && max(n.MinLength, n.MaxLength) <= maxInputText, at, "has a length outside 0 to %d", maxInputText)
+		c.size(at+"/initial_value", n.InitialValue, 0, maxInputText)
+	case "number_input":
+		c.require(c.surface == "modal", at, "works only in a modal")
+		c.require(slices.Contains(n.members, "is_decimal_allowed"), at+"/is_decimal_allowed", "is missing")
+		for _, number := range []string{n.InitialValue, n.MinValue, n.MaxValue} {
+			c.require(number == "" || n.admits(number), at, "has %q, which it would not take", number)
+		}
+	case "datepicker":
+		c.require(n.InitialDate == "" || isDate(n.InitialDate), at+"/initial_date", "is not YYYY-MM-DD")
 	case "file_input":
 		c.require(c.surface == "modal", at, "works only in a modal")
 		c.require(n.MaxFiles == nil || *n.MaxFiles >= 1 && *n.MaxFiles <= maxInputFiles, at+"/max_files", "is not 1 to %d", maxInputFiles)
@@ -244,6 +257,10 @@ func (c *checker) options(at string, menu *node) {
 		}
 	})
 	c.unique(at, menu.Options, func(o *node) string { return o.Value })
+	c.require(len(menu.InitialOptions) > 0 || !slices.Contains(menu.members, "initial_options"), at, "has empty initial_options")
+	for _, initial := range menu.initialOptions() {
+		c.require(slices.ContainsFunc(menu.Options, func(o *node) bool { return reflect.DeepEqual(o, initial) }), at, "lacks an exact match for an initial option")
+	}
 }
 
 func (c *checker) confirm(at string, n *node) {
@@ -264,11 +281,14 @@ func (c *checker) richChildren(at string, parent *node, kinds string) {
 
 func (c *checker) rich(at string, n *node) {
 	c.textLength += length(n.Text.literal)
+	c.require(n.Indent >= 0 && n.Indent <= 8 && n.Offset >= 0 && n.Border >= 0 && n.Border <= 1, at, "has an indent, offset or border out of range")
 	switch n.Type {
+	case "rich_text_preformatted":
+		c.richChildren(at, n, "text link")
 	case "rich_text_list":
 		c.require(string(n.Style) == `"bullet"` || string(n.Style) == `"ordered"`, at+"/style", "is not bullet or ordered")
 		c.richChildren(at, n, "rich_text_section")
-	case "rich_text_section", "rich_text_quote", "rich_text_preformatted":
+	case "rich_text_section", "rich_text_quote":
 		c.richChildren(at, n, richLeaves)
 	case "link":
 		c.url(at+"/url", n.URL)

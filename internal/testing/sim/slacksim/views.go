@@ -41,9 +41,12 @@ type viewState struct {
 }
 
 type inputValue struct {
-	Type  string      `json:"type"`
-	Value *string     `json:"value"`
-	Files []*fileInfo `json:"files,omitzero"`
+	Type    string      `json:"type"`
+	Value   *string     `json:"value"`
+	Files   []*fileInfo `json:"files,omitzero"`
+	Date    string      `json:"selected_date,omitempty"`
+	Option  *node       `json:"selected_option,omitempty"`
+	Options []*node     `json:"selected_options,omitempty"`
 }
 
 type trigger struct {
@@ -67,10 +70,14 @@ func (v *view) input(kind string) *node {
 
 func (v *view) form() *sim.Form {
 	text := v.input("plain_text_input")
-	return &sim.Form{
+	form := &sim.Form{
 		ID: v.ID, Title: v.Title.Text.literal,
 		TextRequired: text != nil && !text.Optional, TakesFiles: v.input("file_input") != nil,
 	}
+	for _, block := range v.inputs() {
+		form.Inputs = append(form.Inputs, describeInput(block))
+	}
+	return form
 }
 
 // showView validates a "modal" or a "home" tab and shows it to its owner.
