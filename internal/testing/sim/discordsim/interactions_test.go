@@ -104,7 +104,10 @@ func TestFormsCarryTextAndFiles(t *testing.T) {
 	p.answer(modal).is(204, 0)
 	ack, err := p.outcome()
 	f.must(err)
-	equal(t, *ack.Form, sim.Form{ID: p.ID, Title: "Answer", TextRequired: true, TakesFiles: true})
+	equal(t, *ack.Form, sim.Form{
+		ID: p.ID, Title: "Answer", TextRequired: true, TakesFiles: true,
+		Inputs: []sim.Input{{Label: "Text"}, {Label: "Files"}},
+	})
 
 	for _, unsendable := range []string{"", "far too long a text"} {
 		refused, err := f.Submit(f.ctx, f.ana, ack.Form, unsendable)

@@ -219,6 +219,20 @@ func TestReadersSeeRenderedText(t *testing.T) {
 	}
 }
 
+func TestCodeEndsWhereDiscordEndsIt(t *testing.T) {
+	f := start(t, discordsim.Options{})
+	const link = "[a](https://a.example)"
+	for written, code := range map[string][]string{
+		"```go\n\nx ``` " + link + "\n```": {"x "},
+		"**bold `** " + link + "`":         nil,
+	} {
+		quoted, _ := json.Marshal(written)
+		card := f.card(`"content":` + string(quoted) + `,"allowed_mentions":{"parse":[]}`)
+		equal(t, card.Code, code)
+		equal(t, card.HiddenLinks, []string{"https://a.example"})
+	}
+}
+
 func TestPingsNeedBothTheTextAndTheAllowance(t *testing.T) {
 	f := start(t, discordsim.Options{})
 	ben, crew := f.AddPerson("Ben"), f.AddRole("crew", f.ana)

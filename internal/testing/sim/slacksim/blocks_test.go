@@ -79,6 +79,27 @@ func TestInvalidBlocks(t *testing.T) {
 	}
 }
 
+func TestInvalidInputsAndRichText(t *testing.T) {
+	w := newWorld(t, slacksim.Options{})
+	input := func(element string) string {
+		return `{"type":"input","label":` + plain("a") + `,"element":{` + element + `}}`
+	}
+	richText := func(part string) string { return `{"type":"rich_text","elements":[{` + part + `}]}` }
+	options := `"options":[{"text":` + plain("a") + `,"value":"1"}]`
+	for _, c := range []struct{ blocks, complaint string }{
+		{input(`"type":"number_input"`), "is_decimal_allowed is missing"},
+		{input(`"type":"number_input","is_decimal_allowed":false,"min_value":"0.5"`), "would not take"},
+		{input(`"type":"datepicker","initial_date":"14/3/2026"`), "YYYY-MM-DD"},
+		{input(`"type":"checkboxes","initial_options":[],` + options), "empty initial_options"},
+		{input(`"type":"static_select","initial_option":{"text":` + plain("b") + `,"value":"1"},` + options), "exact match"},
+		{richText(`"type":"rich_text_preformatted","elements":[{"type":"broadcast","range":"here"}]`), "not one of: text link"},
+		{richText(`"type":"rich_text_list","style":"bullet","indent":9`), "out of range"},
+	} {
+		equal(t, w.call("chat.postMessage", "text", "a", "blocks", "["+c.blocks+"]").text("error"), "invalid_blocks")
+		w.violated(c.complaint)
+	}
+}
+
 func TestWhatAReaderSees(t *testing.T) {
 	w := newWorld(t, slacksim.Options{})
 	everyone, hidden := []string{"everyone"}, []string{"https://a.example/?x&y"}

@@ -15,7 +15,10 @@ func TestAFormFromClickToClose(t *testing.T) {
 	card := w.card()
 	k := w.connect()
 	form, click := w.openForm(k, card)
-	equal(t, *form, sim.Form{ID: form.ID, Title: "Answer", TextRequired: true, TakesFiles: true})
+	equal(t, *form, sim.Form{
+		ID: form.ID, Title: "Answer", TextRequired: true, TakesFiles: true,
+		Inputs: []sim.Input{{Label: "Words"}, {Label: "Files"}},
+	})
 	equal(t, []string{click.text("actions.0.value"), click.text("container.message_ts")}, []string{"r1", card.ID})
 	equal(t, w.call("views.open", "trigger_id", click.text("trigger_id"), "view", modal).text("error"), "exchanged_trigger_id")
 	w.violated("once")
