@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"messrelay/channels"
 	"messrelay/internal/markdown"
@@ -91,6 +92,11 @@ func unframedCardIsACard(f *fixture) {
 	f.inert(shown)
 	f.chat.Reply(f.ana, shown, "thanks")
 	equal(f, "root", next(f, f.relay.Replies).Root, post.ID)
+	if f.history != nil {
+		found, err := f.history.FindCards(f.ctx, f.channel, time.Now().Add(-time.Hour))
+		f.must(err)
+		equal(f, "found by its key", len(found) == 1 && found[0].Key == card.Key, true)
+	}
 
 	// It may outgrow an ordinary message, and shrink again.
 	for _, text := range []string{strings.Repeat("long_", 400), "Erased"} {

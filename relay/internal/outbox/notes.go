@@ -40,7 +40,7 @@ func (q *queue) notes(t mess.Thread, d store.Delivery, task store.Task) []channe
 	limits := q.platform.Limits()
 	var notes []channels.Note
 	if blocks := markdown.ParseFences(text); (task.Message != "" || task.Held > 0) && channels.HoldsCode(blocks...) {
-		shown, whole := limits.FitDetails(blocks, limits.Note, nil)
+		shown, whole := limits.FitDetails(blocks, limits.Note, q.to.Templates.More)
 		notes, text = []channels.Note{{Details: shown}}, ""
 		if !whole {
 			var file []channels.Upload
