@@ -124,8 +124,9 @@ type Executor struct {
 	// Accounts holds their user ID on each platform, and the connection that
 	// writes to them there.
 	Accounts map[Platform]Account
-	// Webhooks are by the name of their destination.
+	// Webhooks and Devices are by the name of their destination. No config has Devices.
 	Webhooks     map[string]Webhook
+	Devices      map[string]Device
 	Capabilities []string
 	// MinPriority is empty if they take all.
 	MinPriority mess.Priority

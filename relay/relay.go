@@ -39,6 +39,8 @@ type Options struct {
 	OnDemand bool
 	// OpenWebhook makes the adapter of a webhook. Without it there can be none.
 	OpenWebhook func(config.Webhook) (channels.OneWay, error)
+	// OpenDevice makes that of a browser which takes notifications.
+	OpenDevice func(channels.Device) (channels.OneWay, error)
 	// Local describes the tokens of the daemon's own machine.
 	Local auth.Local
 	// Directory is what the operations on tenants act on. It must be the one that calls Configure.
@@ -101,7 +103,7 @@ type Relay struct {
 // New makes a Relay with no tenants.
 func New(o Options) *Relay {
 	r := &Relay{directory: o.Directory, services: tenant.Services{Store: o.Store, Clock: o.Clock, Log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), OnDemand: o.OnDemand}}
-	r.services.OpenWebhook, r.services.Crowded = o.OpenWebhook, r.crowded
+	r.services.OpenWebhook, r.services.OpenDevice, r.services.Crowded = o.OpenWebhook, o.OpenDevice, r.crowded
 	if o.Clock == nil {
 		r.services.Clock = clockwork.NewRealClock()
 	}

@@ -133,6 +133,8 @@ func stopReason(stop routing.Stop, trial Trial) string {
 		return fmt.Sprintf("escalation step %d", stop.Step)
 	case stop.Why == routing.Named:
 		return "named by the route"
+	case stop.Why == routing.Subscribed && config.IsDeviceName(stop.Destination):
+		return "a device of theirs, as nobody is named"
 	case stop.Why == routing.Subscribed:
 		return "a webhook of theirs, as no route matches"
 	case stop.Why == routing.Capable:

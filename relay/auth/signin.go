@@ -68,6 +68,8 @@ type Pass struct {
 	// Token is the ID of the issued token that made the link, with which it ends.
 	Token    string `json:"token,omitempty"`
 	Approves bool   `json:"approves,omitempty"`
+	// Device is zero unless the browser takes notifications.
+	Device Device `json:"device,omitzero"`
 
 	key string
 }

@@ -9,6 +9,7 @@ import (
 	"messrelay/relay/admin"
 	"messrelay/relay/auth"
 	"messrelay/relay/deliveries"
+	"messrelay/relay/devices"
 	"messrelay/relay/internal/action"
 	"messrelay/relay/internal/call"
 	"messrelay/relay/mail"
@@ -58,6 +59,12 @@ var (
 	Prompt         = row("prompt", write, "POST /prompts", "Put a coding agent's prompt to people, and wait for the decision", prompts.Service.Ask).defaults(prompts.Prompt{Timeout: defaultWait}).replay(prompts.Service.Decided)
 	PromptStanding = row("away", read, "GET /away", "Say whether the user is away, and who answers prompts", prompts.Service.Standing)
 	SetAway        = row("away", write|auth.Act, "PUT /away", "Say that the user is away, or back", prompts.Service.SetAway)
+)
+
+// Notifications, for a browser that is signed in.
+var (
+	PushKey   = row("push.key", read, "", "", devices.Service.PushKey)
+	Subscribe = row("push.on", write, "", "", devices.Service.Subscribe)
 )
 
 // Looking after a tenant.

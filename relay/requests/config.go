@@ -71,7 +71,7 @@ func (b *batch) readRules(list mess.Value) ([]running.Rule, error) {
 		unreachable := func(name string) bool {
 			_, channel := b.Config.Channels[name]
 			e := b.Routing().Executors[name]
-			return !channel && len(e.Accounts)+len(e.Webhooks) == 0
+			return !channel && len(e.Accounts)+len(e.Webhooks)+len(e.Devices) == 0
 		}
 		if len(r.Prefer) == 0 || slices.ContainsFunc(r.Prefer, unreachable) {
 			return nil, mess.Refuse(mess.Invalid, "a rule's prefer must name channels of the config file, or executors who have a chat account or a webhook")

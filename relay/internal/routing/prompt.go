@@ -21,6 +21,9 @@ func forPrompt(c config.Tenant, r store.Record, now time.Time) Plan {
 	}
 	c.Executors, c.Channels = people, places
 	p := planner{Plan: Plan{Route: -1}, config: c, record: r, now: now}
-	p.visit(c.Prompts.To, Stop{Why: Named})
+	p.visit(c.Prompts.To, Stop{Why: Named, Due: openSince(r)})
+	if len(c.Prompts.To) == 0 {
+		p.visitAdminDevices(Stop{Why: Named, Due: openSince(r)})
+	}
 	return p.Plan
 }

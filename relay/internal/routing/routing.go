@@ -36,7 +36,9 @@ type Stop struct {
 	// Due is when the step comes, or now if that has passed. At is Due, or the end of quiet hours.
 	Due, At  time.Time
 	Declined bool
-	quiet    config.QuietHours
+	// began is when the step comes, even if that has passed.
+	began time.Time
+	quiet config.QuietHours
 	// aside is set on a webhook whose step also has someone who can answer. The request
 	// does not stay open for its decline.
 	aside bool
@@ -52,7 +54,7 @@ const (
 	Default Why = "default"
 	// Addressed is named by the request's own to.
 	Addressed Why = "addressed"
-	// Subscribed is an executor's webhook, for a request that no route or need directs.
+	// Subscribed is an executor's webhook or device, for a request that no route or need directs.
 	Subscribed Why = "subscribed"
 )
 
@@ -91,6 +93,7 @@ func New(c config.Tenant, r store.Record, now time.Time) Plan {
 		if p.Route < 0 && len(p.requires) == 0 {
 			p.visit(p.subscribers(), Stop{Why: Subscribed, Due: start})
 		}
+		p.visitDevices(Stop{Why: Subscribed, Due: start})
 	}
 	for i, step := range route.Escalate {
 		// Once all have declined there is nobody to wait for. Later steps keep their gaps.
@@ -202,9 +205,14 @@ func (p *planner) defaults() []string {
 	return channels
 }
 
+func (p *planner) begin(step Stop) Stop {
+	step.began, step.Due = step.Due, later(step.Due, p.now)
+	return step
+}
+
 // visit adds the stops of one step.
 func (p *planner) visit(names []string, step Stop) {
-	step.Due = later(step.Due, p.now)
+	step = p.begin(step)
 	var used []string
 	for _, stop := range p.Stops {
 		used = append(used, p.connectionOf(stop))
@@ -221,7 +229,7 @@ func (p *planner) visit(names []string, step Stop) {
 
 // visitExecutor writes to a person on one platform, so that they are asked once:
 // the one named, or else one whose connection no earlier step has used. Their
-// webhooks all hear of it.
+// webhooks and devices all hear of it.
 func (p *planner) visitExecutor(name string, step Stop, used []string) {
 	platform := ""
 	if _, whole := p.config.Executors[name]; !whole {
@@ -254,6 +262,7 @@ func (p *planner) visitExecutor(name string, step Stop, used []string) {
 		for _, destination := range slices.Sorted(maps.Keys(e.Webhooks)) {
 			p.add(step, destination, e.QuietHours)
 		}
+		p.addDevices(name, step, false)
 	}
 	if !p.Asks(name) {
 		p.skip(Skip{Name: name})

@@ -154,11 +154,18 @@ func (t *Tenant) clearSettings(ctx context.Context, e auth.Ended) error {
 	if err != nil || len(gone) == 0 {
 		return err
 	}
+	return t.dropDeliveries(ctx, func(d store.Delivery) bool { return slices.Contains(gone, d.Destination) })
+}
+
+// dropDeliveries removes those to destinations that are gone, and routes their requests anew.
+func (t *Tenant) dropDeliveries(ctx context.Context, gone func(store.Delivery) bool) error {
 	return t.updateEach(ctx, []store.Query{{Set: store.Open}, {Kind: store.AnyKind, Set: store.Undelivered}, {Kind: store.AnyKind, Set: store.Stuck}},
 		func(r store.Record) (store.Record, bool) {
-			had := len(r.Deliveries)
-			r.Deliveries = slices.DeleteFunc(slices.Clone(r.Deliveries), func(d store.Delivery) bool { return slices.Contains(gone, d.Destination) })
-			return t.Schedule(r, t.Now()), len(r.Deliveries) < had
+			if !slices.ContainsFunc(r.Deliveries, gone) {
+				return r, false
+			}
+			r.Deliveries = slices.DeleteFunc(slices.Clone(r.Deliveries), gone)
+			return t.Schedule(r, t.Now()), true
 		})
 }
 

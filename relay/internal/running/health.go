@@ -73,7 +73,7 @@ func (t *Tenant) mirrorHealth(ctx context.Context) []Part {
 	return parts
 }
 
-// peopleHealth tells of the executors' own webhooks, and what is wrong with their profiles.
+// peopleHealth tells of the executors' own webhooks and devices, and what is wrong with their profiles.
 func (t *Tenant) peopleHealth() []Part {
 	var parts []Part
 	foreign := t.Foreign()

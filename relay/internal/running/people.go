@@ -11,6 +11,8 @@ import (
 
 	"messrelay/config"
 	"messrelay/mess"
+	"messrelay/relay/auth"
+	"messrelay/relay/internal/feed"
 	"messrelay/relay/internal/mirror"
 	"messrelay/relay/internal/outbox"
 	"messrelay/relay/internal/tenant"
@@ -20,11 +22,14 @@ import (
 type people struct {
 	mu       sync.Mutex
 	profiles []mess.Profile
-	warnings []string
+	// devices are the sign-ins that take notifications.
+	devices     []auth.Pass
+	deviceEnded feed.Signal
+	warnings    []string
 	// read is set once the mirrors have had their turn. Until then, a card that
 	// waits for someone's morning would seem to have nobody to go to.
 	read atomic.Bool
-	// outbox serves their own webhooks. It is nil until they have any.
+	// outbox serves their own webhooks and devices. It is nil until they have any.
 	outbox  *outbox.Outbox
 	stopped bool
 }
@@ -34,18 +39,29 @@ func (t *Tenant) loadPeople(ctx context.Context) error {
 	t.people.mu.Lock()
 	defer t.people.mu.Unlock()
 	profiles, err := t.profiles(ctx)
-	if err != nil || reflect.DeepEqual(profiles, t.people.profiles) {
+	if err != nil {
+		return err
+	}
+	sessions, err := t.Auth.Devices(ctx, t.Name)
+	if err != nil || reflect.DeepEqual(profiles, t.people.profiles) && reflect.DeepEqual(sessions, t.people.devices) {
 		return err
 	}
 	c, warnings := t.Config.WithProfiles(profiles)
-	unopened, err := t.serveForeign(ctx, c.Executors)
-	warnings = append(warnings, unopened...)
+	devices, refused, err := t.openDevices(ctx, sessions, c.Executors)
+	if err != nil {
+		return err
+	}
+	unopened, err := t.serveForeign(ctx, c.Executors, devices)
+	warnings = slices.Concat(warnings, refused, unopened)
+	if len(sessions) < len(t.people.devices) {
+		t.people.deviceEnded.Raise()
+	}
 	for _, warning := range warnings {
 		if !slices.Contains(t.people.warnings, warning) {
 			t.Log.Warn(warning)
 		}
 	}
-	t.people.profiles, t.people.warnings = profiles, warnings
+	t.people.profiles, t.people.devices, t.people.warnings = profiles, sessions, warnings
 	t.SetExecutors(c.Executors)
 	if t.people.read.Load() && !t.Standby() {
 		err = errors.Join(err, t.Reroute(ctx))
@@ -75,11 +91,11 @@ func (t *Tenant) followPeople(ctx context.Context) {
 	t.reloadPeople(ctx)
 }
 
-// serveForeign gives the webhooks of executors' profiles an outbox of their own,
+// serveForeign gives devices and the webhooks of executors' profiles an outbox of their own,
 // so that a changed file disturbs no chat. It is called with people.mu held. One
 // that cannot be opened is taken from its executor, with a warning.
-func (t *Tenant) serveForeign(ctx context.Context, executors map[string]config.Executor) (warnings []string, err error) {
-	last, next := t.Foreign(), map[string]*tenant.Destination{}
+func (t *Tenant) serveForeign(ctx context.Context, executors map[string]config.Executor, devices map[string]*tenant.Destination) (warnings []string, err error) {
+	last, next := t.Foreign(), devices
 	for id, e := range executors {
 		for name, w := range e.Webhooks {
 			// Those in the tenant's own settings have a destination already.
@@ -117,6 +133,12 @@ func (p *people) stop() {
 	if p.stopped = true; p.outbox != nil {
 		p.outbox.Stop()
 	}
+}
+
+func (p *people) hasDevices() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.devices) > 0
 }
 
 func (p *people) idle() bool {

@@ -56,6 +56,7 @@ type Tenant struct {
 // New makes a tenant that has yet to Start. old is the one that it replaces, or nil.
 func New(settings *tenant.Tenant, shared Shared, trees Trees, old *Tenant) *Tenant {
 	t := &Tenant{Planner: planner.New(settings), Shared: shared, Replaced: make(chan struct{})}
+	t.people.deviceEnded = feed.NewSignal()
 	t.outbox = outbox.New(t.Planner, t.Destinations)
 	t.AdHoc = &outbox.AdHocWebhooks{Planner: t.Planner, Feed: t.Feed}
 	t.Intake = intake.New(t.Planner, t.outbox)
@@ -96,6 +97,7 @@ func (t *Tenant) Start() error {
 	clock := &timers.Timers{Planner: t.Planner, Feed: t.Feed, CatchUp: t.Intake.CatchUp}
 	t.working.Go(func() {
 		if t.followPeople(ctx); !t.Standby() {
+			t.working.Go(func() { t.followDevices(ctx) })
 			clock.Run(ctx)
 		}
 	})

@@ -14,11 +14,13 @@ import (
 	"messrelay/templates"
 )
 
-// Destination is a channel, or one person's direct messages.
+// Destination is a channel, or one person's direct messages, webhook or device.
 type Destination struct {
 	Name string
 	// Executor is empty for a channel.
-	Executor  string
+	Executor string
+	// Device is set for a browser that takes notifications.
+	Device    bool
 	Config    config.Channel
 	Link      *Link
 	Templates *templates.Set
@@ -50,6 +52,9 @@ func (d *Destination) Sees(t mess.Thread) mess.Thread {
 
 // Card renders a thread for this destination, and returns what did not fit.
 func (d *Destination) Card(r store.Record, key string) (card channels.Card, overflow string) {
+	if d.Device {
+		return d.notification(r.Thread, key), ""
+	}
 	subject := d.Subject(r.Thread)
 	if d.ForApprovals() || r.AwaitingApproval() {
 		card = ApprovalCard(d.Templates, r, subject.PageURL)

@@ -15,7 +15,7 @@ func (d *Destination) Place() channels.Place { return d.place.get(d.placePin()) 
 
 // SetPlace records a good check.
 func (d *Destination) SetPlace(place channels.Place) {
-	if d.OneWay() != nil && d.tenant.PublicURL == "" {
+	if d.Config.IsWebhook() && d.tenant.PublicURL == "" {
 		place.Warnings = append(place.Warnings, advice.NoPublicURL)
 	}
 	if old := d.place.swap(d.placePin(), place); old.Channel == "" {

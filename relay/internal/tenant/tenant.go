@@ -32,8 +32,9 @@ type Services struct {
 	// OnDemand is set for a daemon that a client started, which may be gone when
 	// somebody clicks.
 	OnDemand bool
-	// OpenWebhook and PublicURL serve the destinations that are one-way.
+	// OpenWebhook, OpenDevice and PublicURL serve the destinations that are one-way.
 	OpenWebhook func(config.Webhook) (channels.OneWay, error)
+	OpenDevice  func(channels.Device) (channels.OneWay, error)
 	PublicURL   string
 	// Crowded reports whether there are several tenants, whose refs are alike.
 	Crowded func() bool

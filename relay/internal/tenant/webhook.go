@@ -31,7 +31,7 @@ func (t *Tenant) Destination(name string) *Destination {
 	return t.Foreign()[name]
 }
 
-// Foreign holds the webhooks of executors' profiles, which change without a reload.
+// Foreign holds the webhooks of executors' profiles and people's devices, which change without a reload.
 func (t *Tenant) Foreign() map[string]*Destination {
 	if all := t.foreign.Load(); all != nil {
 		return *all
@@ -52,6 +52,9 @@ func (d *Destination) OneWay() channels.OneWay {
 func (d *Destination) Subject(t mess.Thread) channels.Subject {
 	if d.OneWay() == nil {
 		return channels.Subject{}
+	}
+	if d.Device {
+		return d.deviceSubject(t)
 	}
 	s := channels.Subject{Tenant: string(d.tenant.Name), Thread: d.Sees(t)}
 	if base := d.tenant.PublicURL; base != "" {

@@ -1,0 +1,148 @@
+package auth
+
+import (
+	"context"
+	"crypto/ecdh"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"messrelay/channels"
+	"messrelay/config"
+	"messrelay/internal/secret"
+	"messrelay/mess"
+	"messrelay/store"
+)
+
+// Device is a browser's subscription to Web Push. It is stored in that browser's Pass, so
+// that it ends with the sign-in.
+type Device struct {
+	channels.Subscription
+	Since time.Time `json:"since"`
+	// Gone is set once the push service has ended it, which the browser may not know.
+	Gone bool `json:"gone,omitempty"`
+}
+
+// DeviceName names the destination that a pass's Device is.
+func (p Pass) DeviceName() string {
+	return config.DeviceName(p.Actor.ID, Digest(p.Device.Endpoint)[:8])
+}
+
+// Devices returns the sessions that take notifications.
+func (s *Service) Devices(ctx context.Context, tenant store.Tenant) ([]Pass, error) {
+	return s.devices(ctx, tenant, sessionPass)
+}
+
+// HasDevice reports whether one of those is still signed in, with the same subscription.
+func (s *Service) HasDevice(ctx context.Context, session Pass) (bool, error) {
+	found, err := s.devices(ctx, session.Tenant, session.key)
+	return len(found) > 0 && found[0].Device.Subscription == session.Device.Subscription, err
+}
+
+func (s *Service) devices(ctx context.Context, tenant store.Tenant, prefix string) ([]Pass, error) {
+	live, _, err := s.passes(ctx, tenant, prefix)
+	live = slices.DeleteFunc(live, func(p Pass) bool { return p.Device.Endpoint == "" || p.Device.Gone })
+	if err != nil || len(live) == 0 {
+		return nil, err
+	}
+	tokens, err := s.stored(ctx, tenant, "")
+	slices.SortFunc(live, func(a, b Pass) int { return strings.Compare(a.key, b.key) })
+	return slices.DeleteFunc(live, func(p Pass) bool {
+		return p.Token != "" && !slices.ContainsFunc(tokens, func(t storedToken) bool { return t.ID == p.Token && t.Valid(s.Clock.Now()) })
+	}), err
+}
+
+// Subscribe gives a session its subscription, or with the zero one takes that away. An
+// earlier sign-in of the same browser loses it.
+func (s *Service) Subscribe(ctx context.Context, session Pass, to channels.Subscription) error {
+	earlier, err := s.Devices(ctx, session.Tenant)
+	if err != nil {
+		return err
+	}
+	action, device := "push.on", Device{Subscription: to, Since: s.Clock.Now().UTC().Truncate(time.Millisecond)}
+	if to.Endpoint == "" {
+		action, device = "push.off", Device{}
+	}
+	w := changingDevices(append(earlier, session), func(key string, d *Device) {
+		if key == session.key {
+			*d = device
+		} else if d.Endpoint == to.Endpoint {
+			*d = Device{}
+		}
+	})
+	_, err = s.Store.Commit(ctx, session.Tenant, s.Journalled(session.Principal(), action, w))
+	return err
+}
+
+// MarkGone records that the push service has ended a session's subscription.
+func (s *Service) MarkGone(ctx context.Context, session Pass) error {
+	_, err := s.Store.Commit(ctx, session.Tenant, changingDevices([]Pass{session}, func(_ string, d *Device) {
+		d.Gone = d.Gone || d.Endpoint == session.Device.Endpoint
+	}))
+	return err
+}
+
+// changingDevices makes the write that changes the devices of those sessions that still exist.
+func changingDevices(sessions []Pass, change func(key string, d *Device)) (w store.Write) {
+	for _, p := range sessions {
+		w.StateKeys = append(w.StateKeys, p.key)
+	}
+	w.Decide = func(s store.Snapshot) (store.Change, error) {
+		state := map[string][]byte{}
+		for key, data := range s.State {
+			var p Pass
+			if err := json.Unmarshal(data, &p); err != nil {
+				return store.Change{}, err
+			}
+			was := p.Device
+			if change(key, &p.Device); p.Device != was {
+				state[key], _ = json.Marshal(p) // It has just been decoded.
+			}
+		}
+		return store.Change{State: state}, nil
+	}
+	return w
+}
+
+// ErrDeviceGone refuses a subscription that its push service has ended.
+var ErrDeviceGone = mess.Refuse(mess.NotFound, "The push service has ended this device's notifications. Turn them on again.")
+
+const pushKey = "push/key"
+
+// PushKey returns the tenant's VAPID key, which is made at the first call. Every subscription
+// is bound to it, so it is kept in the store, where replicas and backups have it too.
+func (s *Service) PushKey(ctx context.Context, tenant store.Tenant) (channels.PushKey, error) {
+	state, err := s.Store.State(ctx, tenant, pushKey)
+	private := state[pushKey]
+	if err == nil && private == nil {
+		private, err = s.makePushKey(ctx, tenant)
+	}
+	if err != nil {
+		return channels.PushKey{}, err
+	}
+	key, err := ecdh.P256().NewPrivateKey(private)
+	if err != nil {
+		return channels.PushKey{}, fmt.Errorf("reading %s: %w", pushKey, err)
+	}
+	encode := base64.RawURLEncoding.EncodeToString
+	return channels.PushKey{Public: encode(key.PublicKey().Bytes()), Private: secret.New(encode(private))}, nil
+}
+
+// makePushKey returns another's key if that was stored first.
+func (s *Service) makePushKey(ctx context.Context, tenant store.Tenant) ([]byte, error) {
+	key, err := ecdh.P256().GenerateKey(rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	committed, err := s.Store.Commit(ctx, tenant, store.Write{StateKeys: []string{pushKey}, Decide: func(found store.Snapshot) (store.Change, error) {
+		if first := found.State[pushKey]; first != nil {
+			return store.Change{Result: first}, nil
+		}
+		return store.Change{State: map[string][]byte{pushKey: key.Bytes()}, Result: key.Bytes()}, nil
+	}})
+	return committed.Result, err
+}

@@ -1,0 +1,37 @@
+package routing
+
+import (
+	"maps"
+	"slices"
+)
+
+// addDevices adds a person's devices to a step. One that is newer than the step is left
+// out, or turning notifications on would bring one for every open request.
+func (p *planner) addDevices(name string, step Stop, adminOnly bool) {
+	e := p.config.Executors[name]
+	step.Executor = name
+	for _, destination := range slices.Sorted(maps.Keys(e.Devices)) {
+		if d := e.Devices[destination]; !d.Since.After(step.began) && (d.Admin || !adminOnly) {
+			p.add(step, destination, e.QuietHours)
+		}
+	}
+}
+
+// visitDevices tells everyone of a request that goes to the default channels, as
+// everyone would see it there.
+func (p *planner) visitDevices(step Stop) {
+	step = p.begin(step)
+	for _, name := range slices.Sorted(maps.Keys(p.config.Executors)) {
+		if e := p.config.Executors[name]; len(e.Devices) > 0 && p.takes(name, e.MinPriority) {
+			p.addDevices(name, step, false)
+		}
+	}
+	p.setAside(step.Step)
+}
+
+// visitAdminDevices tells the browsers in which a prompt shows where nobody is named to answer it.
+func (p *planner) visitAdminDevices(step Stop) {
+	for _, name := range slices.Sorted(maps.Keys(p.config.Executors)) {
+		p.addDevices(name, p.begin(step), true)
+	}
+}
