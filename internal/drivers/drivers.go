@@ -10,6 +10,7 @@ import (
 	"messrelay/channels/discord"
 	"messrelay/channels/slack"
 	"messrelay/channels/webhook"
+	"messrelay/channels/webpush"
 	"messrelay/config"
 )
 
@@ -38,4 +39,9 @@ func OpenWebhook(w config.Webhook, clock clockwork.Clock) (channels.OneWay, erro
 		URL: w.URL, Format: d.Name, Headers: w.Headers, Secret: w.Secret, Method: w.Method, NewOnly: w.NewOnly,
 		Foreign: w.Foreign, Allowed: w.Allowed, Clock: clock, Layout: layout,
 	})
+}
+
+// OpenDevice makes the adapter of a browser that takes notifications.
+func OpenDevice(d channels.Device) (channels.OneWay, error) {
+	return webpush.New(d, clockwork.NewRealClock())
 }
