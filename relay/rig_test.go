@@ -11,6 +11,7 @@ import (
 	"messrelay/channels"
 	"messrelay/channels/webhook"
 	"messrelay/config"
+	"messrelay/internal/drivers"
 	"messrelay/internal/testing/sim"
 	"messrelay/mess"
 	"messrelay/relay"
@@ -60,7 +61,7 @@ func (r *rig) start() *rig {
 // launch is start without waiting for the bot to connect.
 func (r *rig) launch() *rig {
 	r.t.Helper()
-	r.relay = relay.New(relay.Options{Store: r.store, Clock: r.clock, OpenWebhook: openWebhook})
+	r.relay = relay.New(relay.Options{Store: r.store, Clock: r.clock, OpenWebhook: openWebhook, OpenDevice: drivers.OpenDevice})
 	r.t.Cleanup(r.relay.Close)
 	if r.chat != nil {
 		r.bot = r.connect()

@@ -38,11 +38,14 @@ func (l *Planner) breakSilence(r store.Record, now time.Time) store.Record {
 	switch nudge, release := l.silence(r, now); {
 	case nudge.Equal(now):
 		r.Nudged = now
-		if d, ok := l.nearestCard(r); ok {
+		nearest := l.nearestCard(r)
+		for _, d := range r.Deliveries {
 			to := l.Destination(d.Destination)
-			words := to.Templates.Notice(templates.Nudge, r.Thread, templates.Detail{})
-			Queue(&d, now, store.Task{Notice: words, For: l.UserOf(to.Link.Type, r.Thread.Executor), While: r.Thread.Status})
-			r = WithDelivery(r, d)
+			if d.Destination == nearest || to != nil && to.Device && to.Executor == r.Thread.Executor.ID {
+				words := to.Templates.Notice(templates.Nudge, r.Thread, templates.Detail{})
+				Queue(&d, now, store.Task{Notice: words, For: l.UserOf(to.Link.Type, r.Thread.Executor), While: r.Thread.Status})
+				r = WithDelivery(r, d)
+			}
 		}
 	case release.Equal(now):
 		why := l.Templates.Notice(templates.WentSilent, r.Thread, templates.Detail{})
@@ -56,14 +59,14 @@ func (l *Planner) breakSilence(r store.Record, now time.Time) store.Record {
 	return r
 }
 
-// nearestCard picks the one card under which the holder is likeliest to see a
-// nudge: their own, or else one where they can be pinged.
-func (l *Planner) nearestCard(r store.Record) (nearest store.Delivery, found bool) {
+// nearestCard names the destination of the one card, beside their devices, under which the
+// holder is likeliest to see a nudge: their own, or else one where they can be pinged.
+func (l *Planner) nearestCard(r store.Record) (nearest string) {
 	best := 0
 	for _, d := range r.Deliveries {
 		to, rank := l.Destination(d.Destination), 0
 		switch {
-		case to == nil || d.Post.ID == "":
+		case to == nil || to.Device || d.Post.ID == "":
 		case to.Executor == r.Thread.Executor.ID:
 			rank = 3
 		case to.Executor != "":
@@ -73,8 +76,8 @@ func (l *Planner) nearestCard(r store.Record) (nearest store.Delivery, found boo
 			rank = 1
 		}
 		if rank > best {
-			nearest, best = d, rank
+			nearest, best = d.Destination, rank
 		}
 	}
-	return nearest, best > 0
+	return nearest
 }
