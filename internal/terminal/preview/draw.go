@@ -26,7 +26,7 @@ func (c Card) Draw(out *terminal.Screen) {
 	}
 	out.Line(terminal.Dim.Of(c.Platform + ": " + c.Name))
 	part(terminal.Bold, "", card.Title)
-	part(terminal.Plain, "", card.Body)
+	part(terminal.Plain, "", channels.PlainText(card.Blocks()))
 	for _, field := range card.Fields {
 		part(terminal.Plain, field.Name+": ", field.Value)
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/gabriel-vasile/mimetype"
@@ -101,6 +102,7 @@ func fit(name string, whole channels.Card, only string) (cards []Card, err error
 		}
 		card := Card{Name: name, Platform: d.Name}
 		card.fitted, card.Overflow = d.Limits.Fit(whole)
+		card.Overflow = strings.TrimSpace(card.Overflow + "\n\n" + channels.PlainText(card.fitted.Uncut))
 		if card.Payload, err = d.Preview(whole); err != nil {
 			return nil, err
 		}
