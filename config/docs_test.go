@@ -17,7 +17,7 @@ var keysByDefinition = map[string][]string{
 	"": topKeys, "connection": connectionKeys(drivers), "tenant": tenantKeys, "channel": channelKeys, "mention": mentionKeys,
 	"executor": executorKeys(drivers), "account": accountKeys, "quiet_hours": quietKeys, "route": routeKeys,
 	"webhook": webhookKeys, "match": matchKeys, "step": stepKeys, "limits": limitKeys, "github": githubKeys,
-	"approval": approvalKeys, "tls": tlsKeys,
+	"approval": approvalKeys, "prompts": promptKeys, "tls": tlsKeys,
 }
 
 func TestSchemaHasExactlyTheKeysThatAreRead(t *testing.T) {

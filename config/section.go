@@ -72,6 +72,9 @@ func (s setting) entries() iter.Seq2[setting, *yaml.Node] {
 
 var safeName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 
+// IsName reports whether a tenant, a channel or an executor may have a name.
+func IsName(name string) bool { return safeName.MatchString(name) }
+
 const nameRule = "a name is up to 64 letters, digits, - and _, and starts with a letter or digit"
 
 // named yields the entries of a map whose keys are names, in lower case.

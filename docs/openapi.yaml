@@ -183,7 +183,7 @@ paths:
               type: object
               required: [action]
               properties:
-                action: {enum: [claim, done, answer, ask, decline, release, failed, option, "yes", "no", goahead, progress, hold, eta, reply, approve, refuse]}
+                action: {enum: [claim, done, answer, ask, decline, release, failed, option, "yes", "no", goahead, progress, hold, eta, reply, allow, allow_rule, deny, approve, refuse]}
                 option: {type: integer, description: Counted from 0.}
                 text: {type: string}
                 files: {type: array, items: {$ref: "#/components/schemas/Attachment"}}
@@ -250,6 +250,91 @@ paths:
             schema: {type: object, required: [text], properties: {text: {type: string, maxLength: 4096}, in_reply_to: {type: string}, webhook: {type: string, description: A URL that gets the note alone.}, host: *workplace, project: *workplace, conversation: *workplace}}
             example: {text: Thank you!, in_reply_to: 2026-01-31-001}
       responses: *view
+  /prompts:
+    post:
+      summary: Put a coding agent's prompt to people, and wait for the decision
+      description: The card is withdrawn about two seconds after the call ends. A call with the same key takes the prompt up again.
+      parameters: [*key]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [kind, title]
+              properties:
+                kind: {enum: [permission, plan, question, stopped, waiting]}
+                host: *workplace
+                project: *workplace
+                conversation: *workplace
+                title: {type: string, description: "It may show on a lock screen, so leave the command out."}
+                code: {type: string, description: The exact command or diff.}
+                language: {type: string}
+                text: {type: string, description: "Markdown, such as a plan or an agent's last words."}
+                folder: {type: string}
+                reason: {type: string}
+                rule: {type: string, description: What may also be allowed for the rest of the conversation.}
+                questions:
+                  type: array
+                  items: {type: object, required: [text], properties: {text: {type: string}, options: {type: array, items: {type: string}}, multiple: {type: boolean}}}
+                after_seconds: {type: integer, description: "How long to wait before asking, unless the user is away."}
+                only_away: {type: boolean, description: End undecided as soon as the user is not away.}
+                timeout_seconds: {type: number, default: 50, maximum: 43200}
+            example: {kind: permission, title: Run a command?, code: make deploy, timeout_seconds: 0}
+      responses:
+        "200":
+          description: The decision. text has the person's words, and answers one entry for each question.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [outcome]
+                properties:
+                  outcome: {enum: [undecided, allowed, allowed_by_rule, denied, answered]}
+                  by: {$ref: "#/components/schemas/Actor"}
+                  text: {type: string}
+                  answers: {type: array, items: {type: string}}
+        default: *error
+  /away:
+    get:
+      summary: Say whether the user is away, and who answers prompts
+      responses: &away
+        "200":
+          description: yours is set for a caller who may see prompts, and say where the user is.
+          content: {application/json: {schema: {type: object, required: [away, answered_by, yours], properties: {away: {type: boolean}, answered_by: {type: array, items: {type: string}}, yours: {type: boolean}}}}}
+        default: *error
+    put:
+      summary: Say that the user is away, or back
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, properties: {away: {type: boolean}}}
+            example: {away: false}
+      responses: *away
+  /link-codes:
+    post:
+      summary: Make a code that shows which chat account is the caller's
+      description: It replaces the last one, works once for ten minutes, and grants nothing by itself.
+      responses: &linkCode
+        "200":
+          description: The code, with the account once it has been sent. Empty once it has expired or been replaced.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  code: {type: string}
+                  expires: {type: string, format: date-time}
+                  account: {type: object, properties: {platform: {type: string}, connection: {type: string}, user: {type: string}, name: {type: string}}}
+        default: *error
+  /link-codes/wait:
+    post:
+      summary: Wait until the code is sent to the bot
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, required: [code], properties: {code: {type: string}, timeout_seconds: {type: number, default: 50, maximum: 43200}}}
+            example: {code: K7QD-M2XA, timeout_seconds: 0}
+      responses: *linkCode
   /deliveries:
     get:
       summary: List the cards that have not arrived
@@ -721,7 +806,7 @@ components:
       required: [ref, from, created, answered, deliveries]
       properties:
         ref: {type: string}
-        kind: {enum: [note, mail], description: Left out for a request.}
+        kind: {enum: [note, mail, prompt], description: Left out for a request.}
         status: {type: string}
         from: {type: string}
         created: *time

@@ -34,11 +34,15 @@ func (s *Set) Card(t mess.Thread, o CardOptions) channels.Card {
 		return s.noteCard(d)
 	}
 	d.FormsOnly, d.ButtonsMayFail = o.FormsOnly, o.ButtonsMayFail
+	layout := "card"
+	if t.IsPrompt() {
+		layout = "prompt" // So that no shorter card for requests hides what an Allow does.
+	}
 	card := channels.Card{
 		Title:  s.text("card.title", d),
-		Body:   s.text("card.body", d),
-		Fields: s.render("card.fields", d).fields,
-		Footer: s.text("card.footer", d),
+		Body:   s.text(layout+".body", d),
+		Fields: s.render(layout+".fields", d).fields,
+		Footer: s.text(layout+".footer", d),
 		Tone:   tone(t),
 	}
 	card = s.withDetails(card, markdown.Parse(t.Request().Details))

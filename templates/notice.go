@@ -100,6 +100,7 @@ const (
 	Allowed       Notice = "allowed"
 	Denied        Notice = "denied"
 	NotYourPrompt Notice = "not_your_prompt"
+	WordsOnly     Notice = "words_only"
 	NotForPrompts Notice = "not_for_prompts"
 	Away          Notice = "away"
 	Back          Notice = "back"

@@ -52,7 +52,9 @@ func (p pieces) blank(name string) error {
 	return fmt.Errorf("%s: %q is blank, which chat platforms refuse; give it some text", p.place(name), name)
 }
 
-func makesFields(name string) bool { return name == "card.fields" || strings.HasPrefix(name, "field.") }
+func makesFields(name string) bool {
+	return strings.HasSuffix(name, ".fields") || strings.HasPrefix(name, "field.")
+}
 
 func needsText(name string) bool {
 	optional := []string{"card.body", "card.byline", "card.footer", "card.hint", "note.footer", "post.footer", "passed_on_anyway"}

@@ -24,7 +24,7 @@ appears as a card in Discord or Slack, and the answer goes back to the agent.`,
 	root.AddCommand(
 		askCommand(), waitCommand(), cancelCommand(), sendCommand(), // asking
 		listCommand(), showCommand(), claimCommand(), replyCommand(), doneCommand(), declineCommand(), openCommand(), // answering
-		awayCommand(), backCommand(), // coding agents
+		linkCommand(), awayCommand(), backCommand(), // coding agents
 		initCommand(), doctorCommand(), previewCommand(), routeCommand(), // setting up
 		approveCommand(), refuseCommand(), tenantCommand(), tokenCommand(), journalCommand(), deliveriesCommand(), eraseCommand(), // supervising
 		importCommand(), exportCommand(), backupCommand(), restoreCommand(), purgeCommand(), // moving data

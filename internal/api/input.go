@@ -15,6 +15,7 @@ import (
 	"messrelay/relay"
 	"messrelay/relay/mail"
 	"messrelay/relay/ops"
+	"messrelay/relay/prompts"
 	"messrelay/store"
 )
 
@@ -28,6 +29,10 @@ func bodyOf(in any) any {
 		return &waitBody{w, (*seconds)(&w.Timeout)}
 	case *mail.Wait:
 		return &mailWaitBody{w, (*seconds)(&w.Timeout)}
+	case *prompts.Prompt:
+		return &promptBody{w, (*seconds)(&w.Timeout)}
+	case *prompts.LinkWait:
+		return &linkWaitBody{w, (*seconds)(&w.Timeout)}
 	}
 	for tag, field := range ops.Tagged(in, "op") {
 		if tag == "text" {
@@ -47,6 +52,16 @@ type waitBody struct {
 
 type mailWaitBody struct {
 	*mail.Wait
+	Timeout *seconds `json:"timeout_seconds"`
+}
+
+type promptBody struct {
+	*prompts.Prompt
+	Timeout *seconds `json:"timeout_seconds"`
+}
+
+type linkWaitBody struct {
+	*prompts.LinkWait
 	Timeout *seconds `json:"timeout_seconds"`
 }
 

@@ -118,7 +118,7 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	db := d.store
-	local := auth.Local{Agent: secret.New(d.record.AgentToken), Owner: secret.New(d.record.OwnerToken), OwnerName: ownerName()}
+	local := auth.Local{Agent: secret.New(d.record.AgentToken), Owner: secret.New(d.record.OwnerToken), OwnerName: OwnerName()}
 	d.directory = directory.New(directory.Options{Store: db, Drivers: drivers.All, Env: d.settings.get, Log: d.Log, Check: d.checkWebhooks, Serve: d.apply})
 	d.relay = relay.New(relay.Options{Store: db, Clock: d.Clock, Log: d.Log, OnDemand: d.OnDemand, OpenWebhook: d.openWebhook, OpenDevice: drivers.OpenDevice, Local: local, Directory: d.directory})
 	d.metrics = metrics.New(d.relay, db, d.Clock)

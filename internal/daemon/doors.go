@@ -70,7 +70,8 @@ func (d *daemon) hook(w http.ResponseWriter, r *http.Request) {
 	d.relay.Hook(name, handler).ServeHTTP(w, r)
 }
 
-func ownerName() string {
+// OwnerName is who the person at this machine is to the relay.
+func OwnerName() string {
 	me, err := user.Current()
 	if err != nil {
 		return "owner"

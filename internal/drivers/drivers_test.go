@@ -116,13 +116,17 @@ func TestANewDriverIsPairedByInitAndCheckedByDoctor(t *testing.T) {
 	c, err := config.Load(drivers.All, env)
 	must(t, err)
 	tenant, want := c.Tenants["default"], config.Account{Connection: "pager", User: "7"}
-	if ana := tenant.Executors["ana-home"]; tenant.Channels["pager"].ID != "-42" || ana.Accounts["pager"] != want || ana.Name != "Ana {HOME}" {
+	if len(tenant.Prompts.AnsweredBy) != 1 {
+		t.Fatalf("prompts are answered by %v, want the person who paired", tenant.Prompts.AnsweredBy)
+	}
+	id := tenant.Prompts.AnsweredBy[0]
+	if ana := tenant.Executors[id]; tenant.Channels["pager"].ID != "-42" || ana.Accounts["pager"] != want || ana.Name != "Ana {HOME}" {
 		t.Errorf("init wrote %+v", tenant)
 	}
 
 	var findings []string
 	doctor.Run(t.Context(), env, func(f doctor.Finding) { findings = append(findings, string(f.State)+" "+f.Subject+": "+f.Message) })
-	contains(t, strings.Join(findings, "\n"), "ok pager: signed in to pager as beeper", "ok pager: the bot can post in #kitchen", "ok ana-home@pager")
+	contains(t, strings.Join(findings, "\n"), "ok pager: signed in to pager as beeper", "ok pager: the bot can post in #kitchen", "ok "+id+"@pager")
 }
 
 func TestANewDriverIsPreviewed(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/config"
+	"messrelay/internal/daemon"
 	"messrelay/internal/drivers"
 	"messrelay/internal/plaintext"
 	"messrelay/internal/secret"
@@ -99,7 +100,7 @@ func (d *draft) channelOn(platform config.Platform, id string) (name string, fou
 type chat struct {
 	connection config.Connection
 	channel    string
-	// person, if somebody paired the chat, becomes an executor.
+	// person, if somebody paired the chat, becomes an executor, and answers prompts if nobody does.
 	person channels.Person
 	// ping is nil to leave the mentions as they are.
 	ping     []string
@@ -129,8 +130,11 @@ func (d *draft) addChat(c chat) {
 		}
 	}
 	d.channels = append(d.channels, name)
-	if c.person.ID != "" {
-		d.addPerson(c.connection.Type, connection, c.person)
+	if c.person.ID == "" {
+		return
+	}
+	if id := d.addPerson(c.connection.Type, connection, c.person); len(d.current().Prompts.AnsweredBy) == 0 {
+		d.addAnswerer(id)
 	}
 }
 
@@ -141,23 +145,31 @@ func (d *draft) routesKnow(name string) bool {
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// addPerson makes an executor with the account, unless one has it. An executor of the
-// same name may be somebody else, so they are never given it.
-func (d *draft) addPerson(platform config.Platform, connection string, who channels.Person) {
-	for _, e := range d.current().Executors {
+// addPerson returns the executor who has the user's account, and makes one if need be. That
+// is the owner where it can be, so that they are one person in chat, the inbox and the commands.
+// An executor of the account's name may be somebody else, so they are never given it.
+func (d *draft) addPerson(platform config.Platform, connection string, who channels.Person) (id string) {
+	for id, e := range d.current().Executors {
 		if e.Accounts[platform].User == who.ID {
-			return
+			return id
 		}
 	}
-	const longestKey = 32
-	key := strings.Trim(notInName.ReplaceAllString(strings.ToLower(who.Name), "-"), "-")
-	key = cmp.Or(key[:min(len(key), longestKey)], "person")
-	entry := d.doc.at("tenants", d.tenant, "executors", freeName(key, d.routesKnow))
-	// A name is its owner's to choose, and ${NAME} in the file would show them a variable.
-	entry.set("name", strings.ReplaceAll(plaintext.Line(who.Name), "$", ""))
+	id = daemon.OwnerName()
+	_, isChannel := d.current().Channels[id]
+	if !config.IsName(id) || isChannel || d.doc.has("tenants", d.tenant, "executors", id, string(platform)) {
+		const longestKey = 32
+		key := strings.Trim(notInName.ReplaceAllString(strings.ToLower(who.Name), "-"), "-")
+		id = freeName(cmp.Or(key[:min(len(key), longestKey)], "person"), d.routesKnow)
+	}
+	entry := d.doc.at("tenants", d.tenant, "executors", id)
+	if entry.index("name") < 0 {
+		// A name is its owner's to choose, and ${NAME} in the file would show them a variable.
+		entry.set("name", strings.ReplaceAll(plaintext.Line(who.Name), "$", ""))
+	}
 	account := entry.child(string(platform))
 	account.set("connection", connection)
 	account.set("user", who.ID)
+	return id
 }
 
 // addConnection gives the connection in use new tokens, unless another tenant has it too.

@@ -76,24 +76,29 @@ type redacted struct {
 func (r redacted) Error() string { return secret.Redact(r.error.Error(), r.secrets...) }
 func (r redacted) Unwrap() error { return r.error }
 
-func (w *wizard) run(ctx context.Context) error {
+func (w *wizard) openDraft() error {
 	client, err := config.LoadClient(w.Env)
 	if err != nil {
 		return err
 	}
 	if client.URL != "" {
-		return errors.New("MESS_URL names a daemon elsewhere: run init there, or unset it to set up this machine")
+		return errors.New("MESS_URL names a daemon elsewhere: run this there, or unset it to set up this machine")
 	}
 	env, err := launch.DaemonEnv(w.Env)
 	if err != nil {
 		return err
 	}
-	if w.draft, err = newDraft(env, client.Tenant); err != nil {
+	w.draft, err = newDraft(env, client.Tenant)
+	return err
+}
+
+func (w *wizard) run(ctx context.Context) error {
+	if err := w.openDraft(); err != nil {
 		return err
 	}
 	w.result.Tenant, w.result.Clients = w.draft.tenant, clients(w.Env)
 
-	err = w.configure(ctx)
+	err := w.configure(ctx)
 	// A person keeps the tokens that they have typed so far. A script gets all or nothing.
 	keep := err == nil || w.Keyboard != nil && !slices.ContainsFunc(Services(), w.mustCarry)
 	if keep && len(w.result.Services) > 0 {
@@ -107,7 +112,10 @@ func (w *wizard) run(ctx context.Context) error {
 	if err != nil || len(w.draft.channels) == 0 || w.TestFor == 0 {
 		return err
 	}
-	return w.test(ctx)
+	if err := w.test(ctx); err != nil || w.result.Test != Passed {
+		return err
+	}
+	return OfferLink(ctx, Options{Env: w.Env.With("MESS_TENANT", w.draft.tenant), Screen: w.Screen, Keyboard: w.Keyboard})
 }
 
 func (w *wizard) configure(ctx context.Context) error {

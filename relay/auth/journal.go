@@ -26,7 +26,7 @@ func (s *Service) Journalled(p Principal, action string, w store.Write, targets 
 }
 
 // refShape keeps whatever else a caller may have pasted out of the journal.
-var refShape = regexp.MustCompile(`^(\d{4}-\d\d-\d\d|note)-[A-Za-z0-9-]{1,80}$`)
+var refShape = regexp.MustCompile(`^(\d{4}-\d\d-\d\d|note|prompt)-[A-Za-z0-9-]{1,80}$`)
 
 // Record journals a refusal, or with no code a success that has no commit to carry its entry.
 func (s *Service) Record(p Principal, action, ref string, refused mess.Code) {

@@ -1,6 +1,7 @@
 package prompts
 
 import (
+	"slices"
 	"strings"
 
 	"messrelay/mess"
@@ -43,7 +44,8 @@ func decisionOf(t mess.Thread) Decision {
 		return Decision{Outcome: Allowed, By: m.From}
 	}
 
-	d := Decision{Outcome: Answered, By: m.From, Text: mess.Words(mess.Readable(m.Content()))}
+	said := slices.DeleteFunc(m.Content(), func(e mess.Entry) bool { return e.Kind == mess.ValuesEntry })
+	d := Decision{Outcome: Answered, By: m.From, Text: mess.Words(mess.Readable(said))}
 	switch {
 	case t.Status == mess.Declined:
 		d.Outcome = Denied

@@ -14,15 +14,12 @@ import (
 
 // draft makes a prompt's record, with its cards queued.
 func (s Service) draft(p Prompt) (store.Record, error) {
-	if err := p.check(); err != nil {
-		return store.Record{}, err
-	}
 	var people mess.Directory
 	for _, id := range s.Config.Prompts.AnsweredBy {
 		people.People = append(people.People, mess.Actor{ID: id})
 	}
 	now, body := s.Now(), p.request().With("to", mess.Texts(s.Config.Prompts.AnsweredBy...))
-	first := mess.Message{From: s.Caller.Actor, Received: now, Channel: s.Caller.Door, Items: mess.RequestItems(body)}
+	first := mess.Message{From: p.Sign(s.Caller.Actor), Received: now, Channel: s.Caller.Door, Items: mess.RequestItems(body)}
 	t, err := mess.Open(planner.PromptRef(p.Kind), first).WithTerms(people)
 	return s.Schedule(store.Record{Kind: store.Prompt, Thread: t, Revision: 1}, now), err
 }

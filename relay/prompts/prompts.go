@@ -12,6 +12,7 @@ import (
 	"messrelay/mess"
 	"messrelay/relay/internal/call"
 	"messrelay/relay/internal/feed"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -20,10 +21,8 @@ type Service struct{ *call.Call }
 
 // Prompt is what a host has stopped for. All but its Kind and Title is optional.
 type Prompt struct {
-	Kind         mess.PromptKind `json:"kind"`
-	Host         string          `json:"host,omitempty"`
-	Project      string          `json:"project,omitempty"`
-	Conversation string          `json:"conversation,omitempty"`
+	Kind mess.PromptKind `json:"kind"`
+	requests.Workplace
 	// Title may show on a lock screen, so it must not hold the command.
 	Title string `json:"title"`
 	// Code is the exact command or diff.
@@ -62,6 +61,9 @@ const poll = 500 * time.Millisecond
 // Ask puts a prompt to people, and waits for their decision. Once the call has ended, for
 // whatever reason, the prompt is withdrawn.
 func (s Service) Ask(ctx context.Context, p Prompt) (Decision, error) {
+	if err := p.check(); err != nil {
+		return Decision{}, err
+	}
 	end := s.Clock.Now().Add(min(p.Timeout, call.MaxWait))
 	if first, err := s.FirstCommit(ctx, "prompt", p.Key); err == nil {
 		return s.awaitDecision(ctx, p, mess.Ref(first.Result), end)

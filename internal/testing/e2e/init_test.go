@@ -84,6 +84,7 @@ func TestInitWalksAPersonThroughEverything(t *testing.T) {
 
 	card := in.cardIn(chores, testCard)
 	in.click(card, "It works")
+	s.answer("Link your chat account", "")
 	screen := s.wait().is(t, 0).stderr
 	contains(t, screen, "the answer came back", "Claude Desktop", "claude mcp add", "codex mcp add", ".cursor/mcp.json", w.program)
 	omits(t, screen+w.contents("mess/relay.yaml"), "a-wrong-token", w.discord.Token(), w.slack.BotToken(), w.slack.AppToken(), w.hub.Token())

@@ -14,7 +14,8 @@ func promptChoices(t mess.Thread) []channels.Choice {
 	case kind == mess.WaitingPrompt:
 		return nil
 	case !kind.NeedsAllowing():
-		return slices.DeleteFunc(finishing(t), func(c channels.Choice) bool { return c.Action == channels.ActDone })
+		fixed := slices.DeleteFunc(finishing(t), func(c channels.Choice) bool { return c.Action == channels.ActDone || c.Action == channels.ActAnswer })
+		return append(fixed, plain(channels.ActAnswer)...)
 	case request.Rule() != "":
 		return plain(channels.ActAllow, channels.ActAllowRule, channels.ActDeny, channels.ActAnswer)
 	}
@@ -36,6 +37,8 @@ func decidePrompt(t mess.Thread, in Input) Result {
 		return send(t, in, templates.Denied, status(mess.Declined, ""))
 	case kind.NeedsAllowing() && (typed || slices.Contains(promptChoices(t), in.Choice)):
 		return allowOrDeny(t, in, typed)
+	case len(in.Files)+len(in.Lost) > 0 && !in.hasPart(channels.Transcript):
+		return refused(t, mess.Invalid, templates.WordsOnly)
 	case typed:
 		return answerPrompt(t, in)
 	case fillsForm(t, in.Action):

@@ -167,6 +167,9 @@ func (h handler) Hear(ctx context.Context, reply channels.Reply) error {
 }
 
 func (h handler) hear(ctx context.Context, destinations []*destination, reply channels.Reply) error {
+	if obeyed, err := h.obey(ctx, reply); obeyed || err != nil {
+		return err
+	}
 	posting := unsettled(destinations)
 	d, r, err := find(ctx, destinations, planner.PostAlias, reply.Root)
 	if err != nil {

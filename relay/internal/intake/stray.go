@@ -27,9 +27,15 @@ func strayNotice(m channels.Reply) (_ templates.Notice, needed bool) {
 
 // answerStray tells a person, once, that their message reached no agent.
 func (d *destination) answerStray(m channels.Reply) {
-	notice, needed := strayNotice(m)
+	if notice, needed := strayNotice(m); needed {
+		d.tellOnce(m, notice)
+	}
+}
+
+// tellOnce answers a message that stands under no card.
+func (d *destination) tellOnce(m channels.Reply, notice templates.Notice) {
 	teller, able := d.at.Link.Platform.(channels.Teller)
-	if !needed || !able || d.planner.Clock.Since(m.Sent) > strayAge {
+	if !able || d.planner.Clock.Since(m.Sent) > strayAge {
 		return
 	}
 	d.spawn(func() {

@@ -1,0 +1,129 @@
+package setup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"messrelay/channels"
+	"messrelay/internal/launch"
+	"messrelay/internal/plaintext"
+	"messrelay/internal/terminal"
+	"messrelay/relay/ops"
+	"messrelay/relay/prompts"
+)
+
+var errNoChat = errors.New("no chat is set up yet: run `mess-relay init` first")
+
+// Link has the user send a one-time code to the bot, and makes the account that sent it one
+// that answers prompts.
+func Link(ctx context.Context, opts Options) error {
+	w := &wizard{Options: opts}
+	err := w.openDraft()
+	if err == nil {
+		err = w.link(ctx)
+	}
+	if err != nil {
+		return redacted{err, w.secrets}
+	}
+	return nil
+}
+
+// OfferLink asks whether to Link or, without a keyboard, says how. It does nothing if somebody
+// answers prompts already, or if this machine has no chat to link.
+func OfferLink(ctx context.Context, opts Options) error {
+	w := &wizard{Options: opts}
+	if w.openDraft() != nil || !w.draft.hasChat() || len(w.draft.current().Prompts.AnsweredBy) > 0 {
+		return nil //nolint:nilerr // Nothing can be offered, and doctor reports a config with mistakes.
+	}
+	if w.Keyboard != nil {
+		w.Screen.Line()
+		switch wanted, err := w.confirm(ctx, "Link your chat account, to answer your coding agents' prompts there?", false); {
+		case wanted:
+			return Link(ctx, opts)
+		case err != nil && !errors.Is(err, errInputEnded):
+			return err
+		}
+	}
+	w.Screen.Linef("To answer your coding agents' prompts in chat, run `%s`.", terminal.Command("link"))
+	return nil
+}
+
+func (d *draft) hasChat() bool { return len(d.current().ConnectionNames()) > 0 }
+
+func (w *wizard) link(ctx context.Context) error {
+	if !w.draft.hasChat() {
+		return errNoChat
+	}
+	exchange, err := launch.New(launch.Options{
+		Env: w.Env.With("MESS_TENANT", w.draft.tenant), Owner: true, Purpose: launch.Acts, Log: slog.New(slog.DiscardHandler),
+	})
+	if err != nil {
+		return err
+	}
+	defer exchange.Close()
+	code, err := ops.NewLinkCode.Call(ctx, exchange, struct{}{})
+	if err != nil {
+		return err
+	}
+	w.Screen.Line(terminal.Plain.Of("Send this code to the bot, in a direct message or after a mention of it: "), terminal.Bold.Of(code.Code))
+	for code.Account.User == "" {
+		if code, err = ops.AwaitLink.Call(ctx, exchange, prompts.LinkWait{Code: code.Code, Timeout: time.Minute}); err != nil {
+			return err
+		} else if code.Code == "" {
+			return fmt.Errorf("the code has expired, or a newer one has replaced it: run `%s` again", terminal.Command("link"))
+		}
+	}
+
+	id, err := w.saveLink(ctx, code.Account)
+	if err != nil {
+		return err
+	}
+	if err := awaitAnswerer(ctx, exchange, id); err != nil {
+		return err
+	}
+	w.good("%s now answers prompts, as %s. To undo that, take the name out of prompts.answered_by in %s.", plaintext.Line(code.Account.Name), id, w.draft.before.File)
+	return nil
+}
+
+// saveLink reads the config anew, as minutes may have passed.
+func (w *wizard) saveLink(ctx context.Context, a prompts.ChatAccount) (executor string, err error) {
+	if err := w.openDraft(); err != nil {
+		return "", err
+	}
+	w.Keyboard = nil
+	for _, s := range Services() {
+		if w.mustCarry(s) {
+			if err := s.setUp(w, ctx, s); err != nil {
+				return "", err
+			}
+		}
+	}
+	executor = w.draft.addPerson(a.Platform, a.Connection, channels.Person{ID: a.User, Name: a.Name})
+	w.draft.addAnswerer(executor)
+	return executor, w.draft.save()
+}
+
+func (d *draft) addAnswerer(executor string) {
+	if people := d.current().Prompts.AnsweredBy; !slices.Contains(people, executor) {
+		d.doc.at("tenants", d.tenant, "prompts").setList("answered_by", append(people, executor))
+	}
+}
+
+// awaitAnswerer returns once the daemon has reloaded the config.
+func awaitAnswerer(ctx context.Context, exchange *launch.Exchange, executor string) error {
+	for end := time.After(reloadTimeout); ; {
+		standing, err := ops.PromptStanding.Call(ctx, exchange, struct{}{})
+		if err != nil || slices.Contains(standing.AnsweredBy, executor) {
+			return err
+		}
+		select {
+		case <-end:
+			return fmt.Errorf("the daemon has not taken the new config; `%s` says why", terminal.Command("doctor"))
+		case <-time.After(reloadPoll):
+		}
+	}
+}
