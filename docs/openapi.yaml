@@ -279,7 +279,7 @@ paths:
                 after_seconds: {type: integer, description: "How long to wait before asking, unless the user is away."}
                 only_away: {type: boolean, description: End undecided as soon as the user is not away.}
                 timeout_seconds: {type: number, default: 50, maximum: 43200}
-            example: {kind: permission, title: Run a command?, code: make deploy, timeout_seconds: 0}
+            example: {kind: permission, title: Run a command, code: make deploy, timeout_seconds: 0}
       responses:
         "200":
           description: The decision. text has the person's words, and answers one entry for each question.
