@@ -8,51 +8,71 @@ import (
 	"strings"
 
 	"messrelay/channels"
+	"messrelay/mess"
 	"messrelay/relay/internal/planner"
 	"messrelay/store"
 	"messrelay/templates"
 )
 
-var whereabouts = regexp.MustCompile(`(?i)^[/!]?\s*(?:mess\s+)?(?:i['’]?m\s+|i am\s+)?(away|back)[.!]*$`)
+var whereabouts = regexp.MustCompile(`(?i)^\s*[/!]?\s*(?:mess\s+)?(?:i['’]?m\s+|i am\s+)?(away|back)[.!\s]*$`)
 
-// obey takes a message to the bot, under no card, that says "away" or "back" or has a link code.
-func (h handler) obey(ctx context.Context, m channels.Reply) (obeyed bool, err error) {
+// Command answers the slash command: it obeys the words after it, or else lists what is open.
+func (h handler) Command(ctx context.Context, where channels.Origin, who channels.Person, words string) (channels.Listing, error) {
+	h.mu.RLock()
+	d, notice, err := h.obey(ctx, where, who, words, "")
+	h.mu.RUnlock()
+	switch {
+	case err != nil:
+		return channels.Listing{}, err
+	case d != nil:
+		return channels.Listing{Footer: d.at.Templates.Notice(notice, mess.Thread{}, templates.Detail{})}, nil
+	}
+	return h.List(ctx, where, who)
+}
+
+// hearCommand obeys a message to the bot that stands under no card, if it is a command.
+func (h handler) hearCommand(ctx context.Context, m channels.Reply) (isCommand bool, err error) {
 	if m.Root != "" || !m.ToBot || !m.Edited.IsZero() {
 		return false, nil
 	}
-	for _, d := range h.tenantsAt(m.Origin, m.Who) {
-		write, notice, err := d.command(ctx, m.Text, m.Who)
-		if err != nil {
-			return false, err
-		} else if notice == "" {
-			continue
-		}
-		write.Key, write.KeyExpires = "command:"+h.link.Name+":"+m.ID, d.planner.Now().Add(planner.KeyLife)
-		if _, err := d.planner.Store.Commit(ctx, d.planner.Name, write); errors.Is(err, planner.ErrUnchanged) {
-			continue
-		} else if err != nil {
-			return false, err
-		}
-		if !obeyed {
-			d.tellOnce(m, notice)
-		}
-		obeyed = true
+	d, notice, err := h.obey(ctx, m.Origin, m.Who, m.Text, "command:"+h.link.Name+":"+m.ID)
+	if d != nil {
+		d.tellOnce(m, notice)
 	}
-	return obeyed, nil
+	return d != nil, err
 }
 
-// tenantsAt returns one destination for each tenant that a message may be meant for. A direct
-// message may come from someone whom no tenant knows yet.
-func (h handler) tenantsAt(where channels.Origin, who channels.Person) []*destination {
-	all := h.destinationsThat(func(d *destination) bool { return where.Direct || d.serves(where, who.ID) })
-	return slices.CompactFunc(all, func(a, b *destination) bool { return a.planner == b.planner })
+// obey does what "away", "back" or a link code asks, in each tenant that may be meant. It returns
+// the answer and the destination that words it, which is nil for any other text. key is a Write's.
+func (h handler) obey(ctx context.Context, where channels.Origin, who channels.Person, text, key string) (at *destination, answer templates.Notice, _ error) {
+	meant := h.destinationsAt(where, who.ID)
+	if len(meant) == 0 || where.Direct {
+		meant = slices.Clone(h.destinations[h.link])
+	}
+	for _, d := range slices.CompactFunc(meant, func(a, b *destination) bool { return a.planner == b.planner }) {
+		write, notice, err := d.command(ctx, text, who)
+		if notice != "" {
+			write.Key, write.KeyExpires = key, d.planner.Now().Add(planner.KeyLife)
+			_, err = d.planner.Store.Commit(ctx, d.planner.Name, write)
+		}
+		switch {
+		case errors.Is(err, planner.ErrUnchanged):
+		case err != nil:
+			return nil, "", err
+		case notice != "":
+			at, answer = d, notice
+		case at == nil && whereabouts.MatchString(text):
+			at, answer = d, templates.NotYourPrompt
+		}
+	}
+	return at, answer, nil
 }
 
 // command returns the write that a text asks of this tenant, and the answer to it. Without an
 // answer there is nothing to do.
 func (d *destination) command(ctx context.Context, text string, who channels.Person) (store.Write, templates.Notice, error) {
 	l, person := d.planner, d.at.Principal(who)
-	if match := whereabouts.FindStringSubmatch(strings.TrimSpace(text)); match != nil && person.SeesPrompts(l.Config) {
+	if match := whereabouts.FindStringSubmatch(text); match != nil && person.SeesPrompts(l.Config) {
 		word := strings.ToLower(match[1])
 		notice := map[string]templates.Notice{"away": templates.Away, "back": templates.Back}[word]
 		return d.journalled(l.SettingAway(word == "away"), who, word), notice, nil

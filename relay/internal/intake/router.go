@@ -167,7 +167,7 @@ func (h handler) Hear(ctx context.Context, reply channels.Reply) error {
 }
 
 func (h handler) hear(ctx context.Context, destinations []*destination, reply channels.Reply) error {
-	if obeyed, err := h.obey(ctx, reply); obeyed || err != nil {
+	if isCommand, err := h.hearCommand(ctx, reply); isCommand || err != nil {
 		return err
 	}
 	posting := unsettled(destinations)
