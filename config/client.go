@@ -9,6 +9,9 @@ import (
 	"messrelay/mess"
 )
 
+// DefaultAgentID is the name of an agent that was given none.
+const DefaultAgentID = "claude-agent"
+
 // Client is what one MCP server or command is told about itself.
 type Client struct {
 	// Tenant is empty for the daemon's choice, and URL for the daemon of Dir.
@@ -25,7 +28,7 @@ func LoadClient(env Env) (Client, error) {
 	url, token := l.variable("MESS_URL"), l.variable("MESS_TOKEN")
 	c := Client{
 		Dir:     l.dir(),
-		AgentID: read(l.variable("MESS_AGENT_ID"), "claude-agent", parseAgentID),
+		AgentID: read(l.variable("MESS_AGENT_ID"), DefaultAgentID, parseAgentID),
 		Tenant:  read(l.variable("MESS_TENANT"), "", parseName),
 		URL:     url.url(),
 		Token:   token.token(),

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"log/slog"
 	"path/filepath"
 	"time"
@@ -11,36 +12,43 @@ import (
 
 	"messrelay/config"
 	"messrelay/internal/daemon/version"
+	"messrelay/internal/hosts"
 	"messrelay/internal/launch"
 	"messrelay/internal/notify"
 	"messrelay/mcp"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/ops"
 )
 
 func mcpCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "mcp",
 		Short: "Serve MCP on stdin and stdout, for an agent",
-		Long: `Serve the MESS tools to an MCP client, which runs this command. It starts the
-daemon if none is running. Only the protocol goes to stdout; the log is on stderr.
+		Long: `Serve the MESS tools to an MCP client, which runs this command once "connect" has
+set it up. It starts the daemon if none is running. Only the protocol goes to
+stdout; the log is on stderr.
 
 MESS_AGENT_ID names the agent. MESS_URL and MESS_TOKEN pick a daemon elsewhere.
 MESS_TOOLSETS lists some of mess, notify, delivery and mail; the default is the first three.`,
-		Example: `  claude mcp add mess -- mess-relay mcp
-  codex mcp add mess --env MESS_AGENT_ID=codex -- mess-relay mcp`,
-		Args: takes(cobra.NoArgs),
+		Example: "  MESS_AGENT_ID=builder mess-relay mcp",
+		Args:    takes(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, log := cmd.Context(), newLog(cmd.ErrOrStderr())
 			client, err := config.LoadClient(environment(cmd))
 			if err != nil {
 				return err
 			}
-			exchange, err := openExchange(cmd, launch.Options{AsAgent: true})
+			connection := rand.Text()
+			exchange, err := openExchange(cmd, launch.Options{AsAgent: true, Connection: connection})
 			if err != nil {
 				return err
 			}
 			defer exchange.Close()
+			conn, err := hosts.WithFormerName(client, exchange, launch.Options{Env: environment(cmd), AsAgent: true, Purpose: launch.Reads, Log: log})
+			if err != nil {
+				return err
+			}
 			go func() {
 				if err := exchange.Connect(ctx); err != nil && ctx.Err() == nil {
 					log.Error("no daemon", "error", err)
@@ -51,7 +59,8 @@ MESS_TOOLSETS lists some of mess, notify, delivery and mail; the default is the 
 				me = bearerOf(ctx, exchange, log)
 			}
 			return mcp.Serve(ctx, cmd.InOrStdin(), cmd.OutOrStdout(), mcp.Options{
-				Exchange: exchange,
+				Exchange: ops.Client{Conn: conn},
+				Host:     hosts.NewAgent(client, connection),
 				Version:  version.Current.Version,
 				Agent:    me.Actor.ID,
 				ReadOnly: me.ReadOnly,

@@ -12,7 +12,7 @@ func newRoot() *cobra.Command {
 		Short: "Let AI agents ask people for things, in Discord or Slack",
 		Long: `An agent asks over MCP for something that only a person can do. The request
 appears as a card in Discord or Slack, and the answer goes back to the agent.`,
-		Example:       "  mess-relay ask \"Is the garage door closed?\"\n  mess-relay init\n  claude mcp add mess -- mess-relay mcp",
+		Example:       "  mess-relay ask \"Is the garage door closed?\"\n  mess-relay init\n  mess-relay connect claude",
 		Version:       version.Current.Version,
 		Args:          takes(noCommand),
 		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
@@ -25,10 +25,10 @@ appears as a card in Discord or Slack, and the answer goes back to the agent.`,
 		askCommand(), waitCommand(), cancelCommand(), sendCommand(), // asking
 		listCommand(), showCommand(), claimCommand(), replyCommand(), doneCommand(), declineCommand(), openCommand(), // answering
 		linkCommand(), awayCommand(), backCommand(), // coding agents
-		initCommand(), doctorCommand(), previewCommand(), routeCommand(), // setting up
+		connectCommand(), initCommand(), doctorCommand(), previewCommand(), routeCommand(), // setting up
 		approveCommand(), refuseCommand(), tenantCommand(), tokenCommand(), journalCommand(), deliveriesCommand(), eraseCommand(), // supervising
 		importCommand(), exportCommand(), backupCommand(), restoreCommand(), purgeCommand(), // moving data
-		mcpCommand(), serveCommand(), stopCommand(), versionCommand(), // running
+		mcpCommand(), hookCommand(), serveCommand(), stopCommand(), versionCommand(), // running
 	)
 	checkBuiltIns(root)
 	return root

@@ -63,6 +63,7 @@ func Run(ctx context.Context, env config.Env, found func(Finding)) {
 		return
 	}
 	e.secrets = append(e.secrets, client.Token)
+	defer e.checkHosts(ctx)
 	if client.URL != "" {
 		e.checkRemote(ctx, client.URL)
 		return

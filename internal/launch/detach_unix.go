@@ -7,9 +7,9 @@ import (
 	"syscall"
 )
 
-// detach starts a command in its own session, out of reach of the signals that
+// Detach starts a command in its own session, out of reach of the signals that
 // end the client's terminal or process group.
-func detach(command func() *exec.Cmd) (*exec.Cmd, error) {
+func Detach(command func() *exec.Cmd) (*exec.Cmd, error) {
 	cmd := command()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd, cmd.Start()

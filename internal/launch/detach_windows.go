@@ -10,9 +10,9 @@ const (
 	breakAwayFromJob = 0x01000000
 )
 
-// detach starts a command without a console, and outside the client's job
+// Detach starts a command without a console, and outside the client's job
 // object where that job allows it.
-func detach(command func() *exec.Cmd) (cmd *exec.Cmd, err error) {
+func Detach(command func() *exec.Cmd) (cmd *exec.Cmd, err error) {
 	for _, breakAway := range []uint32{breakAwayFromJob, 0} {
 		cmd = command()
 		cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: detachedProcess | syscall.CREATE_NEW_PROCESS_GROUP | breakAway}

@@ -7,6 +7,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -30,6 +31,10 @@ type Options struct {
 	// AsAgent acts as an agent, whatever MESS_TOKEN could do.
 	AsAgent bool
 	Purpose Purpose
+	// Connection continues another process's. By default the Exchange is a new one.
+	Connection string
+	// LeavesStopped fails where a call would start a daemon that was stopped on purpose.
+	LeavesStopped bool
 	// Log is told of restarts, and of variables that are ignored.
 	Log *slog.Logger
 }
@@ -78,7 +83,7 @@ func New(opts Options) (*Exchange, error) {
 	if err != nil {
 		return nil, err
 	}
-	as := api.ClientOptions{Tenant: store.Tenant(client.Tenant), Name: client.AgentID, Connection: rand.Text(), AsAgent: opts.AsAgent}
+	as := api.ClientOptions{Tenant: store.Tenant(client.Tenant), Name: client.AgentID, Connection: cmp.Or(opts.Connection, rand.Text()), AsAgent: opts.AsAgent}
 	if opts.Owner {
 		as.Name = opts.Name
 	}

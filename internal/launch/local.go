@@ -103,7 +103,7 @@ func (l *local) search(revive bool) (*api.Client, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), searchTimeout)
 	defer cancel()
-	record, err := l.ensure(ctx, revive || !l.hadTurn)
+	record, err := l.ensure(ctx, (revive || !l.hadTurn) && !l.LeavesStopped)
 	if errors.Is(err, errStopped) {
 		return nil, err
 	}

@@ -34,7 +34,7 @@ func (l *local) start(ctx context.Context, last rundir.Record, settings map[stri
 	if err != nil {
 		return last, err
 	}
-	cmd, err := detach(func() *exec.Cmd {
+	cmd, err := Detach(func() *exec.Cmd {
 		cmd := exec.Command(program, "serve", "--"+OnDemandFlag)
 		cmd.Dir, cmd.Env, cmd.Stderr = l.messDir, l.environ(settings), log
 		return cmd
