@@ -165,7 +165,7 @@ func TestDevicesAreRoutedAsTheirPeopleAre(t *testing.T) {
 
 func TestADeviceEndsWithItsSignInOrItsSubscription(t *testing.T) {
 	r := newPushRig(t)
-	r.start()
+	r.limited(100, 100)
 	expired := r.device("expired")
 	r.clock.Advance(23 * time.Hour)
 	_, token := r.issue(relay.Grant{Name: "revoked", Role: mess.AdminRole})

@@ -59,7 +59,7 @@ func requestChannels(c config.Tenant) map[string]config.Channel {
 // visitNamed goes to those in a request's to, whatever they are listed as able to do,
 // and never falls back on anyone else.
 func (p *planner) visitNamed(terms mess.Terms, step Stop) {
-	p.requires, p.Unmatched, step.Due = nil, false, later(step.Due, p.now)
+	p.requires, p.Unmatched, step = nil, false, p.begin(step)
 	for _, person := range terms.People {
 		p.visitExecutor(person, step, nil)
 	}
