@@ -7,8 +7,9 @@ import (
 
 // Historian is a Platform that can read back what was posted.
 //
-// Without it, a card that may have been posted stays uncertain, a note that may have been
-// is sent again, and the adapter's own events must cover a gap in the connection.
+// Without it, a card that may have been posted is uncertain until a click or a reply shows
+// it, and a note that may have been is sent again. The adapter's own events must cover a
+// gap in the connection, and timers wait until it reports that it is online again.
 type Historian interface {
 	// FindCards lists the bot's cards in a channel since a time, oldest first.
 	FindCards(ctx context.Context, channel string, since time.Time) ([]Found, error)
@@ -44,6 +45,12 @@ type Grouper interface {
 
 // HistoryOf returns the platform's history, or the fallback.
 func HistoryOf(p Platform) Historian { return orFallback[Historian](p, fallback{}) }
+
+// HasHistory reports whether the platform is a Historian.
+func HasHistory(p Platform) bool {
+	_, able := p.(Historian)
+	return able
+}
 
 // ThreadsOf returns the platform's threads, or the fallback.
 func ThreadsOf(p Platform) Threader { return orFallback[Threader](p, fallback{}) }

@@ -3,6 +3,8 @@ package channels
 import (
 	"context"
 	"time"
+
+	"messrelay/mess"
 )
 
 // Handler is what the relay does with a platform's events. Adapters drop what
@@ -79,7 +81,7 @@ type Click struct {
 	ID string
 	Origin
 	Card string
-	// On is the ID of the message that holds the control. A form may have none.
+	// On is the ID of the message that holds the control, or of its card. A form may have none.
 	On string
 	Choice
 	Who Person
@@ -89,6 +91,9 @@ type Click struct {
 	Entries   []Entry
 	Text      string
 	Files     []File
+	// Parts and Location are as in a Reply, where a form is answered by one.
+	Parts    []Part
+	Location *Location
 }
 
 // Response answers a click: with a form, or else with a private notice.
@@ -110,15 +115,19 @@ type Reply struct {
 	// Root is the ID of the card's Post. Where a reply answers one of the bot's
 	// notes, the adapter finds the card that the note stands under.
 	Root string
+	// Card is the card's key, where the reply shows it. Without history, that alone
+	// finds a card whose post was never confirmed.
+	Card string
 	Who  Person
 	// Text is what the person typed, as they saw it: entities, links, emoji and mentions
 	// are decoded, and the lines of a block quote start with ">". A mention of the bot
 	// at its start or end is left out.
 	Text string
 	// Parts is all else that the message says.
-	Parts []Part
-	Files []File
-	Sent  time.Time
+	Parts    []Part
+	Files    []File
+	Location *Location
+	Sent     time.Time
 	// Edited is when the person last changed the text, or zero. A link preview that
 	// appears is no edit.
 	Edited time.Time
@@ -150,6 +159,8 @@ const (
 	Transcript PartKind = "transcript"
 	Poll       PartKind = "poll"
 	Sticker    PartKind = "sticker"
+	Contact    PartKind = "contact"
+	Checklist  PartKind = "checklist"
 	// Caption is a file's name and the alt text that the person gave it.
 	Caption PartKind = "caption"
 	// Link is a preview of a page, or something kept elsewhere, with its address.
@@ -158,8 +169,27 @@ const (
 	Unreadable PartKind = "unreadable"
 )
 
+// Location is where a person is. Accuracy is in metres, or zero.
+type Location struct {
+	Lat      float64 `json:"lat"`
+	Lng      float64 `json:"lng"`
+	Accuracy float64 `json:"accuracy,omitempty"`
+}
+
+// Value is the body of a location entry, or null for a nil Location.
+func (l *Location) Value() (body mess.Value) {
+	if l == nil {
+		return body
+	}
+	if body = mess.Map().With("lat", mess.Float(l.Lat)).With("lng", mess.Float(l.Lng)); l.Accuracy > 0 {
+		body = body.With("accuracy", mess.Float(l.Accuracy))
+	}
+	return body
+}
+
 // Thumb is a 👍 or 👎, in any skin tone, that a person put on a message.
 type Thumb struct {
+	// Origin may be zero if On is unique among all of the bot's channels.
 	Origin
 	// On is the ID of the message, as in Post.ID.
 	On  string

@@ -30,6 +30,8 @@ type Limits struct {
 
 	// Upload is the most bytes that the files of one message may have.
 	Upload int64
+	// Download, unless it is zero, is the most bytes of a file that the bot can fetch.
+	Download int64
 	// CardFiles is set if files can stand on the card itself.
 	CardFiles bool
 }

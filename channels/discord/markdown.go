@@ -59,7 +59,7 @@ func writeParagraph(p markdown.Paragraph) string {
 	var out strings.Builder
 	add := func(written string) {
 		// The marks of neighbours must not run into one longer mark.
-		if so := out.String(); so != "" && written != "" && so[len(so)-1] == written[0] && strings.Contains("*~`", written[:1]) {
+		if so := out.String(); so != "" && written != "" && so[len(so)-1] == written[0] && strings.ContainsAny(written[:1], "*~`") {
 			out.WriteString(zeroWidthSpace)
 		}
 		out.WriteString(written)

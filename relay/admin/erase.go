@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"messrelay/channels"
 	"messrelay/mess"
 	"messrelay/relay/internal/planner"
 	"messrelay/store"
@@ -70,6 +71,11 @@ func (s Service) erase(r store.Record, ref string, by mess.Actor) store.Record {
 	return r
 }
 
+func canWipe(p channels.Platform) bool {
+	_, able := p.(channels.Wiper)
+	return able
+}
+
 func (s Service) unreached(r store.Record, whole bool) []string {
 	places := []string{"what an agent or a person has already read, and their notifications", "backups and exports"}
 	if s.Cluster != nil {
@@ -83,10 +89,10 @@ func (s Service) unreached(r store.Record, whole bool) []string {
 	}
 	for _, d := range r.Deliveries {
 		wrote := slices.ContainsFunc(r.Aliases, func(alias string) bool { return strings.HasPrefix(alias, planner.ReplyAlias(d.Destination, "")) })
-		switch to := s.Destination(d.Destination); {
-		case to == nil || to.OneWay() != nil || d.Unplaced():
+		if to := s.Destination(d.Destination); to == nil || !canWipe(to.Link.Platform) || d.Unplaced() {
 			places = append(places, "what was sent to "+d.Destination)
-		case wrote || len(d.Heard) > 0:
+		}
+		if wrote || len(d.Heard) > 0 {
 			places = append(places, "people's own messages in "+d.Destination+", which they or a moderator must delete")
 		}
 	}

@@ -52,11 +52,7 @@ func (a Action) judges(r store.Record) bool {
 }
 
 // Location is where a person is. Accuracy is in metres, or zero.
-type Location struct {
-	Lat      float64 `json:"lat"`
-	Lng      float64 `json:"lng"`
-	Accuracy float64 `json:"accuracy,omitempty"`
-}
+type Location = channels.Location
 
 // Outcome is an Action that went through.
 type Outcome struct {
@@ -174,10 +170,7 @@ func (s Service) input(ctx context.Context, a Action, asked mess.Request) (actio
 		if valid := math.Abs(l.Lat) <= 90 && math.Abs(l.Lng) <= 180 && l.Accuracy >= 0 && !math.IsInf(l.Accuracy, 0); !valid {
 			return in, mess.Refuse(mess.Invalid, "that is no place on Earth; lat is from -90 to 90, and lng from -180 to 180")
 		}
-		in.Location = mess.Map().With("lat", mess.Float(l.Lat)).With("lng", mess.Float(l.Lng))
-		if l.Accuracy > 0 {
-			in.Location = in.Location.With("accuracy", mess.Float(l.Accuracy))
-		}
+		in.Location = l.Value()
 	}
 	return in, nil
 }

@@ -41,7 +41,11 @@ func thumbsAreHeard(f *fixture) {
 		equal(f, "card, channel and person", []string{thumb.On, thumb.Channel, thumb.Who.ID}, []string{post.ID, f.channel, f.ana.ID})
 		equal(f, emoji+" is up", thumb.Up, emoji == "👍")
 	}
-	standing, err := f.platform.(channels.ThumbReader).Thumbs(f.ctx, post)
+	reader, able := f.platform.(channels.ThumbReader)
+	if !able {
+		return
+	}
+	standing, err := reader.Thumbs(f.ctx, post)
 	f.must(err)
 	equal(f, "thumbs on the card", len(standing), 2)
 	equal(f, "one is up", standing[0].Up != standing[1].Up, true)

@@ -80,7 +80,7 @@ func RunWithoutSocket(t *testing.T, start func(t *testing.T) (sim.Chat, channels
 		{"a deleted reply is reported", offers[channels.Historian], deletedReplyIsReported},
 		{"replies get reactions", offers[channels.Reactor], repliesGetReactions},
 		{"a mention of the bot is heard and answered", offers[channels.Teller], mentionIsHeardAndAnswered},
-		{"a thumb is heard, and stays to be read", offers[channels.ThumbReader], thumbsAreHeard},
+		{"a thumb is heard, and stays to be read", offers[channels.Reactor], thumbsAreHeard},
 		{"changes name what people wrote in a gap", offers[channels.ChangeReader], changesNameWhatPeopleWrote},
 		{"wiping leaves the card and people's words", offers[channels.Wiper], wipingLeavesTheCard},
 		{"a form brings typed values", hasDialogs, formBringsTypedValues},

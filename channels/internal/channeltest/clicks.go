@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -53,8 +54,8 @@ func (f *fixture) locates(post channels.Post, clicked string) {
 		f.must(err)
 		equal(f, "the card at "+message, []string{found.Channel, found.ID, found.URL}, []string{post.Channel, post.ID, post.URL})
 	}
-	for _, wrong := range []string{"", "the top one", strings.Replace(post.URL, f.channel, "123456789012345678", 1)} {
-		if _, err := locator.Locate(f.ctx, f.channel, wrong); err == nil || channels.Classify(err).Kind != channels.Rejected {
+	for wrong, channel := range map[string]string{"": f.channel, "the top one": f.channel, post.URL: f.chat.AddChannel("elsewhere")} {
+		if _, err := locator.Locate(f.ctx, channel, wrong); err == nil || channels.Classify(err).Kind != channels.Rejected {
 			f.Errorf("locating %q gave %v", wrong, err)
 		}
 	}
@@ -112,7 +113,7 @@ func formBringsTextAndFiles(f *fixture) {
 	_, card := f.post(sampleCard("card1"))
 	open := func(label string, textRequired, takesFiles bool) *sim.Form {
 		_, ack := f.click(card, label)
-		if ack.Form == nil || ack.Form.TextRequired != textRequired || ack.Form.TakesFiles != takesFiles {
+		if ack.Form == nil || !ack.Form.Typed && (ack.Form.TextRequired != textRequired || ack.Form.TakesFiles != takesFiles) {
 			f.Fatalf("%s opened the form %+v", label, ack.Form)
 		}
 		return ack.Form
@@ -120,7 +121,8 @@ func formBringsTextAndFiles(f *fixture) {
 	open("Decline", true, false)
 
 	const text = "Closed & <locked>\n閉"
-	ack, err := f.chat.Submit(f.ctx, f.ana, open("Answer", false, true), text, photo())
+	form := open("Answer", false, true)
+	ack, err := f.chat.Submit(f.ctx, f.ana, form, text, photo())
 	f.must(err)
 	equal(f, "complaints", len(ack.Errors), 0)
 	got := next(f, f.relay.Clicks)
@@ -130,7 +132,11 @@ func formBringsTextAndFiles(f *fixture) {
 	equal(f, "origin", got.Origin, channels.Origin{Channel: f.channel})
 	equal(f, "files", len(got.Files), 1)
 	equal(f, "photo", f.download(got.Files[0]), photo().Data)
-	f.toldPrivately("Passed on")
+	if form.Typed {
+		f.await("the answer", func() bool { return slices.ContainsFunc(f.chat.Thread(card), holding("Passed on")) })
+	} else {
+		f.toldPrivately("Passed on")
+	}
 }
 
 func failedClickIsExplained(f *fixture) {

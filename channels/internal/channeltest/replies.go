@@ -84,7 +84,11 @@ func repliesGetReactions(f *fixture) {
 		f.deliver(func() error { return channels.ReactionsOf(f.platform).React(f.ctx, post, spot, with) })
 	}
 	shown := strings.Join(f.under(card, "It is closed").Reactions, "")
-	equal(f, "reactions", strings.ReplaceAll(shown, "\ufe0f", ""), "👍✅⚠")
+	want := "👍✅⚠"
+	if chat, sparing := f.chat.(sim.Sparing); sparing {
+		want = chat.InPlaceOf("⚠")
+	}
+	equal(f, "reactions", strings.ReplaceAll(shown, "\ufe0f", ""), want)
 
 	f.chat.Delete(sent)
 	f.deliver(func() error { return channels.ReactionsOf(f.platform).React(f.ctx, post, spot, channels.Received) })

@@ -10,7 +10,7 @@ import (
 )
 
 // Chat is a chat platform as its users see it. One test written against Chat
-// runs on Discord and on Slack.
+// runs on each of them.
 type Chat interface {
 	// Env holds the MESS_* variables that point a relay at Channel.
 	Env() []string
@@ -59,7 +59,7 @@ type Chat interface {
 	// SetBotAccess takes away, or gives back, the bot's right to post in a channel.
 	SetBotAccess(channel string, allowed bool)
 	// SetReachable cuts the sockets and refuses new ones, or allows them again.
-	// Events in between are never delivered; the REST API stays up.
+	// Events in between are delivered only where there is no history; the REST API stays up.
 	SetReachable(bool)
 	// Connected reports whether a bot is receiving events.
 	Connected() bool
@@ -68,6 +68,11 @@ type Chat interface {
 	// Violations lists the malformed requests that the platform rejected, and
 	// the bad practice that it would have let pass. Any entry fails the test.
 	Violations() []string
+}
+
+// Sparing is a Chat that lets a bot react with only some emoji, and one at a time.
+type Sparing interface {
+	InPlaceOf(emoji string) string
 }
 
 // Person is a member of the simulated server or workspace.

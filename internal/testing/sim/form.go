@@ -22,6 +22,9 @@ type Form struct {
 	Title        string
 	TextRequired bool
 	TakesFiles   bool
+	// Typed is set for a message that stands in for a dialog. Any reply submits it, and
+	// the bot answers that in the open.
+	Typed bool
 	// Inputs is set by Dialogs.
 	Inputs []Input
 }

@@ -30,6 +30,7 @@ func (d *destination) input(e *event) action.Input {
 		Door:     who.Door,
 		At:       e.Sent,
 		Text:     e.Text, Parts: e.Parts, Submitted: e.Submitted, Edited: e.Edited,
+		Location:   e.Location.Value(),
 		Completion: d.at.Config.CompleteOnReply,
 		Words:      d.at.Templates,
 		Salvage:    true,

@@ -7,7 +7,6 @@ import (
 	"messrelay/channels"
 	"messrelay/mess"
 	"messrelay/relay/internal/action"
-	"messrelay/relay/internal/planner"
 	"messrelay/store"
 	"messrelay/templates"
 )
@@ -18,9 +17,7 @@ const clickTimeout = 1200 * time.Millisecond
 
 func (d *destination) click(ctx context.Context, r store.Record, click channels.Click) (channels.Response, error) {
 	came := time.Now()
-	if err := d.place(ctx, r, click); err != nil {
-		d.planner.Log.Warn("cannot tell where a clicked card stands", "ref", r.Thread.Ref, "destination", d.at.Name, "problem", err)
-	}
+	d.place(ctx, r, click.Card, click.On)
 	e := fromClick(click, r.Thread.Ref, d.planner.Now())
 	if !e.Submitted && !d.at.ForApprovals() && action.OpensForm(r.Thread, click.Choice) {
 		return d.offerForm(ctx, r.Thread, e), nil
@@ -60,25 +57,4 @@ func (d *destination) offerForm(ctx context.Context, t mess.Thread, e *event) ch
 	}
 	dialog, _ := d.dialog(t, in.Choice)
 	return channels.Response{Form: &dialog}
-}
-
-// place takes a click on an unplaced card as proof of where that stands.
-func (d *destination) place(ctx context.Context, r store.Record, click channels.Click) error {
-	if delivery, _ := planner.DeliveryTo(r, d.at.Name); !delivery.Unplaced() || click.On == "" {
-		return nil
-	}
-	lookup, cancel := context.WithTimeout(ctx, lookupTimeout)
-	defer cancel()
-	post, err := d.at.Locate(lookup, click.On)
-	if err != nil {
-		return err
-	}
-	_, err = d.planner.Update(ctx, r.Thread.Ref, func(r store.Record) (store.Record, error) {
-		delivery, _ := planner.DeliveryTo(r, d.at.Name)
-		if !delivery.Unplaced() || delivery.Key != click.Card {
-			return r, planner.ErrUnchanged
-		}
-		return planner.Placed(r, delivery, post, d.planner.Now()), nil
-	})
-	return err
 }

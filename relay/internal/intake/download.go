@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,7 +55,7 @@ func (d *destination) download(remote []remoteFile) (downloads, error) {
 		case err == nil:
 			got.files = append(got.files, d.withPreview(file, f))
 		case errors.Is(err, files.ErrTooBig):
-			lose(templates.FileTooBig, files.Size(limits.Attachment), "it is over the limit of "+files.Size(limits.Attachment))
+			lose(templates.FileTooBig, files.Size(d.largestFile()), "it is over the limit of "+files.Size(d.largestFile()))
 		case errors.Is(err, files.ErrStorageFull):
 			lose(templates.StorageFull, files.Size(limits.Storage), "the storage for files ("+files.Size(limits.Storage)+") is full")
 		case theirs:
@@ -67,9 +68,14 @@ func (d *destination) download(remote []remoteFile) (downloads, error) {
 	return got, nil
 }
 
+func (d *destination) largestFile() int64 {
+	ours := d.planner.Config.Limits.Attachment
+	return min(ours, cmp.Or(d.at.Link.Platform.Limits().Download, ours))
+}
+
 // fetchFile returns a *channels.Error if the platform is at fault.
 func (d *destination) fetchFile(f channels.File) (mess.Attachment, error) {
-	if f.Size > d.planner.Config.Limits.Attachment {
+	if f.Size > d.largestFile() {
 		return mess.Attachment{}, files.ErrTooBig
 	}
 	pause := firstPause

@@ -37,6 +37,8 @@ type event struct {
 	Parts     []channels.Part  `json:"parts,omitempty"`
 	Files     []remoteFile     `json:"files,omitempty"`
 
+	Location *channels.Location `json:"location,omitempty"`
+
 	ReplyID string `json:"reply_id,omitempty"`
 	ReplyIn string `json:"reply_in,omitempty"`
 	Edited  bool   `json:"edited,omitempty"`
@@ -74,6 +76,7 @@ func newEvent(id string, who channels.Person, text string, files []channels.File
 func fromClick(c channels.Click, ref mess.Ref, now time.Time) *event {
 	e := newEvent(c.ID, c.Who, c.Text, c.Files, now)
 	e.Ref, e.Action, e.Arg, e.Submitted, e.Entries = ref, c.Action, c.Arg, c.Submitted, c.Entries
+	e.Parts, e.Location = c.Parts, c.Location
 	if c.Submitted {
 		// A form that seemed to fail may be sent again. If it was changed first, it is news.
 		e.ID += "@" + digest(c)
@@ -97,7 +100,7 @@ func digest(form channels.Click) string {
 func fromReply(r channels.Reply, ref mess.Ref, now time.Time) *event {
 	e := newEvent(r.ID, r.Who, r.Text, r.Files, r.Sent)
 	e.Ref, e.Root, e.Action, e.ReplyID, e.ReplyIn = ref, r.Root, channels.ActReply, r.ID, r.In
-	e.Parts = r.Parts
+	e.Parts, e.Location = r.Parts, r.Location
 	if !r.Edited.IsZero() {
 		// An edit cannot add files, and the first ones have been taken.
 		e.ID += "@" + strconv.FormatInt(r.Edited.UnixMicro(), 10)

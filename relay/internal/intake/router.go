@@ -172,6 +172,11 @@ func (h handler) hear(ctx context.Context, destinations []*destination, reply ch
 	}
 	posting := unsettled(destinations)
 	d, r, err := find(ctx, destinations, planner.PostAlias, reply.Root)
+	if d == nil && reply.Card != "" {
+		if d, r, err = find(ctx, destinations, planner.CardAlias, reply.Card); d != nil && err == nil {
+			d.place(ctx, r, reply.Card, reply.Root)
+		}
+	}
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,9 @@ func (h handler) Vote(ctx context.Context, thumb channels.Thumb) error {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	destinations := h.destinationsWithCardsAt(thumb.Origin, thumb.Who.ID)
+	if thumb.Channel == "" {
+		destinations = h.destinations[h.link]
+	}
 	posting := unsettled(destinations)
 	d, r, err := find(ctx, destinations, planner.PostAlias, thumb.On)
 	switch {

@@ -6,8 +6,8 @@ import (
 	"messrelay/store"
 )
 
-// A webhook has no history in which to find a card after a crash. So a delivery is
-// marked as Sending once the receiver has been reached, and only a marked one is unconfirmed.
+// Webhooks and some chats have no history in which to find a card after a crash. So a
+// delivery is marked as Sending before its post, and only a marked one is unconfirmed.
 
 // mayStand reports whether an earlier run may have left a card that must not be
 // posted again unseen.
@@ -15,12 +15,13 @@ func (q *queue) mayStand(d store.Delivery) bool {
 	if platform := q.to.OneWay(); platform != nil {
 		return d.Sending && !platform.Repeatable()
 	}
-	return true
+	return d.Sending || channels.HasHistory(q.platform)
 }
 
-// markSending returns what a one-way platform calls before it sends a card.
+// markSending returns what must be called before a card is sent, or nil. A one-way
+// platform calls it once it has reached the receiver.
 func (q *queue) markSending(r store.Record, d store.Delivery) func() error {
-	if q.to.OneWay() == nil || d.Sending {
+	if channels.HasHistory(q.platform) || d.Sending {
 		return nil
 	}
 	return func() error {

@@ -35,7 +35,11 @@ func (q *queue) post(j *job) time.Duration {
 	stands := standing{shown: digest(card), whole: r.Revision == 1 && overflow == "" && card.Uncut == nil && len(beneath) == 0}
 	card.Files = onCard
 	card.Mentions = q.mentions(r.Thread)
-	card.Subject.Connected = q.markSending(r, d)
+	if mark := q.markSending(r, d); q.to.OneWay() != nil {
+		card.Subject.Connected = mark
+	} else if mark != nil && mark() != nil {
+		return j.nextPause()
+	}
 	if q.mayHaveHeard(d) && len(r.Thread.Messages) > 1 {
 		stands.shown = "" // It may drop this as a repeat, so the news must follow by itself.
 	}
@@ -127,7 +131,10 @@ func (q *queue) postFailed(j *job, failure *channels.Error) time.Duration {
 
 func (q *queue) giveUp(j *job, d store.Delivery, state store.DeliveryState, problem string) time.Duration {
 	r, _ := q.current(j)
-	return q.pauseAfter(j, q.save(r.Thread.Ref, d, func(_ store.Record, d *store.Delivery) { d.State, d.Problem = state, problem }))
+	return q.pauseAfter(j, q.save(r.Thread.Ref, d, func(_ store.Record, d *store.Delivery) {
+		// Whoever queues an uncertain card again has decided that it is to be posted.
+		d.State, d.Problem, d.Sending = state, problem, d.Sending && state != store.Uncertain
+	}))
 }
 
 // pauseAfter keeps a job from spinning on a store that fails.

@@ -79,6 +79,8 @@ func (q *queue) findCards(since time.Time) (map[string][]channels.Post, *channel
 func (q *queue) reconcile(j *job, cards map[string][]channels.Post, failure *channels.Error) time.Duration {
 	r, d := q.current(j)
 	switch found := cards[d.Key]; {
+	case d.Post.ID != "": // A click or a reply has just shown where it stands.
+		return 0
 	case failure != nil && failure.Kind == channels.NoHistory:
 		q.planner.Log.Error("a card may or may not have been posted", "ref", r.Thread.Ref, "destination", q.to.Name, "problem", failure.Message)
 		return q.giveUp(j, d, store.Uncertain, "the card may or may not have been posted: "+failure.Message)

@@ -15,8 +15,13 @@ func (l *Planner) remind(r store.Record, plan routing.Plan, now time.Time) store
 			continue
 		}
 		d.Reminded = now
-		// A card that has yet to appear will be reminder enough.
-		if to := l.Destination(d.Destination); to != nil && d.Post.ID != "" {
+		switch to := l.Destination(d.Destination); {
+		case to == nil:
+		case d.State == store.Uncertain && to.OneWay() == nil:
+			// There may be no card to put a reminder under, so the card is the reminder. Both
+			// copies have one key, and so both work.
+			d.State, d.Problem, d.Queued = store.Queued, "", now
+		case d.Post.ID != "": // A card that has yet to appear will be reminder enough.
 			words := to.Templates.Notice(templates.Reminder, r.Thread, templates.Detail{})
 			Queue(&d, now, store.Task{Notice: words, For: to.Config.User, While: mess.Pending})
 		}

@@ -101,7 +101,7 @@ func Opening(t mess.Thread, post store.Post) []store.Task {
 // The card then catches up with its thread.
 func Placed(r store.Record, d store.Delivery, post store.Post, now time.Time) store.Record {
 	d.Tasks = slices.Concat(Keyed(append(Opening(r.Thread, post), store.Task{Rest: true})...), d.Tasks)
-	d.Post, d.Vouched, d.State, d.Problem, d.Queued = post, false, store.Queued, "", now
+	d.Post, d.Vouched, d.Sending, d.State, d.Problem, d.Queued = post, false, false, store.Queued, "", now
 	return WithDelivery(r, d)
 }
 
