@@ -1,10 +1,7 @@
 package inbox
 
 import (
-	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 	"mime/multipart"
 	"net/http"
@@ -17,28 +14,24 @@ import (
 	"messrelay/relay/auth"
 )
 
-const (
-	// maxParts is ample for a form's fields, files and kept files.
-	maxParts = 100
-	// maxDrained is how much of a refused upload is read and dropped. A browser
-	// that is still sending shows an error of its own instead of the refusal.
-	maxDrained = 1 << 30
-)
-
-var errUnreadable = mess.Refuse(mess.Invalid, "The form did not arrive whole, so nothing was sent. Try again.")
+// maxDrained is how much of a refused upload is read and dropped. A browser
+// that is still sending shows an error of its own instead of the refusal.
+const maxDrained = 1 << 30
 
 // act does what a button or a form asks for. A refusal loses nothing: the script
 // leaves the form as it is, and without it the page comes back filled in.
 func (v visit) act() error {
-	parts, err := v.MultipartReader()
+	parts, err := formParts(v.Request)
 	if err != nil {
-		return errUnreadable
+		return err
 	}
-	if !v.session.acceptsForm(firstField(parts, "token")) {
+	// No other site can make a browser send the header, and unlike the token it outlasts a sign-in.
+	if !v.session.acceptsForm(firstField(parts, "token")) && v.Header.Get(personHeader) != v.person() {
 		return errForged
 	}
-	a := relay.Action{Ref: v.PathValue("ref"), Action: channels.Action(v.PathValue("action"))}
-	notice, err := v.perform(parts, &a)
+	choice := channels.Choice{Action: channels.Action(v.PathValue("action")), Arg: v.URL.Query().Get("option")}
+	a := relay.Action{Ref: v.PathValue("ref"), Action: choice.Action}
+	notice, err := v.perform(parts, choice.Arg, &a)
 	switch {
 	case err == nil && fromScript(v.Request):
 		writeText(v.w, http.StatusOK, notice)
@@ -53,7 +46,7 @@ func (v visit) act() error {
 		return err
 	}
 	status, why := v.door.explain(v.Request, err)
-	page, err := v.requestPage(draft{Form: string(a.Action), Refusal: why, Action: a})
+	page, err := v.requestPage(draft{Form: controlID(choice), Refusal: why, Action: a})
 	if err != nil {
 		return err
 	}
@@ -61,24 +54,17 @@ func (v visit) act() error {
 	return nil
 }
 
-// firstField lets the token be checked before any file is stored.
-func firstField(parts *multipart.Reader, name string) string {
-	part, err := parts.NextPart()
-	if err != nil || part.FormName() != name {
-		return ""
-	}
-	value, _ := readField(part) // One that cannot be read is empty.
-	return value
-}
-
-func (v visit) perform(parts *multipart.Reader, a *relay.Action) (notice string, err error) {
+func (v visit) perform(parts *multipart.Reader, arg string, a *relay.Action) (notice string, err error) {
 	if err := v.readForm(parts, a); err != nil {
 		return "", err
 	}
-	if a.Action == channels.ActOption || v.URL.Query().Get("option") != "" {
-		if a.Option, err = strconv.Atoi(v.URL.Query().Get("option")); err != nil {
+	if a.Action == channels.ActOption || arg != "" {
+		if a.Option, err = strconv.Atoi(arg); err != nil {
 			return "", errUnreadable
 		}
+	}
+	if why := mistake(*a); why != "" {
+		return "", mess.Refuse(mess.Invalid, "%s", why)
 	}
 	if a.Key != "" {
 		// A form that is sent again with other words is another action.
@@ -86,79 +72,29 @@ func (v visit) perform(parts *multipart.Reader, a *relay.Action) (notice string,
 		if err != nil {
 			return "", errUnreadable
 		}
-		a.Key = auth.Digest(strings.Join([]string{v.session.formToken(), a.Ref, a.Key, string(content)}, "\n"))
+		a.Key = auth.Digest(strings.Join([]string{a.Ref, a.Key, string(content)}, "\n"))
 	}
 	outcome, err := v.exchange.Act(v.Context(), *a)
 	return outcome.Notice, err
 }
 
-// readForm goes on past a part that is refused, so that the draft has the rest.
-func (v visit) readForm(parts *multipart.Reader, a *relay.Action) error {
-	var refused error
-	for range maxParts {
-		part, err := parts.NextPart()
-		// A body that is cut short gives an error that only wraps io.EOF.
-		if err == io.EOF {
-			return refused
+// mistake finds what the relay would explain in terms of a chat's typed commands.
+func mistake(a relay.Action) string {
+	wordless := strings.TrimSpace(a.Text) == ""
+	empty := wordless && len(a.Files) == 0 && a.Location == nil
+	switch a.Action {
+	case channels.ActReply, channels.ActAnswer:
+		if empty {
+			return "There is nothing to send yet. Write something, or attach a file."
 		}
-		if err != nil {
-			break
+	case channels.ActAsk:
+		if wordless {
+			return "Write your question first."
 		}
-		refused = cmp.Or(refused, v.readPart(part, a))
-	}
-	return cmp.Or(refused, errUnreadable)
-}
-
-func (v visit) readPart(part *multipart.Part, a *relay.Action) error {
-	if part.FormName() == "file" {
-		return v.upload(part, a)
-	}
-	value, err := readField(part)
-	if err != nil || value == "" {
-		return err
-	}
-	switch part.FormName() {
-	case "key":
-		a.Key = value
-	case "text":
-		a.Text = strings.ReplaceAll(value, "\r\n", "\n")
-	case "kept":
-		hash, name, _ := strings.Cut(value, " ")
-		a.Files = append(a.Files, mess.Attachment{SHA256: hash, Name: name})
-	case "location":
-		if json.Unmarshal([]byte(value), &a.Location) != nil {
-			return errUnreadable
+	case channels.ActETA:
+		if _, err := mess.ParseDuration(a.Text); err != nil {
+			return "Write how long it will take, like 20m or 1h30m."
 		}
 	}
-	return nil
-}
-
-func readField(part *multipart.Part) (string, error) {
-	value, err := io.ReadAll(io.LimitReader(part, mess.MaxTextBytes+1))
-	switch {
-	case err != nil:
-		return "", errUnreadable
-	case len(value) > mess.MaxTextBytes:
-		return "", mess.Refuse(mess.OverLimit, "That text is over the limit of %d MiB. Send it as a file.", mess.MaxTextBytes>>20)
-	}
-	return strings.ToValidUTF8(string(value), "\uFFFD"), nil
-}
-
-func (v visit) upload(part *multipart.Part, a *relay.Action) error {
-	name := part.FileName()
-	switch {
-	case name == "": // An input in which nothing was chosen.
-		return nil
-	case len(a.Files) >= mess.MaxFiles:
-		return mess.Refuse(mess.OverLimit, "One message can hold %d files. Send the rest in another.", mess.MaxFiles)
-	}
-	stored, err := v.exchange.Upload(v.Context(), name, part)
-	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return errUnreadable
-	case err != nil:
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	a.Files = append(a.Files, stored)
-	return nil
+	return ""
 }

@@ -19,35 +19,36 @@ type controls struct {
 	// Reports are what a chat has only typed commands for.
 	Reports []button
 	Forms   []form
-	Reply   form
-	// Click holds the hidden fields that the buttons share.
-	Click stamp
+	// Reply is the form of the buttons too, so it is there even without its box.
+	Reply    form
+	ReplyBox bool
 	// MenuOpen, like a form's Open, is for a browser without the script.
 	MenuOpen bool
-	Close    string
-}
-
-// stamp is what every form sends first.
-type stamp struct {
-	Token string
-	// Key is the same for as long as the thread is, so a form sent twice acts once.
-	Key string
 }
 
 // button posts to URL or, if it has a Form, leads to that.
 type button struct {
 	ID, Label, URL, Form string
 	Style                channels.Style
+	// LeavesDraft is set on one that sends nothing of the reply box.
+	LeavesDraft bool
 }
 
 type form struct {
 	channels.Form
-	stamp
+	Token string
+	// Key is the same for as long as the thread is, so a form sent twice acts once.
+	Key            string
 	ID, URL, Close string
 	Open           bool
 	// Accept is the kind of file that the camera button records.
 	Accept string
 	Draft  draft
+}
+
+// TakesFiles is false where the relay would pass none on.
+func (f form) TakesFiles() bool {
+	return f.Action != channels.ActRefuse && f.Action != channels.ActETA
 }
 
 // draft is a form to show open, with what was in it when it was refused.
@@ -65,31 +66,43 @@ var reportForms = []channels.Form{
 	{Choice: channels.Choice{Action: channels.ActHold}, Title: "Put on hold", Label: "What is it waiting for?", Submit: "Send"},
 }
 
+var (
+	answers = []channels.Action{channels.ActOption, channels.ActYes, channels.ActNo}
+	// wordless actions do not answer the request, so what is in the reply box is for later.
+	wordless = []channels.Action{channels.ActClaim, channels.ActRelease, channels.ActGoAhead, channels.ActWithdraw}
+)
+
+func controlID(c channels.Choice) string { return string(c.Action) + c.Arg }
+
 func (v visit) controls(view relay.View, shown relay.Presentation, d draft) controls {
 	t, here := view.Thread, v.place()
 	path := requestPath(string(t.Ref))
-	c := controls{Click: stamp{v.session.formToken(), strconv.Itoa(view.Revision)}, Close: here.at(path)}
+	c := controls{ReplyBox: shown.TakesReplies}
 	postTo := func(choice channels.Choice) string {
 		return here.at(path+"/"+string(choice.Action), "option", choice.Arg)
 	}
 	newForm := func(f channels.Form) form {
-		return form{Form: f, stamp: c.Click, ID: string(f.Action), URL: postTo(f.Choice), Close: c.Close, Accept: cameraKind(t.Request())}
+		return form{
+			Form: f, Token: v.session.formToken(), Key: strconv.Itoa(view.Revision),
+			ID: controlID(f.Choice), URL: postTo(f.Choice), Close: here.at(path), Accept: cameraKind(t.Request()),
+		}
 	}
 	opener := func(id, label string) button {
 		return button{ID: id, Label: label, Form: id, URL: here.at(path, "form", id)}
 	}
 	newButton := func(b channels.Button) button {
-		made := button{ID: string(b.Action) + b.Arg, Label: b.Label, URL: postTo(b.Choice)}
+		made := button{ID: controlID(b.Choice), Label: b.Label, URL: postTo(b.Choice)}
 		if f, opens := shown.Forms[b.Choice]; opens {
 			made = opener(made.ID, b.Label)
 			c.Forms = append(c.Forms, newForm(f))
 		}
 		made.Style = b.Style
+		made.LeavesDraft = slices.Contains(wordless, b.Action) || b.Action == channels.ActApprove && view.ApprovalRequired
 		return made
 	}
 
 	for _, b := range shown.Card.Buttons {
-		if made := newButton(b); b.Action == channels.ActOption || b.Action == channels.ActYes || b.Action == channels.ActNo {
+		if made := newButton(b); slices.Contains(answers, b.Action) {
 			c.Answers = append(c.Answers, made)
 		} else {
 			c.Buttons = append(c.Buttons, made)
@@ -113,7 +126,7 @@ func (v visit) controls(view relay.View, shown relay.Presentation, d draft) cont
 	if i := slices.IndexFunc(c.Forms, func(f form) bool { return f.ID == d.Form }); i >= 0 {
 		c.Forms[i].Open, c.Forms[i].Draft = true, d
 	} else {
-		c.Reply.Draft = d
+		c.Reply.Draft, c.ReplyBox = d, c.ReplyBox || d.Text != ""
 	}
 	return c
 }

@@ -34,14 +34,14 @@ type file struct {
 	Media, Download string
 }
 
-func files(t mess.Thread, content []mess.Entry) []file {
+func (v visit) files(t mess.Thread, content []mess.Entry) []file {
 	var all []file
 	for _, entry := range content {
 		if a, ok := t.Attachment(entry.File); ok {
-			path := requestPath(string(t.Ref))
+			path, here := requestPath(string(t.Ref)), place{Tenant: v.place().Tenant}
 			all = append(all, file{
 				Name: a.GivenName(), Size: a.Size, Shown: shownAs(a),
-				Media: path + "/media/" + segment(a.Name), Download: path + "/files/" + segment(a.Name),
+				Media: here.at(path + "/media/" + segment(a.Name)), Download: here.at(path + "/files/" + segment(a.Name)),
 			})
 		}
 	}

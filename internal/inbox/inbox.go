@@ -17,11 +17,13 @@ import (
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/relay/auth"
+	"messrelay/relay/ops"
 )
 
 // Exchange is the relay as one signed-in person has it.
 type Exchange interface {
 	relay.Exchange
+	ops.Conn
 	Present(relay.View) (relay.Presentation, error)
 	Zone() *time.Location
 }
@@ -112,11 +114,14 @@ func (d door) private(handle func(visit) error) http.Handler {
 		if err != nil {
 			return err
 		}
-		// Tenants have the same refs, so another's link would open the wrong request.
-		if meant := r.URL.Query().Get("tenant"); meant != "" && meant != string(s.Tenant) {
+		v := visit{Request: r, door: d, w: w, session: s, exchange: d.opts.As(s.Principal())}
+		if meant := r.Header.Get(personHeader); meant != "" && meant != v.person() {
+			return mess.Refuse(mess.Unauthenticated, "This browser has since signed in as %s in %s. Reload the page.", s.Actor, s.Tenant)
+		}
+		if !s.opens(r.URL.Query().Get("tenant")) {
 			return mess.Refuse(mess.Unauthenticated, "That link is for another tenant, and this browser is signed in to %s.", s.Tenant)
 		}
-		return handle(visit{Request: r, door: d, w: w, session: s, exchange: d.opts.As(s.Principal())})
+		return handle(v)
 	})
 }
 
@@ -127,7 +132,7 @@ func (d door) fail(w http.ResponseWriter, r *http.Request, err error) {
 	case fromScript(r):
 		writeText(w, status, message)
 	case status == http.StatusUnauthorized:
-		d.render(w, status, "signin", signInPage{Message: message, Ref: r.PathValue("ref"), LAN: d.address != ""})
+		d.render(w, status, "signin", signInPage{Message: message, Ref: r.PathValue("ref"), Tenant: r.URL.Query().Get("tenant"), LAN: d.address != ""})
 	default:
 		d.render(w, status, "problem", message)
 	}

@@ -66,7 +66,7 @@ func (in *Inbox) Link(ctx context.Context, caller auth.Principal, wanted auth.Si
 		return auth.SignInLink{}, err
 	}
 	return auth.SignInLink{
-		URL:     base + "/signin/" + auth.Digest(token.Reveal())[:linkIDLength] + target + "#" + token.Reveal(),
+		URL:     base + place{Tenant: in.among(p.Tenant)}.at("/signin/"+auth.Digest(token.Reveal())[:linkIDLength]+target) + "#" + token.Reveal(),
 		Expires: p.Expires, Reach: reach, As: p.Actor, Days: sessionDays(p.Listener),
 	}, nil
 }

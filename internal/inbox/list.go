@@ -7,38 +7,45 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay"
-	"messrelay/store"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
-const pageSize = 25
+const pageSize = 50
 
 // inboxPage is the list and, if one is chosen, a request. A phone shows one of the two.
 type inboxPage struct {
-	Who, Tenant string
+	// Who is a name, and Person the ID under which the script keeps their drafts.
+	Who, Person string
 	Token       string
 	List        list
 	Request     *request
-	// Notice says what an action did.
-	Notice string
 }
 
 type list struct {
 	place
-	Rows     []row
-	Problems []string
-	// Here is this page's address. Newest and Older are empty where there is no such page.
-	Here, Newest, Older string
+	Tabs, Filters []link
+	Rows          []row
+	Problems      []string
+	// Here is this page's address. First and More are empty where there is no such page.
+	Here, First, More string
+}
+
+type link struct {
+	Label, URL string
+	Current    bool
 }
 
 type row struct {
 	Ref, URL, Title, From string
-	Tone                  channels.Tone
-	Status                string
-	Priority              mess.Priority
-	Created, Due          moment
-	Withheld, Trouble     bool
-	Pending, Chosen       bool
+	// Heading starts a part of the list.
+	Heading           string
+	Tone              channels.Tone
+	Status            string
+	Priority          mess.Priority
+	At, Due           moment
+	Withheld, Trouble bool
+	New, Chosen       bool
 }
 
 func (v visit) showList() error {
@@ -52,51 +59,70 @@ func (v visit) showList() error {
 
 func (v visit) inboxPage(chosen mess.Ref) (inboxPage, error) {
 	here := v.place()
-	query := relay.Query{Text: here.Search, Cursor: here.Cursor, Limit: pageSize}
-	switch {
-	case here.Search != "":
-	case here.Finished:
-		query.Set = store.Finished
-	default:
-		query.Set = store.Open
-	}
-	found, err := v.exchange.List(v.Context(), query)
+	found, err := ops.Inbox.Call(v.Context(), v.exchange, requests.InboxQuery{
+		Finished: here.Finished, Only: here.Only, Text: here.Search, Cursor: here.Cursor, Limit: pageSize,
+	})
 	if err != nil {
 		return inboxPage{}, err
 	}
-
-	l := list{place: here, Problems: found.Problems, Here: here.at("/")}
-	if here.Cursor != "" {
-		l.Newest = place{Finished: here.Finished, Search: here.Search}.at("/")
+	l := list{place: here, Tabs: here.tabs(), Filters: here.filters(), Problems: found.Problems, Here: here.at("/")}
+	other := here
+	if other.Cursor = ""; here.Cursor != "" {
+		l.First = other.at("/")
 	}
-	if found.Next != "" {
-		l.Older = place{here.Finished, here.Search, found.Next}.at("/")
+	if other.Cursor = found.Next; found.Next != "" {
+		l.More = other.at("/")
 	}
-	for _, view := range found.Threads {
-		r, err := v.row(view)
+	for i, item := range found.Items {
+		r, err := v.row(item)
 		if err != nil {
 			return inboxPage{}, err
 		}
-		r.Chosen = view.Thread.Ref == chosen
+		if !here.Finished && here.Search == "" && !item.NeedsMe && (i == 0 || found.Items[i-1].NeedsMe) {
+			r.Heading = "Not waiting for you"
+		}
+		r.Chosen = item.Thread.Ref == chosen
 		l.Rows = append(l.Rows, r)
 	}
-	page := inboxPage{Who: v.session.Actor.String(), Token: v.session.formToken(), List: l}
-	if len(v.door.opts.Auth.Tenants()) > 1 {
-		page.Tenant = string(v.session.Tenant)
-	}
-	return page, nil
+	return inboxPage{Who: v.session.Actor.String(), Person: v.person(), Token: v.session.formToken(), List: l}, nil
 }
 
-func (v visit) row(view relay.View) (row, error) {
-	shown, err := v.exchange.Present(view)
-	t := view.Thread
+func (p place) tabs() []link {
+	tab := func(label string, finished bool) link {
+		return link{label, place{Tenant: p.Tenant, Finished: finished}.at("/"), p.Search == "" && p.Finished == finished}
+	}
+	return []link{tab("Open", false), tab("Finished", true)}
+}
+
+func (p place) filters() []link {
+	filter := func(label string, only requests.Filter) link {
+		return link{label, place{p.Tenant, p.Finished, only, p.Search, ""}.at("/"), p.Only == only}
+	}
+	all := []link{filter("All", ""), filter("Yours", requests.OnlyMine), filter("Notes", requests.OnlyNotes)}
+	if !p.Finished && p.Search == "" {
+		all = append(all, filter("Urgent", requests.OnlyUrgent))
+	}
+	return all
+}
+
+func (v visit) row(item requests.InboxItem) (row, error) {
+	shown, err := v.exchange.Present(item.View)
+	t := item.Thread
 	r := row{
-		Ref: string(t.Ref), URL: v.place().at(requestPath(string(t.Ref))), Title: shown.Card.Title, From: t.Requestor,
-		Tone: shown.Card.Tone, Status: v.status(t), Created: v.moment(t.Created),
-		Pending: t.Status == mess.Pending, Withheld: view.Withheld != "", Trouble: len(view.Problems) > 0,
+		Ref: string(t.Ref), URL: v.place().at(requestPath(string(t.Ref))), Title: cmp.Or(shown.Card.Title, t.Intent), From: t.Requestor,
+		Tone: shown.Card.Tone, Status: v.status(t), At: v.moment(t.Updated),
+		Withheld: item.Withheld != "", Trouble: len(item.Problems) > 0, New: item.New,
+	}
+	switch {
+	case item.New && t.AwaitsReply():
+		r.Status, r.Tone = "New message", channels.ToneOpen
+	case item.New:
+		r.Status, r.Tone = "New note", channels.ToneOpen
+	case t.Status == mess.Pending && v.place().Search == "":
+		r.Status = ""
 	}
 	if !t.Status.Final() {
-		r.Priority, r.Due = t.Priority, v.moment(t.Request().Deadline)
+		r.Priority, r.At, r.Due = t.Priority, v.moment(t.Created), v.moment(t.Request().Deadline)
 	}
 	return r, err
 }
@@ -104,12 +130,12 @@ func (v visit) row(view relay.View) (row, error) {
 var statusWords = map[mess.Status]string{
 	mess.Pending: "Open", mess.InProgress: "In progress", mess.Held: "On hold", mess.NeedsInput: "Asked back",
 	mess.NeedsConfirmation: "Awaiting go-ahead", mess.Completed: "Done", mess.Partial: "Partly done",
-	mess.Superseded: "Replaced", mess.Delegated: "Handed on",
+	mess.Superseded: "Replaced", mess.Delegated: "Handed on", "unanswered": "Note",
 }
 
 // status is a thread's state in a word or two, with who holds it.
 func (v visit) status(t mess.Thread) string {
-	words := cmp.Or(statusWords[t.Status], capitalized(string(t.Status)))
+	words := cmp.Or(statusWords[t.Standing()], capitalized(string(t.Standing())))
 	switch {
 	case t.Executor.ID == "" || t.Status.Final():
 		return words

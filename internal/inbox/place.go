@@ -3,18 +3,28 @@ package inbox
 import (
 	"net/url"
 	"strings"
+
+	"messrelay/relay/requests"
 )
 
 // place is where in the lists a person is. Every link carries it along.
 type place struct {
+	// Tenant is set where there are several. They have the same refs, so an
+	// address without it could open another's request after the next sign-in.
+	Tenant   string
 	Finished bool
+	Only     requests.Filter
 	Search   string
 	Cursor   string
 }
 
 func (v visit) place() place {
 	query := v.URL.Query()
-	return place{Finished: query.Get("show") == "finished", Search: strings.TrimSpace(query.Get("q")), Cursor: query.Get("after")}
+	return place{
+		Tenant:   v.door.among(v.session.Tenant),
+		Finished: query.Get("show") == "finished", Only: requests.Filter(query.Get("only")),
+		Search: strings.TrimSpace(query.Get("q")), Cursor: query.Get("after"),
+	}
 }
 
 // at returns the address of a path in this place. more adds to its query, as name, value, name, value.
@@ -23,7 +33,7 @@ func (p place) at(path string, more ...string) string {
 	if p.Finished {
 		query.Set("show", "finished")
 	}
-	for more = append(more, "q", p.Search, "after", p.Cursor); len(more) > 0; more = more[2:] {
+	for more = append(more, "tenant", p.Tenant, "only", string(p.Only), "q", p.Search, "after", p.Cursor); len(more) > 0; more = more[2:] {
 		if more[1] != "" {
 			query.Set(more[0], more[1])
 		}

@@ -24,6 +24,8 @@ var pages = sync.OnceValue(func() *template.Template {
 		"line":   plaintext.Line,
 		"clean":  plaintext.Clean,
 		"spans":  spans,
+		"exact":  exact,
+		"styled": styled,
 		"size":   size,
 	}).ParseFS(embedded, "pages/*.html"))
 })

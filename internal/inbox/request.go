@@ -6,28 +6,31 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"messrelay/channels"
+	"messrelay/internal/markdown"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // request is a thread, ready for its page.
 type request struct {
 	Ref, Status string
 	Card        channels.Card
-	// Byline is the first paragraph of the card's body, and Body the rest.
-	Byline, Body string
-	Fields       []field
-	Created      moment
-	Files        []file
-	// Withheld is a sentence that Until completes, if that is set.
-	Withheld   string
-	Until      moment
+	// Byline is the first paragraph of the card's body, and Body the rest with the details.
+	Byline     string
+	Body       []markdown.Block
+	Fields     []field
+	Created    moment
+	Files      []file
+	Withheld   timed
 	Problems   []string
 	Deliveries []relay.Delivery
 	Messages   []message
+	// Notice says what an action did.
+	Notice string
 	controls
 }
 
@@ -38,25 +41,27 @@ type field struct {
 
 type message struct {
 	Number   int
-	Headline string
-	At       moment
+	Headline timed
+	// News is what a screen reader says when it arrives.
+	News string
+	At   moment
 	// Mine is set on what the reader wrote.
 	Mine  bool
-	Words string
+	Words []markdown.Block
 	// Maps holds an address for each location in Words.
 	Maps  []string
 	Files []file
 }
 
 // Brief reports whether the headline is all that there is.
-func (m message) Brief() bool { return m.Words == "" && len(m.Files) == 0 }
+func (m message) Brief() bool { return len(m.Words) == 0 && len(m.Files) == 0 }
 
 func (v visit) showRequest() error {
 	page, err := v.requestPage(draft{Form: v.URL.Query().Get("form")})
 	if err != nil {
 		return err
 	}
-	page.Notice = v.takeNotice()
+	page.Request.Notice = v.takeNotice()
 	v.door.render(v.w, http.StatusOK, "inbox", page)
 	return nil
 }
@@ -71,23 +76,26 @@ func (v visit) requestPage(d draft) (inboxPage, error) {
 		return inboxPage{}, err
 	}
 	t := view.WithWaiting()
+	// A tab in the background keeps itself up to date, but nobody has read it.
+	if t.Status.Final() && !v.URL.Query().Has("hidden") {
+		if _, err := ops.See.Call(v.Context(), v.exchange, requests.Sighting{Ref: t.Ref, Updated: t.Updated}); err != nil {
+			v.door.opts.Log.Warn("could not mark a thread as seen", "error", err)
+		}
+	}
 	page, err := v.inboxPage(t.Ref)
 	if err != nil {
 		return inboxPage{}, err
 	}
 	r := request{
-		Ref: string(t.Ref), Status: v.status(t), Card: shown.Card, Created: v.moment(t.Created), Files: files(t, t.Request().Context),
-		Withheld: view.Withheld, Deliveries: view.Deliveries, controls: v.controls(view, shown, d),
+		Ref: string(t.Ref), Status: v.status(t), Card: shown.Card, Created: v.moment(t.Created), Files: v.files(t, t.Request().Context),
+		Withheld: v.timed(view.Withheld), Deliveries: view.Deliveries, controls: v.controls(view, shown, d),
 		Problems: view.Problems,
 	}
-	r.Byline, r.Body, _ = strings.Cut(shown.Card.Body, "\n\n")
+	byline, body, _ := strings.Cut(shown.Card.Body, "\n\n")
 	if t.IsNote() {
-		r.Card.Title, r.Byline, r.Body, r.Status = shown.Headlines[0], "", shown.Card.Body, string(t.Standing())
+		r.Card.Title, byline, body = shown.Headlines[0], "", shown.Card.Body
 	}
-	start := t.Request().NotBefore
-	if words, timed := strings.CutSuffix(view.Withheld, start.Format(time.RFC3339)); timed {
-		r.Withheld, r.Until = words, v.moment(start)
-	}
+	r.Byline, r.Body = byline, append(markdown.ParseFences(body), shown.Card.Details...)
 	for _, f := range shown.Card.Fields {
 		r.Fields = append(r.Fields, field{f.Name, f.Value, v.moment(f.Time)})
 	}
@@ -100,22 +108,28 @@ func (v visit) requestPage(d draft) (inboxPage, error) {
 	return page, nil
 }
 
-// isSaid leaves out the request, which is the card, and bookkeeping.
+// isSaid leaves out the request, which is the card, bookkeeping, and what a file claimed against the terms.
 func isSaid(m mess.Message) bool {
-	return !m.Has(mess.RequestKind) &&
+	return !m.Has(mess.RequestKind) && !m.Ignored &&
 		slices.ContainsFunc(m.Items, func(i mess.Item) bool { return i.Kind != mess.AckKind && i.Kind != mess.VersionKind })
 }
 
 func (v visit) message(t mess.Thread, i int, words relay.Presentation) message {
-	m := t.Messages[i]
-	content := slices.DeleteFunc(m.ContentForPeople(), func(e mess.Entry) bool { return inHeadline(m, e) })
-	shown := message{
-		Number: i, Headline: words.Headlines[i], At: v.moment(m.Received), Mine: m.From.ID == v.session.Actor.ID,
-		Words: mess.Words(mess.Readable(content)), Files: files(t, content),
-	}
+	m, headline := t.Messages[i], words.Headlines[i]
+	shown := message{Number: i, Headline: timed{Before: headline}, At: v.moment(m.Received), Mine: m.From.ID == v.session.Actor.ID}
+	content := slices.DeleteFunc(m.ContentForPeople(), func(e mess.Entry) bool {
+		at, estimate := m.Estimate(mess.Field{Key: e.Kind, Value: e.Value}, v.exchange.Zone())
+		inHeadline := estimate && (m.Status() == mess.Claimed || m.Status() == mess.InProgress)
+		if inHeadline {
+			shown.Headline = timeIn(headline, v.moment(at).Format("Mon 15:04 MST"), v.moment(at))
+		}
+		return inHeadline
+	})
+	text := mess.Words(mess.Readable(content))
 	if m.Erased() {
-		shown.Words = words.Erased
+		text = words.Erased
 	}
+	shown.Words, shown.Files, shown.News = markdown.ParseFences(text), v.files(t, content), fmt.Sprintf("%s. %.200s", headline, text)
 	for _, e := range content {
 		lat, latErr := strconv.ParseFloat(e.Value.Get("lat").Scalar(), 64)
 		lng, lngErr := strconv.ParseFloat(e.Value.Get("lng").Scalar(), 64)
@@ -124,10 +138,4 @@ func (v visit) message(t mess.Thread, i int, words relay.Presentation) message {
 		}
 	}
 	return shown
-}
-
-// inHeadline reports whether e is the estimate that the headline of m gives in words.
-func inHeadline(m mess.Message, e mess.Entry) bool {
-	_, estimate := m.Estimate(mess.Field{Key: e.Kind, Value: e.Value}, time.UTC)
-	return estimate && (m.Status() == mess.Claimed || m.Status() == mess.InProgress)
 }

@@ -10,6 +10,7 @@ import (
 	"messrelay/internal/secret"
 	"messrelay/mess"
 	"messrelay/relay/auth"
+	"messrelay/store"
 )
 
 const maxPlainForm = 8 << 10
@@ -30,6 +31,25 @@ func (s session) formToken() string {
 
 func (s session) acceptsForm(token string) bool {
 	return subtle.ConstantTimeCompare([]byte(token), []byte(s.formToken())) == 1
+}
+
+// opens reports whether an address that names this tenant, or none, is for the session.
+func (s session) opens(tenant string) bool { return tenant == "" || tenant == string(s.Tenant) }
+
+// among names a tenant if there are others.
+func (in *Inbox) among(tenant store.Tenant) string {
+	if len(in.opts.Auth.Tenants()) > 1 {
+		return string(tenant)
+	}
+	return ""
+}
+
+// personHeader is how the script says whom its page was made for.
+const personHeader = "Mess-Person"
+
+// person is the same for each sign-in of one person to one tenant.
+func (v visit) person() string {
+	return auth.Digest(strings.Join([]string{v.door.opts.Auth.Store.ID(), string(v.session.Tenant), v.session.Actor.ID}, "\n"))[:16]
 }
 
 // cookie puts the store's ID in a cookie's name, since daemons on one host share a browser's cookies.
@@ -72,18 +92,20 @@ func (d door) findLink(r *http.Request, hash string) (auth.Pass, error) {
 type signInPage struct {
 	// Name is whom a good link signs in. Without one, Message says what is amiss.
 	Name, Message string
-	Ref           string
-	LAN           bool
+	// Ref, in Tenant, is where the person was going.
+	Ref, Tenant string
+	LAN         bool
 }
 
 // offerSignIn changes nothing, so that a preview of the link does not spend it.
 func (d door) offerSignIn(w http.ResponseWriter, r *http.Request) error {
 	link, err := d.findLink(r, r.PathValue("id"))
 	s, sessionErr := d.session(r)
-	addsNothing := errors.Is(err, auth.ErrStaleLink) || s.Tenant == link.Tenant && s.Actor.ID == link.Actor.ID && s.Token == link.Token && s.Approves == link.Approves
+	addsNothing := errors.Is(err, auth.ErrStaleLink) && s.opens(r.URL.Query().Get("tenant")) ||
+		s.Tenant == link.Tenant && s.Actor.ID == link.Actor.ID && s.Token == link.Token && (s.Approves || !link.Approves)
 	if sessionErr == nil && addsNothing {
 		// Without a fragment of its own, the next address would inherit the secret.
-		w.Header().Set("Location", requestPath(r.PathValue("ref"))+"#")
+		w.Header().Set("Location", place{Tenant: d.among(s.Tenant)}.at(requestPath(r.PathValue("ref")))+"#")
 		w.WriteHeader(http.StatusSeeOther)
 		return nil
 	}
@@ -112,7 +134,11 @@ func (d door) signIn(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	d.setCookie(w, r, "session", cookie.Reveal(), life)
-	http.Redirect(w, r, requestPath(r.PostFormValue("ref")), http.StatusSeeOther)
+	target := "/"
+	if (session{Pass: link}).opens(r.PostFormValue("tenant")) {
+		target = requestPath(r.PostFormValue("ref"))
+	}
+	http.Redirect(w, r, place{Tenant: d.among(link.Tenant)}.at(target), http.StatusSeeOther)
 	return nil
 }
 

@@ -3,11 +3,13 @@ package inbox
 import (
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"messrelay/channels"
+	"messrelay/internal/markdown"
 	"messrelay/internal/plaintext"
 )
 
@@ -33,6 +35,15 @@ func spans(text string) []span {
 	return append(all, span{Text: text[from:]})
 }
 
+// exact is code with nothing left out, and nothing in it that a reader could miss.
+func exact(code string) string {
+	return plaintext.Clean(code)
+}
+
+var styles = map[string]markdown.Style{"bold": markdown.Bold, "italic": markdown.Italic, "struck": markdown.Struck, "mono": markdown.Mono}
+
+func styled(s markdown.Span, style string) bool { return s.Style.Has(styles[style]) }
+
 func size(bytes int64) string {
 	switch {
 	case bytes >= 1e6:
@@ -49,6 +60,29 @@ type moment struct{ time.Time }
 func (m moment) Machine() string { return m.UTC().Format(time.RFC3339) }
 
 func (m moment) String() string { return m.Format("2 Jan 15:04 MST") }
+
+// timed is a sentence that may hold a time.
+type timed struct {
+	Before string
+	At     moment
+	After  string
+}
+
+// timeIn finds where a sentence spells a time, so that the page can show it in the reader's zone.
+func timeIn(sentence, spelling string, at moment) timed {
+	if before, after, found := strings.Cut(sentence, spelling); found && !at.IsZero() {
+		return timed{before, at, after}
+	}
+	return timed{Before: sentence}
+}
+
+var machineTime = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)`)
+
+func (v visit) timed(sentence string) timed {
+	spelling := machineTime.FindString(sentence)
+	at, _ := time.Parse(time.RFC3339, spelling) // Without one it is zero.
+	return timeIn(sentence, spelling, v.moment(at))
+}
 
 func capitalized(text string) string {
 	first, width := utf8.DecodeRuneInString(text)

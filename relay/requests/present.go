@@ -1,6 +1,7 @@
 package requests
 
 import (
+	"slices"
 	"strconv"
 
 	"messrelay/channels"
@@ -13,8 +14,10 @@ import (
 
 // Presentation is a thread in the words that a chat would show.
 type Presentation struct {
-	// Card is whole: no limit has cut it.
+	// Card is whole: no limit has cut it. It has only the buttons that the caller can use.
 	Card channels.Card
+	// TakesReplies is false where any reply of the caller's would be refused.
+	TakesReplies bool
 	// Forms holds the form of each of the card's choices that opens one.
 	Forms map[channels.Choice]channels.Form
 	// Headlines say what each message of View.WithWaiting did, such as "Ana claimed
@@ -26,11 +29,17 @@ type Presentation struct {
 
 // Present puts a thread in the tenant's words, for a page to show.
 func (s Service) Present(v View) (Presentation, error) {
-	choices := action.Choices(v.Thread)
+	choices := s.usable(v.Thread, action.Choices(v.Thread)...)
 	p := Presentation{
 		Card:   s.Templates.Card(v.Thread, templates.CardOptions{Choices: choices}),
 		Forms:  map[channels.Choice]channels.Form{},
 		Erased: s.Templates.Said(mess.ErasedMarker),
+
+		TakesReplies: !v.requestHeld && len(s.usable(v.Thread, channels.Choice{Action: channels.ActReply})) > 0,
+	}
+	if len(p.Card.Menu.Entries) == 0 && slices.Contains(choices, action.Option(0)) {
+		// A page's buttons are never cut, so a list of the options would only repeat them.
+		p.Card.Fields = slices.DeleteFunc(p.Card.Fields, func(f channels.Field) bool { return f.Value == s.Templates.Options(v.Thread) })
 	}
 	if v.requestHeld {
 		p.Card, choices = tenant.ApprovalCard(s.Templates, store.Record{Thread: v.Thread, Approval: store.Approval{Required: true}}, ""), nil
@@ -53,5 +62,19 @@ func (s Service) Present(v View) (Presentation, error) {
 			p.Card.Buttons = append(p.Card.Buttons, button)
 		}
 	}
+	for _, b := range p.Card.Buttons {
+		if b.Action == channels.ActRefuse {
+			reason := s.Templates.Form(v.Thread, channels.Choice{Action: channels.ActDecline})
+			p.Forms[b.Choice] = channels.Form{Choice: b.Choice, Title: b.Label, Label: reason.Label, Submit: reason.Submit}
+		}
+	}
 	return p, nil
+}
+
+// usable leaves out the choices that would be refused, whatever the caller wrote with them.
+func (s Service) usable(t mess.Thread, choices ...channels.Choice) []channels.Choice {
+	return slices.DeleteFunc(choices, func(c channels.Choice) bool {
+		in := action.Input{Choice: c, Who: s.Caller.Actor, Role: s.Caller.Role, At: s.Now(), Text: "…", Submitted: true, Words: s.Templates}
+		return action.Decide(t, in).Refused != ""
+	})
 }

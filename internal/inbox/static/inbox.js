@@ -1,5 +1,6 @@
 // @ts-check
-// Every page works without this. It adds live updates, previews and local times.
+// Every page works without this. It adds drafts, live updates, previews and local times.
+import { forgetDrafts } from "./draft.js";
 import { watchForms } from "./forms.js";
 import { goLive } from "./live.js";
 
@@ -19,10 +20,34 @@ function takeSecret(form) {
   form.addEventListener("submit", () => (button.disabled = true));
 }
 
+/**
+ * Brings the list back to where this tab last had it.
+ * @param {HTMLElement} list
+ */
+function keepPlace(list) {
+  const key = `scroll ${list.dataset.place}`;
+  const top = sessionStorage.getItem(key);
+  if (top) addEventListener("pageshow", () => list.scrollTo(0, Number(top)), { once: true });
+  list.addEventListener("click", () => sessionStorage.setItem(key, `${list.scrollTop}`));
+}
+
+/** @param {SubmitEvent} event */
+async function signOut(event) {
+  const { target: form, submitter } = event;
+  if (!(form instanceof HTMLFormElement) || form.id !== "signout" || form.dataset.cleared) return;
+  event.preventDefault();
+  await forgetDrafts();
+  form.dataset.cleared = "yes";
+  form.requestSubmit(submitter);
+}
+
 const signIn = document.querySelector("form[data-good-link]");
 if (signIn instanceof HTMLFormElement) takeSecret(signIn);
 
-if (document.body.classList.contains("inbox")) {
+const list = document.getElementById("list-scroller");
+if (list) {
   goLive();
-  watchForms();
+  keepPlace(list);
+  document.addEventListener("submit", signOut);
 }
+if (document.body.dataset.ref) watchForms();

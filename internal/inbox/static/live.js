@@ -1,10 +1,13 @@
 // @ts-check
 // Keeps the page current: it is fetched again, and the children of each
-// [data-live] element that differ are swapped. One in use is left alone.
+// [data-live] element that differ are swapped. An open sheet is left alone.
 import { localizeTimes } from "./times.js";
 
 /** Each child's markup as the server sent it. @type {WeakMap<Element, string>} */
 const sent = new WeakMap();
+
+/** Asks for refusals in a sentence, and says whom this page was made for. */
+export const headers = { Accept: "text/plain", "Mess-Person": document.body.dataset.person ?? "" };
 
 const title = document.title;
 /** The address without the form that it may have opened. */
@@ -16,14 +19,10 @@ page.pathname = page.pathname.split("/").slice(0, 3).join("/");
 const byID = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
 /**
- * Reports whether swapping an element would lose something of the person's.
+ * Leaves out the keys of forms, which change with every message and which the script does not use.
  * @param {Element} element
  */
-function inUse(element) {
-  const text = element.querySelector("textarea");
-  return element.matches("dialog[open]") || element.querySelector(".chip, .refusal:not(:empty)") !== null ||
-    (text !== null && (text.value !== "" || text === document.activeElement));
-}
+const markup = (element) => element.outerHTML.replaceAll(/<input type="hidden" name="key"[^>]*>/g, "");
 
 /**
  * @param {Element} region
@@ -31,29 +30,24 @@ function inUse(element) {
  * @returns {string[]} what a screen reader should hear of it
  */
 function update(region, fresh) {
-  /** @param {Element} child */
-  const keyOf = (child) => child.id || child.getAttribute("name");
-  const old = new Map([...region.children].map((child) => [keyOf(child), child]));
+  const old = new Map([...region.children].map((child) => [child.id, child]));
+  /** @type {string[]} */
   const news = [];
-  /** @type {Element | null} */
-  let previous = null;
-  region.className = fresh.className;
-  for (const child of [...fresh.children]) {
-    const twin = old.get(keyOf(child));
-    old.delete(keyOf(child));
-    if (twin && (sent.get(twin) === child.outerHTML || inUse(twin))) {
-      previous = twin;
-      continue;
-    }
-    sent.set(child, child.outerHTML);
+  const wanted = [...fresh.children].map((child) => {
+    const twin = old.get(child.id);
+    if (twin && (sent.get(twin) === markup(child) || twin.matches("dialog[open]"))) return twin;
+    sent.set(child, markup(child));
     const said = child.getAttribute("data-news");
     if (said && said !== twin?.getAttribute("data-news") && !child.querySelector("[aria-current]")) news.push(said);
-    if (twin) twin.replaceWith(child);
-    else if (previous) previous.after(child);
-    else region.prepend(child);
-    previous = child;
+    return child;
+  });
+  region.className = fresh.className;
+  for (const child of old.values()) if (!wanted.includes(child) && !child.matches("dialog[open]")) child.remove();
+  let next = region.firstElementChild;
+  for (const child of wanted) {
+    if (child === next) next = next.nextElementSibling;
+    else if (!child.matches("dialog[open]")) region.insertBefore(child, next);
   }
-  for (const gone of old.values()) if (!inUse(gone)) gone.remove();
   return region.checkVisibility?.() === false ? [] : news;
 }
 
@@ -72,8 +66,8 @@ function show(fresh) {
   }
   if (news.length > 0) byID("announcer").textContent = news.slice(0, 3).join(" ");
   if (news.length > 0 && document.hidden) document.title = `● ${title}`;
-  // "I'll ping you with the answer" is out of date once that has come.
-  if (news.length > 0 && !document.body.ariaBusy) document.querySelector("#notice:not(.refusal)")?.replaceChildren();
+  if (news.length > 0) document.dispatchEvent(new Event("news"));
+  document.dispatchEvent(new Event("refreshed"));
   localizeTimes();
   if (atEnd && messages !== byID("messages").childElementCount) showLatest();
 }
@@ -90,9 +84,11 @@ export function showLatest() {
 async function load() {
   let trouble = "";
   try {
-    const response = await fetch(page, { signal: AbortSignal.timeout(20_000) });
+    const url = new URL(page);
+    if (document.hidden) url.searchParams.set("hidden", "");
+    const response = await fetch(url, { headers, signal: AbortSignal.timeout(20_000) });
     if (response.ok) show(new DOMParser().parseFromString(await response.text(), "text/html"));
-    else if (response.status === 401) trouble = "You are signed out. Run mess-relay open for a new link.";
+    else if (response.status < 500) trouble = await response.text();
     else trouble = "This page is not up to date. Trying again…";
   } catch {
     trouble = "The relay cannot be reached. Trying again…";
@@ -128,7 +124,7 @@ function connect() {
 }
 
 export function goLive() {
-  for (const child of document.querySelectorAll("[data-live] > *")) sent.set(child, child.outerHTML);
+  for (const child of document.querySelectorAll("[data-live] > *")) sent.set(child, markup(child));
   localizeTimes();
   // The agent's last word is what a returning reader has come for.
   if (document.querySelector("#messages > .said:last-child:not(.mine)")) showLatest();
