@@ -21,6 +21,9 @@ type CardOptions struct {
 	ButtonsMayFail bool
 	// Link, if set, is a last field that leads to the web inbox.
 	Link string
+	// WithoutLists leaves out the fields that list the options or the form, where the
+	// controls themselves are shown whole.
+	WithoutLists bool
 }
 
 // maxOptionButtons is how many options fit in a row. More go in a menu.
@@ -46,6 +49,10 @@ func (s *Set) Card(t mess.Thread, o CardOptions) channels.Card {
 		Tone:   tone(t),
 	}
 	card = s.withDetails(card, markdown.Parse(t.Request().Details))
+	if o.WithoutLists {
+		lists := []string{s.text("text.options", d), s.text("text.form", d)}
+		card.Fields = slices.DeleteFunc(card.Fields, func(f channels.Field) bool { return f.Time.IsZero() && slices.Contains(lists, f.Value) })
+	}
 	if o.Link != "" {
 		card.Fields = append(card.Fields, channels.Field{Name: oneLine(s.text("card.link", d)), Value: o.Link})
 	}

@@ -2,8 +2,8 @@ package inbox
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
-	"mime/multipart"
 	"net/http"
 	"strconv"
 	"strings"
@@ -12,6 +12,7 @@ import (
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/relay/auth"
+	"messrelay/relay/requests"
 )
 
 // maxDrained is how much of a refused upload is read and dropped. A browser
@@ -30,23 +31,33 @@ func (v visit) act() error {
 		return errForged
 	}
 	choice := channels.Choice{Action: channels.Action(v.PathValue("action")), Arg: v.URL.Query().Get("option")}
-	a := relay.Action{Ref: v.PathValue("ref"), Action: choice.Action}
-	notice, err := v.perform(parts, choice.Arg, &a)
+	d := draft{Form: controlID(choice), Action: requests.ActionOf(v.PathValue("ref"), choice), Fields: map[string][]string{}}
+	notice, err := "", v.readForm(parts, &d)
+	if choice.Action == channels.ActOption && choice.Arg != strconv.Itoa(d.Option) {
+		err = errUnreadable
+	}
+	if err == nil {
+		notice, err = v.perform(d)
+	}
 	switch {
 	case err == nil && fromScript(v.Request):
 		writeText(v.w, http.StatusOK, notice)
 		return nil
 	case err == nil:
 		v.leaveNotice(notice)
-		http.Redirect(v.w, v.Request, v.place().at(requestPath(a.Ref))+"#latest", http.StatusSeeOther)
+		http.Redirect(v.w, v.Request, v.place().at(requestPath(d.Ref))+"#latest", http.StatusSeeOther)
 		return nil
 	}
 	_, _ = io.CopyN(io.Discard, v.Body, maxDrained)
+	if wrong, ok := errors.AsType[wrongFields](err); ok {
+		v.w.Header().Set("Mess-Field", wrong.firstKey)
+	}
 	if fromScript(v.Request) {
 		return err
 	}
 	status, why := v.door.explain(v.Request, err)
-	page, err := v.requestPage(draft{Form: controlID(choice), Refusal: why, Action: a})
+	d.Refusal = why
+	page, err := v.requestPage(d)
 	if err != nil {
 		return err
 	}
@@ -54,16 +65,18 @@ func (v visit) act() error {
 	return nil
 }
 
-func (v visit) perform(parts *multipart.Reader, arg string, a *relay.Action) (notice string, err error) {
-	if err := v.readForm(parts, a); err != nil {
-		return "", err
-	}
-	if a.Action == channels.ActOption || arg != "" {
-		if a.Option, err = strconv.Atoi(arg); err != nil {
-			return "", errUnreadable
+func (v visit) perform(d draft) (notice string, err error) {
+	a := d.Action
+	if a.Action == channels.ActFill {
+		view, err := v.exchange.Get(v.Context(), relay.Lookup{Ref: a.Ref})
+		if err != nil {
+			return "", err
+		}
+		if a.Values, err = readFields(view.Thread.Request().Form, d.Fields, v.door.opts.Clock.Now().In(v.exchange.Zone())); err != nil {
+			return "", err
 		}
 	}
-	if why := mistake(*a); why != "" {
+	if why := mistake(a); why != "" {
 		return "", mess.Refuse(mess.Invalid, "%s", why)
 	}
 	if a.Key != "" {
@@ -74,11 +87,11 @@ func (v visit) perform(parts *multipart.Reader, arg string, a *relay.Action) (no
 		}
 		a.Key = auth.Digest(strings.Join([]string{a.Ref, a.Key, string(content)}, "\n"))
 	}
-	outcome, err := v.exchange.Act(v.Context(), *a)
+	outcome, err := v.exchange.Act(v.Context(), a)
 	return outcome.Notice, err
 }
 
-// mistake finds what the relay would explain in terms of a chat's typed commands.
+// mistake finds what the relay would explain in terms of a chat's typed commands, or take for a denial.
 func mistake(a relay.Action) string {
 	wordless := strings.TrimSpace(a.Text) == ""
 	empty := wordless && len(a.Files) == 0 && a.Location == nil
@@ -86,6 +99,10 @@ func mistake(a relay.Action) string {
 	case channels.ActReply, channels.ActAnswer:
 		if empty {
 			return "There is nothing to send yet. Write something, or attach a file."
+		}
+	case channels.ActAllow, channels.ActAllowRule:
+		if !empty {
+			return "Nothing was allowed, because the agent would not hear what is in the reply box. Clear it to allow, or send it to deny with those words."
 		}
 	case channels.ActAsk:
 		if wordless {

@@ -91,15 +91,18 @@ func TestARefusalKeepsWordsAndFiles(t *testing.T) {
 	s := newSite(t)
 	path := s.ask("intent: Read the meter")
 	ana, bo := s.signedIn("ana"), s.signedIn("bo")
+	stale := ana.get(path)
+	kept := stale.press("Ask", words(" "), upload("dial.txt", []byte("?"))).is(http.StatusUnprocessableEntity).has("Write your question")
+	kept.find(`(?s)<dialog id="sheet-ask"[^>]* open>.*?name="kept" value="\w+ (dial.txt)"`)
 	held := bo.get(path).press("Claim")
 
-	refused := ana.get(path).press("Answer", words("4711 </textarea>"), upload("meter.txt", []byte("4711"))).
-		is(http.StatusUnprocessableEntity).has("bo has this one")
-	if kept := refused.find(`(?s)<dialog id="sheet-answer"[^>]* open>.*?<textarea[^>]*>\n(.*?)</textarea>`); kept != "4711 </textarea>" {
-		t.Errorf("the form came back with %q", kept)
+	refused := stale.send(path+"/answer", words("4711 </textarea>"), upload("meter.txt", []byte("4711"))).
+		is(http.StatusUnprocessableEntity).has("bo has this one").lacks(">Answer<", ">Release<")
+	if kept := refused.find(`(?s)id="text-reply"[^>]*>\n(.*?)</textarea>`); kept != "4711 </textarea>" {
+		t.Errorf("the page came back with %q", kept)
 	}
 	held.press("Release")
-	refused.press("Answer", words("4711"), part{name: "kept", value: refused.find(`name="kept" value="([^"]+)"`)}).has("Done by ana", "meter.txt")
+	refused.send(path+"/answer", words("4711"), part{name: "kept", value: refused.find(`name="kept" value="([^"]+)"`)}).has("Done by ana", "meter.txt")
 
 	// The form has gone by now, so the words wait in the reply box.
 	late := held.send(path+"/ask", words("Which meter?")).has("already closed")
@@ -120,12 +123,15 @@ func TestBadFormsChangeNothing(t *testing.T) {
 	shown.reply(words(strings.Repeat("x", mess.MaxTextBytes+1))).is(refused).has("1 MiB")
 	shown.reply(slices.Repeat([]part{words("x")}, maxParts)...).is(refused)
 	shown.reply(part{name: "kept", value: "../../relay.db x"}).is(http.StatusNotFound)
-	shown.reply(upload("", nil)).is(refused)
+	shown.reply(upload("", nil)).is(refused).has("nothing to send")
+	for _, length := range []int{0, 20, len(picture(90, 90)) - 20} {
+		shown.reply(upload("door.png", picture(90, 90)[:length])).is(refused).has("Only part of door.png")
+	}
 	shown.send(path + "/option?option=x").is(refused)
 	shown.send(path + "/explode").is(refused).has("not an action")
 
 	body, kind := encode(part{name: "token", value: shown.token()}, words("Cut off"), upload("a.txt", []byte("whole")))
-	for _, missing := range []int{len(kind) - 24, len(kind) - 19} {
+	for _, missing := range []int{len(kind) - 24, len(kind) - 19, body.Len() - strings.Index(body.String(), "Content-Type")} {
 		cut := strings.NewReader(body.String()[:body.Len()-missing])
 		ana.do(http.MethodPost, path+"/reply", cut, "Content-Type", kind, "Accept", "text/plain").is(refused).has("did not arrive whole")
 	}

@@ -7,11 +7,12 @@ import (
 	"messrelay/channels"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/requests"
 )
 
 // controls are all that a person can do to a request.
 type controls struct {
-	// Answers are the options, or Yes and No. Buttons are the card's others.
+	// Answers are the options, Yes and No, or Allow. Buttons are the card's others.
 	Answers, Buttons []button
 	// Menu opens Choices, where there are too many for buttons.
 	Menu    *button
@@ -55,6 +56,8 @@ func (f form) TakesFiles() bool {
 type draft struct {
 	Form    string
 	Refusal string
+	// Fields holds what was posted for each input, by its Key.
+	Fields map[string][]string
 	relay.Action
 }
 
@@ -67,7 +70,7 @@ var reportForms = []channels.Form{
 }
 
 var (
-	answers = []channels.Action{channels.ActOption, channels.ActYes, channels.ActNo}
+	answers = []channels.Action{channels.ActOption, channels.ActYes, channels.ActNo, channels.ActAllow}
 	// wordless actions do not answer the request, so what is in the reply box is for later.
 	wordless = []channels.Action{channels.ActClaim, channels.ActRelease, channels.ActGoAhead, channels.ActWithdraw}
 )
@@ -97,7 +100,7 @@ func (v visit) controls(view relay.View, shown relay.Presentation, d draft) cont
 			c.Forms = append(c.Forms, newForm(f))
 		}
 		made.Style = b.Style
-		made.LeavesDraft = slices.Contains(wordless, b.Action) || b.Action == channels.ActApprove && view.ApprovalRequired
+		made.LeavesDraft = slices.Contains(wordless, b.Action) || b.Action == channels.ActApprove && requests.ActionOf("", b.Choice).Round == 0
 		return made
 	}
 

@@ -90,6 +90,7 @@ func (d door) handler() http.Handler {
 		"GET /requests/{ref}/files/{name}": visit.download,
 		"GET /requests/{ref}/media/{name}": visit.showMedia,
 		"POST /requests/{ref}/{action}":    visit.act,
+		"POST /away":                       visit.setAway,
 		"POST /signout":                    visit.signOut,
 	} {
 		mux.Handle(pattern, d.private(handle))

@@ -2,12 +2,14 @@ package inbox
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"time"
 
 	"messrelay/channels"
 	"messrelay/mess"
 	"messrelay/relay/ops"
+	"messrelay/relay/prompts"
 	"messrelay/relay/requests"
 )
 
@@ -18,8 +20,11 @@ type inboxPage struct {
 	// Who is a name, and Person the ID under which the script keeps their drafts.
 	Who, Person string
 	Token       string
-	List        list
-	Request     *request
+	// Prompts says whether the user is away, and AwayURL changes that.
+	Prompts prompts.Standing
+	AwayURL string
+	List    list
+	Request *request
 }
 
 type list struct {
@@ -84,7 +89,9 @@ func (v visit) inboxPage(chosen mess.Ref) (inboxPage, error) {
 		r.Chosen = item.Thread.Ref == chosen
 		l.Rows = append(l.Rows, r)
 	}
-	return inboxPage{Who: v.session.Actor.String(), Person: v.person(), Token: v.session.formToken(), List: l}, nil
+	page := inboxPage{Who: v.session.Actor.String(), Person: v.person(), Token: v.session.formToken(), AwayURL: here.at("/away"), List: l}
+	page.Prompts, err = ops.PromptStanding.Call(v.Context(), v.exchange, struct{}{})
+	return page, err
 }
 
 func (p place) tabs() []link {
@@ -118,7 +125,7 @@ func (v visit) row(item requests.InboxItem) (row, error) {
 		r.Status, r.Tone = "New message", channels.ToneOpen
 	case item.New:
 		r.Status, r.Tone = "New note", channels.ToneOpen
-	case t.Status == mess.Pending && v.place().Search == "":
+	case t.Status == mess.Pending && v.place().Search == "" && t.Request().Approvals == 0:
 		r.Status = ""
 	}
 	if !t.Status.Final() {
@@ -136,7 +143,11 @@ var statusWords = map[mess.Status]string{
 // status is a thread's state in a word or two, with who holds it.
 func (v visit) status(t mess.Thread) string {
 	words := cmp.Or(statusWords[t.Standing()], capitalized(string(t.Standing())))
-	switch {
+	switch tally := t.Tally(); {
+	case tally.Needed > 0 && t.Status == mess.Pending:
+		return fmt.Sprintf("%d of %d approved", len(tally.Counted), tally.Needed)
+	case tally.Reached():
+		return "Approved"
 	case t.Executor.ID == "" || t.Status.Final():
 		return words
 	case t.Executor.ID != v.session.Actor.ID:

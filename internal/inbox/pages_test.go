@@ -8,10 +8,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
-	"messrelay/mess"
+	"messrelay/relay"
 	"messrelay/relay/auth"
-	"messrelay/store"
+	"messrelay/relay/notes"
 )
 
 func TestListsPageAndSearch(t *testing.T) {
@@ -22,10 +23,10 @@ func TestListsPageAndSearch(t *testing.T) {
 		s.ask(fmt.Sprintf("intent: Water plant %02d", i))
 	}
 
-	first := ana.get("/").has("Water plant 25", "Water plant 01").lacks("Water plant 00", "Feed the cat")
-	ana.get(first.find(`id="older"[^>]* href="([^"]+)"`)).has("Water plant 00", "Newest").lacks("Water plant 01", "Older")
+	first := ana.get("/").has("Water plant 50", "Water plant 01").lacks("Water plant 00", "Feed the cat")
+	ana.get(first.find(`id="more"[^>]* href="([^"]+)"`)).has("Water plant 00", "Back to the top").lacks("Water plant 01", ">More<")
 	finished := ana.get("/?show=finished").has("Feed the cat").lacks("Water plant")
-	if back := ana.get(finished.find(`class="row done" href="([^"]+)"`)).find(`id="back"[^>]* href="([^"]+)"`); back != "/?show=finished" {
+	if back := ana.get(finished.find(`class="row done" href="([^"]+)"`)).find(`id="back"[^>]* href="([^"]+)"`); back != "/?show=finished&tenant=home#row-2026-03-01-001" {
 		t.Errorf("a finished request leads back to %s", back)
 	}
 	ana.get("/?q=SALMON").has("Feed the cat").lacks("Water plant")
@@ -44,7 +45,7 @@ func TestAWithheldRequestIsMarked(t *testing.T) {
 func TestHostileTextStaysText(t *testing.T) {
 	s := newSite(t)
 	const hostile = `"'><x-evil onload=go()>{{.Token}} javascript:go() https://a.example/"onclick="go()` + "\u202e\x1b[31m"
-	path := s.ask(fmt.Sprintf("intent: %[1]q, context: [%[1]q], options: [%[1]q], %[1]q: %[1]q, requires: [%[1]q]", hostile))
+	path := s.ask(fmt.Sprintf("intent: %[1]q, context: [%[1]q], options: [%[1]q], details: %[1]q, %[1]q: %[1]q, requires: [%[1]q]", hostile))
 	ana := s.signedIn(hostile)
 	open := ana.get(path)
 	for _, shown := range []page{
@@ -118,14 +119,48 @@ func TestTheStreamTellsOfChangesUntilSignOut(t *testing.T) {
 	}
 }
 
-func TestANoteHasAPageAndIsInNoList(t *testing.T) {
+func TestNotesAndFollowUpsAreNewToEachPersonUntilSeen(t *testing.T) {
 	s := newSite(t)
-	note := mess.OpenNote("note-abc", mess.Actor{ID: "builder"}, "mcp", s.clock.Now(), mess.Note{Text: "The backup has finished"})
-	_, err := s.inbox.Load().opts.Auth.Store.Commit(t.Context(), "home", store.Write{Decide: func(store.Snapshot) (store.Change, error) {
-		return store.Change{Put: []store.Record{{Kind: store.Note, Thread: note, Revision: 1, Read: 1}}}, nil
-	}})
+	ana, bo, path := s.signedIn("ana"), s.signedIn("bo"), s.ask("intent: Feed the cat")
+	ana.get(path).press("Done")
+	s.clock.Advance(time.Minute)
+	ana.get(s.ask("intent: Walk the dog")).press("Done")
+	s.clock.Advance(time.Minute)
+	sent, err := s.agent().Notify(t.Context(), notes.Message{Text: "The backup has finished"})
 	s.must(err)
+	_, err = s.agent().Send(t.Context(), relay.Sending{Text: fmt.Sprintf("- answer: {re: %s, value: Which tin?}", s.thread(path).Ref)})
+	s.must(err)
+	note := requestPath(string(sent.Thread.Ref))
+
+	ana.get(note + "?hidden")
+	ana.get("/").has("New note", "New message").lacks("Walk the dog", "Not waiting for you")
+	ana.get("/?only=notes").has("The backup").lacks("Feed the cat")
+	ana.get(note).has("house sent this note", "The backup has finished").lacks("text: ")
+	ana.get(path).has("Which tin?")
+	ana.get("/").has("Nothing needs you")
+	ana.get("/?show=finished").has("The backup").find(`(?s)(Feed the cat).*Walk the dog`)
+	bo.get("/").find(`(?s)(The backup).*Not waiting for you.*Feed the cat`)
+	s.clock.Advance(7 * 24 * time.Hour)
+	bo.get("/").has("Nothing needs you")
+}
+
+func TestOpenRequestsAreOrderedByWhoIsNeededAndHowSoon(t *testing.T) {
+	s := newSite(t)
 	ana := s.signedIn("ana")
-	ana.get("/requests/note-abc").has("builder sent this note", "The backup has finished", "unanswered").lacks("text: ")
-	ana.get("/?show=finished").lacks("The backup")
+	s.signedIn("bo").get(s.ask("intent: Taken, priority: urgent")).press("Claim")
+	for _, fields := range []string{"Urgent, priority: urgent", "Soon, needed_by: 20m", "Elevated, priority: elevated", "Tonight, needed_by: 9h", "Plain", "Idle, priority: background"} {
+		s.ask("intent: Task " + fields)
+	}
+	ana.get("/").find(`(?s)(Task Urgent).*Task Soon.*Task Elevated.*Task Tonight.*Task Plain.*Task Idle.*Not waiting for you.*Taken`)
+	ana.get("/?only=urgent").has("Task Urgent", "Taken").lacks("Task Soon")
+	ana.get("/?only=mine").has("None here")
+}
+
+func TestSearchIgnoresAccents(t *testing.T) {
+	s := newSite(t)
+	ana := s.signedIn("ana")
+	s.ask("intent: Café in Łódź or Straße, context: [Jose's]")
+	for _, words := range []string{"cafe", "CAFÉ", "cafe\u0301", "lodz", "strasse", "José’s"} {
+		ana.get("/?q=" + url.QueryEscape(words)).has("Café in")
+	}
 }

@@ -48,7 +48,7 @@ func firstField(parts *multipart.Reader, name string) string {
 }
 
 // readForm goes on past a part that is refused, so that the draft has the rest.
-func (v visit) readForm(parts *multipart.Reader, a *relay.Action) error {
+func (v visit) readForm(parts *multipart.Reader, d *draft) error {
 	var refused error
 	for range maxParts {
 		part, err := parts.NextPart()
@@ -58,12 +58,13 @@ func (v visit) readForm(parts *multipart.Reader, a *relay.Action) error {
 		if err != nil {
 			break
 		}
-		refused = cmp.Or(refused, v.readPart(part, a))
+		refused = cmp.Or(refused, v.readPart(part, d))
 	}
 	return cmp.Or(refused, errUnreadable)
 }
 
-func (v visit) readPart(part *multipart.Part, a *relay.Action) error {
+func (v visit) readPart(part *multipart.Part, d *draft) error {
+	a := &d.Action
 	if part.FormName() == "file" {
 		return v.upload(part, a)
 	}
@@ -71,7 +72,7 @@ func (v visit) readPart(part *multipart.Part, a *relay.Action) error {
 	if err != nil || value == "" {
 		return err
 	}
-	switch part.FormName() {
+	switch name := part.FormName(); name {
 	case "key":
 		a.Key = value
 	case "text", "duration":
@@ -83,6 +84,8 @@ func (v visit) readPart(part *multipart.Part, a *relay.Action) error {
 		if json.Unmarshal([]byte(value), &a.Location) != nil {
 			return errUnreadable
 		}
+	default:
+		d.Fields[name] = append(d.Fields[name], value)
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 // request is a thread, ready for its page.
 type request struct {
 	Ref, Status string
+	IsPrompt    bool
 	Card        channels.Card
 	// Byline is the first paragraph of the card's body, and Body the rest with the details.
 	Byline     string
@@ -87,7 +88,7 @@ func (v visit) requestPage(d draft) (inboxPage, error) {
 		return inboxPage{}, err
 	}
 	r := request{
-		Ref: string(t.Ref), Status: v.status(t), Card: shown.Card, Created: v.moment(t.Created), Files: v.files(t, t.Request().Context),
+		Ref: string(t.Ref), Status: v.status(t), IsPrompt: t.IsPrompt(), Card: shown.Card, Created: v.moment(t.Created), Files: v.files(t, t.Request().Context),
 		Withheld: v.timed(view.Withheld), Deliveries: view.Deliveries, controls: v.controls(view, shown, d),
 		Problems: view.Problems,
 	}

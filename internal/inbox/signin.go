@@ -142,11 +142,19 @@ func (d door) signIn(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// signOut ends this session or, "everywhere", all of this person's sessions and links.
-func (v visit) signOut() error {
+// readPlainForm reads a form without files, and checks its token.
+func (v visit) readPlainForm() error {
 	v.Body = http.MaxBytesReader(v.w, v.Body, maxPlainForm)
 	if !v.session.acceptsForm(v.PostFormValue("token")) {
 		return errForged
+	}
+	return nil
+}
+
+// signOut ends this session or, "everywhere", all of this person's sessions and links.
+func (v visit) signOut() error {
+	if err := v.readPlainForm(); err != nil {
+		return err
 	}
 	if err := v.door.opts.Auth.SignOut(v.Context(), v.session.Pass, v.PostFormValue("everywhere") != ""); err != nil {
 		return err

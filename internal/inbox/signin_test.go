@@ -128,6 +128,12 @@ func TestASignInOpensOneTenant(t *testing.T) {
 	p.get(path).is(http.StatusNotFound)
 	p.get(path + "?tenant=home").is(http.StatusUnauthorized).has("for another tenant")
 	p.get("/?tenant=lab").is(http.StatusOK)
+	used := s.link("home", "ana", auth.SignIn{Ref: string(s.thread(path).Ref)})
+	s.stranger().use(used)
+	p.get(used).is(http.StatusUnauthorized).has("has been used")
+	if at := s.stranger().post("/signin", url.Values{"link": {s.link("lab", "bo", auth.SignIn{})}, "ref": {"2026-03-01-001"}, "tenant": {"home"}}).url; at.Path != "/" {
+		t.Errorf("a link to lab, pasted on the way to a request of home, led to %s", at)
+	}
 	for _, cookie := range []string{earlier, strings.Replace(p.cookies()[0].String(), ".lab", ".home", 1)} {
 		s.stranger().get("/", "Cookie", cookie).is(http.StatusUnauthorized)
 	}
@@ -163,6 +169,8 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	s.must(err)
 	done(s.stranger(), shown.token()).is(http.StatusUnauthorized)
 	done(ana, "").is(http.StatusForbidden)
+	done(ana, shown.token(), personHeader, s.signedIn("bo").get("/").find(`data-person="(\w+)"`)).is(http.StatusUnauthorized)
+	ana.post("/away", url.Values{"away": {"yes"}}).is(http.StatusForbidden)
 	done(ana, s.signedIn("ana").get("/").token()).is(http.StatusForbidden)
 	for _, origin := range []string{"https://evil.example", "null", "http://127.0.0.1:1"} {
 		done(ana, shown.token(), "Origin", origin).is(http.StatusForbidden)

@@ -37,7 +37,10 @@ func spans(text string) []span {
 
 // exact is code with nothing left out, and nothing in it that a reader could miss.
 func exact(code string) string {
-	return plaintext.Clean(code)
+	if plaintext.Clean(code) != code {
+		return plaintext.Reveal(code)
+	}
+	return code
 }
 
 var styles = map[string]markdown.Style{"bold": markdown.Bold, "italic": markdown.Italic, "struck": markdown.Struck, "mono": markdown.Mono}

@@ -82,11 +82,17 @@ func (s Service) Inbox(ctx context.Context, q InboxQuery) (page InboxPage, err e
 			records, page.Next = records[:q.Limit], strconv.Itoa(skipped+q.Limit)
 		}
 	}
-	for _, r := range slices.DeleteFunc(records, goesToWebhookAlone) {
+	for _, r := range slices.DeleteFunc(records, s.unlisted) {
 		page.Items = append(page.Items, InboxItem{View: s.view(r), NeedsMe: s.needsCaller(r), New: seen.lacks(r, s.Now())})
 	}
 	page.Problems = append(s.Problems(true), s.Warnings...)
 	return page, err
+}
+
+// unlisted reports whether a record stays out of the lists, though the caller may see it.
+func (s Service) unlisted(r store.Record) bool {
+	t := r.Thread
+	return goesToWebhookAlone(r) || t.IsPrompt() && (t.Status.Final() || !t.Request().Permits(s.Caller.Actor))
 }
 
 func goesToWebhookAlone(r store.Record) bool { return r.Webhook.URL != "" }
@@ -94,7 +100,7 @@ func goesToWebhookAlone(r store.Record) bool { return r.Webhook.URL != "" }
 // openOrNew finds its records without reading through the finished ones.
 func (s Service) openOrNew(ctx context.Context, seen seen) ([]store.Record, error) {
 	const latestNotes = 200
-	open, _, err := s.Visible(ctx, store.Query{Set: store.Open})
+	open, _, err := s.Visible(ctx, store.Query{Kind: store.AnyKind, Set: store.Open})
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +142,8 @@ func (s Service) needsCaller(r store.Record) bool {
 		return t.Executor.ID == me && !t.Status.NeedsAgent()
 	}
 	declined := slices.ContainsFunc(r.Declines, func(d store.Decline) bool { return d.By == me })
-	return withheld(r) == "" && !declined
+	approved := slices.ContainsFunc(t.Tally().Standing, mess.Approval{By: s.Caller.Actor, Accounts: s.Caller.Accounts(s.Routing())}.SamePerson)
+	return withheld(r) == "" && t.Request().Permits(s.Caller.Actor) && !declined && !approved
 }
 
 // allowance is how long a request of each priority can wait, if no deadline comes first.
@@ -154,6 +161,9 @@ func (s Service) byUrgency(records []store.Record) []store.Record {
 		if deadline := r.Thread.Request().Deadline; !deadline.IsZero() && !r.Thread.Status.Final() {
 			k.left = max(deadline.Sub(now), time.Second)
 			k.wait = min(k.wait, k.left)
+		}
+		if r.Thread.IsPrompt() { // Its agent can do nothing else meanwhile.
+			k.wait = 0
 		}
 		if !s.needsCaller(r) {
 			k.later = 1

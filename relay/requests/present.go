@@ -30,16 +30,13 @@ type Presentation struct {
 // Present puts a thread in the tenant's words, for a page to show.
 func (s Service) Present(v View) (Presentation, error) {
 	choices := s.usable(v.Thread, action.Choices(v.Thread)...)
+	answerable := slices.Contains(choices, action.Option(0)) || slices.Contains(choices, channels.Choice{Action: channels.ActFill})
 	p := Presentation{
-		Card:   s.Templates.Card(v.Thread, templates.CardOptions{Choices: choices}),
+		Card:   s.Templates.Card(v.Thread, templates.CardOptions{Choices: choices, WithoutLists: answerable}),
 		Forms:  map[channels.Choice]channels.Form{},
 		Erased: s.Templates.Said(mess.ErasedMarker),
 
 		TakesReplies: !v.requestHeld && len(s.usable(v.Thread, channels.Choice{Action: channels.ActReply})) > 0,
-	}
-	if len(p.Card.Menu.Entries) == 0 && slices.Contains(choices, action.Option(0)) {
-		// A page's buttons are never cut, so a list of the options would only repeat them.
-		p.Card.Fields = slices.DeleteFunc(p.Card.Fields, func(f channels.Field) bool { return f.Value == s.Templates.Options(v.Thread) })
 	}
 	if v.requestHeld {
 		p.Card, choices = tenant.ApprovalCard(s.Templates, store.Record{Thread: v.Thread, Approval: store.Approval{Required: true}}, ""), nil
@@ -73,8 +70,11 @@ func (s Service) Present(v View) (Presentation, error) {
 
 // usable leaves out the choices that would be refused, whatever the caller wrote with them.
 func (s Service) usable(t mess.Thread, choices ...channels.Choice) []channels.Choice {
+	accounts := s.Caller.Accounts(s.Routing())
 	return slices.DeleteFunc(choices, func(c channels.Choice) bool {
-		in := action.Input{Choice: c, Who: s.Caller.Actor, Role: s.Caller.Role, At: s.Now(), Text: "…", Submitted: true, Words: s.Templates}
-		return action.Decide(t, in).Refused != ""
+		result := action.Decide(t, action.Input{
+			Choice: c, Who: s.Caller.Actor, Role: s.Caller.Role, Accounts: accounts, At: s.Now(), Text: "…", Submitted: true, Words: s.Templates,
+		})
+		return result.Refused != "" && len(result.Problems)+len(result.Missing) == 0 && result.Notice != templates.NeedsFile
 	})
 }

@@ -39,7 +39,7 @@ export function dropNotice() {
  * Posts with XMLHttpRequest, since fetch cannot report an upload's progress.
  * @param {string} url
  * @param {FormData} data
- * @returns {Promise<{status: number, text: string}>} a status of 0 if the relay did not answer
+ * @returns {Promise<{status: number, text: string, field?: string | null}>} a status of 0 if the relay did not answer
  */
 function post(url, data) {
   return new Promise((resolve) => {
@@ -55,7 +55,7 @@ function post(url, data) {
     request.onloadend = () => {
       clearTimeout(stall);
       const ours = request.getResponseHeader("Content-Type")?.startsWith("text/plain");
-      resolve(ours ? { status: request.status, text: request.responseText } :
+      resolve(ours ? { status: request.status, text: request.responseText, field: request.getResponseHeader("Mess-Field") } :
         { status: 0, text: "The relay did not answer. Nothing is lost, and trying again counts only once." });
     };
     request.send(data);
@@ -102,13 +102,17 @@ export async function send(form, url, withDraft) {
   document.body.ariaBusy = "true";
   tell("Sending…", "working");
   const data = gather(form, withDraft);
-  const { status, text } = await post(url, data);
+  const { status, text, field } = await post(url, data);
   if (status === 200) {
     forget(data);
     document.querySelector("dialog[open]")?.closest("dialog")?.close();
     tell(text);
   } else {
     tell(text, "refusal", status === 0 || status >= 500 ? () => send(form, url, withDraft) : undefined);
+  }
+  for (const input of /** @type {NodeListOf<HTMLInputElement>} */ (form.querySelectorAll("[data-draft]"))) {
+    input.ariaInvalid = input.name === field ? "true" : null;
+    if (input.name === field) input.focus();
   }
   if (status !== 0) await refresh();
   if (status === 200) showLatest();
