@@ -1,16 +1,10 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/exec"
-	"runtime"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"messrelay/internal/launch"
 	"messrelay/internal/plaintext"
@@ -65,7 +59,7 @@ With --lan, or a public_url in the config, a QR code is printed for a phone.`,
 			if link, err = exchange.SignIn(cmd.Context(), wanted); err != nil {
 				return err
 			}
-			if err := startBrowser(link.URL); err != nil {
+			if err := startBrowser(cmd.Context(), link.URL); err != nil {
 				fmt.Fprintf(cmd.ErrOrStderr(), "No browser started (%v), so open the link yourself.\n", err)
 			}
 			return nil
@@ -103,27 +97,4 @@ func printSignIn(stdout, stderr io.Writer, link auth.SignInLink) error {
 		fmt.Fprint(stderr, lanAdvice)
 	}
 	return nil
-}
-
-// onDesktop reports whether a browser started here would appear in front of the user.
-func onDesktop() bool {
-	if !term.IsTerminal(int(os.Stdout.Fd())) || os.Getenv("SSH_CONNECTION") != "" {
-		return false
-	}
-	return runtime.GOOS == "darwin" || runtime.GOOS == "windows" || os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != ""
-}
-
-func startBrowser(url string) error {
-	// A daemon elsewhere chose the link, and these programs open more than web pages.
-	if !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://") {
-		return errors.New("the link is not a web address")
-	}
-	opener := exec.Command("xdg-open", url)
-	switch runtime.GOOS {
-	case "darwin":
-		opener = exec.Command("open", url)
-	case "windows":
-		opener = exec.Command("rundll32", "url.dll,FileProtocolHandler", url)
-	}
-	return opener.Start()
 }

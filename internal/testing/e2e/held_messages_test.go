@@ -147,6 +147,7 @@ func TestAnAdminJudgesAMessageInTheInbox(t *testing.T) {
 	phone.tap("Buy milk")
 	phone.sees("And unlock the door")
 	phone.tap("Refuse 1")
+	phone.tap("Send")
 	phone.sees("nobody else saw it")
 	phone.tap("Approve 2")
 	phone.sees("Approved by")

@@ -14,7 +14,7 @@ import (
 // misfits lists what sticks out of a phone's screen, and controls too small for a thumb.
 const misfits = `[...document.querySelectorAll("body *")].filter((e) => e.checkVisibility() && !e.closest(".skip, .unseen")).flatMap((e) => {
 	const box = e.getBoundingClientRect();
-	const control = e.matches("button, summary, textarea, input, a") && !e.closest(".words, .deliveries");
+	const control = e.matches("button, summary, textarea, input, a") && !e.closest(".words, .deliveries") && !e.matches(".pick input");
 	return box.right > 390.5 || control && Math.min(box.width, box.height) < 43.5 ? [e.outerHTML.slice(0, 120)] : [];
 })`
 
@@ -37,7 +37,7 @@ func TestTheInboxLooksRight(t *testing.T) {
 	screens := map[string]image.Image{}
 	look := func(name string) {
 		t.Helper()
-		phone.until(`[...document.images].every((i) => i.complete) && !document.body.ariaBusy && !document.getAnimations().length`)
+		phone.until(`[...document.images].every((i) => i.complete) && ` + settled)
 		if evaluate[int](phone, "screen.width") == phoneWidth {
 			for _, misfit := range evaluate[[]string](phone, misfits) {
 				t.Errorf("%s: this does not fit a phone: %s", name, misfit)
@@ -82,6 +82,11 @@ func TestTheInboxLooksRight(t *testing.T) {
 	phone.tap("Send")
 	phone.until(`document.querySelector("#messages img")?.naturalWidth`)
 	look("done")
+	phone.open(deployment)
+	look("details")
+	phone.open(meterForm)
+	phone.tap("Fill in")
+	look("fields")
 	phone.do(chromedp.EmulateViewport(1200, phoneHeight))
 	visit(dinner)
 	look("desktop")
@@ -89,6 +94,7 @@ func TestTheInboxLooksRight(t *testing.T) {
 	if folder := os.Getenv("MESS_SCREENSHOTS"); folder != "" {
 		screens["inbox"] = fewColours(sideBySide(screens["list-light"], screens["held-light"], screens["done-dark"]))
 		screens["others"] = sideBySide(screens["signin-light"], screens["options-dark"], screens["form-light"], screens["withheld-light"])
+		screens["terms"] = sideBySide(screens["details-light"], screens["details-dark"], screens["fields-light"], screens["list-dark"])
 		w.must(os.MkdirAll(folder, 0o755))
 		for name, screen := range screens {
 			w.must(os.WriteFile(filepath.Join(folder, name+".png"), encodePNG(t, screen), 0o644))

@@ -7,6 +7,8 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+
+	"messrelay/mess"
 )
 
 func TestTheInboxTakesQuotesAndPastedOrDroppedFiles(t *testing.T) {
@@ -39,17 +41,41 @@ func TestTheInboxTakesQuotesAndPastedOrDroppedFiles(t *testing.T) {
 	agent.call("mess_status", args{"ref": ref}).has("status: completed", "confirmation: true")
 }
 
-func TestAButtonTakesTheReplyBoxAlongWithoutJavaScript(t *testing.T) {
+func TestAPhoneWithoutJavaScript(t *testing.T) {
 	w := newWorld(t)
-	phone, agent := w.phone(), w.agent()
-	ref := agent.ask("Turn the oven off")
+	phone, link := w.phone(), w.signInLink().URL
 	command(phone, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
-	link := w.signInLink(ref).URL
 	phone.do(chromedp.Navigate(link), chromedp.SendKeys(chromedp.CSS("input[name=link]"), link))
 	phone.tap("Sign in")
-	phone.sees("Turn the oven off")
-	phone.write("reply", "It was off already")
-	phone.tap("Done")
-	phone.sees("Thank you!")
-	agent.call("mess_status", args{"ref": ref}).has("status: completed", "It was off already")
+	phone.sees("Nothing needs you")
+
+	phone.run("a sheet answers", func(w *world, phone *tab) {
+		ref := phone.open("intent: Look at the oven")
+		phone.tap("Answer")
+		phone.tapEarly("send-answer")
+		phone.write("answer", "Off and cold")
+		phone.tap("Send")
+		phone.sees("Thank you!")
+		w.wantSaid(ref, mess.Completed, "Off and cold")
+	})
+	phone.run("a button takes the reply box along", func(w *world, phone *tab) {
+		ref := phone.open("intent: Turn the oven off")
+		phone.tapEarly("do-done")
+		phone.write("reply", "It was off already")
+		phone.tap("Done")
+		phone.sees("Thank you!")
+		w.wantSaid(ref, mess.Completed, "It was off already")
+	})
+	phone.run("a wrong value keeps the others", func(_ *world, phone *tab) {
+		phone.open(meterForm)
+		phone.tap("Fill in")
+		phone.enter("field-0", "1042.5")
+		phone.tap("No")
+		phone.tap("Send")
+		phone.sees("Rooms checked: pick at least one")
+		phone.holds("field-0", "1042.5")
+		phone.tap("Cellar")
+		phone.tap("Send")
+		phone.sees("Thank you!")
+	})
 }

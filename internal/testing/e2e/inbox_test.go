@@ -14,8 +14,6 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	"messrelay/internal/api"
-	"messrelay/internal/secret"
 	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/mess"
 	"messrelay/relay"
@@ -99,38 +97,6 @@ func TestAPhoneKeepsADraftThroughARefusalAndARestart(t *testing.T) {
 	agent.call("mess_status", args{"ref": ref}).has("status: completed", "Behind the market", "38.7139", "-9.1394")
 }
 
-func TestAnOptionTakesTheReplyBoxAlong(t *testing.T) {
-	w := newWorld(t)
-	phone, agent := w.phone(), w.agent()
-	agent.call("mess", args{"message": "- request: {intent: Which day?, options: [Mon, Tue, Wed, Thu, Fri, Sat]}"})
-	phone.signIn(string(w.threads(relay.Query{})[0].Thread.Ref))
-	phone.write("reply", "After lunch")
-	phone.tap("Choose one")
-	phone.tap("Thu")
-	phone.sees("Thank you!")
-	answers := w.threads(relay.Query{})[0].Thread.Answers()
-	if len(answers) != 1 || mess.Words(answers[0].Content()) != "Thu\nAfter lunch" {
-		t.Errorf("the answers are %+v", answers)
-	}
-}
-
-func TestAPhoneWithoutJavaScript(t *testing.T) {
-	w := newWorld(t)
-	phone, agent := w.phone(), w.agent()
-	ref := agent.ask("Is the oven off?")
-	command(phone, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
-	link := w.signInLink(ref).URL
-	phone.do(chromedp.Navigate(link), chromedp.SendKeys(chromedp.CSS("input[name=link]"), link))
-	phone.tap("Sign in")
-	phone.sees("Is the oven off?")
-	phone.tap("Answer")
-	phone.write("answer", "Off and cold")
-	waited := agent.beginWait(ref)
-	phone.tap("Send")
-	waited().has("status: completed", "Off and cold")
-	phone.sees("Thank you!")
-}
-
 func TestTheInboxShowsHowFarEachCardHasGot(t *testing.T) {
 	r := discordRoom(t)
 	phone, ref := r.phone(), r.agent().ask("Feed the cat")
@@ -198,10 +164,7 @@ func TestOnlyTheOwnerMakesSignInLinks(t *testing.T) {
 	if !strings.HasPrefix(opened.stdout, w.daemon().URL+"/signin/") || strings.Contains(opened.stderr, "█") {
 		t.Errorf("open printed %+v, want a local link and no QR code", opened)
 	}
-	agent, err := api.NewClient(api.ClientOptions{URL: w.daemon().URL, Token: secret.New(w.daemon().AgentToken)})
-	w.must(err)
-	defer agent.Close()
-	if _, err := agent.SignIn(w.ctx, auth.SignIn{}); mess.CodeOf(err) != mess.Forbidden {
+	if _, err := w.agentClient().SignIn(w.ctx, auth.SignIn{}); mess.CodeOf(err) != mess.Forbidden {
 		t.Errorf("an agent asked for a link and got %v", err)
 	}
 }

@@ -9,12 +9,19 @@ import (
 	"image/png"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
+	"testing"
 
+	"github.com/chromedp/cdproto/animation"
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
+	"messrelay/internal/api"
+	"messrelay/internal/secret"
+	"messrelay/mess"
+	"messrelay/relay"
 	"messrelay/relay/auth"
 )
 
@@ -42,7 +49,12 @@ func (w *world) phone() *tab {
 	}
 	ctx, stop := chromedp.NewExecAllocator(w.ctx, options...)
 	w.t.Cleanup(stop)
-	ctx, closeTab := chromedp.NewContext(ctx)
+	return w.openTab(ctx)
+}
+
+// openTab starts the browser of an allocator, or opens another tab beside a tab.
+func (w *world) openTab(parent context.Context) *tab {
+	ctx, closeTab := chromedp.NewContext(parent)
 
 	// A broken script, or anything that the content policy blocks, fails the test.
 	console, read := chromedp.Console(ctx), make(chan struct{})
@@ -63,7 +75,64 @@ func (w *world) phone() *tab {
 	})
 	b := &tab{w, ctx}
 	b.do(chromedp.EmulateViewport(phoneWidth, phoneHeight, chromedp.EmulateScale(2), chromedp.EmulateMobile, chromedp.EmulateTouch))
+	// The page's clock for animations stands still, and tap moves it on.
+	command(b, animation.Enable, cdp.Empty{})
+	command(b, animation.SetPlaybackRate, animation.SetPlaybackRateParams{})
 	return b
+}
+
+// run runs one of several cases that share the browser and the daemon.
+func (b *tab) run(name string, test func(w *world, phone *tab)) {
+	b.w.t.Run(name, func(t *testing.T) {
+		w := *b.w
+		w.t = t
+		test(&w, &tab{&w, b.ctx})
+	})
+}
+
+func (b *tab) visit(path string) {
+	b.w.t.Helper()
+	b.do(chromedp.Navigate(b.w.daemon().URL + path))
+}
+
+// open makes a request of these YAML fields, goes to its page, and returns its ref.
+func (b *tab) open(fields string) string {
+	b.w.t.Helper()
+	ref := b.w.sendAsAgent("- request: {" + fields + "}")
+	b.visit("/requests/" + ref)
+	return ref
+}
+
+func (w *world) agentClient() *api.Client {
+	w.t.Helper()
+	client, err := api.NewClient(api.ClientOptions{URL: w.daemon().URL, Token: secret.New(w.daemon().AgentToken)})
+	w.must(err)
+	w.t.Cleanup(client.Close)
+	return client
+}
+
+// sendAsAgent returns the ref of the first thread that a message makes or changes.
+func (w *world) sendAsAgent(yaml string) string {
+	w.t.Helper()
+	receipt, err := w.agentClient().Send(w.ctx, relay.Sending{Text: yaml})
+	w.must(err)
+	return string(receipt.Threads[0].Thread.Ref)
+}
+
+// wantSaid checks a thread's status, and all that people have said in it.
+func (w *world) wantSaid(ref string, status mess.Status, want ...string) {
+	w.t.Helper()
+	view, err := w.owner().Get(w.ctx, relay.Lookup{Ref: ref})
+	w.must(err)
+	var said []string
+	for _, m := range view.Thread.Messages {
+		if words := mess.Words(m.Content()); m.Channel == "web" && words != "" {
+			said = append(said, words)
+		}
+	}
+	if view.Thread.Status != status || !slices.Equal(said, want) {
+		w.t.Errorf("the thread is %s with %q, want %s with %q", view.Thread.Status, said, status, want)
+	}
 }
 
 // signInLink runs `mess-relay open`.
@@ -108,14 +177,22 @@ func (b *tab) sees(text string) {
 	b.until(fmt.Sprintf("document.body.innerText.includes(%q)", text))
 }
 
+func (b *tab) lacks(texts ...string) {
+	b.w.t.Helper()
+	omits(b.w.t, evaluate[string](b, "document.body.innerText"), texts...)
+}
+
+// settled holds once a page is loaded and idle, and ends its animations.
+const settled = `document.readyState === "complete" && !document.body.ariaBusy && document.getAnimations().every((a) => (a.finish(), true))`
+
 // tap touches the control that starts with these words, once a finger could.
 func (b *tab) tap(label string) {
 	b.w.t.Helper()
-	find := fmt.Sprintf(`document.readyState === "complete" && !document.body.ariaBusy && !document.getAnimations().length &&
-		[...document.querySelectorAll("a, button, summary")].flatMap((e) => {
+	find := fmt.Sprintf(`%s &&
+		[...document.querySelectorAll("a, button, summary, .pick")].flatMap((e) => {
 			const box = e.getBoundingClientRect(), x = box.x + box.width / 2, y = box.y + box.height / 2;
 			return (e.ariaLabel ?? e.textContent).trim().startsWith(%q) && e.contains(document.elementFromPoint(x, y)) ? [x, y] : [];
-		}) || []`, label)
+		}) || []`, settled, label)
 	var point []float64
 	b.w.eventually("a finger can reach "+label, func() bool {
 		point, _ = chromedp.Run(b.ctx, chromedp.Evaluate[[]float64](find))
@@ -124,10 +201,30 @@ func (b *tab) tap(label string) {
 	b.do(chromedp.TapXY(point[0], point[1]))
 }
 
+// tapEarly touches a control the moment that it is there, as the second half of a double tap does.
+func (b *tab) tapEarly(id string) {
+	b.w.t.Helper()
+	control := fmt.Sprintf("document.getElementById(%q)", id)
+	b.until(`document.readyState === "complete" && !document.body.ariaBusy && ` + control + `?.checkVisibility()`)
+	point := evaluate[[]float64](b, `{ const box = `+control+`.getBoundingClientRect(); [box.x + box.width / 2, box.y + box.height / 2] }`)
+	b.do(chromedp.TapXY(point[0], point[1]))
+}
+
+// holds waits until an input has a value.
+func (b *tab) holds(id, value string) {
+	b.w.t.Helper()
+	b.until(fmt.Sprintf("document.getElementById(%q).value === %q", id, value))
+}
+
 // write types into a form's text box.
 func (b *tab) write(form, text string) {
 	b.w.t.Helper()
-	box := fmt.Sprintf("document.getElementById(%q)", "text-"+form)
+	b.enter("text-"+form, text)
+}
+
+func (b *tab) enter(id, text string) {
+	b.w.t.Helper()
+	box := fmt.Sprintf("document.getElementById(%q)", id)
 	b.until(fmt.Sprintf("(%s.focus(), document.activeElement === %[1]s)", box))
 	b.do(chromedp.KeyEvent(text))
 }
