@@ -91,9 +91,6 @@ type Click struct {
 	Entries   []Entry
 	Text      string
 	Files     []File
-	// Parts and Location are as in a Reply, where a form is answered by one.
-	Parts    []Part
-	Location *Location
 }
 
 // Response answers a click: with a form, or else with a private notice.
@@ -118,6 +115,9 @@ type Reply struct {
 	// Card is the card's key, where the reply shows it. Without history, that alone
 	// finds a card whose post was never confirmed.
 	Card string
+	// Form is the Choice of the form that the reply submits. A platform without dialogs
+	// shows a form as a message, and takes the person's reply to that for its text and files.
+	Form Choice
 	Who  Person
 	// Text is what the person typed, as they saw it: entities, links, emoji and mentions
 	// are decoded, and the lines of a block quote start with ">". A mention of the bot
@@ -136,6 +136,9 @@ type Reply struct {
 	ToBot bool
 	// UnderBot is set if the bot wrote Root.
 	UnderBot bool
+	// Implied is set if Root is only the card above a direct message, which may instead
+	// be a command.
+	Implied bool
 }
 
 // Part is a piece of a message that the person did not type.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -125,6 +124,13 @@ func formBringsTextAndFiles(f *fixture) {
 	ack, err := f.chat.Submit(f.ctx, f.ana, form, text, photo())
 	f.must(err)
 	equal(f, "complaints", len(ack.Errors), 0)
+	if form.Typed {
+		got := next(f, f.relay.Replies)
+		equal(f, "card, author and text", []string{got.Root, got.Who.ID, got.Text}, []string{card.ID, f.ana.ID, text})
+		equal(f, "choice", got.Form, forms[channels.ActAnswer].Choice)
+		equal(f, "photo", f.download(got.Files[0]), photo().Data)
+		return
+	}
 	got := next(f, f.relay.Clicks)
 	equal(f, "submitted", got.Submitted, true)
 	equal(f, "card, author and text", []string{got.Card, got.Who.ID, got.Text}, []string{"card1", f.ana.ID, text})
@@ -132,11 +138,7 @@ func formBringsTextAndFiles(f *fixture) {
 	equal(f, "origin", got.Origin, channels.Origin{Channel: f.channel})
 	equal(f, "files", len(got.Files), 1)
 	equal(f, "photo", f.download(got.Files[0]), photo().Data)
-	if form.Typed {
-		f.await("the answer", func() bool { return slices.ContainsFunc(f.chat.Thread(card), holding("Passed on")) })
-	} else {
-		f.toldPrivately("Passed on")
-	}
+	f.toldPrivately("Passed on")
 }
 
 func failedClickIsExplained(f *fixture) {

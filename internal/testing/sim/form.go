@@ -22,8 +22,7 @@ type Form struct {
 	Title        string
 	TextRequired bool
 	TakesFiles   bool
-	// Typed is set for a message that stands in for a dialog. Any reply submits it, and
-	// the bot answers that in the open.
+	// Typed is set for a message that stands in for a dialog. A reply submits it.
 	Typed bool
 	// Inputs is set by Dialogs.
 	Inputs []Input

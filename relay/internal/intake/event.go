@@ -76,7 +76,6 @@ func newEvent(id string, who channels.Person, text string, files []channels.File
 func fromClick(c channels.Click, ref mess.Ref, now time.Time) *event {
 	e := newEvent(c.ID, c.Who, c.Text, c.Files, now)
 	e.Ref, e.Action, e.Arg, e.Submitted, e.Entries = ref, c.Action, c.Arg, c.Submitted, c.Entries
-	e.Parts, e.Location = c.Parts, c.Location
 	if c.Submitted {
 		// A form that seemed to fail may be sent again. If it was changed first, it is news.
 		e.ID += "@" + digest(c)
@@ -101,6 +100,9 @@ func fromReply(r channels.Reply, ref mess.Ref, now time.Time) *event {
 	e := newEvent(r.ID, r.Who, r.Text, r.Files, r.Sent)
 	e.Ref, e.Root, e.Action, e.ReplyID, e.ReplyIn = ref, r.Root, channels.ActReply, r.ID, r.In
 	e.Parts, e.Location = r.Parts, r.Location
+	if r.Form != (channels.Choice{}) {
+		e.Action, e.Arg, e.Submitted = r.Form.Action, r.Form.Arg, true
+	}
 	if !r.Edited.IsZero() {
 		// An edit cannot add files, and the first ones have been taken.
 		e.ID += "@" + strconv.FormatInt(r.Edited.UnixMicro(), 10)
