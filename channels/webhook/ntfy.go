@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -50,11 +51,26 @@ func (n ntfy) post(ctx context.Context, card channels.Card) (channels.Post, erro
 		Message  string `json:"message"`
 		Priority int    `json:"priority,omitempty"`
 		Click    string `json:"click,omitempty"`
-	}{n.topic, plaintext.Line(card.Title), plaintext.Clean(asText(card)), ntfyPriorities[card.Subject.Thread.Priority], card.Subject.PageURL})
-	if err == nil {
-		_, err = n.do(ctx, call{method: http.MethodPost, url: n.server, body: body, subject: card.Subject})
+	}{n.topic, verbatim(plaintext.Line(card.Title)), plaintext.Clean(asText(card)), ntfyPriorities[card.Subject.Thread.Priority], card.Subject.PageURL})
+	if err != nil {
+		return channels.Post{}, err
+	}
+	a, err := n.do(ctx, call{method: http.MethodPost, url: n.server, body: body, subject: card.Subject})
+	const invalidTopic, reservedTopic = 40009, 40010
+	var refusal struct{ Code int }
+	if json.Unmarshal(a.body, &refusal) == nil && (refusal.Code == invalidTopic || refusal.Code == reservedTopic) {
+		err = adapter.Fail(channels.Broken, "ntfy refuses the topic in the webhook's URL; use up to 64 letters, digits, - and _, and no reserved name such as docs")
 	}
 	return channels.Post{}, err
+}
+
+// verbatim keeps ntfy from decoding what looks like the encoded word of a mail header, as it
+// does even in JSON. It decodes only once.
+func verbatim(title string) string {
+	if !strings.Contains(title, "=?") {
+		return title
+	}
+	return "=?UTF-8?B?" + base64.StdEncoding.EncodeToString([]byte(title)) + "?="
 }
 
 func (ntfy) edit(context.Context, channels.Post, channels.Card) error { return nil }
