@@ -43,7 +43,7 @@ func Parse(markdown string) []Block {
 			return ParseFences(string(prose))
 		}
 		left -= len(prose)
-		return prose.blocks(fullParser.Parse(text.NewReader(prose)))
+		return prose.blocks(fullParser.Parse(text.NewReader(prose)), 0)
 	}
 	if len(s) <= maxProse {
 		return format(s)
@@ -95,8 +95,15 @@ func words(raw []byte) Paragraph {
 	return Paragraph{{Text: strings.TrimRight(plaintext.Clean(string(raw)), "\n")}}
 }
 
-func (s source) blocks(parent ast.Node) (blocks []Block) {
+// maxDepth is how far lists and quotes nest. Each level adds to the cost of drawing all within it.
+const maxDepth = 8
+
+func (s source) blocks(parent ast.Node, depth int) (blocks []Block) {
 	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
+		if kind := n.Kind(); depth == maxDepth && (kind == ast.KindBlockquote || kind == ast.KindList || kind == ast.KindListItem) {
+			blocks = append(blocks, s.blocks(n, depth)...)
+			continue
+		}
 		switch n := n.(type) {
 		case *ast.Heading:
 			blocks = append(blocks, Heading(s.spans(nil, n, 0)))
@@ -105,11 +112,11 @@ func (s source) blocks(parent ast.Node) (blocks []Block) {
 		case *ast.CodeBlock:
 			blocks = append(blocks, s.code(n))
 		case *ast.Blockquote:
-			blocks = append(blocks, Quote(s.blocks(n)))
+			blocks = append(blocks, Quote(s.blocks(n, depth+1)))
 		case *ast.List:
 			list := List{Numbered: n.IsOrdered(), Start: n.Start}
 			for item := n.FirstChild(); item != nil; item = item.NextSibling() {
-				list.Items = append(list.Items, s.blocks(item))
+				list.Items = append(list.Items, s.blocks(item, depth+1))
 			}
 			blocks = append(blocks, list)
 		case *extra.Table:
