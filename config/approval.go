@@ -1,6 +1,12 @@
 package config
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"messrelay/mess"
+)
 
 // Approval holds some requests until an admin lets them go.
 type Approval struct {
@@ -8,16 +14,18 @@ type Approval struct {
 	Hold []Match
 	// Channel, if set, shows them to admins. It gets no other card.
 	Channel string
+	// Approvals is how many different admins must approve. Zero is one.
+	Approvals int
 }
 
-var approvalKeys = []string{"hold", "channel"}
+var approvalKeys = []string{"hold", "channel", "approvals"}
 
 func approval(s setting, t Tenant) Approval {
 	if !s.given() {
 		return Approval{}
 	}
 	keys := s.section(approvalKeys)
-	a := Approval{Channel: keys.get("channel").choose("channel", t.unbridged())}
+	a := Approval{Channel: keys.get("channel").choose("channel", t.unbridged()), Approvals: read(keys.get("approvals"), 0, parseApprovals)}
 	if t.Channels[a.Channel].IsWebhook() {
 		keys.get("channel").fail("nobody can approve through a webhook; name a bot's channel")
 	}
@@ -31,4 +39,12 @@ func approval(s setting, t Tenant) Approval {
 		}
 	}
 	return a
+}
+
+func parseApprovals(text string) (int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 || n > mess.MaxApprovals {
+		return 0, fmt.Errorf("write how many admins must approve, from 1 to %d", mess.MaxApprovals)
+	}
+	return n, nil
 }

@@ -103,7 +103,7 @@ func TestToolsAreListedWithoutTheRelay(t *testing.T) {
 	encoded, err := json.Marshal(list.Tools)
 	instructions := a.InitializeResult().Instructions
 	t.Logf("tools %d bytes, instructions %d", len(encoded), len(instructions))
-	if err != nil || len(encoded) > 5<<10 || len(instructions) > 700 || !strings.HasPrefix(instructions, "Use mess_request") {
+	if err != nil || len(encoded) > 6<<10 || len(instructions) > 700 || !strings.HasPrefix(instructions, "Use mess_request") {
 		t.Errorf("the tools or the instructions are too long (%v)", err)
 	}
 }

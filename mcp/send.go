@@ -13,6 +13,10 @@ import (
 )
 
 func (c *connection) send(ctx context.Context, text string) (relay.Receipt, error) {
+	text, err := c.withFiles(ctx, text)
+	if err != nil {
+		return relay.Receipt{}, err
+	}
 	at := c.workplace(ctx)
 	receipt, err := c.Exchange.Send(ctx, relay.Sending{Text: text, Key: rand.Text(), Host: at.Host, Project: at.Project, Conversation: at.Conversation})
 	for _, sent := range receipt.Threads {
@@ -42,7 +46,7 @@ func (c *connection) request(ctx context.Context, args arguments) ([]wire.Conten
 	// A client that knows no type for an argument may send its list or map as text.
 	fields := args.Without("wait").Fields()
 	for i, f := range fields {
-		if f.Key != "intent" {
+		if f.Key != "intent" && f.Key != "details" {
 			fields[i].Value = f.Value.Decoded()
 		}
 	}
@@ -162,6 +166,8 @@ func effectOf(sent relay.Sent) mess.Value {
 		return mess.Text("The request is cancelled. Your words wait for an admin's approval.")
 	case len(sent.Waiting()) > 0:
 		return mess.Text("Stored, but not sent: it waits for an admin's approval.")
+	case kind == "followup" && t.Tally().Lapsed && !t.Status.Final():
+		return mess.Text("Follow-up sent. Earlier approvals have lapsed, so people must approve again.")
 	case kind == "followup":
 		return mess.Text("Follow-up sent. mess_wait returns any reply.")
 	case t.Status == mess.Cancelled:

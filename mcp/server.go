@@ -66,6 +66,8 @@ type Options struct {
 	// SaveDir takes the attachments that no result can carry. Without one they
 	// are only described.
 	SaveDir string
+	// Sandbox is nil unless the server runs beside its client. Without one, no path is read.
+	Sandbox *Sandbox
 	Clock   clockwork.Clock
 	Log     *slog.Logger
 }

@@ -1,7 +1,11 @@
 package mcp
 
 import (
+	"context"
+	"crypto/rand"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	wire "github.com/mark3labs/mcp-go/mcp"
 )
@@ -13,21 +17,68 @@ const notificationQueue = 1024
 // session is what mcp-go needs to know of the client on stdio.
 type session struct {
 	notifications chan wire.JSONRPCNotification
-	initialized   atomic.Bool
-	version       atomic.Value
+	// requests are ours to the client, and awaited has a channel for the result of each, by its ID.
+	requests    chan wire.JSONRPCRequest
+	awaited     sync.Map
+	initialized atomic.Bool
+
+	version      held[string]
+	info         held[wire.Implementation]
+	capabilities held[wire.ClientCapabilities]
+}
+
+// held is a value that calls share. It is zero until it is set.
+type held[T any] struct{ value atomic.Value }
+
+func (h *held[T]) set(v T) { h.value.Store(v) }
+
+func (h *held[T]) get() T {
+	v, _ := h.value.Load().(T)
+	return v
 }
 
 func newSession() *session {
-	return &session{notifications: make(chan wire.JSONRPCNotification, notificationQueue)}
+	return &session{notifications: make(chan wire.JSONRPCNotification, notificationQueue), requests: make(chan wire.JSONRPCRequest)}
 }
 
 func (s *session) SessionID() string                                    { return "stdio" }
 func (s *session) Initialize()                                          { s.initialized.Store(true) }
 func (s *session) Initialized() bool                                    { return s.initialized.Load() }
 func (s *session) NotificationChannel() chan<- wire.JSONRPCNotification { return s.notifications }
-func (s *session) SetProtocolVersion(version string)                    { s.version.Store(version) }
+func (s *session) SetProtocolVersion(version string)                    { s.version.set(version) }
+func (s *session) ProtocolVersion() string                              { return s.version.get() }
+func (s *session) SetClientInfo(info wire.Implementation)               { s.info.set(info) }
+func (s *session) GetClientInfo() wire.Implementation                   { return s.info.get() }
+func (s *session) SetClientCapabilities(c wire.ClientCapabilities)      { s.capabilities.set(c) }
+func (s *session) GetClientCapabilities() wire.ClientCapabilities       { return s.capabilities.get() }
 
-func (s *session) ProtocolVersion() string {
-	version, _ := s.version.Load().(string)
-	return version
+// rootsTimeout is how long a client has to list its roots. One that does not has none.
+const rootsTimeout = 5 * time.Second
+
+func (s *session) ListRoots(ctx context.Context, r wire.ListRootsRequest) (*wire.ListRootsResult, error) {
+	ctx, cancel := context.WithTimeout(ctx, rootsTimeout)
+	defer cancel()
+	id, listed := wire.NewRequestId(rand.Text()), make(chan wire.ListRootsResult, 1)
+	s.awaited.Store(id.String(), listed)
+	defer s.awaited.Delete(id.String())
+	for requests := s.requests; ; {
+		select {
+		case requests <- wire.JSONRPCRequest{JSONRPC: wire.JSONRPC_VERSION, ID: id, Request: r.Request}:
+			requests = nil
+		case roots := <-listed:
+			return &roots, nil
+		case <-ctx.Done():
+			return &wire.ListRootsResult{}, nil
+		}
+	}
+}
+
+// settle takes the client's result, and reports whether a request of ours has that ID.
+func (s *session) settle(id wire.RequestId, roots wire.ListRootsResult) bool {
+	waiting, _ := s.awaited.LoadAndDelete(id.String())
+	listed, ours := waiting.(chan wire.ListRootsResult)
+	if ours {
+		listed <- roots
+	}
+	return ours
 }

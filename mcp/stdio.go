@@ -146,8 +146,12 @@ func (s *stdio) begin(ctx context.Context, message []byte) pending {
 		Params struct {
 			RequestID wire.RequestId `json:"requestId"`
 		} `json:"params"`
+		Result wire.ListRootsResult `json:"result"`
 	}
 	_ = json.Unmarshal(message, &head) // The server says what is wrong with it.
+	if head.Method == "" && s.session.settle(head.ID, head.Result) {
+		return func() wire.JSONRPCMessage { return nil }
+	}
 	if head.ID.IsNil() || head.Method == wire.MethodInitialize {
 		if head.Method == wire.MethodNotificationCancelled {
 			s.cancel(head.Params.RequestID)
@@ -229,6 +233,8 @@ func (s *stdio) write(ctx context.Context, out io.Writer) error {
 			return nil
 		case notification := <-s.session.notifications:
 			messages = append(messages, notification)
+		case request := <-s.session.requests:
+			messages = append(messages, request)
 		case reply, open := <-s.replies:
 			if !open {
 				return nil

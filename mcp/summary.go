@@ -40,7 +40,7 @@ func (s *summarizer) summary(v relay.View) mess.Value {
 	for _, m := range newest(s, answers) {
 		said = append(said, s.said(m))
 	}
-	shown = extend(shown, field("answer", mess.List(said...)))
+	shown = extend(extend(shown, s.result()...), field("answer", mess.List(said...)))
 	if question, asked := t.Question(); asked {
 		shown, answers = shown.With("question", s.said(question)), append(answers, question)
 	}
@@ -57,6 +57,30 @@ func (s *summarizer) summary(v relay.View) mess.Value {
 		shown = shown.With("cut", mess.Text("Only part is shown here. mess_fetch thread:// and this ref for everything."))
 	}
 	return extend(shown, field("next", nextStep(v)))
+}
+
+// result shows what a form or approvals have come to.
+func (s *summarizer) result() []mess.Field {
+	r := s.thread.Result()
+	if r.ApprovalsNeeded > 0 {
+		var approvers []mess.Value
+		for _, a := range r.ApprovedBy {
+			approvers = append(approvers, s.by(a.By.ID, present(field("from", token(a.By.ID)), field("name", token(a.By.Name)), field("at", moment(a.At)))))
+		}
+		return []mess.Field{field("approvalsNeeded", mess.Int(int64(r.ApprovalsNeeded))), field("approvedBy", mess.List(approvers...))}
+	}
+	if r.Values.IsZero() {
+		return nil
+	}
+	values := mess.Map()
+	for _, f := range r.Values.Fields() {
+		if text := f.Value.Scalar(); f.Value.Shape() == mess.TextShape {
+			f.Value, s.abridged = prose(text, s.textBytes), s.abridged || len(text) > s.textBytes
+		}
+		values = values.With(f.Key, f.Value)
+	}
+	outcome, _ := s.thread.Outcome()
+	return []mess.Field{field("values", s.around(outcome.From.ID, values))}
 }
 
 func newest[T any](s *summarizer, all []T) []T {
@@ -92,11 +116,11 @@ func (s *summarizer) latestNews(shown []mess.Message) (mess.Message, bool) {
 	}
 	last := s.thread.Messages[len(s.thread.Messages)-1]
 	repeated := slices.ContainsFunc(shown, func(m mess.Message) bool { return m.ID == last.ID })
-	return last, !repeated && len(s.thread.Messages) > 1 && last.From.ID != s.agent && len(last.Content()) > 0
+	return last, !repeated && len(s.thread.Messages) > 1 && last.From.ID != s.agent && len(s.thread.Remarks(last)) > 0
 }
 
 func (s *summarizer) said(m mess.Message) mess.Value {
-	content := m.Content()
+	content := s.thread.Remarks(m)
 	words := mess.Words(content)
 	s.abridged = s.abridged || len(words) > s.textBytes
 	var files []mess.Value

@@ -41,6 +41,9 @@ func messages(t mess.Thread, list []mess.Message) section {
 		if m.ID != "" {
 			row = row.WithText("ref", t.MessageRef(m))
 		}
+		if m.Ignored {
+			row = row.With("ignored", mess.Bool(true))
+		}
 		return extend(row, field("MESS", withResources(t, mess.ItemList(m.Items))), field("extra", m.Extra)), m.From.ID
 	}}
 }

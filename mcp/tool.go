@@ -40,10 +40,11 @@ const (
 
 // parameter is the JSON Schema of an argument.
 type parameter struct {
-	Type        string     `json:"type"`
-	Description string     `json:"description,omitempty"`
-	Enum        []string   `json:"enum,omitempty"`
-	Items       *parameter `json:"items,omitempty"`
+	Type        string               `json:"type"`
+	Description string               `json:"description,omitempty"`
+	Enum        []string             `json:"enum,omitempty"`
+	Items       *parameter           `json:"items,omitempty"`
+	Properties  map[string]parameter `json:"properties,omitempty"`
 }
 
 func aString(description string) parameter {
@@ -84,7 +85,10 @@ func (c *connection) handler(t tool) server.ToolHandlerFunc {
 		c.noteClient(r.Params.Meta.ClientInfo())
 		ctx = inConversation(ctx, r.Params.Meta)
 		defer c.reportShown(ctx)
-		content, err := t.call(ctx, r.Params.RawArguments)
+		content, err := t.call(withInputs(ctx, r), r.Params.RawArguments)
+		if errors.Is(err, errNeedsRoots) {
+			return server.NewInputRequestBuilder("").Roots(rootsKey).ToolResult(), nil
+		}
 		if err != nil {
 			return toolError(err), nil
 		}

@@ -10,6 +10,12 @@ func (c *connection) messTools() []tool {
 	priority := aString("")
 	priority.Enum = []string{"background", "normal", "elevated", "urgent"}
 
+	fields := aList("A form, whose typed values come back. Entries may also have min, max, default.")
+	fields.Items = &parameter{Type: "object", Properties: map[string]parameter{
+		"name": aString(""), "label": aString(""), "options": aList(""), "required": aFlag("Default true."),
+		"type": {Type: "string", Enum: []string{"text", "number", "integer", "boolean", "date", "choice", "choices"}},
+	}}
+
 	// refAnd adds to a tool's other names those of its ref.
 	refAnd := func(other map[string]string) map[string]string {
 		names := map[string]string{"re": "ref", "id": "ref", "request_id": "ref", "thread_id": "ref"}
@@ -25,7 +31,12 @@ func (c *connection) messTools() []tool {
 		otherNames: map[string]string{"wait_seconds": "wait"},
 		parameters: map[string]parameter{
 			"intent":         aString("What should be done, in a sentence that makes sense on a phone."),
+			"details":        aString("Markdown, with any code or diff."),
 			"context":        aList("Facts that help."),
+			"files":          aList("Paths of project files to show."),
+			"fields":         fields,
+			"to":             aList("People or channels to ask. Only named people can decide."),
+			"approvals":      aNumber("How many different people must approve."),
 			"priority":       priority,
 			"response_hints": aList("What you want back: text, image, video, audio, file, location, confirmation."),
 			"options":        aList("Answers to pick from with one tap."),
@@ -81,7 +92,7 @@ func (c *connection) messTools() []tool {
 	}, {
 		name: "mess",
 		description: "Send a raw MESS message, for what the other tools lack: batches, dependencies, " +
-			"schedules, files, queries. mess_fetch mess://help has the format.",
+			"schedules, queries. mess_fetch mess://help has the format.",
 		effect: ends, run: c.submit, required: []string{"message"}, whole: "message",
 		parameters: map[string]parameter{
 			"message": aString("A YAML or JSON list of items, such as: - request: {intent: Is the door shut?}"),

@@ -29,8 +29,8 @@ func (n notifyTools) toolset() toolset {
 			"If the rules for notes are no longer in your context, reread " + cmp.Or(n.Notes.File, notifyURI) + ".",
 		effect: adds, run: n.send, required: []string{"message"},
 		parameters: map[string]parameter{
-			"message": aString("Plain text, up to 2000 characters."),
-			"embed":   aFlag("Allows 4096."),
+			"message": aString("Markdown, up to 2000 characters."),
+			"embed":   aFlag("As a card, up to 4096."),
 		},
 	}
 	switch template := n.Notes.Template; {
@@ -56,11 +56,11 @@ func (n notifyTools) toolset() toolset {
 }
 
 func (n notifyTools) send(ctx context.Context, args arguments) ([]wire.Content, error) {
-	text, err := n.compose(args)
+	text, embed, err := n.compose(args)
 	if err != nil {
 		return nil, err
 	}
-	sent, err := n.Exchange.Notify(ctx, notes.Message{Text: text, InReplyTo: args.word("in_reply_to"), Webhook: n.Notes.Webhook.Reveal(), Key: rand.Text()})
+	sent, err := n.Exchange.Notify(ctx, notes.Message{Text: text, Unframed: !embed, InReplyTo: args.word("in_reply_to"), Webhook: n.Notes.Webhook.Reveal(), Key: rand.Text()})
 	if err != nil {
 		return nil, err
 	}
@@ -85,16 +85,17 @@ func (n notifyTools) outlook(sent relay.Sent) string {
 	return stored
 }
 
-func (n notifyTools) compose(args arguments) (string, error) {
+func (n notifyTools) compose(args arguments) (text string, embed bool, err error) {
 	if n.Notes.Broken != nil {
-		return "", n.Notes.Broken
+		return "", false, n.Notes.Broken
 	}
 	if template := n.Notes.Template; template != nil {
-		return template.Render(notify.Fields{
+		text, err = template.Render(notify.Fields{
 			Status: args.word("status"), Title: strings.TrimSpace(args.text("title")), Body: args.text("body"), Ticket: args.word("ticket"),
 			Agent: cmp.Or(args.word("agent"), n.Agent), Model: args.word("model"), Repo: args.word("repo"), Time: n.Clock.Now(),
 		})
+		return text, template.Embed, err
 	}
-	embed, err := args.flag("embed", false)
-	return args.text("message"), cmp.Or(err, notify.CheckProse(args.text("message"), embed))
+	embed, err = args.flag("embed", false)
+	return args.text("message"), embed, cmp.Or(err, notify.CheckProse(args.text("message"), embed))
 }

@@ -98,7 +98,7 @@ func (t Thread) Tally() Tally {
 		switch {
 		case m.Ignored || m.Terms != nil:
 		case m.Vote != "":
-			tally.Standing = m.vote(tally.Standing)
+			tally.Standing = m.approval().Cast(m.Vote, tally.Standing)
 		case t.addsToRequest(m):
 			tally.Lapsed = tally.Lapsed || len(tally.Standing) > 0
 			tally.Standing, tally.Round, tally.Since = nil, tally.Round+1, m.Received
@@ -117,13 +117,22 @@ func (e Envelope) addsToRequest(m Message) bool {
 
 func (m Message) approval() Approval { return Approval{m.From, m.Received, m.Accounts} }
 
-// vote returns the standing approvals after m.
-func (m Message) vote(standing []Approval) []Approval {
-	standing = slices.DeleteFunc(slices.Clone(standing), m.approval().SamePerson)
-	if m.Vote == Approved {
-		return append(standing, m.approval())
+// Cast returns the standing approvals once a's person has voted.
+func (a Approval) Cast(vote Vote, standing []Approval) []Approval {
+	standing = slices.DeleteFunc(slices.Clone(standing), a.SamePerson)
+	if vote == Approved {
+		return append(standing, a)
 	}
 	return standing
+}
+
+// Approvers lists the names behind approvals.
+func Approvers(approvals []Approval) string {
+	var names []string
+	for _, a := range approvals {
+		names = append(names, a.By.String())
+	}
+	return joinNames(names)
 }
 
 // withVote checks and records the vote in a new message. The vote that reaches the
@@ -151,7 +160,7 @@ func (t Thread) withVote(m Message) (Message, error) {
 	case m.Vote == Withdrawn && !stands:
 		return m, refuse(NotHeld, "you have no approval of %s to withdraw", t.Ref)
 	}
-	if len(Count(m.vote(tally.Standing))) >= tally.Needed {
+	if len(Count(m.approval().Cast(m.Vote, tally.Standing))) >= tally.Needed {
 		m.Items = append(m.Items, StatusItem(Completed, ""))
 	}
 	return m, nil

@@ -180,7 +180,7 @@ func TestNoFileStandsInForTheCount(t *testing.T) {
 		written := Merge(merged.Thread, decoded(encoded(merged.Thread)))
 		same(t, []bool{written.Changed, written.Behind}, []bool{false, false})
 
-		if alone := theirs.WithoutApprovals(); theirs.Request().Approvals > 0 {
+		if alone := theirs.Vetted(); theirs.Request().Approvals > 0 {
 			same(t, []any{alone.Status.Succeeded(), len(alone.Tally().Standing)}, []any{false, 0})
 		}
 	})

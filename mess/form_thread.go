@@ -1,31 +1,30 @@
 package mess
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
 
-// Values returns a form's values, by name and in the form's order: the defaults, and over
-// them what was given by whoever has or finished the request. It is null if there is no form.
+// Values returns a form's values, by name and in the form's order: the last that were given
+// before the request ended, or else the defaults. It is null if there is no form.
 func (t Thread) Values() Value {
 	if i := t.outcomeIndex(); i >= 0 {
-		return t.valuesIn(t.Messages[:i+1], t.Messages[i].From)
+		return t.valuesIn(t.Messages[:i+1])
 	}
-	return t.valuesIn(t.Messages, t.Executor)
+	return t.valuesIn(t.Messages)
 }
 
-func (t Thread) valuesIn(messages []Message, by Actor) Value {
+func (t Thread) valuesIn(messages []Message) Value {
 	form := t.Request().Form
 	if len(form) == 0 {
 		return Value{}
 	}
 	given := map[string]Value{}
 	for _, m := range messages {
-		if m.From.ID == by.ID || m.From.ID == t.Executor.ID {
-			// They are checked again because a thread file may have brought them.
-			for _, f := range form.givenIn(m).Values.Fields() {
-				given[f.Key] = f.Value
-			}
+		// They are checked again because a thread file may have brought them.
+		for _, f := range form.givenIn(m).Values.Fields() {
+			given[f.Key] = f.Value
 		}
 	}
 	values := Map()
@@ -76,8 +75,11 @@ func (t Thread) withValues(m Message) (Message, error) {
 	}
 	for i, item := range m.Items {
 		if values := item.Body.Get(ValuesEntry).Decoded(); item.Kind == ResponseKind && !values.IsZero() {
-			if values.Shape() != MapShape {
+			switch {
+			case values.Shape() != MapShape:
 				return m, refuse(Invalid, "values must be a map of these fields: %s", form.names())
+			case m.From.ID != cmp.Or(t.Executor.ID, m.From.ID) && !m.Status().Final():
+				return m, refuse(HeldByOther, "%s is held by someone else, so its form is theirs to fill in", t.Ref)
 			}
 			m.Items[i].Body = item.Body.With(ValuesEntry, form.Read(values.Fields(), m.Received).Values)
 		}
@@ -87,6 +89,9 @@ func (t Thread) withValues(m Message) (Message, error) {
 
 func (t Thread) checkValues(earlier []Message, m Message) error {
 	form := t.Request().Form
+	if len(form) == 0 {
+		return nil
+	}
 	filled := form.givenIn(m)
 	var fixes []string
 	for _, p := range filled.Problems {
@@ -95,7 +100,7 @@ func (t Thread) checkValues(earlier []Message, m Message) error {
 	if len(fixes) > 0 {
 		return refuse(Invalid, "%s", strings.Join(fixes, "; "))
 	}
-	if missing := form.Missing(filled.Values, t.valuesIn(earlier, m.From)); len(missing) > 0 && m.Status() == Completed {
+	if missing := form.Missing(filled.Values, t.valuesIn(earlier)); len(missing) > 0 && m.Status() == Completed {
 		return refuse(Invalid, "%s cannot be completed without a value for: %s", t.Ref, missing.names())
 	}
 	return nil

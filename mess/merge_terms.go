@@ -20,11 +20,13 @@ func (e Envelope) differsFrom(other Envelope) bool {
 	return e.Status != other.Status || e.Executor.ID != other.Executor.ID
 }
 
+// bindsFiles reports whether there is anything that a thread file may not say.
+func (r Request) bindsFiles() bool { return len(r.People)+len(r.Form)+r.Approvals > 0 }
+
 // checkedAgainst returns t with the messages that a trusted copy has as they stand there,
-// and each of the others Ignored if the trusted copy's terms forbid it.
+// and each of the others Ignored if the trusted copy's request forbids it.
 func (t Thread) checkedAgainst(trusted Thread) Thread {
-	terms := trusted.Request().Terms
-	if len(terms.People) == 0 && terms.Approvals == 0 {
+	if !trusted.Request().bindsFiles() {
 		return t
 	}
 	known := indexByKey(keyMessages(trusted.Messages))
@@ -37,32 +39,38 @@ func (t Thread) checkedAgainst(trusted Thread) Thread {
 			t.Messages[i] = own
 			continue
 		}
-		m.Terms, m.Vote, m.Accounts, m.Ignored = nil, "", nil, !trusted.takesFromFile(m.asWritten(), terms)
+		m.Terms, m.Vote, m.Accounts = nil, "", nil
+		m.Ignored = trusted.forbids(m.asWritten(), t.Messages[:i]) || trusted.swaysApprovals(m.asWritten())
 		t.Messages[i] = m.Message
 	}
 	return t.replayed()
 }
 
-// takesFromFile reports whether a message may count although nothing proves who wrote it.
-// Where approvals are needed, a file can only comment, or end an open request unapproved.
-func (t Thread) takesFromFile(m Message, terms Terms) bool {
-	if slices.ContainsFunc(m.Items, func(item Item) bool { return terms.allows(item, m.From, t.Envelope) != nil }) {
-		return false
-	}
-	return terms.Approvals == 0 || !m.Has(ApprovalKind) && !t.addsToRequest(m) && (m.Status() == "" || m.Status().Final() && !t.Status.Final())
+// forbids reports whether a message from a file breaks the request's terms or its form.
+func (t Thread) forbids(m Message, above []Message) bool {
+	earlier := slices.DeleteFunc(slices.Clone(above), func(other Message) bool { return other.Received.After(m.Received) })
+	return t.checkValues(earlier, m) != nil ||
+		slices.ContainsFunc(m.Items, func(item Item) bool { return t.Request().allows(item, m.From, t.Envelope) != nil })
 }
 
-// WithoutApprovals is for a thread that comes whole from a file and is to be decided
-// here. It is returned open unless it ended unapproved, and people must approve again.
-func (t Thread) WithoutApprovals() Thread {
-	terms := t.Request().Terms
-	if terms.Approvals == 0 {
+// swaysApprovals reports whether a message does more than comment, or end an open request
+// unapproved. Nothing proves who wrote a file, so that is all that one can do to approvals.
+func (t Thread) swaysApprovals(m Message) bool {
+	endsIt := m.Status().Final() && !t.Status.Final()
+	return t.Request().Approvals > 0 && (m.Has(ApprovalKind) || t.addsToRequest(m) || m.Status() != "" && !endsIt)
+}
+
+// Vetted is for a thread that comes whole from a file, and is this store's to decide. What
+// its request forbids is Ignored, and unless it ended unapproved, people must approve it again.
+func (t Thread) Vetted() Thread {
+	// An erasure may have taken the values with which a form was completed.
+	ended := t.Status.Final() && (!t.Status.Succeeded() || t.Request().Approvals == 0 && t.Erasures() > 0)
+	if ended || !t.Request().bindsFiles() {
 		return t
 	}
 	t.Messages = slices.Clone(t.Messages)
 	for i, m := range t.Messages {
-		forbidden := slices.ContainsFunc(m.Items, func(item Item) bool { return terms.allows(item, m.From, t.Envelope) != nil })
-		t.Messages[i].Ignored = m.Ignored || m.Vote != "" || forbidden
+		t.Messages[i].Ignored = m.Ignored || m.Vote != "" || t.forbids(m, t.Messages[:i])
 	}
 	return t.replayed()
 }

@@ -18,12 +18,17 @@ type Note struct {
 	To        string
 	Room      string
 	InReplyTo Ref
+	// Unframed asks for an ordinary chat message in place of a card.
+	Unframed bool
 }
 
 // OpenNote starts a note's thread, which is final from the start: nobody can
 // claim it, and what follows is a late response.
 func OpenNote(ref Ref, from Actor, door string, at time.Time, n Note) Thread {
 	body := Map().WithText("text", n.Text).WithText("to", n.To).WithText("room", n.Room)
+	if n.Unframed {
+		body = body.With("embed", Bool(false))
+	}
 	t := Open(ref, Message{From: from, Received: at, Channel: door, Re: string(n.InReplyTo), Items: []Item{{NoteKind, body}}})
 	t.Status, t.Priority, t.Intent = Completed, Normal, headline(n.Text)
 	return t
@@ -45,7 +50,10 @@ func (t Thread) Note() (Note, bool) {
 	}
 	first := t.Messages[0]
 	body, ok := first.Find(NoteKind)
-	return Note{Text: body.Get("text").Scalar(), To: body.Get("to").Scalar(), Room: body.Get("room").Scalar(), InReplyTo: Ref(first.Re)}, ok
+	return Note{
+		Text: body.Get("text").Scalar(), To: body.Get("to").Scalar(), Room: body.Get("room").Scalar(),
+		InReplyTo: Ref(first.Re), Unframed: body.Get("embed").Scalar() == "false",
+	}, ok
 }
 
 // IsNote reports whether the thread is a note's, and no request's.

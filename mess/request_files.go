@@ -1,23 +1,21 @@
 package mess
 
 import (
+	"io"
 	"slices"
 	"strings"
 )
 
-// FileEntry makes the entry that carries a file's bytes, for files, context or content.
-func FileEntry(name string, data []byte) Value {
-	return Map(Field{"file", Map().WithText("name", name).WithText("data", newDataURI("", data))})
-}
+// maxInlineFile is what fits a message once it is base64.
+const maxInlineFile = 11 << 20
 
-// Files returns the names of the attachments that are shown with the request.
-func (r Request) Files() (names []string) {
-	for _, e := range r.Context {
-		if e.File != "" {
-			names = append(names, e.File)
-		}
+// FileEntry makes the entry that carries a file's bytes, for files, context or content.
+func FileEntry(name string, content io.Reader) (Value, error) {
+	data, err := io.ReadAll(io.LimitReader(content, maxInlineFile+1))
+	if len(data) > maxInlineFile {
+		return Value{}, refuse(OverLimit, "%s is over the %d MiB that a request can carry: send a smaller file, or a link in its context", name, maxInlineFile>>20)
 	}
-	return names
+	return Map(Field{"file", Map().WithText("name", name).WithText("data", newDataURI("", data))}), err
 }
 
 // fileEntries reads a request's files, giving each that is only a path to read.

@@ -134,7 +134,7 @@ func TestPathsAreReadBeforeSending(t *testing.T) {
 		if path == "secret" {
 			return Value{}, errors.New("not that one")
 		}
-		return FileEntry(path, []byte("in "+path)), nil
+		return FileEntry(path, strings.NewReader("in "+path))
 	}
 	text := "- request: {intent: A, context: [Hi], files: [a.txt, {path: b.txt}, {name: c.txt, data: aW4gYy50eHQ=}]}\n- request: {intent: B, context: [{files: [secret]}]}\n---\nre: last\nMESS: [cancel: No]"
 	s := must(ParseSubmission(must(ReadFiles(text, read)), noon, time.UTC))
@@ -146,7 +146,7 @@ func TestPathsAreReadBeforeSending(t *testing.T) {
 		return entry, nil
 	}))
 	r := Message{Items: items}.Request()
-	same(t, []any{r.Files(), r.Context[0].Text, r.Custom}, []any{[]string{"att-001-file-a.txt", "att-002-file-b.txt", "att-003-file-c.txt"}, "Hi", []Field(nil)})
+	same(t, []any{[]string{r.Context[1].File, r.Context[2].File, r.Context[3].File}, r.Context[0].Text, r.Custom}, []any{[]string{"att-001-file-a.txt", "att-002-file-b.txt", "att-003-file-c.txt"}, "Hi", []Field(nil)})
 
 	for _, unchanged := range []string{"request: {intent: A} # as typed", "request: ["} {
 		same(t, must(ReadFiles(unchanged, read)), unchanged)

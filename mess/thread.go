@@ -104,7 +104,7 @@ func (t Thread) Answers() []Message {
 	var answers []Message
 	outcome := t.outcomeIndex()
 	for i, m := range t.Messages {
-		if (i == outcome || m.Has(ResponseKind, SuggestionKind)) && len(m.Content()) > 0 {
+		if (i == outcome || m.Has(ResponseKind, SuggestionKind)) && len(t.Remarks(m)) > 0 {
 			answers = append(answers, m)
 		}
 	}

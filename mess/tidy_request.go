@@ -8,7 +8,14 @@ import (
 )
 
 var (
-	requestKeys    = Keys{Known: slices.Concat(requestFields, termFields, []string{"files", "depends_on", "not_before"})}
+	requestKeys = Keys{
+		Known: slices.Concat(requestFields, termFields, []string{"files", "depends_on", "not_before"}),
+		// As a custom field, any of these would let one click do.
+		Other: map[string]string{
+			"required_approvals": "approvals", "min_approvals": "approvals", "num_approvals": "approvals",
+			"approvals_required": "approvals", "approvals_needed": "approvals", "approval_count": "approvals",
+		},
+	}
 	constraintKeys = Keys{Known: []string{"timing", "depends_on", "not_before", "expires", "needed_by", "confirm_before"}}
 	timingKeys     = Keys{Known: []string{"not_before", "expires"}, Other: map[string]string{"needed_by": "expires", "expires_at": "expires"}}
 )

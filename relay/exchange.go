@@ -13,6 +13,7 @@ import (
 	"messrelay/relay/internal/action"
 	"messrelay/relay/internal/call"
 	"messrelay/relay/internal/journal"
+	"messrelay/relay/internal/routing"
 	"messrelay/relay/internal/running"
 	"messrelay/relay/internal/tenant"
 	"messrelay/relay/requests"
@@ -95,6 +96,9 @@ const (
 
 // AddressOf is what the relay asks a platform to check of a channel.
 func AddressOf(c config.Channel) channels.Address { return tenant.AddressOf(c) }
+
+// DirectoryOf lists whom a request can name.
+func DirectoryOf(c config.Tenant) mess.Directory { return routing.Directory(c) }
 
 // Choices lists the buttons of a thread's card, in order.
 func Choices(t mess.Thread) []channels.Choice { return action.Choices(t) }

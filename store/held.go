@@ -18,6 +18,8 @@ type HeldMessage struct {
 	Files   []mess.Attachment `json:"files,omitempty"`
 	// Role is the one in which it was sent.
 	Role mess.Role `json:"role,omitempty"`
+	// Given holds its approvals while there are too few.
+	Given []mess.Approval `json:"given,omitempty"`
 	// By judged it, and Reason is why they refused it.
 	By     mess.Actor `json:"by,omitzero"`
 	Reason string     `json:"reason,omitempty"`

@@ -53,6 +53,8 @@ type Record struct {
 	Needs    []mess.Ref `json:"needs,omitempty"`
 	NeededBy []mess.Ref `json:"needed_by,omitempty"`
 	Approval Approval   `json:"approval,omitzero"`
+	// AdminApprovals are each admin's. Approval.By is the one with whom they were enough.
+	AdminApprovals []mess.Approval `json:"admin_approvals,omitempty"`
 	// HeldMessages are an agent's later messages that need approval, oldest first.
 	HeldMessages []HeldMessage `json:"held_messages,omitempty"`
 	// Declines are those that left the request open for others.

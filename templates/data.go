@@ -146,7 +146,7 @@ func (s *Set) answer(t mess.Thread, finisher string) answer {
 	var a answer
 	texts := []string{s.valueLines(t.Request().Form, t.Values())}
 	for _, each := range t.Answers() {
-		m := s.words(each, t.Request().Form)
+		m := s.words(t, each)
 		a.Files += m.Files
 		if m.From == finisher {
 			a.Verdict = cmp.Or(m.Verdict, a.Verdict)
@@ -160,24 +160,20 @@ func (s *Set) answer(t mess.Thread, finisher string) answer {
 }
 
 func (s *Set) message(t mess.Thread, m mess.Message) message {
-	form := t.Request().Form
-	shown := s.words(m, form)
+	shown := s.words(t, m)
 	response, _ := m.Find(mess.ResponseKind)
-	if values := s.valueLines(form, response.Get(mess.ValuesEntry)); values != "" && !m.Ignored {
+	if values := s.valueLines(t.Request().Form, response.Get(mess.ValuesEntry)); values != "" && !m.Ignored {
 		shown.Text = lines(values, shown.Text)
 	}
 	return shown
 }
 
 // words is a message without its values for the form.
-func (s *Set) words(m mess.Message, form mess.Form) message {
-	content := m.Content()
+func (s *Set) words(t mess.Thread, m mess.Message) message {
+	content := t.Remarks(m)
 	shown := message{From: m.From.String(), At: s.local(m.Received), Files: countFiles(content)}
 	var words []mess.Entry
 	for _, e := range content {
-		if e.Kind == mess.ValuesEntry && len(form) > 0 {
-			continue
-		}
 		if at, ok := m.Estimate(mess.Field{Key: e.Kind, Value: e.Value}, s.zone); ok {
 			shown.ETA = s.local(at)
 			continue

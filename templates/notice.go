@@ -76,7 +76,8 @@ const (
 // What admins are told of a request that is held for approval.
 const (
 	NeedsApproval    Notice = "needs_approval"
-	Approved         Notice = "approved" // Detail.Text is who approved it.
+	Approved         Notice = "approved"        // Detail.Text is who approved it.
+	ApprovedSoFar    Notice = "approved_so_far" // Detail.Text is who has, and the tenant wants more.
 	Refused          Notice = "refused"
 	NoApprovalNeeded Notice = "no_approval_needed"
 )

@@ -23,14 +23,7 @@ type approvals struct {
 }
 
 func approvalsOf(tally mess.Tally) approvals {
-	names := func(all []mess.Approval) string {
-		var each []string
-		for _, a := range all {
-			each = append(each, a.By.String())
-		}
-		return strings.Join(each, ", ")
-	}
-	return approvals{tally.Needed, len(tally.Counted), names(tally.Counted), names(tally.Uncounted()), tally.Lapsed}
+	return approvals{tally.Needed, len(tally.Counted), mess.Approvers(tally.Counted), mess.Approvers(tally.Uncounted()), tally.Lapsed}
 }
 
 // inputs returns a request's form, with the values that it has so far.

@@ -27,7 +27,7 @@ func (s *Set) trials() []*data {
 		plain.Message = s.message(t, t.Messages[len(t.Messages)-1])
 		plain.Option = option{1, "Yes, please"}
 		plain.Input = input{Label: "Reading", Type: "number", Min: "0", Required: true}
-		plain.Note = note{"The backup has finished", "ops", string(t.Ref)}
+		plain.Note = note{"The backup has finished", "ops", string(t.Ref), false}
 		plain.Headline = "Ana replied"
 		plain.Detail = Detail{Text: "door.jpg", Limit: "50 MiB", Fields: "Reading"}
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -19,11 +20,14 @@ import (
 // acting makes cmd do what a person does with a button or a reply.
 func acting(action channels.Action, cmd *cobra.Command) *cobra.Command {
 	var name string
-	var paths []string
+	var paths, values []string
 	cmd.Long += "\n\n" + `REF may be "last" for the newest request, and the text "-" for stdin.`
 	cmd.Args, cmd.ValidArgsFunction = refFirst, completeRefs(store.Open)
 	cmd.Flags().StringArrayVarP(&paths, "file", "f", nil, "send the photo or file at this `path`; may be repeated")
 	cmd.Flags().Var((*personName)(&name), "as", "act under this `name` (default your user name)")
+	if action == channels.ActDone {
+		cmd.Flags().StringArrayVar(&values, "value", nil, "fill in one field of the form, as `name=value`; may be repeated")
+	}
 	addJSONFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -34,6 +38,9 @@ func acting(action channels.Action, cmd *cobra.Command) *cobra.Command {
 		if action == channels.ActReply && strings.TrimSpace(a.Text) == "" && len(paths) == 0 {
 			return usageError(cmd, errors.New("the reply is empty: give text after the ref, or --file"))
 		}
+		if a.Values, err = formValues(values); err != nil {
+			return usageError(cmd, err)
+		}
 		exchange, err := openExchange(cmd, launch.Options{Owner: true, Name: name})
 		if err != nil {
 			return err
@@ -41,6 +48,9 @@ func acting(action channels.Action, cmd *cobra.Command) *cobra.Command {
 		defer exchange.Close()
 		if a.Ref, err = orNewest(ctx, exchange, args[0]); err != nil {
 			return err
+		}
+		if action == channels.ActApprove {
+			a.Round = roundOf(ctx, exchange, a.Ref)
 		}
 		for _, path := range paths {
 			file, err := upload(ctx, exchange, path)
@@ -53,6 +63,9 @@ func acting(action channels.Action, cmd *cobra.Command) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if t := outcome.Thread; action == channels.ActDone && len(t.Request().Form) > 0 && !t.Status.Final() {
+			return mess.Refuse(mess.Invalid, "%s", outcome.Notice)
+		}
 		request := terminal.Summarize(outcome.View)
 		request.Notice = outcome.Notice
 		return printResult(cmd, request, func(out *terminal.Screen) {
@@ -60,6 +73,20 @@ func acting(action channels.Action, cmd *cobra.Command) *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// formValues is null without any.
+func formValues(flags []string) (values mess.Value, _ error) {
+	var fields []mess.Field
+	for _, flag := range flags {
+		name, value, found := strings.Cut(flag, "=")
+		if !found || !values.Get(name).IsZero() {
+			return values, fmt.Errorf("--value %q: give each field once, as name=value", flag)
+		}
+		fields = append(fields, mess.Field{Key: name, Value: mess.Text(value)})
+		values = mess.Map(fields...)
+	}
+	return values, nil
 }
 
 func upload(ctx context.Context, to relay.Exchange, path string) (mess.Attachment, error) {

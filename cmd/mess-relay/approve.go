@@ -1,18 +1,49 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"messrelay/channels"
+	"messrelay/relay"
 )
 
 func approveCommand() *cobra.Command {
 	return judging(channels.ActApprove, &cobra.Command{
 		Use:   "approve REF [NUMBER]",
-		Short: "Let a held request or message go out",
-		Long: `Approve a request that the tenant holds for an admin, so that its card goes out.
-With a NUMBER, approve that one of the agent's later messages, which "show" lists.`,
+		Short: "Approve a request, or let a held one go out",
+		Long: `Give your approval to a request that asks for approvals. Or, as an admin, approve one
+that the tenant holds, so that its card goes out. With a NUMBER, approve that one of
+the agent's held messages, which "show" lists.`,
 		Example: "  mess-relay approve 2026-01-31-001\n  mess-relay approve 2026-01-31-001 2",
+	})
+}
+
+// roundOf is 0 unless an approval would be one of those that the request asks for.
+func roundOf(ctx context.Context, exchange relay.Exchange, ref string) int {
+	view, err := exchange.Get(ctx, relay.Lookup{Ref: ref})
+	if err != nil || view.ApprovalRequired { // The action itself reports any error.
+		return 0
+	}
+	return view.Round
+}
+
+func rejectCommand() *cobra.Command {
+	return judging(channels.ActReject, &cobra.Command{
+		Use:     "reject REF [REASON]",
+		Short:   "Reject a request that asks for approvals",
+		Long:    `Reject a request that asks for approvals. It ends as declined, whoever has approved it.`,
+		Example: `  mess-relay reject 2026-01-31-001 "Not before the release"`,
+	})
+}
+
+func withdrawCommand() *cobra.Command {
+	return judging(channels.ActWithdraw, &cobra.Command{
+		Use:     "withdraw REF",
+		Short:   "Take back your approval",
+		Long:    `Take back your approval of a request that has not been decided yet.`,
+		Example: `  mess-relay withdraw 2026-01-31-001`,
 	})
 }
 

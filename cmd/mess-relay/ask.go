@@ -1,11 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,6 +33,8 @@ answer, and what happens meanwhile, go to stderr. TEXT may be "-" for stdin.
   mess-relay ask "Show me the water meter" --photo --save .
   mess-relay ask "Deploy where?" --option staging --option production --timeout 10m
   mess-relay ask "Deploy?" --yes-no && ./deploy
+  git diff | mess-relay ask "Merge this?" --details - --to ana,ben --approvals 2
+  mess-relay ask "Read the meter" --field reading:number --field leaking:boolean
   ref=$(mess-relay ask "Water the plants" --no-wait)`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -85,7 +86,9 @@ var answerKinds = []string{"text", "image", "video", "audio", "file", "location"
 type question struct {
 	photo, yesNo, confirmBefore              bool
 	options, wants, context, files, requires []string
-	priority, neededBy, id                   string
+	fields, to                               []string
+	priority, neededBy, id, details          string
+	approvals                                int
 }
 
 func (q *question) addFlags(cmd *cobra.Command) {
@@ -96,6 +99,10 @@ func (q *question) addFlags(cmd *cobra.Command) {
 	flags.StringSliceVar(&q.wants, "want", nil, "ask for this `kind`: text, image, video, audio, file or location")
 	flags.StringArrayVarP(&q.context, "context", "c", nil, "add a `fact` that helps; may be repeated")
 	flags.StringArrayVarP(&q.files, "file", "f", nil, "show the file at this `path` with the request; may be repeated")
+	flags.StringVar(&q.details, "details", "", "show this `Markdown` under the question, or \"-\" for stdin")
+	flags.StringArrayVar(&q.fields, "field", nil, "add a field to a form: `name:type`, name:choice:A,B, or its YAML in braces; may be repeated")
+	flags.StringSliceVar(&q.to, "to", nil, "ask this `person` or channel in place of the routes; may be repeated")
+	flags.IntVar(&q.approvals, "approvals", 0, "this `number` of different people must approve")
 	flags.StringSliceVar(&q.requires, "requires", nil, "a `capability` that the person must have")
 	addPriorityFlag(cmd, &q.priority)
 	flags.StringVar(&q.neededBy, "needed-by", "", "expire if unclaimed by this `time`, or after a duration such as 2h")
@@ -109,8 +116,15 @@ func (q *question) request(cmd *cobra.Command, args []string) (mess.Item, error)
 	if err != nil {
 		return mess.Item{}, err
 	}
-	priority, err := mess.ParsePriority(q.priority)
-	switch {
+	details, err := textOf(cmd, []string{q.details})
+	if err != nil {
+		return mess.Item{}, err
+	}
+	priority, badPriority := mess.ParsePriority(q.priority)
+	fields, badField := formFields(q.fields)
+	switch err = cmp.Or(badPriority, badField); {
+	case q.details == "-" && slices.Equal(args, []string{"-"}):
+		err = errors.New("only one of the question and --details can come from stdin")
 	case strings.TrimSpace(intent) == "":
 		err = errors.New(`say what to ask, as in: ask "Is the garage door closed?"`)
 	case q.yesNo && (q.photo || len(q.options)+len(q.wants) > 0):
@@ -128,16 +142,22 @@ func (q *question) request(cmd *cobra.Command, args []string) (mess.Item, error)
 		}
 		facts = append(facts, entry)
 	}
-	body := mess.Map().WithText("intent", intent).WithText("id", q.id).WithText("priority", string(priority)).WithText("needed_by", q.neededBy)
+	body := mess.Map().WithText("intent", intent).WithText("id", q.id).WithText("priority", string(priority)).WithText("needed_by", q.neededBy).
+		WithText("details", details)
 	for _, list := range []mess.Field{
 		{Key: "context", Value: mess.List(facts...)},
 		{Key: "response_hint", Value: mess.Texts(q.hints()...)},
 		{Key: "options", Value: mess.Texts(q.options...)},
+		{Key: "fields", Value: mess.List(fields...)},
+		{Key: "to", Value: mess.Texts(q.to...)},
 		{Key: "requires", Value: mess.Texts(q.requires...)},
 	} {
 		if len(list.Value.Items()) > 0 {
 			body = body.With(list.Key, list.Value)
 		}
+	}
+	if q.approvals != 0 {
+		body = body.With("approvals", mess.Int(int64(q.approvals)))
 	}
 	if q.confirmBefore {
 		body = body.With("confirm_before", mess.Bool(true))
@@ -157,14 +177,11 @@ func (q *question) hints() []string {
 		return []string{"confirmation"}
 	case q.photo:
 		return append([]string{"image"}, q.wants...)
-	case len(q.wants)+len(q.options) == 0:
+	case len(q.wants)+len(q.options)+len(q.fields)+q.approvals == 0:
 		return []string{"text"}
 	}
 	return q.wants
 }
-
-// maxInlineFile is what fits a message once it is base64.
-const maxInlineFile = 11 << 20
 
 func inlineFile(path string) (mess.Value, error) {
 	file, err := openFile(path)
@@ -172,10 +189,24 @@ func inlineFile(path string) (mess.Value, error) {
 		return mess.Value{}, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxInlineFile+1))
-	if len(data) > maxInlineFile {
-		err = fmt.Errorf("%s is over the %d MiB that a request can carry: send a smaller file, or a link in --context", path, maxInlineFile>>20)
+	return mess.FileEntry(filepath.Base(path), file)
+}
+
+// formFields reads each --field as YAML, or as NAME:TYPE with any options after another colon.
+func formFields(flags []string) (fields []mess.Value, _ error) {
+	for _, flag := range flags {
+		if strings.IndexAny(strings.TrimSpace(flag), "{[") != 0 {
+			name, rest, _ := strings.Cut(flag, ":")
+			kind, options, _ := strings.Cut(rest, ":")
+			listed := mess.Texts(strings.FieldsFunc(options, func(r rune) bool { return r == ',' })...)
+			fields = append(fields, mess.Map().WithText("name", name).WithText("type", cmp.Or(kind, "text")).With("options", listed))
+			continue
+		}
+		documents, err := mess.ParseDocuments([]byte(flag))
+		if err != nil {
+			return nil, fmt.Errorf("--field: %w", err)
+		}
+		fields = append(fields, documents[0].Value.Items()...)
 	}
-	uri := "data:;base64," + base64.StdEncoding.EncodeToString(data)
-	return mess.Map().With("file", mess.Map().WithText("name", filepath.Base(path)).WithText("data", uri)), err
+	return fields, nil
 }

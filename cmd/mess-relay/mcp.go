@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -58,6 +59,7 @@ MESS_TOOLSETS lists some of mess, notify, delivery and mail; the default is the 
 			if client.URL != "" {
 				me = bearerOf(ctx, exchange, log)
 			}
+			workDir, _ := os.Getwd() // Without one, only the client's roots are read.
 			return mcp.Serve(ctx, cmd.InOrStdin(), cmd.OutOrStdout(), mcp.Options{
 				Exchange: ops.Client{Conn: conn},
 				Host:     hosts.NewAgent(client, connection),
@@ -67,6 +69,7 @@ MESS_TOOLSETS lists some of mess, notify, delivery and mail; the default is the 
 				Toolsets: client.Toolsets,
 				Notes:    rulesForNotes(ctx, client, log),
 				SaveDir:  filepath.Join(config.RelayDir(client.Dir), "saved"),
+				Sandbox:  &mcp.Sandbox{WorkDir: workDir, MessDir: client.Dir},
 				Clock:    clockwork.NewRealClock(),
 				Log:      log,
 			})

@@ -14,6 +14,7 @@ import (
 	"messrelay/internal/terminal"
 	"messrelay/internal/terminal/preview"
 	"messrelay/mess"
+	"messrelay/relay"
 	"messrelay/templates"
 )
 
@@ -98,17 +99,23 @@ func previewSubject(cmd *cobra.Command, name string, opts *preview.Options) (err
 		defer file.Close()
 		from = file
 	}
-	opts.Message, err = readText(cmd.Context(), from)
+	if opts.Message, err = readText(cmd.Context(), from); err != nil {
+		return err
+	}
+	opts.Message, err = mess.ReadFiles(opts.Message, inlineFile)
 	return err
 }
 
-// previewWording picks the templates. With --templates and no --channel it reads no config.
+// previewWording picks the templates. With --templates and no --channel it can do without a config.
 func previewWording(env config.Env, channel string, opts *preview.Options) error {
 	client, err := config.LoadClient(env)
-	if opts.Agent = client.AgentID; err != nil || len(opts.Templates.Dirs) > 0 && channel == "" {
+	if opts.Agent = client.AgentID; err != nil {
 		return err
 	}
 	tenant, err := configuredTenant(env, client)
+	if opts.Directory = relay.DirectoryOf(tenant); len(opts.Templates.Dirs) > 0 && channel == "" {
+		return nil
+	}
 	if err != nil {
 		return err
 	}

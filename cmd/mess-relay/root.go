@@ -23,7 +23,7 @@ appears as a card in Discord or Slack, and the answer goes back to the agent.`,
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
 		askCommand(), waitCommand(), cancelCommand(), sendCommand(), // asking
-		listCommand(), showCommand(), claimCommand(), replyCommand(), doneCommand(), declineCommand(), openCommand(), // answering
+		listCommand(), showCommand(), claimCommand(), replyCommand(), doneCommand(), declineCommand(), rejectCommand(), withdrawCommand(), openCommand(), // answering
 		linkCommand(), awayCommand(), backCommand(), // coding agents
 		connectCommand(), initCommand(), doctorCommand(), previewCommand(), routeCommand(), // setting up
 		approveCommand(), refuseCommand(), tenantCommand(), tokenCommand(), journalCommand(), deliveriesCommand(), eraseCommand(), // supervising

@@ -21,7 +21,7 @@ func sendCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "send TEXT",
 		Short: "Tell people something that needs no answer",
-		Long: `Post a note in the tenant's chat and web inbox, and print its ref. A lone "-" reads stdin.
+		Long: `Post a Markdown note in the tenant's chat and web inbox, and print its ref. A lone "-" reads stdin.
 "deliveries REF" says whether it arrived, and "wait REF" waits for a reply.
 
 If NOTIFY_HUMAN_INSTRUCTIONS_FILE names a JSON template, TEXT is the body, and
@@ -38,10 +38,10 @@ If NOTIFY_HUMAN_INSTRUCTIONS_FILE names a JSON template, TEXT is the body, and
 			if fields.Body, err = textOf(cmd, words); err != nil {
 				return err
 			}
-			if note.Text, err = composeNote(cmd, client, fields, embed); err != nil {
+			if note.Text, embed, err = composeNote(cmd, client, fields, embed); err != nil {
 				return err
 			}
-			note.Webhook = client.Notify.Webhook.Reveal()
+			note.Unframed, note.Webhook = !embed, client.Notify.Webhook.Reveal()
 			asker, err := openAsker(cmd)
 			if err != nil {
 				return err
@@ -60,7 +60,7 @@ If NOTIFY_HUMAN_INSTRUCTIONS_FILE names a JSON template, TEXT is the body, and
 		},
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&embed, "embed", false, "allow 4096 characters in place of 2000")
+	flags.BoolVar(&embed, "embed", false, "post it as a card, and allow 4096 characters in place of 2000")
 	flags.StringVar(&note.InReplyTo, "in-reply-to", "", "the `ref` of a note or request that this is about")
 	flags.StringVar(&fields.Status, "status", "", "one of the template's statuses")
 	flags.StringVar(&fields.Title, "title", "", "the template's {title}")
@@ -72,18 +72,19 @@ If NOTIFY_HUMAN_INSTRUCTIONS_FILE names a JSON template, TEXT is the body, and
 	return cmd
 }
 
-func composeNote(cmd *cobra.Command, client config.Client, fields notify.Fields, embed bool) (string, error) {
+func composeNote(cmd *cobra.Command, client config.Client, fields notify.Fields, embed bool) (text string, asCard bool, err error) {
 	client.Notify.URL = secret.Text{} // Prose is for a model, so it is not worth fetching.
 	format := notify.Load(cmd.Context(), client.Notify)
 	progress(cmd).Warnings(format.Warnings...)
 	switch {
 	case format.Broken != nil:
-		return "", format.Broken
+		return "", false, format.Broken
 	case format.Template != nil:
 		fields.Agent, fields.Time = cmp.Or(fields.Agent, client.AgentID), time.Now()
-		return format.Template.Render(fields)
+		text, err = format.Template.Render(fields)
+		return text, format.Template.Embed, err
 	case fields != notify.Fields{Body: fields.Body}:
-		return "", usageError(cmd, errors.New("--status, --title and the like fill in a template, and NOTIFY_HUMAN_INSTRUCTIONS_FILE names none"))
+		return "", false, usageError(cmd, errors.New("--status, --title and the like fill in a template, and NOTIFY_HUMAN_INSTRUCTIONS_FILE names none"))
 	}
-	return fields.Body, notify.CheckProse(fields.Body, embed)
+	return fields.Body, embed, notify.CheckProse(fields.Body, embed)
 }

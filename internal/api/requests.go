@@ -58,6 +58,7 @@ func listRequests(c call) error {
 
 type conversation struct {
 	summary
+	mess.Result
 	Messages []turn `json:"messages"`
 }
 
@@ -83,9 +84,11 @@ func getRequest(c call) error {
 		}
 		view = waited.Threads[0]
 	}
-	thread := conversation{summary: summarize(view)}
+	thread := conversation{summary: summarize(view), Result: view.Result}
 	for _, m := range view.Thread.Messages {
-		thread.Messages = append(thread.Messages, turn{m.From.ID, m.Received, mess.ItemList(m.Items).PlainJSON()})
+		if !m.Ignored {
+			thread.Messages = append(thread.Messages, turn{m.From.ID, m.Received, mess.ItemList(m.Items).PlainJSON()})
+		}
 	}
 	return c.answer(map[string]conversation{"thread": thread}, err)
 }

@@ -36,7 +36,11 @@ const (
 
 // Parse reads CommonMark with tables and strikethrough. HTML stays as text. In a text of
 // over 16 KiB only that much is formatted, not counting fenced code that is not indented.
+// A text that starts as a diff does is one, with or without a fence.
 func Parse(markdown string) []Block {
+	if whole := (Code{Text: strings.TrimSuffix(markdown, "\n")}); whole.IsDiff() && strings.Contains(markdown, "@@ -") {
+		return []Block{Code{Language: "diff", Text: whole.Text}}
+	}
 	s, left := newSource(markdown), maxProse
 	format := func(prose source) []Block {
 		if len(prose) > left || prose.mostCells() > maxCells {

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"messrelay/mess"
@@ -21,12 +22,16 @@ type Request struct {
 	Created   time.Time     `json:"created"`
 	Updated   time.Time     `json:"updated"`
 	Expires   time.Time     `json:"expires,omitzero"`
+	Details   string        `json:"details,omitempty"`
 	Context   string        `json:"context,omitempty"`
 	Wants     []string      `json:"wants,omitempty"`
 	Options   []string      `json:"options,omitempty"`
+	To        []string      `json:"to,omitempty"`
+	Fields    []Field       `json:"fields,omitempty"`
 	// Note is the whole text of a note, whose Status is "unanswered" or "replied".
 	Note string `json:"note,omitempty"`
 
+	mess.Result
 	Answer   string `json:"answer,omitempty"`
 	Reason   string `json:"reason,omitempty"`
 	Question string `json:"question,omitempty"`
@@ -44,6 +49,18 @@ type Request struct {
 	Messages []Message `json:"messages,omitempty"`
 	Link     string    `json:"link,omitempty"`
 	Notice   string    `json:"notice,omitempty"`
+}
+
+// Field is one of a form's.
+type Field struct {
+	Name     string         `json:"name"`
+	Label    string         `json:"label"`
+	Type     mess.InputType `json:"type"`
+	Options  []string       `json:"options,omitempty"`
+	Min      string         `json:"min,omitempty"`
+	Max      string         `json:"max,omitempty"`
+	Default  mess.Value     `json:"default,omitzero"`
+	Required bool           `json:"required"`
 }
 
 // File is an attachment. Path is set once it has been saved.
@@ -86,6 +103,10 @@ func Summarize(v relay.View) Request {
 		Requestor: t.Requestor, Executor: t.Executor, Created: t.Created, Updated: t.Updated, Expires: t.Expires,
 		Options: asked.Options, Deliveries: v.Deliveries, Withheld: v.Withheld, Problems: v.Problems,
 		Unmatched: v.Unmatched, DeclinedBy: v.DeclinedBy, ApprovalRequired: v.ApprovalRequired,
+		Details: asked.Details, To: slices.Concat(asked.People, asked.Channels), Result: t.Result(),
+	}
+	for _, in := range asked.Form {
+		r.Fields = append(r.Fields, Field(in))
 	}
 	for _, h := range v.Held {
 		held := Held{Number: h.Number, State: h.State, Reason: h.Reason}
@@ -108,7 +129,7 @@ func Summarize(v relay.View) Request {
 		r.Question = words(question)
 	}
 	if t.Status.Succeeded() {
-		r.Answer = words(answer(t)...)
+		r.Answer = result(t)
 	} else if outcome, ended := t.Outcome(); ended {
 		r.Reason = words(outcome)
 	}
@@ -165,6 +186,23 @@ func answer(t mess.Thread) []mess.Message {
 	return slices.DeleteFunc(t.Answers(), func(m mess.Message) bool { return m.From.ID != outcome.From.ID })
 }
 
+// result is a form's values as YAML, who approved, or else the answer's words.
+func result(t mess.Thread) string {
+	switch r := t.Result(); {
+	case slices.ContainsFunc(t.Messages, func(m mess.Message) bool { return isFollowUp(t, m) }):
+	case !r.Values.IsZero():
+		return strings.TrimSuffix(r.Values.YAML(), "\n")
+	case r.ApprovalsNeeded > 0:
+		return "Approved by " + mess.Approvers(r.ApprovedBy)
+	}
+	return words(answer(t)...)
+}
+
+func isFollowUp(t mess.Thread, m mess.Message) bool {
+	outcome, _ := t.Outcome()
+	return m.Has(mess.AnswerKind, mess.ReplyKind) && m.Received.After(outcome.Received)
+}
+
 func words(messages ...mess.Message) string {
 	var all []mess.Entry
 	for _, m := range messages {
@@ -207,6 +245,12 @@ var deeds = map[mess.Status]string{
 func describeMessage(m mess.Message) Message {
 	deed, known := deeds[m.Status()]
 	switch confirm, given := m.Confirm(); {
+	case m.Ignored:
+		deed = "wrote in a thread file, which was ignored"
+	case m.Vote == mess.Approved:
+		deed = "approved it"
+	case m.Vote == mess.Withdrawn:
+		deed = "withdrew their approval"
 	case given && confirm:
 		deed = "gave the go-ahead"
 	case given:

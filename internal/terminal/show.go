@@ -27,9 +27,17 @@ func (s *Screen) Show(r Request) {
 		s.field("Needed by", Plain.Of(moment(r.Expires)))
 	}
 	s.field("Note", Plain.Of(r.Note))
+	s.field("For", Plain.Of(strings.Join(r.To, ", ")))
+	s.field("Details", Plain.Of(strings.TrimRight(r.Details, "\n")))
 	s.field("Context", Plain.Of(r.Context))
 	s.field("Wants", Plain.Of(strings.Join(r.Wants, ", ")))
 	s.field("Options", Plain.Of(strings.Join(r.Options, "\n")))
+	for _, f := range r.Fields {
+		s.field("Field", Plain.Of(f.String()))
+	}
+	if r.ApprovalsNeeded > 0 {
+		s.field("Approvals", Plain.Of(strings.TrimSuffix(fmt.Sprintf("%d of %d: %s", len(r.ApprovedBy), r.ApprovalsNeeded, mess.Approvers(r.ApprovedBy)), ": ")))
+	}
 	s.field("Withheld", Plain.Of(r.Withheld))
 	for _, d := range r.Deliveries {
 		s.field("Card", Plain.Of(d.Destination+": "+cmp.Or(d.URL, heldBack(d), string(d.State))))
@@ -87,6 +95,19 @@ func (s *Screen) message(lead Span, m Message) {
 // String gives the file's place, or else its name, with its type and size.
 func (f File) String() string {
 	return fmt.Sprintf("%s (%s, %d KiB)", plaintext.Line(cmp.Or(f.Path, f.Name)), f.MIME, (f.Size+1023)/1024)
+}
+
+// String gives the field's name, and what it takes.
+func (f Field) String() string {
+	about := mess.Map().WithText("type", string(f.Type)).WithText("options", strings.Join(f.Options, " | ")).
+		WithText("min", f.Min).WithText("max", f.Max).WithText("default", f.Default.String())
+	if f.Label != f.Name {
+		about = about.WithText("label", f.Label)
+	}
+	if !f.Required {
+		about = about.WithText("required", "no")
+	}
+	return f.Name + " (" + about.String() + ")"
 }
 
 // Warnings prints what stands in the way, each with its fix.

@@ -26,6 +26,9 @@ func LacksYes(t mess.Thread) bool {
 }
 
 func asksYesOrNo(r mess.Request) bool {
+	if r.Approvals > 0 || len(r.Form) > 0 {
+		return false
+	}
 	if len(r.Options) > 0 {
 		return !slices.ContainsFunc(r.Options, func(option string) bool {
 			_, understood := YesOrNo(option)

@@ -120,7 +120,7 @@ func (w *Watcher) tell() {
 		}
 	}
 	var result []mess.Message
-	if t.Status.Succeeded() {
+	if t.Status.Succeeded() && t.Values().IsZero() && t.Request().Approvals == 0 {
 		result = answer(t)
 	}
 	for _, m := range t.Messages {

@@ -19,8 +19,10 @@ type Service struct{ *call.Call }
 
 // Message is something to tell the tenant's people.
 type Message struct {
-	// Text has at most MaxLength characters.
+	// Text is Markdown of at most MaxLength characters.
 	Text string `json:"text"`
+	// Unframed posts it as an ordinary message, where a chat would draw a card in a frame.
+	Unframed bool `json:"unframed,omitempty"`
 	// InReplyTo is the ref of a note or request that this one is about.
 	InReplyTo string `json:"in_reply_to,omitempty"`
 	// Webhook, if set, is a URL that gets the note in place of the tenant's
@@ -68,7 +70,7 @@ func (s Service) draftNote(ctx context.Context, n Message) (store.Record, error)
 	case length > MaxLength:
 		return store.Record{}, mess.Refuse(mess.OverLimit, "the note has %d characters, and the limit is %d; shorten it", length, MaxLength)
 	}
-	note := mess.Note{Text: n.Text}
+	note := mess.Note{Text: n.Text, Unframed: n.Unframed}
 	if n.InReplyTo != "" {
 		about, _, err := s.Resolve(ctx, n.InReplyTo)
 		if err != nil {

@@ -18,6 +18,7 @@ type View struct {
 	Thread mess.Thread `json:"thread"`
 	// Revision counts the thread's changes, from 1.
 	Revision int `json:"revision"`
+	mess.Result
 	// Unread is set on a finished thread until its agent reads it by ref.
 	Unread bool `json:"unread,omitempty"`
 	// Deliveries is empty where only the web inbox shows the request.
@@ -53,7 +54,7 @@ type Delivery struct {
 
 // view is a record as the caller may see it.
 func (s Service) view(r store.Record) View {
-	v := View{Thread: r.Thread, Revision: r.Revision, Unread: r.Unread(), Withheld: withheld(r), Problems: s.FileProblemsOf(r)}
+	v := View{Thread: r.Thread, Revision: r.Revision, Result: r.Thread.Result(), Unread: r.Unread(), Withheld: withheld(r), Problems: s.FileProblemsOf(r)}
 	v.requestHeld = r.AwaitingApproval() && !r.Thread.Status.Final()
 	v.ApprovalRequired = v.requestHeld
 	for _, d := range r.Deliveries {
@@ -90,6 +91,8 @@ func withheld(r store.Record) string {
 	case r.Kind == store.Note && len(r.Deliveries) == 0 && !r.WakeAt.IsZero():
 		return "until " + r.WakeAt.Format(time.RFC3339) + ", when quiet hours end"
 	case r.Thread.Status != mess.Pending:
+	case r.AwaitingApproval() && len(r.AdminApprovals) > 0:
+		return "until more admins than " + mess.Approvers(mess.Count(r.AdminApprovals)) + " approve it"
 	case r.AwaitingApproval():
 		return "until an admin approves it"
 	case r.Untied:

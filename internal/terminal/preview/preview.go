@@ -22,7 +22,9 @@ type Options struct {
 	Samples []templates.Sample
 	// Message is a MESS message, and Agent its sender.
 	Message, Agent string
-	Templates      templates.Options
+	// Directory is whom the Message can name.
+	Directory mess.Directory
+	Templates templates.Options
 	// Platform is empty for all.
 	Platform string
 }
@@ -69,6 +71,9 @@ func requestsOf(opts Options) (made []templates.Sample, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(opts.Directory.People)+len(opts.Directory.Channels) == 0 {
+		opts.Directory.Channels = []mess.Audience{{Open: true}} // Before any is set up, assume a chat.
+	}
 	for i, items := range submission.Requests {
 		var holder mess.Thread
 		first := mess.Message{From: mess.Actor{ID: opts.Agent}, Received: now}
@@ -84,7 +89,10 @@ func requestsOf(opts Options) (made []templates.Sample, err error) {
 			return nil, err
 		}
 		id := first.Request().ID
-		thread := mess.Open(mess.NewRef(mess.Day(now), i+1, id), first)
+		thread, err := mess.Open(mess.NewRef(mess.Day(now), i+1, id), first).WithTerms(opts.Directory)
+		if err != nil {
+			return nil, err
+		}
 		thread.Attachments = holder.Attachments
 		made = append(made, templates.Sample{Name: string(thread.Ref), Thread: thread})
 	}

@@ -13,6 +13,7 @@ import (
 	"messrelay/relay/internal/journal"
 	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/retention"
+	"messrelay/relay/internal/routing"
 	"messrelay/store"
 	"messrelay/templates"
 )
@@ -83,7 +84,9 @@ func mergeFiles(ctx context.Context, l *planner.Planner, from source) (mergeResu
 		} else if err := checkNotPurged(s, theirs); err != nil {
 			return store.Change{}, err
 		} else if i := slices.IndexFunc(free, unused); i >= 0 {
-			t = add(l, free[i], decoded, from)
+			if t, err = add(l, free[i], decoded, from); err != nil {
+				return store.Change{}, fmt.Errorf("%s: %w", from.parts[0].name, err)
+			}
 		} else {
 			return store.Change{}, mess.Refuse(mess.Invalid, "%s: other threads have the ref %s; give this one another", from.parts[0].name, theirs.Ref)
 		}
@@ -133,9 +136,16 @@ func reworded(ours, theirs mess.Thread) bool {
 	return a.From.ID == b.From.ID && a.Received.UnixMilli() == b.Received.UnixMilli()
 }
 
-func add(l *planner.Planner, ref mess.Ref, decoded mess.Decoded, from source) mergeResult {
+func add(l *planner.Planner, ref mess.Ref, decoded mess.Decoded, from source) (_ mergeResult, err error) {
 	now, thread := l.Now(), decoded.Thread
 	thread.Ref = ref
+	old := from.preexisting && now.Sub(thread.Created) > maxCardAge
+	// Another tool's new request is checked like one that is sent.
+	if thread.Origin == "" && thread.Messages[0].Terms == nil && !thread.Status.Final() && !old {
+		if thread, err = thread.WithTerms(routing.Directory(l.Routing())); err != nil {
+			return mergeResult{}, err
+		}
+	}
 	r := store.Record{Thread: thread, Revision: 1, Imported: true}
 	// A store that was lost, or put back from a backup, finds its own requests in the files.
 	ours := thread.Origin == l.Store.ID()
@@ -143,8 +153,12 @@ func add(l *planner.Planner, ref mess.Ref, decoded mess.Decoded, from source) me
 		r = reclaimCards(l, r, decoded.Cards)
 	}
 	restored := !thread.Status.Final() && (ours || len(r.Deliveries) > 0 || thread.Origin != "" && from.preexisting && from.unshared)
-	old := from.preexisting && now.Sub(thread.Created) > maxCardAge
 	r.Imported, r.Quiet = !restored, !restored && (!l.Config.AnnounceImported || thread.Origin != "" || old)
+	// The record of an approval that is complete is history, and nobody here waits for it.
+	if !l.DecidedElsewhere(r) && (!thread.Status.Final() || !thread.Tally().Reached()) {
+		thread = thread.Vetted()
+		r.Thread = thread
+	}
 	r.Untied = thread.Status == mess.Pending && len(r.Deliveries) == 0 && len(thread.Request().DependsOn) > 0
 	switch {
 	case restored && thread.Status != mess.Pending && len(r.Deliveries) == 0:
@@ -154,7 +168,7 @@ func add(l *planner.Planner, ref mess.Ref, decoded mess.Decoded, from source) me
 	}
 	r = l.Schedule(l.Lapse(r, now, now), now)
 	r.Read = r.Revision
-	return mergeResult{record: r, effect: Added, behind: r.Revision > 1}
+	return mergeResult{record: r, effect: Added, behind: r.Revision > 1 || thread.Status != decoded.Thread.Status}, nil
 }
 
 func merge(l *planner.Planner, r store.Record, theirs mess.Thread, known entryState) mergeResult {
@@ -165,7 +179,11 @@ func merge(l *planner.Planner, r store.Record, theirs mess.Thread, known entrySt
 	if !r.Imported || r.Approval.Required {
 		theirs = theirs.WithGoAheadsOf(ours)
 	}
-	merged := mess.Merge(ours, theirs)
+	join := mess.Merge
+	if l.DecidedElsewhere(r) {
+		join = mess.MergeCopy
+	}
+	merged := join(ours, theirs)
 	if !merged.Changed {
 		return mergeResult{record: r, effect: Unchanged, behind: merged.Behind || typed}
 	}

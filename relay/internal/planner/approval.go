@@ -54,12 +54,12 @@ func (l *Planner) askAdmins(r store.Record, now time.Time) store.Record {
 }
 
 // Judge applies an admin's action to a request or a message that was held for approval,
-// and reports whether that changed it. Any action but approve and refuse is refused.
+// and reports whether that changed it. Any action but approve, withdraw and refuse is refused.
 func (l *Planner) Judge(r store.Record, in action.Input, now time.Time) (_ store.Record, _ action.Result, changed bool) {
 	verdict, reason := action.Verdict(in)
 	result := action.Result{Thread: r.Thread, Refused: mess.AlreadyFinal}
 	if number, rest, named := messageNamed(r, in.Arg, reason); named && verdict != "" {
-		return l.judgeMessage(r, number, verdict, in.Who, rest, now)
+		return l.judgeMessage(r, number, verdict, in, rest, now)
 	}
 	switch waiting := r.Waiting(); {
 	case !r.AwaitingApproval() && len(waiting) > 0:
@@ -74,15 +74,25 @@ func (l *Planner) Judge(r store.Record, in action.Input, now time.Time) (_ store
 		}
 	case r.Thread.Status.Final():
 		result.Notice = templates.AlreadyFinal
-	case verdict == channels.ActApprove:
-		r.Approval.By = in.Who
+	case verdict == channels.ActApprove, verdict == channels.ActWithdraw:
+		if r.AdminApprovals, result = l.count(r.Thread, r.AdminApprovals, verdict, in); result.Refused != "" {
+			break
+		}
+		if result.Notice == templates.Approved {
+			r.Approval.By = in.Who
+		} else {
+			r.Revision++
+		}
 		r.Deliveries = slices.Clone(r.Deliveries)
 		for i := range r.Deliveries {
 			Queue(&r.Deliveries[i], now)
 		}
-		return l.Schedule(r, now), action.Result{Thread: r.Thread, Notice: templates.Approved, Detail: templates.Detail{Text: in.Who.String()}}, true
+		return l.Schedule(r, now), result, true
 	case verdict == channels.ActRefuse:
 		m := mess.Message{From: in.Who, Received: in.At, Channel: in.Door, Re: string(r.Thread.Ref), Items: []mess.Item{mess.StatusItem(mess.Declined, reason)}}
+		if !r.Thread.Request().Permits(in.Who) {
+			m.From = mess.Exchange // The refusal is the tenant's, whoever the request was for.
+		}
 		if next, err := mess.Apply(r.Thread, m, mess.AdminRole); err == nil {
 			return l.Advance(r, next, "", now), action.Result{Thread: next, Notice: templates.Refused}, true
 		}
@@ -91,6 +101,24 @@ func (l *Planner) Judge(r store.Record, in action.Input, now time.Time) (_ store
 		result.Notice, result.Refused = templates.NeedsApproval, mess.Forbidden
 	}
 	return r, result, false
+}
+
+// count adds or withdraws an admin's approval. The notice is Approved once there are enough.
+func (l *Planner) count(t mess.Thread, given []mess.Approval, verdict channels.Action, in action.Input) ([]mess.Approval, action.Result) {
+	own := mess.Approval{By: in.Who, At: in.At, Accounts: in.Accounts}
+	switch {
+	case verdict == channels.ActWithdraw && !slices.ContainsFunc(given, own.SamePerson):
+		return given, action.Result{Thread: t, Notice: templates.NothingToWithdraw, Refused: mess.NotHeld}
+	case verdict == channels.ActWithdraw:
+		return own.Cast(mess.Withdrawn, given), action.Result{Thread: t, Notice: templates.Withdrew}
+	}
+	given = own.Cast(mess.Approved, given)
+	counted := mess.Count(given)
+	result := action.Result{Thread: t, Notice: templates.Approved, Detail: templates.Detail{Text: mess.Approvers(counted)}}
+	if len(counted) < l.Config.Approval.Approvals {
+		result.Notice = templates.ApprovedSoFar
+	}
+	return given, result
 }
 
 // messageNamed finds the number of a held message in a button's argument, or at the start
@@ -104,7 +132,7 @@ func messageNamed(r store.Record, arg, typed string) (number int, reason string,
 	return number, strings.TrimSpace(rest), err == nil && (arg != "" || len(r.HeldMessages) > 0)
 }
 
-func (l *Planner) judgeMessage(r store.Record, number int, verdict channels.Action, by mess.Actor, reason string, now time.Time) (_ store.Record, _ action.Result, changed bool) {
+func (l *Planner) judgeMessage(r store.Record, number int, verdict channels.Action, in action.Input, reason string, now time.Time) (_ store.Record, _ action.Result, changed bool) {
 	numbered := func(h store.HeldMessage) bool { return h.Number == number }
 	result := action.Result{Thread: r.Thread, Notice: templates.MessageGone, Detail: templates.Detail{Text: strconv.Itoa(number)}}
 	if !slices.ContainsFunc(r.Waiting(), numbered) {
@@ -113,12 +141,16 @@ func (l *Planner) judgeMessage(r store.Record, number int, verdict channels.Acti
 	}
 	i := slices.IndexFunc(r.HeldMessages, numbered)
 	held := r.HeldMessages[i]
-	judged := store.HeldMessage{Number: number, State: store.HeldOutdated, Message: mess.Message{From: held.Message.From}, By: by}
+	judged := store.HeldMessage{Number: number, State: store.HeldOutdated, Message: mess.Message{From: held.Message.From}, By: in.Who}
+	given, counted := l.count(r.Thread, held.Given, verdict, in)
 	if verdict == channels.ActRefuse {
 		judged.State, judged.Reason, result.Notice = store.HeldRefused, reason, templates.MessageRefused
+	} else if counted.Notice != templates.Approved {
+		judged, result = held, counted
+		judged.Given = given
 	} else if released, fits := l.release(r, held, now); fits {
 		r, judged.State = released, store.HeldApproved
-		result = action.Result{Thread: r.Thread, Notice: templates.Approved, Detail: templates.Detail{Text: by.String()}}
+		result = action.Result{Thread: r.Thread, Notice: templates.Approved, Detail: counted.Detail}
 	}
 	r.HeldMessages = slices.Clone(r.HeldMessages)
 	r.HeldMessages[i] = judged

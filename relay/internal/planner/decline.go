@@ -18,12 +18,20 @@ func (l *Planner) Decide(r store.Record, in action.Input, onCard string) (store.
 	if r.Kind == store.Prompt {
 		return r, l.decidePrompt(r, in, onCard)
 	}
+	if l.DecidedElsewhere(r) && r.Thread.Request().Approvals > 0 {
+		return r, action.Result{Thread: r.Thread, Notice: templates.NotAllowed, Refused: mess.Forbidden}
+	}
 	result := action.Decide(r.Thread, in)
 	r, result.Thread = l.KeepOpen(r, result.Thread, in.Role, onCard, l.Now())
 	if result.Notice == templates.Declined && !result.Thread.Status.Final() {
 		result.Notice = templates.LeftOpen
 	}
 	return r, result
+}
+
+// DecidedElsewhere reports whether a record is the copy of one that another relay has posted.
+func (l *Planner) DecidedElsewhere(r store.Record) bool {
+	return r.Quiet && r.Thread.Origin != "" && r.Thread.Origin != l.Store.ID()
 }
 
 // KeepOpen takes the thread that one message has made of a record's. If that

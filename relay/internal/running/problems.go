@@ -14,6 +14,10 @@ func (t *Tenant) FileProblemsOf(r store.Record) (problems []string) {
 		problems = append(problems, fmt.Sprintf("the outcome was corrected: it had ended here as %s, but a thread file shows that someone acted earlier; go by the status and result that it has now", r.Corrected))
 	}
 	problems = append(problems, goAheadProblems(r.Thread)...)
+	if slices.ContainsFunc(r.Thread.Messages, func(m mess.Message) bool { return m.Ignored }) {
+		problems = append(problems, "part of a thread file was ignored: a file cannot approve, speak for someone whom to leaves out, or complete a form "+
+			"without a good value for each required field; answer in chat, in the web inbox or with a command")
+	}
 	for _, lost := range r.LostClaims {
 		if lost.To.ID == r.Thread.Executor.ID {
 			problems = append(problems, fmt.Sprintf("%s claimed this before %s, in another app, so %[2]s can leave it", lost.To, lost.By))

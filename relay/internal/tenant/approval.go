@@ -1,7 +1,10 @@
 package tenant
 
 import (
+	"cmp"
+
 	"messrelay/channels"
+	"messrelay/mess"
 	"messrelay/store"
 	"messrelay/templates"
 )
@@ -18,8 +21,12 @@ func ApprovalCard(words *templates.Set, r store.Record, link string) channels.Ca
 	case r.AwaitingApproval() && !t.Status.Final():
 		options.Choices = []channels.Choice{{Action: channels.ActApprove}, {Action: channels.ActRefuse}}
 		state = words.Notice(templates.NeedsApproval, t, templates.Detail{})
+		if given := mess.Count(r.AdminApprovals); len(given) > 0 {
+			options.Choices = append(options.Choices, channels.Choice{Action: channels.ActWithdraw})
+			state = words.Notice(templates.ApprovedSoFar, t, templates.Detail{Text: mess.Approvers(given)})
+		}
 	case r.Approval.By.ID != "":
-		state = words.Notice(templates.Approved, t, templates.Detail{Text: r.Approval.By.String()})
+		state = words.Notice(templates.Approved, t, templates.Detail{Text: cmp.Or(mess.Approvers(mess.Count(r.AdminApprovals)), r.Approval.By.String())})
 	}
 	card := words.Card(r.Thread, options)
 	if card.Footer = string(r.Thread.Ref); state != "" {
