@@ -29,12 +29,12 @@ type replica struct {
 }
 
 // newFleet starts them one by one, so the first has all the leases.
-func newFleet(t *testing.T, size int, config string) *fleet {
+func newFleet(t *testing.T, size int, config string, env ...string) *fleet {
 	t.Helper()
 	f := &fleet{database: pgtest.Start(t)}
 	url := f.database.NewDatabase(t)
 	for range size {
-		r := &replica{world: newWorld(t, "MESS_STORE="+url)}
+		r := &replica{world: newWorld(t, "MESS_STORE="+url).with(env...)}
 		r.configure(config)
 		r.boot()
 		f.replicas = append(f.replicas, r)
