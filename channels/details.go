@@ -3,6 +3,7 @@ package channels
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"messrelay/internal/markdown"
 )
@@ -37,13 +38,24 @@ func (l Limits) FitDetails(details []markdown.Block, width int, more func(lines 
 	longestNote := []markdown.Block{note(mostLines)}
 	fits := func(start []markdown.Block) bool { return l.measure(slices.Concat(start, longestNote)) <= width }
 	shown, left := markdown.Cut(details, fits)
-	if first, isProse := details[0].(markdown.Paragraph); isProse && len(shown) == 0 {
-		// Prose can be one long line, and its start says more than nothing.
-		if start := above(l.Cut(first.String(), width*3/4-l.measure(longestNote)), nil); fits(start) {
+	if len(shown) == 0 {
+		// Prose or a command can be one long line, and its start says more than nothing.
+		if start := l.startOf(details[0], width*3/4-l.measure(longestNote)); fits(start) {
 			shown = start
 		}
 	}
 	return append(slices.Clip(shown), note(left)), false
+}
+
+func (l Limits) startOf(block markdown.Block, width int) []markdown.Block {
+	switch block := block.(type) {
+	case markdown.Paragraph:
+		return above(l.Cut(block.String(), width), nil)
+	case markdown.Code:
+		line, _, _ := strings.Cut(block.Text, "\n")
+		return []markdown.Block{markdown.Code{Language: block.Language, Text: l.Cut(line, width)}}
+	}
+	return nil
 }
 
 func (l Limits) measure(blocks []markdown.Block) int {

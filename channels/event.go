@@ -29,6 +29,8 @@ type Handler interface {
 	ReplyDeleted(ctx context.Context, where Origin, id string) error
 	// CardDeleted reports that a top-level message, perhaps a card, is gone.
 	CardDeleted(ctx context.Context, where Origin, id string)
+	// Command answers the slash command. words, which may be empty, are what follows its name.
+	Command(ctx context.Context, where Origin, who Person, words string) (Listing, error)
 	// List says what is open. where is zero for the bot's home page.
 	List(ctx context.Context, where Origin, who Person) (Listing, error)
 	// Word puts a mishap in the words of the channel's tenant. It never blocks.

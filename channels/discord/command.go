@@ -14,7 +14,7 @@ const commandName = "mess"
 // deferAfter leaves a second of Discord's three for the way there and back.
 const deferAfter = 2 * time.Second
 
-// onCommand lists what is open. That stores nothing, so a slow answer may be deferred.
+// onCommand answers /mess. That decides no request, so a slow answer may be deferred.
 func (e *events) onCommand(i interaction) error {
 	if i.Data.Name != commandName {
 		return nil
@@ -43,7 +43,11 @@ func (e *events) list(i interaction) answer {
 	if err != nil {
 		return e.failed(i, err)
 	}
-	listing, err := e.handler.List(e.ctx, where, i.person())
+	words := ""
+	for _, option := range i.Data.Options {
+		words = option.Value
+	}
+	listing, err := e.handler.Command(e.ctx, where, i.person(), words)
 	if err != nil {
 		return e.failed(i, err)
 	}
@@ -55,9 +59,11 @@ func (p *Platform) registerCommand(ctx context.Context, app string) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second) // the first connection waits for this
 	defer cancel()
 	endpoint := discordgo.EndpointApplicationGlobalCommands(app)
-	ours := command{discordgo.ChatApplicationCommand, commandName, "List the open requests"}
+	ours := command{discordgo.ChatApplicationCommand, commandName, "List the open requests", []commandOption{
+		{discordgo.ApplicationCommandOptionString, "where", "away or back, for the prompts of your coding agents"},
+	}}
 	commands, err := get[[]command](ctx, p.api, endpoint)
-	if err != nil || slices.ContainsFunc(commands, func(c command) bool { return c.Type == ours.Type && c.Name == ours.Name }) {
+	if err != nil || slices.ContainsFunc(commands, func(c command) bool { return c.Type == ours.Type && c.Name == ours.Name && len(c.Options) > 0 }) {
 		return err
 	}
 	return p.api.send(ctx, http.MethodPost, endpoint, ours)
@@ -67,4 +73,11 @@ type command struct {
 	Type        discordgo.ApplicationCommandType `json:"type"`
 	Name        string                           `json:"name"`
 	Description string                           `json:"description"`
+	Options     []commandOption                  `json:"options"`
+}
+
+type commandOption struct {
+	Type        discordgo.ApplicationCommandOptionType `json:"type"`
+	Name        string                                 `json:"name"`
+	Description string                                 `json:"description"`
 }

@@ -33,9 +33,12 @@ type interaction struct {
 }
 
 type interactionData struct {
-	Name       string      `json:"name"`
-	CustomID   string      `json:"custom_id"`
-	Values     []string    `json:"values"`
+	Name     string   `json:"name"`
+	CustomID string   `json:"custom_id"`
+	Values   []string `json:"values"`
+	Options  []struct {
+		Value string `json:"value"`
+	} `json:"options"`
 	Components []component `json:"components"`
 	Resolved   struct {
 		Attachments map[string]attachment `json:"attachments"`

@@ -19,13 +19,13 @@ type slowList struct {
 	asked, released chan struct{}
 }
 
-func (s slowList) List(ctx context.Context, where channels.Origin, who channels.Person) (channels.Listing, error) {
+func (s slowList) Command(ctx context.Context, where channels.Origin, who channels.Person, words string) (channels.Listing, error) {
 	close(s.asked)
 	select {
 	case <-s.released:
 	case <-ctx.Done():
 	}
-	return s.Handler.List(ctx, where, who)
+	return s.Handler.Command(ctx, where, who, words)
 }
 
 func TestASlowListingIsDeferred(t *testing.T) {

@@ -180,6 +180,7 @@ func (s *session) onCommand(ctx context.Context, d delivery) {
 		User    string `json:"user_id"`
 		Handle  string `json:"user_name"`
 		Team    string `json:"team_id"`
+		Text    string `json:"text"`
 	}
 	if err := decode(d.payload, &command); err != nil {
 		s.unreadable(d, err)
@@ -187,7 +188,7 @@ func (s *session) onCommand(ctx context.Context, d delivery) {
 	}
 	failure := renderNotice(channels.Note{Text: s.handler.Word(origin(command.Channel), channels.TryAgain)})
 	ack := s.inTime(d, failure)
-	list, err := s.handler.List(ctx, origin(command.Channel), s.promptly(ctx, sender{command.User, command.Handle, command.Team}))
+	list, err := s.handler.Command(ctx, origin(command.Channel), s.promptly(ctx, sender{command.User, command.Handle, command.Team}), command.Text)
 	if err != nil {
 		s.opts.Log.Warn("a Slack command failed", "error", err)
 		ack(failure)

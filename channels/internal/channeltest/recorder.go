@@ -94,3 +94,8 @@ func (r *Recorder) List(context.Context, channels.Origin, channels.Person) (chan
 func (r *Recorder) Word(_ channels.Origin, m channels.Mishap) string {
 	return strings.ReplaceAll(string(m), "_", " ")
 }
+
+// Command implements channels.Handler.
+func (r *Recorder) Command(ctx context.Context, where channels.Origin, who channels.Person, _ string) (channels.Listing, error) {
+	return r.List(ctx, where, who)
+}
