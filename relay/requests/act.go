@@ -47,7 +47,7 @@ func ActionOf(ref string, c channels.Choice) Action {
 // the approvals that a request asks for. A second verdict must not turn into one of those,
 // so where the request was held, they name their Round.
 func (a Action) judges(r store.Record) bool {
-	votes := a.Action == channels.ActApprove && a.Option == 0 && r.Thread.Request().Approvals > 0 && (a.Round > 0 || !r.Approval.Required)
+	votes := a.Action == channels.ActApprove && a.Option == 0 && r.Thread.Request().Approvals > 0 && (a.Round > 0 || !r.Approval.Required && len(r.Waiting()) == 0)
 	return r.AwaitingApproval() || action.IsVerdict(a.Action) && !votes || a.Action == channels.ActWithdraw && a.Option > 0
 }
 
