@@ -86,8 +86,8 @@ func (e editor) editObject(object *hujson.Object, was, now Table, indent string)
 			kept = append(kept, m)
 		}
 	}
-	if len(kept) > 0 && len(kept) < len(object.Members) {
-		kept[len(kept)-1].Value.AfterExtra = object.Members[len(object.Members)-1].Value.AfterExtra // It says whether a comma trails.
+	if len(kept) > 0 && len(object.Members) > 0 {
+		endLike(&kept[len(kept)-1].Value, object.Members[len(object.Members)-1].Value)
 	}
 	object.Members, object.AfterExtra = kept, list.tail
 }
@@ -109,10 +109,20 @@ func (e editor) editArray(array *hujson.Array, was, now []any, indent string) {
 		item.BeforeExtra = list.add()
 		kept = append(kept, item)
 	}
-	if len(kept) > 0 && len(kept) < len(array.Elements) {
-		kept[len(kept)-1].AfterExtra = array.Elements[len(array.Elements)-1].AfterExtra
+	if len(kept) > 0 && len(array.Elements) > 0 {
+		endLike(&kept[len(kept)-1], array.Elements[len(array.Elements)-1])
 	}
 	array.Elements, array.AfterExtra = kept, list.tail
+}
+
+// endLike gives the last member a trailing comma if the former one had it, which is what an
+// AfterExtra means there.
+func endLike(last *hujson.Value, former hujson.Value) {
+	if former.AfterExtra == nil {
+		last.AfterExtra = nil
+	} else if last.AfterExtra == nil {
+		last.AfterExtra = hujson.Extra{}
+	}
 }
 
 func (e editor) fresh(value any, indent string) hujson.Value {

@@ -20,11 +20,16 @@ type args = map[string]any
 // agent starts an agent, with more variables if any are given.
 func (w *world) agent(env ...string) *agent {
 	w.t.Helper()
+	return w.agentOf(&sdk.Implementation{Name: "e2e", Version: "1"}, env...)
+}
+
+func (w *world) agentOf(client *sdk.Implementation, env ...string) *agent {
+	w.t.Helper()
 	a := &agent{w: w}
 	cmd := w.command(env, "mcp")
 	cmd.Stderr = &a.stderr
 	var err error
-	a.session, err = sdk.NewClient(&sdk.Implementation{Name: "e2e", Version: "1"}, nil).Connect(w.ctx, &sdk.CommandTransport{Command: cmd}, nil)
+	a.session, err = sdk.NewClient(client, nil).Connect(w.ctx, &sdk.CommandTransport{Command: cmd}, nil)
 	if err != nil {
 		w.t.Fatalf("connecting: %v\n%s", err, &a.stderr)
 	}

@@ -31,7 +31,12 @@ type process struct {
 // start runs a command in the background.
 func (w *world) start(args ...string) *process {
 	w.t.Helper()
-	p := &process{w: w, cmd: w.command(nil, args...), exited: make(chan struct{})}
+	return w.launch(w.command(nil, args...))
+}
+
+func (w *world) launch(cmd *exec.Cmd) *process {
+	w.t.Helper()
+	p := &process{w: w, cmd: cmd, exited: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	w.must(p.cmd.Start())
 	go func() {
@@ -43,6 +48,15 @@ func (w *world) start(args ...string) *process {
 		<-p.exited
 	})
 	return p
+}
+
+func (p *process) ended() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
 }
 
 // ran is a command that has ended.

@@ -11,5 +11,6 @@
 //	talk_test.go      the steps of a conversation about one request
 //	hub_test.go       a daemon that serves other machines; start with newHub
 //	fleet_test.go     replicas on PostgreSQL; start with newFleet
+//	coder_test.go     a coding agent's hooks; realhost_test.go runs the real hosts
 //	phone_test.go     a browser
 package e2e
