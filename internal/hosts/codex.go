@@ -1,12 +1,16 @@
 package hosts
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -94,15 +98,40 @@ func (k *hook) codexStop(ctx context.Context) error {
 	if err := k.moveOn(ctx); err != nil {
 		return err
 	}
-	started, err := k.awaitTurn(ctx, turnEnd{
-		lastWords: cmp.Or(k.LastMessage, "It said nothing. If it has made a plan, only the keyboard can approve that; a reply can change it."),
-		away:      launch.Away(ctx, k.env),
-		start:     func(_ context.Context, text string) error { return k.print(output{Decision: "block", Reason: text}) },
-	})
+	end := turnEnd{start: func(_ context.Context, text string) error { return k.print(output{Decision: "block", Reason: text}) }}
+	if end.away = launch.Away(ctx, k.env); end.away {
+		end.lastWords = strings.TrimSpace(k.LastMessage + "\n\n" + codexPlan(k.Transcript))
+	}
+	started, err := k.awaitTurn(ctx, end)
 	if started || err != nil || !k.expectsNews() {
 		return err
 	}
 	return k.detach(idle)
+}
+
+var proposedPlan = regexp.MustCompile(`(?s)<proposed_plan>(.*)</proposed_plan>`)
+
+// codexPlan returns the plan in the model's last message, if it has one. No hook is given it.
+func codexPlan(transcript string) string {
+	data, _ := os.ReadFile(transcript) // Without it, the note has only the last words.
+	for _, line := range slices.Backward(bytes.Split(data, []byte("\n"))) {
+		var entry struct {
+			Payload struct {
+				Role    string
+				Content []struct{ Text string }
+			}
+		}
+		if json.Unmarshal(line, &entry) != nil || entry.Payload.Role != "assistant" {
+			continue
+		}
+		for _, part := range entry.Payload.Content {
+			if found := proposedPlan.FindStringSubmatch(part.Text); found != nil {
+				return strings.TrimSpace(found[1]) + "\n\n*Only the keyboard can approve this plan. A reply can change it.*"
+			}
+		}
+		break
+	}
+	return ""
 }
 
 func (k *hook) codexQueue(ctx context.Context, text string) error {

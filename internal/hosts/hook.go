@@ -35,6 +35,7 @@ type event struct {
 	Name         string `json:"hook_event_name"`
 	Conversation string `json:"session_id"`
 	Folder       string `json:"cwd"`
+	Transcript   string `json:"transcript_path"`
 	Subagent     string `json:"agent_id"`
 
 	Tool        string          `json:"tool_name"`

@@ -157,8 +157,9 @@ func TestCodexAndGeminiAreAnsweredFromAway(t *testing.T) {
 	p.prints(`{"decision": "deny", "reason": ` + answered + `}`)
 
 	const instructed = `"Your user is away, and has sent this through mess-relay:\nShip it"`
+	w.put("transcript.jsonl", `{"payload": {"role": "assistant", "content": [{"text": "<proposed_plan>\n1. Paint\n</proposed_plan>"}]}}`+"\n{}\n")
 	p = codex.fire("Stop", `"last_assistant_message": null`)
-	w.succeeds("reply", w.prompt("Codex has stopped"), "Ship it")
+	w.succeeds("reply", w.prompt("Codex has stopped", "1. Paint", "Only the keyboard can approve"), "Ship it")
 	p.prints(`{"decision": "block", "reason": ` + instructed + `}`)
 	p = gemini.fire("AfterAgent", `"prompt": "Go", "prompt_response": "Built."`)
 	w.succeeds("reply", w.prompt("Built."), "Ship it")

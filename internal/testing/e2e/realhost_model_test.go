@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync"
 )
@@ -37,6 +38,9 @@ func (m *model) hasHeard(text string) (has bool, requests int) {
 	return len(m.heard) > 0 && strings.Contains(m.heard[len(m.heard)-1], text), len(m.heard)
 }
 
+// planFile is where Claude Code tells its model to write a plan.
+var planFile = regexp.MustCompile(`/[\w/.-]+/plans/[\w-]+\.md`)
+
 func (m *model) next(body []byte) step {
 	var request struct {
 		Tools []any
@@ -53,6 +57,7 @@ func (m *model) next(body []byte) step {
 	}
 	next := m.script[0]
 	m.script = m.script[1:]
+	next.input = strings.ReplaceAll(next.input, "PLAN_FILE", string(planFile.Find(body)))
 	return next
 }
 

@@ -37,10 +37,11 @@ func TestRealClaudeCodeHeadless(t *testing.T) {
 func TestRealClaudeCodeInATerminal(t *testing.T) {
 	h := newRealHost(t, "claude")
 	h.succeeds("away")
-	plan := step{tool: "ExitPlanMode", input: `{"plan": "# Plan\n1. Edit the notes"}`}
+	plan := step{tool: "ExitPlanMode", input: "{}"}
 	notes := h.project + "/notes.txt"
 	h.will(
-		step{tool: "AskUserQuestion", input: "{" + twoQuestions + "}"}, plan, plan,
+		step{tool: "AskUserQuestion", input: "{" + twoQuestions + "}"},
+		step{tool: "Write", input: `{"file_path": "PLAN_FILE", "content": "# Plan\n1. Edit the notes"}`}, plan, plan,
 		step{tool: "Read", input: fmt.Sprintf(`{"file_path": %q}`, notes)},
 		step{tool: "Edit", input: fmt.Sprintf(`{"file_path": %q, "old_string": "one", "new_string": "two"}`, notes)},
 		bash("node -e 1"), bash("node -e 1"), step{text: "That is all."},
