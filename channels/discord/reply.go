@@ -25,6 +25,7 @@ func (p *Platform) replyOf(ctx context.Context, m message, in room, bot string, 
 		Who:    personOf(m.Author, m.Member),
 		Sent:   m.Sent, Edited: m.Edited,
 		ToBot: p.isToBot(ctx, m, in, bot), UnderBot: under.byBot,
+		Implied: in.isDirect() && under.id != "" && m.repliesTo() == "",
 	}}
 	if m.isCommandAnswer() {
 		r.Who = personOf(m.Interaction.User, nil)

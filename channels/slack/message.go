@@ -115,6 +115,7 @@ func (p *Platform) reply(ctx context.Context, self *identity, under spot, m mess
 		ToBot:  m.addresses(self, under.channel),
 		// Only a card takes in what was written outside its thread.
 		UnderBot: under.thread != m.root() || (under.thread != "" && cmp.Or(m.ParentUser, m.Root.User) == self.user),
+		Implied:  under.thread != "" && m.root() == "",
 	}
 	if m.Edited.TS != "" {
 		reply.Edited = timeOf(m.Edited.TS)

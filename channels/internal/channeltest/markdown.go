@@ -36,6 +36,7 @@ func noMarkdownIsRejectedOrLive(f *fixture) {
 	sources := []string{
 		"**a `** [x](https://evil.example) `**", "~~a `~~ [x](https://evil.example) `~~", "https://`` [x](https://evil.example)``",
 		"```\n\n```\n```\n[x](https://evil.example)\n```", "````\n```\n[x](https://evil.example) @everyone\n````", "```\n```", "-\n-", ">",
+		strings.Repeat("> - ", 1000) + "deep",
 	}
 	for seed := range 40 {
 		sources = append(sources, strings.Repeat(texts.Example(seed), 1+seed%8/7*40))

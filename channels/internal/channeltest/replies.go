@@ -143,6 +143,7 @@ func directMessagesWork(f *fixture) {
 	reply := next(f, f.relay.Replies)
 	equal(f, "root", reply.Root, post.ID)
 	equal(f, "origin", reply.Origin, direct)
+	equal(f, "implied", reply.Implied, false)
 	f.must(channels.ReactionsOf(f.platform).React(f.ctx, post, reply.Spot, channels.Received))
 
 	for _, past := range f.historyIs(post, "It is closed") {
@@ -152,6 +153,10 @@ func directMessagesWork(f *fixture) {
 	click, _ := f.click(card, "Claim")
 	equal(f, "origin of a click", click.Origin, direct)
 	equal(f, "who clicked", click.Who.ID, f.ana.ID)
+
+	f.chat.Post(f.ana, f.channel, "away")
+	plain := next(f, f.relay.Replies)
+	equal(f, "a plain message only implies its card", plain.Implied, plain.Root != "")
 }
 
 func gapEndsInConnected(f *fixture) {

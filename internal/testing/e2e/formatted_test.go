@@ -1,12 +1,17 @@
 package e2e
 
 import (
+	"bytes"
+	"encoding/base64"
 	"fmt"
+	"image"
+	"image/png"
 	"slices"
 	"strings"
 	"testing"
 
 	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/discordsim"
 )
 
 func TestFormattedTextAndFormsInChat(t *testing.T) {
@@ -15,12 +20,9 @@ func TestFormattedTextAndFormsInChat(t *testing.T) {
 		longDiffFollowsWhole(r, agent)
 		fencedCodeShowsAsCode(r, agent)
 		formIsFilledInDialogs(r, agent)
+		noteIsMarkdown(r, agent)
+		imageIsShown(r, agent)
 	})
-}
-
-// request sends a request that is written in YAML, and returns its ref.
-func (a *agent) request(yaml string) string {
-	return a.call("mess", args{"message": "- request: " + yaml}).field("ref")
 }
 
 // beneath waits for a message in a card's conversation.
@@ -36,7 +38,7 @@ func longDiffFollowsWhole(r *room, agent *agent) {
 	for i := range 400 {
 		fmt.Fprintf(&diff, "+\tline %d: `@everyone`\n", i)
 	}
-	ref := agent.request(fmt.Sprintf("{intent: Merge it, details: %q}", "See [the plan](https://example.org/p).\n```diff\n"+diff.String()+"```"))
+	ref := agent.call("mess_request", args{"intent": "Merge it", "details": "See [the plan](https://example.org/p).\n```diff\n" + diff.String() + "```"}).field("ref")
 	card := r.card(ref, "the plan (https://example.org/p)")
 	if len(card.Code) != 1 || !strings.HasPrefix(diff.String(), card.Code[0]+"\n") || len(card.Pings)+len(card.HiddenLinks) > 0 {
 		r.t.Fatalf("the card is %s", card.Wire)
@@ -51,7 +53,7 @@ func longDiffFollowsWhole(r *room, agent *agent) {
 func fencedCodeShowsAsCode(r *room, agent *agent) {
 	const code = "if a:\n\n\n    run(`b`, *c)  \n\tdone"
 	fenced := "Like *this*:\n```py\n" + code + "\n```"
-	ref := agent.request(fmt.Sprintf("{intent: Run it, context: [%q]}", fenced))
+	ref := agent.call("mess_request", args{"intent": "Run it", "context": []string{fenced}}).field("ref")
 	card := r.card(ref)
 	r.chat.Reply(r.ana, card, "!ask How?")
 	r.card(ref, "How?")
@@ -64,12 +66,37 @@ func fencedCodeShowsAsCode(r *room, agent *agent) {
 	}
 }
 
+func noteIsMarkdown(r *room, agent *agent) {
+	_, onDiscord := r.chat.(*discordsim.Server)
+	for _, embed := range []bool{false, true} {
+		note := r.card(agent.call("send", args{"message": "@here, run\n```\nmake\n```", "embed": embed}).field("ref"))
+		framed := strings.Contains(string(note.Wire), `"embeds":[{`)
+		if !slices.Equal(note.Code, []string{"make"}) || len(note.Pings) > 0 || framed != (embed && onDiscord) {
+			r.t.Errorf("with embed %v, the note is %s", embed, note.Wire)
+		}
+	}
+}
+
+func imageIsShown(r *room, agent *agent) {
+	var chart bytes.Buffer
+	r.must(png.Encode(&chart, image.NewGray(image.Rect(0, 0, 8, 8))))
+	request := fmt.Sprintf("- request: {intent: Look at this, files: [{name: chart.png, data: %q}]}", base64.StdEncoding.EncodeToString(chart.Bytes()))
+	shown := r.card(agent.call("mess", args{"message": request}).field("ref"))
+	if len(shown.Files) == 0 {
+		shown = r.beneath(shown, "the image follows", func(m sim.Message) bool { return len(m.Files) > 0 })
+	}
+	// A chat shows an upload as a picture by its name.
+	if file := shown.Files[0]; !strings.HasSuffix(file.Name, "chart.png") || !bytes.Equal(file.Data, chart.Bytes()) {
+		r.t.Errorf("the file is %+v", file)
+	}
+}
+
 // formIsFilledInDialogs goes on as a person would: in a dialog that stays open, or by the button under the answer.
 func formIsFilledInDialogs(r *room, agent *agent) {
-	ref := agent.request(`{intent: Read the meter, fields: [
+	ref := agent.call("mess", args{"message": `- request: {intent: Read the meter, fields: [
 		{name: reading, type: number}, {name: leaking, type: boolean}, {name: serial, type: text, min: 4},
 		{name: due, type: date}, {name: meter, type: choice, options: [Gas, Water]},
-		{name: seen, type: choices, options: [Rust, Damp], required: false}]}`)
+		{name: seen, type: choices, options: [Rust, Damp], required: false}]}`}).field("ref")
 	typed := sim.Values{"reading": {"1042.5"}, "leaking": {"No"}, "serial": {"A1"}, "due": {"2026-03-14"}, "meter": {"Water"}, "seen": {"Damp"}}
 	form, private := r.click(r.card(ref), "Fill in").Form, len(r.chat.Private(r.ana))
 	var told string
