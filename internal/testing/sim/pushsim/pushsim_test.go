@@ -29,6 +29,15 @@ func TestItDecryptsTheExampleOfRFC8291(t *testing.T) {
 	}
 }
 
+func push(t *testing.T, d *Device, o webpush.Options) {
+	to := webpush.Subscription{Endpoint: d.Endpoint, Keys: webpush.Keys{P256dh: d.P256dh, Auth: d.Auth}}
+	response, err := webpush.SendNotification([]byte(`{"title":"Está fechada? 🚪"}`), &to, &o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = response.Body.Close()
+}
+
 type spoiler func(*http.Request) (*http.Response, error)
 
 func (s spoiler) Do(r *http.Request) (*http.Response, error) { return s(r) }
@@ -49,8 +58,7 @@ func TestItRefusesWhatARealServiceWould(t *testing.T) {
 		if change != nil {
 			change(&o)
 		}
-		response := must(webpush.SendNotification([]byte(`{"title":"é"}`), &webpush.Subscription{Endpoint: d.Endpoint, Keys: webpush.Keys{P256dh: d.P256dh, Auth: d.Auth}}, &o))
-		_ = response.Body.Close()
+		push(t, d, o)
 	}
 	send(nil, nil)
 	good := d.Next(t.Context())
@@ -84,13 +92,11 @@ func TestHTTPECEAgrees(t *testing.T) {
 	s := New(t)
 	private, public, _ := webpush.GenerateVAPIDKeys()
 	d := s.Subscribe(public)
-	response := must(webpush.SendNotification([]byte(`{"title":"Está fechada? 🚪"}`), &webpush.Subscription{Endpoint: d.Endpoint, Keys: webpush.Keys{P256dh: d.P256dh, Auth: d.Auth}},
-		&webpush.Options{HTTPClient: s.Client(), RecordSize: 2048, TTL: 60, Subscriber: "a@example.com", VAPIDPublicKey: public, VAPIDPrivateKey: private}))
-	_ = response.Body.Close()
-	push := d.Next(t.Context())
+	push(t, d, webpush.Options{HTTPClient: s.Client(), RecordSize: 2048, TTL: 60, Subscriber: "a@example.com", VAPIDPublicKey: public, VAPIDPrivateKey: private})
+	sent := d.Next(t.Context())
 	node := exec.CommandContext(t.Context(), "node", "decrypt.js", encoding.EncodeToString(d.Key.Bytes()), d.Auth)
-	node.Dir, node.Stdin = folder, bytes.NewReader(push.Sealed)
-	if got, err := node.CombinedOutput(); err != nil || !bytes.Equal(got, push.Plain) || push.Title != "Está fechada? 🚪" {
-		t.Errorf("http_ece read %q (%v), and we read %q", got, err, push.Plain)
+	node.Dir, node.Stdin = folder, bytes.NewReader(sent.Sealed)
+	if got, err := node.CombinedOutput(); err != nil || !bytes.Equal(got, sent.Plain) || sent.Title != "Está fechada? 🚪" {
+		t.Errorf("http_ece read %q (%v), and we read %q", got, err, sent.Plain)
 	}
 }
