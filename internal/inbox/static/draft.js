@@ -8,6 +8,8 @@ const key = `draft ${document.body.dataset.person} ${document.body.dataset.ref}`
 export let values = {};
 /** @type {File[]} */
 export let files = [];
+/** Settles once the files that the browser kept are among them. */
+export let filesLoaded = Promise.resolve();
 
 /**
  * Runs one request on the files, which are too large for localStorage.
@@ -37,9 +39,13 @@ export function setValues(changed) {
   showValues();
 }
 
-/** @param {File[]} all */
-export async function setFiles(all) {
-  files = all;
+/**
+ * @param {File[]} added
+ * @param {unknown[]} [removed]
+ */
+export async function changeFiles(added, removed = []) {
+  await filesLoaded;
+  const all = (files = [...files.filter((file) => !removed.includes(file)), ...added]);
   showAttached();
   await stored((store) => (all.length > 0 ? store.put(all, key) : store.delete(key)));
   // Only localStorage tells other tabs of a change.
@@ -54,6 +60,7 @@ export function setLocation(place) {
 
 function showValues() {
   for (const input of /** @type {NodeListOf<HTMLInputElement>} */ (document.querySelectorAll("[data-draft]"))) {
+    // A field that nobody has touched keeps its default.
     const kept = values[input.name] ?? (input.name === "text" ? [] : undefined);
     if (!kept) continue;
     if (input.type === "checkbox" || input.type === "radio") input.checked = kept.includes(input.value);
@@ -82,7 +89,7 @@ function chip(label, remove, file) {
 function showAttached() {
   for (const list of document.querySelectorAll(".dock > .attached, dialog[open] .attached")) {
     list.replaceChildren(
-      ...files.map((file) => chip(file.name, () => setFiles(files.filter((other) => other !== file)), file)),
+      ...files.map((file) => chip(file.name, () => changeFiles([], [file]), file)),
       ...(values.location ?? []).map((place) => chip(`My location, within ${JSON.parse(place).accuracy} m`, () => setLocation(undefined))),
     );
   }
@@ -94,11 +101,13 @@ export function showDraft() {
   showAttached();
 }
 
-async function load() {
+function load() {
   values = JSON.parse(localStorage.getItem(key) ?? "{}");
   showValues();
-  files = (await stored((store) => store.get(key))) ?? [];
-  showAttached();
+  filesLoaded = stored((store) => store.get(key)).then((kept) => {
+    files = kept ?? [];
+    showAttached();
+  });
 }
 
 /** @param {EventTarget | null} target */

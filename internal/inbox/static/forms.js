@@ -1,6 +1,6 @@
 // @ts-check
 // What taps, keys, pastes and drops do on a request's page.
-import { files, keepDraft, setFiles, setLocation, showDraft } from "./draft.js";
+import { changeFiles, keepDraft, setLocation, showDraft } from "./draft.js";
 import { dropNotice, send, tell } from "./send.js";
 
 function locate() {
@@ -41,7 +41,7 @@ function clicked(event) {
 /** @param {Event} event */
 function chosen({ target: input }) {
   if (!(input instanceof HTMLInputElement) || !input.files) return;
-  setFiles([...files, ...input.files]);
+  changeFiles([...input.files]);
   input.value = "";
 }
 
@@ -53,7 +53,7 @@ function chosen({ target: input }) {
 function received(event, data) {
   if (!data?.files.length) return;
   event.preventDefault();
-  setFiles([...files, ...data.files]);
+  changeFiles([...data.files]);
 }
 
 export function watchForms() {

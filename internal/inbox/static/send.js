@@ -1,6 +1,6 @@
 // @ts-check
 // Sends forms without leaving the page, so a refusal or a lost connection costs nothing.
-import { files, setFiles, setLocation, setValues, values } from "./draft.js";
+import { changeFiles, files, filesLoaded, setLocation, setValues, values } from "./draft.js";
 import { headers, refresh, showLatest } from "./live.js";
 
 /** How long a send may make no progress, and how long good news stays, in milliseconds. */
@@ -89,7 +89,7 @@ function forget(data) {
   const rest = now.startsWith(sent) ? now.slice(sent.length).trimStart() : now;
   if (data.has("location")) setLocation(undefined);
   setValues({ ...Object.fromEntries([...data.keys()].map((name) => [name, undefined])), text: rest ? [rest] : undefined });
-  if (data.has("file")) setFiles(files.filter((file) => !data.getAll("file").includes(file)));
+  if (data.has("file")) changeFiles([], data.getAll("file"));
 }
 
 /**
@@ -101,11 +101,12 @@ export async function send(form, url, withDraft) {
   if (document.body.ariaBusy) return;
   document.body.ariaBusy = "true";
   tell("Sending…", "working");
+  await filesLoaded;
   const data = gather(form, withDraft);
   const { status, text, field } = await post(url, data);
   if (status === 200) {
     forget(data);
-    document.querySelector("dialog[open]")?.closest("dialog")?.close();
+    document.querySelectorAll("dialog").forEach((sheet) => sheet.close());
     tell(text);
   } else {
     tell(text, "refusal", status === 0 || status >= 500 ? () => send(form, url, withDraft) : undefined);

@@ -97,10 +97,16 @@ func TestThePageTellsWhoIAmAndWhatICanDo(t *testing.T) {
 	})
 	phone.run("Ana is ana, and only she gets the holder's buttons", func(w *world, phone *tab) {
 		command(phone, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Tokyo"})
-		ref := phone.open("intent: Is it shut, response_hint: [confirmation], options: [Shut, Ajar]")
+		ref := phone.open("intent: Shut the gate")
 		w.succeeds("claim", ref, "--as", "bo")
 		phone.sees("Claimed by bo")
 		phone.lacks("Release", "Can't do", "Answer")
+
+		phone.open("intent: Is it locked, response_hint: [confirmation]")
+		phone.tap("Yes")
+		phone.sees("Thank you!")
+		phone.until(`document.querySelector("#messages").innerText.includes("Yes")`)
+		phone.lacks("Yes\nYes", "confirmation")
 
 		w.succeeds("claim", phone.open("intent: Pick one, options: [Left, Right]"), "--as", "ana")
 		phone.sees("Yours")

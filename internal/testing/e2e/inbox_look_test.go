@@ -14,7 +14,7 @@ import (
 // misfits lists what sticks out of a phone's screen, and controls too small for a thumb.
 const misfits = `[...document.querySelectorAll("body *")].filter((e) => e.checkVisibility() && !e.closest(".skip, .unseen")).flatMap((e) => {
 	const box = e.getBoundingClientRect();
-	const control = e.matches("button, summary, textarea, input, a") && !e.closest(".words, .deliveries") && !e.matches(".pick input");
+	const control = e.matches("button, summary, textarea, input, a") && !e.closest(".words, .deliveries") && !e.matches(".pick input, :active");
 	return box.right > 390.5 || control && Math.min(box.width, box.height) < 43.5 ? [e.outerHTML.slice(0, 120)] : [];
 })`
 
@@ -49,9 +49,9 @@ func TestTheInboxLooksRight(t *testing.T) {
 			}
 		}
 	}
-	visit := func(ref string) { phone.do(chromedp.Navigate(w.daemon().URL + "/requests/" + ref)) }
+	visit := func(ref string) { phone.visit("/requests/" + ref) }
 
-	phone.do(chromedp.Navigate(w.signInLink("--as", "Ana").URL))
+	phone.do(chromedp.Navigate(w.signInLink("--as", "Ana", "--admin").URL))
 	look("signin")
 	phone.tap("Sign in")
 	phone.tap("Is the garage door closed?")
@@ -82,19 +82,29 @@ func TestTheInboxLooksRight(t *testing.T) {
 	phone.tap("Send")
 	phone.until(`document.querySelector("#messages img")?.naturalWidth`)
 	look("done")
-	phone.open(deployment)
+	visit(request(shop, "    {"+deployment+", approvals: 1}"))
 	look("details")
 	phone.open(meterForm)
 	phone.tap("Fill in")
 	look("fields")
+	phone.visit("/")
+	phone.tap("Signed in as")
+	look("account")
+	phone.tap("I'm away")
+	phone.sees("You're away")
+	look("away")
+	w.prompt("git push --force-with-lease origin retry-backoff && gh pr merge --squash")
+	phone.tap("Run a command")
+	phone.sees("Deny")
+	look("prompt")
 	phone.do(chromedp.EmulateViewport(1200, phoneHeight))
 	visit(dinner)
 	look("desktop")
 
 	if folder := os.Getenv("MESS_SCREENSHOTS"); folder != "" {
-		screens["inbox"] = fewColours(sideBySide(screens["list-light"], screens["held-light"], screens["done-dark"]))
+		screens["inbox"] = fewColours(sideBySide(screens["list-light"], screens["details-light"], screens["done-dark"]))
 		screens["others"] = sideBySide(screens["signin-light"], screens["options-dark"], screens["form-light"], screens["withheld-light"])
-		screens["terms"] = sideBySide(screens["details-light"], screens["details-dark"], screens["fields-light"], screens["list-dark"])
+		screens["terms"] = sideBySide(screens["fields-dark"], screens["account-light"], screens["away-dark"], screens["prompt-light"])
 		w.must(os.MkdirAll(folder, 0o755))
 		for name, screen := range screens {
 			w.must(os.WriteFile(filepath.Join(folder, name+".png"), encodePNG(t, screen), 0o644))

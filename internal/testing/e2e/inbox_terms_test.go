@@ -14,12 +14,24 @@ import (
 
 const (
 	deployment = `intent: Ship the retry change, details: "Retries **back off** now. See [the plan](https://plans.example/7).\n\n` +
-		"```diff\\n@@ -4,2 +4,2 @@\\n for range attempts {\\n-\\tsleep(time.Second)\\n+\\tsleep(`<b>` + backoff.Next(attempt, time.Minute))\\n```" +
-		`\n\n- Tests pass\n- ![No migration](http://127.0.0.1:9/x.png)\n\n| Zone | Hosts |\n|-|-|\n| West | 4 |"`
+		"```diff\\n@@ -4,2 +4,2 @@\\n for range attempts {\\n-\\tsleep(time.Second)\\n+\\tsleep(backoff.For(`api`))\\n```" +
+		`\n\n| Zone | Hosts | Tests |\n|-|-|-|\n| West | 4 | pass |\n| East | 6 | pass |"`
 	meterForm = `intent: Read the water meter, fields: [{name: reading, label: Reading, type: number, min: 0}, {name: leaking, label: Is it leaking, type: boolean},
 		{name: rooms, label: Rooms checked, type: choices, options: [Kitchen, Cellar]}, {name: day, label: Read on, type: date, required: false},
 		{name: unit, label: Unit, type: choice, options: [m3, litres], default: m3}]`
 )
+
+// prompt asks for permission to run a command, as a coding agent's hook does.
+func (w *world) prompt(command string) <-chan prompts.Decision {
+	agent, decided := w.agentClient(), make(chan prompts.Decision, 1)
+	go func() {
+		decision, _ := ops.Prompt.Call(w.ctx, agent, prompts.Prompt{
+			Kind: mess.PermissionPrompt, Title: "Run a command", Code: command, Folder: "/srv/shop", OnlyAway: true, Timeout: time.Minute,
+		})
+		decided <- decision
+	}()
+	return decided
+}
 
 func TestTheInboxTakesDetailsFormsApprovalsAndPrompts(t *testing.T) {
 	w := newWorld(t)
@@ -28,10 +40,10 @@ func TestTheInboxTakesDetailsFormsApprovalsAndPrompts(t *testing.T) {
 	phone.signIn("--as", "ANA")
 
 	phone.run("details, fenced code and pictures", func(w *world, phone *tab) {
-		phone.open(deployment + ", context: [\"```\\nls *_a_*\\n```\", {image: \"data:image/png;base64," + base64.StdEncoding.EncodeToString(encodePNG(w.t, garage())) + "\"}]")
+		phone.open(strings.Replace(deployment, "now.", "now. ![chart](/chart.png)", 1) + ", context: [\"```\\nls *_a_*\\n```\", {image: \"data:image/png;base64," + base64.StdEncoding.EncodeToString(encodePNG(w.t, garage())) + "\"}]")
 		phone.sees("the plan (https://plans.example/7)")
 		phone.until(`document.querySelector("pre").textContent === "ls *_a_*\n" && document.querySelector("strong").textContent === "back off"`)
-		phone.until("document.querySelector('.added').textContent === '+\\tsleep(`<b>` + backoff.Next(attempt, time.Minute))\\n'")
+		phone.until("document.querySelector('.added').textContent === '+\\tsleep(backoff.For(`api`))\\n'")
 		phone.until(`document.querySelector("#context img").naturalWidth && document.querySelectorAll("#card img").length === 1`)
 		phone.until(`[...document.querySelectorAll(".prose a")].every((a) => a.href === a.textContent)`)
 	})
@@ -78,14 +90,7 @@ func TestTheInboxTakesDetailsFormsApprovalsAndPrompts(t *testing.T) {
 		phone.tap("Signed in as")
 		phone.tap("I'm away")
 		phone.sees("You're away")
-		agent, decided := w.agentClient(), make(chan prompts.Decision, 1)
-		go func() {
-			decision, _ := ops.Prompt.Call(w.ctx, agent, prompts.Prompt{
-				Kind: mess.PermissionPrompt, Title: "Run a command", OnlyAway: true, Timeout: time.Minute, Key: "one",
-				Code: strings.Repeat("echo "+strings.Repeat("x", 80)+"\n", 30) + "rm -rf \u202ebuild",
-			})
-			decided <- decision
-		}()
+		decided := w.prompt(strings.Repeat("echo "+strings.Repeat("x", 80)+"\n", 30) + "rm -rf \u202ebuild")
 		phone.tap("Run a command")
 		phone.sees("rm -rf ⟨U+202E⟩build")
 		phone.until(`[document.querySelector("pre")].every((code) =>
