@@ -80,6 +80,7 @@ type visit struct {
 func (d door) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /static/{version}/{name}", serveStatic)
+	d.pushRoutes(mux)
 	mux.Handle("GET /signin/{id}", d.public(d.offerSignIn))
 	mux.Handle("GET /signin/{id}/{ref}", d.public(d.offerSignIn))
 	mux.Handle("POST /signin", d.public(d.signIn))

@@ -3,6 +3,7 @@
 import { forgetDrafts } from "./draft.js";
 import { watchForms } from "./forms.js";
 import { goLive } from "./live.js";
+import { forgetPush, startPush } from "./push.js";
 
 /**
  * Moves a link's secret from the address to the form. The person still has to
@@ -36,7 +37,7 @@ async function signOut(event) {
   const { target: form, submitter } = event;
   if (!(form instanceof HTMLFormElement) || form.id !== "signout" || form.dataset.cleared) return;
   event.preventDefault();
-  await forgetDrafts();
+  await Promise.allSettled([forgetDrafts(), forgetPush()]);
   form.dataset.cleared = "yes";
   form.requestSubmit(submitter);
 }
@@ -48,6 +49,7 @@ const list = document.getElementById("list-scroller");
 if (list) {
   goLive();
   keepPlace(list);
+  startPush();
   document.addEventListener("submit", signOut);
 }
 if (document.body.dataset.ref) watchForms();
