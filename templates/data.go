@@ -180,6 +180,8 @@ func (s *Set) words(t mess.Thread, m mess.Message) message {
 		}
 		if said := verdict(e); said != "" {
 			shown.Verdict = said
+			// The Yes and No buttons also send the bare word, for readers that know no confirmation.
+			words = slices.DeleteFunc(words, func(w mess.Entry) bool { return w.Kind == mess.TextEntry && strings.EqualFold(w.Text, said) })
 			e = mess.Entry{Kind: mess.TextEntry, Text: e.Value.Get("details").String()}
 		}
 		words = append(words, e)
