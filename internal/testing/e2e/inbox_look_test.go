@@ -93,7 +93,7 @@ func TestTheInboxLooksRight(t *testing.T) {
 	phone.tap("I'm away")
 	phone.sees("You're away")
 	look("away")
-	w.prompt("git push --force-with-lease origin retry-backoff && gh pr merge --squash")
+	w.askPermission("git push --force-with-lease origin retry-backoff && gh pr merge --squash")
 	phone.tap("Run a command")
 	phone.sees("Deny")
 	look("prompt")

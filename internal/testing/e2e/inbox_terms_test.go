@@ -21,8 +21,8 @@ const (
 		{name: unit, label: Unit, type: choice, options: [m3, litres], default: m3}]`
 )
 
-// prompt asks for permission to run a command, as a coding agent's hook does.
-func (w *world) prompt(command string) <-chan prompts.Decision {
+// askPermission asks to run a command, as a coding agent's hook does.
+func (w *world) askPermission(command string) <-chan prompts.Decision {
 	agent, decided := w.agentClient(), make(chan prompts.Decision, 1)
 	go func() {
 		decision, _ := ops.Prompt.Call(w.ctx, agent, prompts.Prompt{
@@ -90,7 +90,7 @@ func TestTheInboxTakesDetailsFormsApprovalsAndPrompts(t *testing.T) {
 		phone.tap("Signed in as")
 		phone.tap("I'm away")
 		phone.sees("You're away")
-		decided := w.prompt(strings.Repeat("echo "+strings.Repeat("x", 80)+"\n", 30) + "rm -rf \u202ebuild")
+		decided := w.askPermission(strings.Repeat("echo "+strings.Repeat("x", 80)+"\n", 30) + "rm -rf \u202ebuild")
 		phone.tap("Run a command")
 		phone.sees("rm -rf ⟨U+202E⟩build")
 		phone.until(`[document.querySelector("pre")].every((code) =>
