@@ -183,7 +183,9 @@ paths:
               type: object
               required: [action]
               properties:
-                action: {enum: [claim, done, answer, ask, decline, release, failed, option, "yes", "no", goahead, progress, hold, eta, reply, allow, allow_rule, deny, approve, refuse]}
+                action: {enum: [claim, done, answer, ask, decline, release, failed, option, "yes", "no", goahead, progress, hold, eta, reply, allow, allow_rule, deny, fill, approve, reject, withdraw, refuse]}
+                values: {type: object, description: "With fill: the form's values, by name or label. Good ones are kept even if others are wrong, and the notice names those."}
+                round: {type: integer, description: "With approve: the round in which the request was read. Required if the tenant had held it."}
                 option: {type: integer, description: Counted from 0.}
                 text: {type: string}
                 files: {type: array, items: {$ref: "#/components/schemas/Attachment"}}
@@ -247,7 +249,7 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {type: object, required: [text], properties: {text: {type: string, maxLength: 4096}, in_reply_to: {type: string}, webhook: {type: string, description: A URL that gets the note alone.}, host: *workplace, project: *workplace, conversation: *workplace}}
+            schema: {type: object, required: [text], properties: {text: {type: string, maxLength: 4096}, unframed: {type: boolean, description: An ordinary message in place of a card.}, in_reply_to: {type: string}, webhook: {type: string, description: A URL that gets the note alone.}, host: *workplace, project: *workplace, conversation: *workplace}}
             example: {text: Thank you!, in_reply_to: 2026-01-31-001}
       responses: *view
   /prompts:
@@ -710,6 +712,10 @@ components:
           $ref: "#/components/schemas/Summary"
           required: [messages]
           properties:
+            values: &values {type: object, description: A completed form's.}
+            approvals_needed: {type: integer}
+            approved_by: &approvals {type: array, items: {type: object, required: [by, at], properties: {by: {$ref: "#/components/schemas/Actor"}, at: *time}}}
+            round: &round {type: integer, description: Goes up when the agent adds to a request that asks for approvals.}
             messages:
               type: array
               items: {type: object, required: [from, ts, mess], properties: {from: {type: string}, ts: *time, mess: {$ref: "#/components/schemas/Objects"}}}
@@ -770,6 +776,10 @@ components:
             properties:
               from: {$ref: "#/components/schemas/Actor"}
               received: *time
+              terms: {type: object, properties: {people: {$ref: "#/components/schemas/Texts"}, channels: {$ref: "#/components/schemas/Texts"}, approvals: {type: integer}}}
+              vote: {enum: [approved, withdrawn]}
+              accounts: {type: array, items: {type: object, properties: {realm: {type: string}, id: {type: string}}}}
+              ignored: {type: boolean, description: It came from a thread file and breaks the terms.}
               items: {type: array, items: {type: object, required: [kind, body], properties: {kind: {type: string}, body: {}}}}
         attachments: {type: array, items: {$ref: "#/components/schemas/Attachment"}}
     View:
@@ -778,6 +788,10 @@ components:
       properties:
         thread: {$ref: "#/components/schemas/Thread"}
         revision: {type: integer}
+        values: *values
+        approvals_needed: {type: integer}
+        approved_by: *approvals
+        round: *round
         unread: {type: boolean}
         approval_required: {type: boolean, description: "The request, or one of held, waits for an admin."}
         held:
