@@ -170,7 +170,7 @@ func TestOnlyAllowOrABareYesAllowsAPrompt(t *testing.T) {
 }
 
 func TestQuestionsPlansAndLastWordsAreAnswered(t *testing.T) {
-	onEachPlatform(t, func(t *testing.T, r *room) {
+	onEachPlatform(t, func(_ *testing.T, r *room) {
 		d := r.desk(`prompts: {answered_by: ana}`)
 		direct := d.chat.DirectChannel(d.ana)
 		database := prompts.Question{Text: "Which database?", Options: []string{"Postgres", "SQLite"}}
@@ -209,7 +209,7 @@ func TestQuestionsPlansAndLastWordsAreAnswered(t *testing.T) {
 }
 
 func TestNothingOfACommandIsHidden(t *testing.T) {
-	onEachPlatform(t, func(t *testing.T, r *room) {
+	onEachPlatform(t, func(_ *testing.T, r *room) {
 		d := r.desk(promptsAtDesk)
 		p := permission("Padded")
 		p.Code = "echo ```ok\u202e" + strings.Repeat(" ", 500) + "; rm -rf a" + strings.Repeat("\n", 300) + "rm -rf b\r"
