@@ -1,8 +1,10 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -81,4 +83,14 @@ func (s *session) settle(id wire.RequestId, roots wire.ListRootsResult) bool {
 		listed <- roots
 	}
 	return ours
+}
+
+// withRootsParams gives the empty params to a result that asks for roots. mcp-go leaves
+// them out, and clients made with the official Go SDK fail without them.
+type withRootsParams struct{ io.Writer }
+
+func (w withRootsParams) Write(message []byte) (int, error) {
+	const asks = `"inputRequests":{"` + rootsKey + `":{"method":"roots/list"`
+	_, err := w.Writer.Write(bytes.Replace(message, []byte(asks), []byte(asks+`,"params":{}`), 1))
+	return len(message), err
 }

@@ -224,7 +224,7 @@ func (s *stdio) reply(ctx context.Context, message wire.JSONRPCMessage) {
 }
 
 func (s *stdio) write(ctx context.Context, out io.Writer) error {
-	lines := json.NewEncoder(out)
+	lines := json.NewEncoder(withRootsParams{out})
 	lines.SetEscapeHTML(false)
 	for {
 		var messages []wire.JSONRPCMessage

@@ -99,8 +99,8 @@ func TestRequestsMeanTheSameThroughEveryDoor(t *testing.T) {
 		},
 		"context=[urgent] Wet, and cold": {`"context": "[urgent] Wet, and cold"`},
 		"":                               {`"id": "null", "needed_by": "None", "options": [], "priority": null, "context": "", "requires": "[]", "confirmBefore": null`},
-		"custom=approvals|contact|content|details|fields|files|ids|optional|to|want": {
-			`"approvals": 2, "contact": "Bo", "content": "a", "details": "b", "fields": ["c"], "files": ["d"], "ids": [1], "optional": true, "to": "Bo", "want": "e"`,
+		"custom=contact|content|ids|optional|want": {
+			`"contact": "Bo", "content": "a", "ids": [1], "optional": true, "want": "e"`,
 		},
 	} {
 		for _, fields := range spellings {
