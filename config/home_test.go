@@ -11,12 +11,13 @@ import (
 	"messrelay/channels"
 	"messrelay/channels/discord"
 	"messrelay/channels/slack"
+	"messrelay/channels/telegram"
 	"messrelay/channels/webhook"
 	"messrelay/internal/secret"
 )
 
 // drivers is the wiring's list, which cannot be imported from here.
-var drivers = channels.Drivers{webhook.JSON, discord.Driver, slack.Driver, webhook.Ntfy}
+var drivers = channels.Drivers{webhook.JSON, discord.Driver, slack.Driver, telegram.Driver, webhook.Ntfy}
 
 func connection(p Platform, apiURL string, keysAndSecrets ...string) Connection {
 	c := Connection{Type: p, Settings: channels.Settings{Secrets: map[string]secret.Text{}, APIURL: apiURL}}

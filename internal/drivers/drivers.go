@@ -9,6 +9,7 @@ import (
 	"messrelay/channels"
 	"messrelay/channels/discord"
 	"messrelay/channels/slack"
+	"messrelay/channels/telegram"
 	"messrelay/channels/webhook"
 	"messrelay/channels/webpush"
 	"messrelay/config"
@@ -19,6 +20,7 @@ var All = channels.Drivers{
 	webhook.JSON,
 	discord.Driver,
 	slack.Driver,
+	telegram.Driver,
 	webhook.Ntfy,
 }
 

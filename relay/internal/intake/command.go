@@ -32,7 +32,7 @@ func (h handler) Command(ctx context.Context, where channels.Origin, who channel
 
 // hearCommand obeys a message to the bot that stands under no card, if it is a command.
 func (h handler) hearCommand(ctx context.Context, m channels.Reply) (isCommand bool, err error) {
-	if m.Root != "" || !m.ToBot || !m.Edited.IsZero() {
+	if m.Root != "" && !m.Implied || !m.ToBot || !m.Edited.IsZero() {
 		return false, nil
 	}
 	d, notice, err := h.obey(ctx, m.Origin, m.Who, m.Text, "command:"+h.link.Name+":"+m.ID)
