@@ -76,6 +76,7 @@ func TestInitWalksAPersonThroughEverything(t *testing.T) {
 	s.answer("Channel for the cards", "1")
 	s.answer("Whom to ping", "@ben")
 
+	s.answer("Set up Telegram", "")
 	s.answer("Set up GitHub", "y")
 	s.paste("GitHub token", w.hub.Token())
 	s.answer("Repository", "not a repository")

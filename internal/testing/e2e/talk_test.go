@@ -99,6 +99,9 @@ func (c *talk) reacted(reply sim.Message, reaction string) {
 		}
 		return len(reactions) > 0
 	})
+	if chat, sparing := c.chat.(sim.Sparing); sparing {
+		reaction = chat.InPlaceOf(reaction)
+	}
 	contains(c.t, strings.Join(reactions, ""), reaction)
 }
 

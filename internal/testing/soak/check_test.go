@@ -64,6 +64,8 @@ type promises struct {
 	tenant     int
 	requests   []acknowledged
 	rivalFiles []string
+	// repeatsNotes is set where one that may have been posted is sent again.
+	repeatsNotes bool
 }
 
 // check holds what can be seen to what was acknowledged.
@@ -86,7 +88,7 @@ func (f findings) check(p promises, s sight) {
 		for _, t := range threads[a.mark] {
 			f.checkThread(a, t, s.photos[t.Ref])
 			for _, c := range cards[a.mark] {
-				f.checkCard(a, t, c)
+				f.checkCard(a, t, c, p.repeatsNotes)
 			}
 		}
 	}
@@ -169,7 +171,7 @@ func (f findings) checkThread(a acknowledged, t mess.Thread, photos []string) {
 	}
 }
 
-func (f findings) checkCard(a acknowledged, t mess.Thread, c card) {
+func (f findings) checkCard(a acknowledged, t mess.Thread, c card, repeatsNotes bool) {
 	outcome, _ := t.Outcome()
 	status := map[mess.Status]string{
 		mess.Pending: "Open", mess.Completed: "Done by " + outcome.From.String(), mess.Declined: "Declined by " + outcome.From.String(), mess.Cancelled: "Cancelled",
@@ -182,7 +184,9 @@ func (f findings) checkCard(a acknowledged, t mess.Thread, c card) {
 		f.add(wrongCard, "%s should show %q, and shows %q with %q", a.mark, shown, c.Text, c.Buttons)
 	}
 	for _, m := range a.answers {
-		f.once(strings.Count(c.notes(), m.String()), wrongNotes, wrongNotes, m)
+		if count := strings.Count(c.notes(), m.String()); count == 0 || !repeatsNotes {
+			f.once(count, wrongNotes, wrongNotes, m)
+		}
 	}
 }
 

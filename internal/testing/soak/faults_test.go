@@ -63,7 +63,7 @@ func (s *saboteur) anyCall() sim.Call {
 // strike does the nth piece of mischief. Each kind comes in turn, on each chat.
 func (s *saboteur) strike(n int) {
 	kind := mischief[n%len(mischief)]
-	kind.do(s, []chat{pick(s.random, s.discord...), s.slack}[n/len(mischief)%2])
+	kind.do(s, []chat{pick(s.random, s.discord...), s.slack, s.telegram}[n/len(mischief)%platforms])
 	s.counts[kind.name]++
 }
 
@@ -77,6 +77,11 @@ func (s *saboteur) dropSockets() {
 		func() { discord.SetReachable(false); discord.SetReachable(true) },
 		func() { s.slack.Disconnect("refresh_requested") },
 		func() { s.slack.SetReachable(false); s.slack.SetReachable(true) },
+		func() {
+			s.telegram.SetReachable(false)
+			time.Sleep(50 * time.Millisecond)
+			s.telegram.SetReachable(true)
+		},
 	)()
 }
 

@@ -172,7 +172,7 @@ func (s *story) request(hint string) {
 func (s *story) ask(hint string) {
 	s.request(hint)
 	s.step("looking for the card", func() (err error) {
-		s.card, err = s.tenant.card(s.ctx, s.mark)
+		s.card, err = s.tenant.card(s.ctx, s.mark, s.ref)
 		return err
 	})
 }

@@ -18,15 +18,18 @@ import (
 	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/internal/testing/sim/githubsim"
 	"messrelay/internal/testing/sim/slacksim"
+	"messrelay/internal/testing/sim/telegramsim"
+	"messrelay/mess"
 	"messrelay/store"
 )
 
 // world is a daemon's host, its tenants and the services that they use.
 type world struct {
 	*host
-	discord []*discordsim.Server
-	slack   *slacksim.Server
-	tenants []*tenant
+	discord  []*discordsim.Server
+	slack    *slacksim.Server
+	telegram *telegramsim.Server
+	tenants  []*tenant
 }
 
 type chat interface {
@@ -55,8 +58,9 @@ type tenant struct {
 }
 
 const (
-	// repositoryEvery is odd, so that tenants of both chats get one.
+	// repositoryEvery is no multiple of platforms, so that tenants of each get one.
 	repositoryEvery = 5
+	platforms       = 3
 	// tenantsPerBot is low because a Discord bot may make only 50 calls a second.
 	tenantsPerBot = 2
 	// discordDeadline is the real one. Slack's stays long, since its simulator takes
@@ -69,7 +73,9 @@ func newWorld(t testing.TB, tenants int) *world {
 	w := &world{slack: slacksim.New(t, slacksim.Options{AckTimeout: waitLimit, FormWait: time.Nanosecond})}
 	var config strings.Builder
 	fmt.Fprintf(&config, "connections:\n  slack: {type: slack, bot_token: %q, app_token: %q, api_url: %q}\n", w.slack.BotToken(), w.slack.AppToken(), w.slack.APIURL())
-	botOf := func(tenant int) int { return tenant / 2 / tenantsPerBot }
+	w.telegram = telegramsim.New(t, telegramsim.Options{AckWithin: waitLimit})
+	fmt.Fprintf(&config, "  telegram: {type: telegram, token: %q, api_url: %q}\n", w.telegram.Token(), w.telegram.APIURL())
+	botOf := func(tenant int) int { return tenant / platforms / tenantsPerBot }
 	for bot := range botOf(tenants-1) + 1 {
 		server := discordsim.New(t, discordsim.Options{MaxActiveThreads: 1 << 20, AckWithin: discordDeadline})
 		fmt.Fprintf(&config, "  discord%d: {type: discord, token: %q, api_url: %q}\n", bot, server.Token(), server.APIURL())
@@ -80,8 +86,11 @@ func newWorld(t testing.TB, tenants int) *world {
 	for number := range tenants {
 		tn := &tenant{host: w.host, number: number, name: store.Tenant(fmt.Sprint("house", number)), chat: w.slack, cards: map[mark]sim.Message{}}
 		connection := "slack"
-		if number%2 == 0 {
+		switch number % platforms {
+		case 0:
 			tn.chat, connection = w.discord[botOf(number)], fmt.Sprint("discord", botOf(number))
+		case 2:
+			tn.chat, connection = w.telegram, "telegram"
 		}
 		tn.channel, tn.folder = tn.chat.AddChannel(string(tn.name)), filepath.Join(w.dir, string(tn.name))
 		tn.ana, tn.bo = tn.chat.AddPerson(fmt.Sprint("Ana", number)), tn.chat.AddPerson(fmt.Sprint("Bo", number))
@@ -98,7 +107,7 @@ func newWorld(t testing.TB, tenants int) *world {
 }
 
 func (w *world) chats() []chat {
-	all := []chat{w.slack}
+	all := []chat{w.slack, w.telegram}
 	for _, server := range w.discord {
 		all = append(all, server)
 	}
@@ -106,20 +115,27 @@ func (w *world) chats() []chat {
 }
 
 // card waits for a request's card to appear.
-func (t *tenant) card(ctx context.Context, request mark) (card sim.Message, err error) {
+func (t *tenant) card(ctx context.Context, request mark, ref mess.Ref) (card sim.Message, err error) {
 	err = until(ctx, func() (found bool) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		for _, m := range t.chat.MessagesAfter(t.channel, t.lastSeen) {
-			if marks := marksIn(m.Text); len(marks) > 0 && t.cards[marks[0]].ID == "" {
-				t.cards[marks[0]] = m
-			}
-			t.lastSeen = m.ID
+		if card, found = t.seen(request); !found {
+			t.settleUncertain(ctx, request, ref)
 		}
-		card, found = t.cards[request]
 		return found
 	})
 	return card, err
+}
+
+func (t *tenant) seen(request mark) (card sim.Message, found bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, m := range t.chat.MessagesAfter(t.channel, t.lastSeen) {
+		if marks := marksIn(m.Text); len(marks) > 0 && t.cards[marks[0]].ID == "" {
+			t.cards[marks[0]] = m
+		}
+		t.lastSeen = m.ID
+	}
+	card, found = t.cards[request]
+	return card, found
 }
 
 // call repeats a call until a daemon has answered it.

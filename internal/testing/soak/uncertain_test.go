@@ -1,0 +1,41 @@
+//go:build linux
+
+package soak
+
+import (
+	"context"
+	"slices"
+
+	"messrelay/internal/api"
+	"messrelay/internal/testing/sim/telegramsim"
+	"messrelay/mess"
+	"messrelay/relay"
+	"messrelay/relay/deliveries"
+	"messrelay/store"
+)
+
+// lacksHistory reports whether the relay cannot find out what became of a post. A card
+// is then uncertain, and a note is sent again.
+func (t *tenant) lacksHistory() bool {
+	_, is := t.chat.(*telegramsim.Server)
+	return is
+}
+
+// settleUncertain looks in the chat for a request's uncertain card, as an admin is told to.
+func (t *tenant) settleUncertain(ctx context.Context, request mark, ref mess.Ref) {
+	if !t.lacksHistory() {
+		return
+	}
+	// A failure leaves the card uncertain, which the checker finds.
+	_, _ = call(ctx, t.host, api.ClientOptions{Tenant: t.name, Name: "admin"}, func(c *api.Client) (none deliveries.Dispatch, _ error) {
+		view, err := c.Get(ctx, relay.Lookup{Ref: string(ref)})
+		if !slices.ContainsFunc(view.Deliveries, func(d relay.Delivery) bool { return d.State == store.Uncertain }) {
+			return none, err
+		}
+		how := relay.Settlement{Ref: string(ref), As: deliveries.Missing}
+		if card, stands := t.seen(request); stands {
+			how.As, how.Link = deliveries.Arrived, card.ID
+		}
+		return c.Settle(ctx, how)
+	})
+}
