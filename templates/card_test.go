@@ -182,7 +182,7 @@ func TestOptionsBeyondFiveMakeAMenu(t *testing.T) {
 func TestFooterHints(t *testing.T) {
 	set, both := load(t), CardOptions{FormsOnly: true, ButtonsMayFail: true}
 	equal(t, set.Card(sample(t, "pending"), both).Footer, "2026-03-14-007 · I can't read replies here, so use Answer.")
-	equal(t, set.Card(sample(t, "pending"), CardOptions{ButtonsMayFail: true}).Footer, "2026-03-14-007 · If a button fails, a reply in the thread works too.")
+	equal(t, set.Card(sample(t, "pending"), CardOptions{ButtonsMayFail: true}).Footer, "2026-03-14-007 · If a button fails, a reply works too.")
 	equal(t, set.Card(sample(t, "completed"), both).Footer, "2026-03-14-007")
 }
 

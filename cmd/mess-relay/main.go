@@ -1,4 +1,4 @@
-// Mess-relay lets an AI agent ask people, in Discord or Slack, for what only a
+// Mess-relay lets an AI agent ask people, in a chat, for what only a
 // person can do.
 package main
 

@@ -9,9 +9,9 @@ import (
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "mess-relay",
-		Short: "Let AI agents ask people for things, in Discord or Slack",
+		Short: "Let AI agents ask people for things, in a chat",
 		Long: `An agent asks over MCP for something that only a person can do. The request
-appears as a card in Discord or Slack, and the answer goes back to the agent.`,
+appears as a card in a chat or the inbox, and the answer goes back to the agent.`,
 		Example:       "  mess-relay ask \"Is the garage door closed?\"\n  mess-relay init\n  mess-relay connect claude",
 		Version:       version.Current.Version,
 		Args:          takes(noCommand),

@@ -261,7 +261,7 @@ var conversations = []struct {
 		}
 	}},
 	{"a reply while the daemon is stopped is fetched", asking("text"), func(c *talk) {
-		card := c.shows("a reply in the thread works")
+		card := c.shows("a reply works")
 		c.succeeds("stop")
 		c.chat.Reply(c.ana, card, "Closed all night")
 		c.agent.beginWait(c.ref)().has("completed", "Closed all night")

@@ -143,7 +143,7 @@ func TestAMessageUnderNoKnownCardIsAnswered(t *testing.T) {
 		card := r.card(ref)
 		r.await("the bot is connected", r.chat.Connected)
 		r.chat.Post(r.ana, r.chat.Channel(), r.chat.BotMention()+" yes")
-		r.awaitTold("Reply in the thread")
+		r.awaitTold("Reply under its card")
 		agent.call("mess_status", args{"ref": ref}).has("status: pending")
 		agent.leave()
 		r.goOffline()
