@@ -82,6 +82,9 @@ func (r Result) PrintClients(out *terminal.Screen) {
 		out.Line()
 		out.Warnings("`go run` keeps no program for an agent to start, so first run: go install ./cmd/mess-relay")
 	}
+	out.Line()
+	out.Line(terminal.Plain.Of("Next, connect an agent: "), terminal.Bold.Of(terminal.Command("connect", "claude")), terminal.Plain.Of(", or codex, gemini, cursor or claude-desktop."))
+	out.Linef("The lines below add only the tools, for an agent that you stay with.")
 	for _, c := range r.Clients {
 		how := ": run"
 		if c.File != "" {
