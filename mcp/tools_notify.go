@@ -60,7 +60,7 @@ func (n notifyTools) send(ctx context.Context, args arguments) ([]wire.Content, 
 	if err != nil {
 		return nil, err
 	}
-	sent, err := n.Exchange.Notify(ctx, notes.Message{Text: text, Unframed: !embed, InReplyTo: args.word("in_reply_to"), Webhook: n.Notes.Webhook.Reveal(), Key: rand.Text()})
+	sent, err := n.Exchange.Notify(ctx, notes.Message{Text: text, Unframed: !embed, InReplyTo: args.word("in_reply_to"), Webhook: n.Notes.Webhook.Reveal(), Workplace: n.workplace(ctx), Key: rand.Text()})
 	if err != nil {
 		return nil, err
 	}

@@ -222,7 +222,7 @@ func (c *coder) server(client string, env ...string) *agent {
 
 func TestNewsWakesAnAgentOnce(t *testing.T) {
 	t.Parallel()
-	c := newWorld(t, "MESS_TOOLSETS=mess,mail").coder("claude", "conversation")
+	c := newWorld(t, "MESS_TOOLSETS=mess,notify,mail").coder("claude", "conversation")
 	agent := c.server("claude-code", "MESS_AGENT_ID=claude-code", "CLAUDE_PROJECT_DIR=/srv/shop")
 	seen, awaited := agent.ask("Is it raining?"), agent.ask("Is the door shut?")
 	if from := c.threads(relay.Query{})[0].Thread.Messages[0].From.Name; from != "claude-code in shop (ersation)" {
@@ -245,10 +245,10 @@ func TestNewsWakesAnAgentOnce(t *testing.T) {
 	if woken = stop.wait().is(t, 2).stderr; woken != "mess-relay: you have 1 unread message from tester. Read that with read_inbox or read_channel.\n" {
 		t.Errorf("the agent was woken with %q", woken)
 	}
-	last := agent.ask("Any post?")
+	note := agent.call("send", args{"message": "The build is green"}).field("ref")
 	stop = c.fire("Stop", "")
-	c.succeeds("done", last, "None")
-	contains(t, stop.wait().is(t, 2).stderr, last)
+	c.succeeds("reply", note, "Ship it")
+	contains(t, stop.wait().is(t, 2).stderr, note)
 	c.with("CLAUDE_CODE_SESSION_ATTENDED=0").coder("claude", c.id).quietly("Stop", "")
 }
 
