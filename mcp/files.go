@@ -111,14 +111,14 @@ func (s Sandbox) read(path string, folders []string) (mess.Value, error) {
 }
 
 // realFolders follows links. It leaves out the top of a disk, where some clients start their servers.
-func realFolders(folders []string) (real []string) {
+func realFolders(folders []string) (resolved []string) {
 	for _, folder := range folders {
 		folder, err := filepath.EvalSymlinks(folder)
-		if err == nil && filepath.IsAbs(folder) && filepath.Dir(folder) != folder && !slices.Contains(real, folder) {
-			real = append(real, folder)
+		if err == nil && filepath.IsAbs(folder) && filepath.Dir(folder) != folder && !slices.Contains(resolved, folder) {
+			resolved = append(resolved, folder)
 		}
 	}
-	return real
+	return resolved
 }
 
 // innermost returns the deepest of the folders that holds a path, and the path from there.

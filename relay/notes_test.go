@@ -81,13 +81,13 @@ func TestANoteIsPostedOnce(t *testing.T) {
 func TestALongNoteArrivesWhole(t *testing.T) {
 	inEachChat(t, func(r *rig) {
 		r.start()
-		text := strings.Repeat("a*b ", notes.MaxLength/4-1) + "end!"
+		text := strings.Repeat("a_b ", notes.MaxLength/4-1) + "end!"
 		card := r.delivered(r.tell(text))
 		shown := ""
 		for _, m := range r.chat.Thread(card) {
 			shown += m.Text
 		}
-		same(r, "the words shown", strings.Count(shown, "a*b") == notes.MaxLength/4-1 && strings.HasSuffix(shown, "end!"), true)
+		same(r, "the words shown", strings.Count(shown, "a_b") == notes.MaxLength/4-1 && strings.HasSuffix(shown, "end!"), true)
 		_, err := r.agent().Notify(r.ctx, notes.Message{Text: text + "!"})
 		r.refused(err, mess.OverLimit, "4096")
 	})
