@@ -89,8 +89,8 @@ func readFields(form mess.Form, posted map[string][]string, now time.Time) (mess
 				entry.Text = given
 			}
 		}
-		filled, fix := form.Read(channels.Given(form, []channels.Entry{entry}), now), ""
-		switch {
+		var fix string
+		switch filled := form.Read(channels.Given(form, []channels.Entry{entry}), now); {
 		case len(filled.Problems) > 0:
 			fix = filled.Problems[0].Fix
 		case len(form[i:i+1].Missing(filled.Values)) > 0:
