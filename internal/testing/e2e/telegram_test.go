@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jonboulle/clockwork"
+
 	"messrelay/internal/testing/sim"
 	"messrelay/internal/testing/sim/telegramsim"
 	"messrelay/mess"
@@ -166,7 +168,9 @@ func TestATelegramReplyThatWasSentInTimeCounts(t *testing.T) {
 }
 
 func TestInitPairsTelegramWithOneTap(t *testing.T) {
-	r := telegramRoom(t)
+	t.Parallel()
+	clock := clockwork.NewFakeClock()
+	r := newRoom(t, telegramsim.New(t, telegramsim.Options{Clock: clock}))
 	r.world = r.bare.with("MESS_TELEGRAM_API_URL=" + r.telegram().APIURL())
 	r.ana = r.telegram().AddStranger("Ana")
 	s := r.atTerminal("init", "telegram")
@@ -196,7 +200,12 @@ func TestInitPairsTelegramWithOneTap(t *testing.T) {
 		decision, _ := ops.Prompt.Call(r.ctx, owner, prompts.Prompt{Kind: mess.PermissionPrompt, Title: "Run a command?", Code: "rm -r /tmp/@build", Timeout: time.Minute})
 		decided <- decision
 	}()
-	r.click(r.cardIn(r.ana.ID, "rm -r /tmp/@build"), "Allow")
+	card := r.cardIn(r.ana.ID, "rm -r /tmp/@build")
+	r.awaitDelivered()
+	clock.Advance(time.Minute)
+	r.chat.Post(r.ana, r.ana.ID, "yes")
+	r.awaitTold("Reply under its card")
+	r.click(card, "Allow")
 	if decision := <-decided; decision.Outcome != prompts.Allowed {
 		t.Errorf("the decision is %+v", decision)
 	}

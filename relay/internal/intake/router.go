@@ -180,6 +180,12 @@ func (h handler) hear(ctx context.Context, destinations []*destination, reply ch
 	if err != nil {
 		return err
 	}
+	if d != nil && reply.Implied && reply.Form == (channels.Choice{}) && r.Thread.Prompt().NeedsAllowing() {
+		// The prompt may have come while they were typing "yes" to another.
+		reply.Root, reply.UnderBot = "", false
+		d.answerStray(reply)
+		return nil
+	}
 	if d != nil && r.Kind != store.Mail {
 		if err = d.hear(ctx, r, reply); err != nil {
 			d.markChanged(r.Thread.Ref, waitsForPerson(r.Thread))
