@@ -18,6 +18,11 @@ func decodeJSON(text string, into any) error {
 	if strings.TrimSpace(text) == "" {
 		return nil
 	}
+	// Each hook reads a file that may be large, and hujson is much slower.
+	err := json.Unmarshal([]byte(text), into)
+	if _, lax := errors.AsType[*json.SyntaxError](err); !lax {
+		return err
+	}
 	data, err := hujson.Standardize([]byte(text + "\n")) // A last comment needs its line end.
 	if err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "hujson: "))

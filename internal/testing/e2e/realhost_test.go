@@ -56,7 +56,9 @@ func newRealHost(t *testing.T, name string) *realHost {
 		"HTTPS_PROXY="+server.URL, "HTTP_PROXY="+server.URL, "NO_PROXY=127.0.0.1",
 		"ANTHROPIC_BASE_URL="+server.URL, "GOOGLE_GEMINI_BASE_URL="+server.URL, "ANTHROPIC_API_KEY="+key, "GEMINI_API_KEY="+key, "DUMMY_KEY="+key,
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1")
-	h.ctx, _ = context.WithTimeout(t.Context(), 2*waitLimit) //nolint:govet // It ends with the test.
+	ctx, cancel := context.WithTimeout(context.Background(), 2*waitLimit)
+	t.Cleanup(cancel)
+	h.ctx = ctx
 	h.project = filepath.Dir(h.atHome(h.put("shop/notes.txt", "one\n")))
 	h.put(".claude.json", fmt.Sprintf(`{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": [%q]}, "projects": {%q: {"hasTrustDialogAccepted": true}}}`, key[6:], h.project))
 	h.put(".codex/config.toml", fmt.Sprintf(`model = "scripted"
