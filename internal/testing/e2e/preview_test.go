@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"messrelay/internal/drivers"
 	"messrelay/internal/terminal/preview"
 	"messrelay/templates"
 )
@@ -25,7 +26,7 @@ func TestPreviewShowsSamplesOffline(t *testing.T) {
 	portuguese, err := filepath.Abs(moduleRoot + "/examples/templates/pt")
 	w.must(err)
 	cards := w.previews("all", "--templates", portuguese)
-	if len(cards) != 2*len(templates.Samples()) {
+	if len(cards) != len(drivers.All.Chats())*len(templates.Samples()) {
 		t.Fatalf("there are %d cards", len(cards))
 	}
 	contains(t, string(cards[0].Payload), `"embeds"`, "Assumir")
