@@ -30,6 +30,20 @@ type Loaded struct {
 	Mistakes Mistakes
 }
 
+// Names lists the file's tenants, even those that have never been right.
+func (l Loaded) Names() []string {
+	return slices.Compact(slices.Sorted(slices.Values(append(names(l.Tenants), names(l.Mistakes)...))))
+}
+
+// Implied is the tenant of a client that names none: the only one, else the default.
+// A mistake must not change it, or requests would reach other people.
+func (l Loaded) Implied() string {
+	if all := l.Names(); len(all) == 1 {
+		return all[0]
+	}
+	return DefaultTenant
+}
+
 // Outcome says what has become of a tenant with a mistake.
 func (l Loaded) Outcome(tenant string) string {
 	if _, kept := l.Tenants[tenant]; kept {

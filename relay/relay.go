@@ -1,8 +1,8 @@
 // Package relay puts the parts together. It starts and stops tenants, and gives each
 // principal a Session on which to call the operations of package ops.
 //
-// The packages below it never import it. Those that doors may use are auth, ops and the
-// services: requests, notes, deliveries, mail and admin.
+// The packages below it never import it. Doors may use those outside internal: auth,
+// directory, ops and the services.
 package relay
 
 import (
@@ -26,6 +26,7 @@ import (
 	"messrelay/relay/internal/journal"
 	"messrelay/relay/internal/running"
 	"messrelay/relay/internal/tenant"
+	"messrelay/relay/internal/words"
 	"messrelay/store"
 )
 
@@ -50,8 +51,10 @@ type Options struct {
 // Setup is what a Relay serves.
 type Setup struct {
 	Tenants map[string]config.Tenant
-	// Stored names those of them that do not come from the config.
-	Stored      map[string]bool
+	// Implied is the tenant of a local client that names none. It need not be served.
+	Implied string
+	// Mistakes say why tenants of the config are missing from Tenants, or out of date there.
+	Mistakes    config.Mistakes
 	Connections map[string]Connection
 	// PublicURL is where the web inbox and REST are reached, for webhooks to link to.
 	PublicURL string
@@ -110,7 +113,7 @@ func New(o Options) *Relay {
 	r.closing, r.close = context.WithCancel(context.Background())
 	r.draining, r.drain = context.WithCancel(r.closing)
 	r.services.Journal = journal.New(o.Store, r.services.Clock, r.services.Log)
-	r.Auth = &auth.Service{Store: o.Store, Clock: r.services.Clock, Journal: r.services.Journal, Local: o.Local, Tenants: r.Tenants, IsStored: r.isStored, People: r.people}
+	r.Auth = &auth.Service{Store: o.Store, Clock: r.services.Clock, Journal: r.services.Journal, Local: o.Local, Tenants: r.Tenants, Choose: r.choose, People: r.people}
 	r.configured = feed.NewSignal()
 	r.unwatch = o.Store.Watch(r.feed.Publish)
 	r.working.Go(r.sweep)
@@ -149,10 +152,23 @@ func (r *Relay) people(name store.Tenant) (auth.People, error) {
 	return auth.People{Configured: t.Config.Executors, All: t.Routing().Executors}, nil
 }
 
-func (r *Relay) isStored(name store.Tenant) bool {
+// choose is for local clients alone, as its errors name other tenants and their mistakes.
+func (r *Relay) choose(asked store.Tenant) (store.Tenant, error) {
 	r.mu.RLock()
-	defer r.mu.RUnlock()
-	return r.setup.Stored[string(name)]
+	name := cmp.Or(asked, store.Tenant(r.setup.Implied), config.DefaultTenant)
+	served, mistake := r.tenants[name] != nil, r.setup.Mistakes[string(name)]
+	r.mu.RUnlock()
+	switch {
+	case served:
+		return name, nil
+	case mistake != nil:
+		return "", mess.Refuse(mess.NotFound, "the tenant %s is not served until this is mended: %v", name, mistake)
+	}
+	fix := "set MESS_TENANT or --tenant to one of " + words.Join(r.Tenants(), ", ")
+	if asked != "" {
+		return "", mess.Refuse(mess.NotFound, "there is no tenant %q: %s", asked, fix)
+	}
+	return "", mess.Refuse(mess.Ambiguous, "the daemon has several tenants: %s", fix)
 }
 
 func (r *Relay) crowded() bool {
@@ -182,8 +198,8 @@ func (r *Relay) Close() {
 	r.configuring.Lock()
 	defer r.configuring.Unlock()
 	_ = r.switchTo(nil, nil) // Only starting a tenant can fail.
-	if term := r.replica.lease; term != nil {
-		term.End()
+	if lease := r.replica.lease; lease != nil {
+		lease.End()
 	}
 	r.services.Journal.Close()
 	r.unwatch()

@@ -3,9 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -56,17 +54,13 @@ func configuredTenant(env config.Env, client config.Client) (config.Tenant, erro
 	if err := cmp.Or(err, cfg.Refused); err != nil {
 		return config.Tenant{}, err
 	}
-	names := slices.Sorted(maps.Keys(cfg.Tenants))
-	if client.Tenant == "" && len(names) == 1 {
-		client.Tenant = names[0]
-	}
-	name := cmp.Or(client.Tenant, config.DefaultTenant)
+	name := cmp.Or(client.Tenant, cfg.Implied())
 	tenant, found := cfg.Tenants[name]
 	if cfg.Mistakes[name] != nil {
 		return tenant, cfg.Mistakes[name]
 	}
 	if !found {
-		return tenant, fmt.Errorf("set --tenant to one of %s", strings.Join(names, ", "))
+		return tenant, fmt.Errorf("set --tenant to one of %s", strings.Join(cfg.Names(), ", "))
 	}
 	return tenant, nil
 }

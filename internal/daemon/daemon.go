@@ -129,8 +129,7 @@ func Run(ctx context.Context, opts Options) error {
 	defer func() { d.closeTrees(d.running.Load(), nil) }()
 
 	d.record.URL = localURL(open[0])
-	// Whoever runs serve is there to read of a mistake. Nobody is for a daemon on demand.
-	if err = d.directory.Start(ctx, loaded.Loaded, !d.OnDemand); err == nil {
+	if err = d.directory.Start(ctx, loaded.Loaded); err == nil {
 		err = d.publish()
 	}
 	if err != nil {

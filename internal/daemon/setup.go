@@ -37,18 +37,17 @@ func (d *daemon) apply(snapshot directory.Snapshot) error {
 		}
 		next.connections[name] = relay.Connection{Type: c.Type, Platform: platform}
 	}
-	stored := map[string]bool{}
 	for name := range cfg.Tenants {
-		if _, inFile := snapshot.FromFile.Tenants[name]; !inFile {
-			stored[name] = true
-		}
 		if err := d.metrics.Track(context.Background(), store.Tenant(name)); err != nil {
 			d.Log.Warn("the metrics leave out requests that are open already", "tenant", name, "error", err)
 		}
 	}
 	err := d.openTrees(next, last)
 	if err == nil {
-		err = d.relay.Configure(relay.Setup{Tenants: cfg.Tenants, Stored: stored, Connections: next.connections, Trees: next.trees, PublicURL: cfg.PublicURL})
+		err = d.relay.Configure(relay.Setup{
+			Tenants: cfg.Tenants, Implied: snapshot.FromFile.Implied(), Mistakes: snapshot.FromFile.Mistakes,
+			Connections: next.connections, Trees: next.trees, PublicURL: cfg.PublicURL,
+		})
 	}
 	if err != nil {
 		d.closeTrees(next, last)

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -124,6 +125,10 @@ func Stop(ctx context.Context, env config.Env) (pid int, err error) {
 func MakeWay(ctx context.Context, env config.Env) (release func(), err error) {
 	// A config that cannot run is no reason to stop one that does.
 	cfg, err := config.Load(drivers.All, env)
+	if _, partial := errors.AsType[config.Mistakes](err); partial {
+		kept, keptErr := rundir.LoadConfig(env)
+		cfg, err = kept.Config, cmp.Or(keptErr, kept.Refused)
+	}
 	if err != nil {
 		return nil, err
 	}

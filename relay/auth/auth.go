@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/jonboulle/clockwork"
@@ -17,7 +16,6 @@ import (
 	"messrelay/mess"
 	"messrelay/relay/internal/gate"
 	"messrelay/relay/internal/journal"
-	"messrelay/relay/internal/words"
 	"messrelay/store"
 )
 
@@ -29,8 +27,8 @@ type Service struct {
 	Local   Local
 	// Tenants lists those that are served, by name.
 	Tenants func() []store.Tenant
-	// IsStored is false for a tenant of the config.
-	IsStored func(store.Tenant) bool
+	// Choose gives the tenant of a local client, which may have named none.
+	Choose func(asked store.Tenant) (store.Tenant, error)
 	// People refuses a tenant that is not served as mess.NotFound.
 	People func(store.Tenant) (People, error)
 	// MakeLink is the web inbox's, which knows where browsers reach it.
@@ -110,7 +108,7 @@ func (s *Service) local(ctx context.Context, c Credentials, asOwner bool) (p Pri
 	if c.NoTenant {
 		return p, nil
 	}
-	if p.Tenant, err = s.chooseTenant(c.Tenant); err != nil {
+	if p.Tenant, err = s.Choose(c.Tenant); err != nil {
 		return p, err
 	}
 	people, err := s.People(p.Tenant)
@@ -135,23 +133,6 @@ func (s *Service) local(ctx context.Context, c Credentials, asOwner bool) (p Pri
 		p.Actor = mess.Actor{ID: id, Name: people.Configured[id].Name}
 	}
 	return p, err
-}
-
-func (s *Service) chooseTenant(asked store.Tenant) (store.Tenant, error) {
-	tenants := s.Tenants()
-	// A new stored tenant must not change what the clients that name none get.
-	configured := slices.DeleteFunc(slices.Clone(tenants), s.IsStored)
-	switch name := cmp.Or(asked, config.DefaultTenant); {
-	case slices.Contains(tenants, name):
-		return name, nil
-	case asked == "" && len(configured) == 1:
-		return configured[0], nil
-	}
-	fix := "set MESS_TENANT or --tenant to one of " + words.Join(tenants, ", ")
-	if asked != "" {
-		return "", mess.Refuse(mess.NotFound, "there is no tenant %q: %s", asked, fix)
-	}
-	return "", mess.Refuse(mess.Ambiguous, "the daemon has several tenants: %s", fix)
 }
 
 // issued fills in the principal as far as the token is known, for the journal.

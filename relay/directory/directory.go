@@ -60,9 +60,9 @@ func New(o Options) *Directory {
 	return d
 }
 
-// Start reads the stored tenants and serves the first Snapshot. Unless it is strict, a tenant
-// of the file that cannot be made is left out, as long as another can.
-func (d *Directory) Start(ctx context.Context, file config.Loaded, strict bool) error {
+// Start reads the stored tenants and serves the first Snapshot. A tenant of the file that
+// cannot be made is left out, as long as there is another.
+func (d *Directory) Start(ctx context.Context, file config.Loaded) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	all, err := d.read(ctx)
@@ -74,7 +74,7 @@ func (d *Directory) Start(ctx context.Context, file config.Loaded, strict bool) 
 	for {
 		err := d.serve(file, all)
 		mistakes, partial := errors.AsType[config.Mistakes](err)
-		if strict || !partial || len(mistakes) >= len(file.Tenants) {
+		if !partial || len(mistakes) >= len(file.Tenants)+len(all.tenants) {
 			return err
 		}
 		maps.DeleteFunc(file.Tenants, func(name string, _ config.Tenant) bool { return mistakes[name] != nil })

@@ -47,9 +47,7 @@ func (d *Directory) List(ctx context.Context) ([]Entry, error) {
 		return nil, err
 	}
 	file, entries := d.Current().FromFile, []Entry{}
-	names := slices.AppendSeq(slices.Collect(maps.Keys(file.Tenants)), maps.Keys(file.Mistakes))
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
+	for _, name := range file.Names() {
 		t, served := file.Tenants[name]
 		entries = append(entries, newEntry(name, InFile, t, served, file.Mistakes[name]))
 	}

@@ -158,6 +158,10 @@ func TestOneTenantsMistakeBlocksNoOthersReload(t *testing.T) {
 	w.succeeds("stop")
 	homePostsIn(garden, "Mow the lawn")
 	labStillHolds("Order ether")
+	w.serve()
+	labStillHolds("Order neon")
+	w.succeeds("stop")
+	w.succeeds("tenant", "list")
 
 	// A mistake in a template is the tenant's own too.
 	w.put("mess/words/words.tmpl", `{{define "button.clam"}}Dibs{{end}}`)
@@ -169,6 +173,13 @@ func TestOneTenantsMistakeBlocksNoOthersReload(t *testing.T) {
 	w.succeeds("stop")
 	homePostsIn(r.chat.Channel(), "Walk the dog")
 	contains(t, w.succeeds("tenant", "list"), "stopped", "words.tmpl:1")
+	w.serve()
+	homePostsIn(r.chat.Channel(), "Sweep the yard")
+	w.failsWith("words.tmpl:1", "list", "--tenant", "lab")
+	// The tenant that is left does not get the requests that name none.
+	w.failsWith("several tenants", "ask", "--no-wait", "Order argon")
+	w.succeeds("stop")
+	w.succeeds("tenant", "list")
 
 	configure(r.chat.Channel(), hold)
 	awaitReload()
