@@ -195,9 +195,13 @@ func (w *fileWriter) message(m Message) (Value, error) {
 	if read := (Message{Re: m.Re, Items: items}).withTarget(); lookalike || !reflect.DeepEqual(read.Items, m.Items) {
 		own = own.With("original", ItemList(m.Items))
 	}
-	known := Map().With("from", Text(m.From.ID)).withTime("received", m.Received).WithText("channel", m.Channel).
-		WithText("re", m.Re).With("MESS", ItemList(written))
-	return Map(slices.Concat(known.Fields(), m.Extra.Without(messageKeys...).Without("MESS").Fields())...).withFilled(ownKey, withTermKeys(own, m)), nil
+	own = withTermKeys(own, m)
+	known := Map().With("from", Text(m.From.ID)).withTime("received", m.Received).WithText("channel", m.Channel).WithText("re", m.Re)
+	if m.Has(RequestKind) {
+		known = known.withFilled(ownKey, own) // Its list comes last, since people type replies at the end of it.
+	}
+	known = known.With("MESS", ItemList(written))
+	return Map(slices.Concat(known.Fields(), m.Extra.Without(messageKeys...).Without("MESS").Fields())...).withFilled(ownKey, own), nil
 }
 
 // inlineFiles shares a message's room among its files, and returns data URIs by name.

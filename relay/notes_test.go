@@ -117,11 +117,11 @@ func TestNotesThatAreRefused(t *testing.T) {
 		says string
 	}{
 		{"claude", notes.Message{Text: " "}, mess.Invalid, "empty"},
-		{"claude", notes.Message{Text: "Done"}, mess.Invalid, "nothing was posted"},
 		{"claude", notes.Message{Text: "Done", InReplyTo: "note-nothing"}, mess.NotFound, "note-nothing"},
 		{"intern", notes.Message{Text: "Done"}, mess.Forbidden, "approval"},
 	} {
 		_, err := r.as(c.from, mess.AgentRole, "").Notify(r.ctx, c.note)
 		r.refused(err, c.code, c.says)
 	}
+	same(r, "without a chat, a note is kept for the inbox", r.view(r.tell("Done")).Thread.Intent, "Done")
 }
