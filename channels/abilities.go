@@ -8,8 +8,8 @@ import (
 // Historian is a Platform that can read back what was posted.
 //
 // Without it, a card that may have been posted is uncertain until a click or a reply shows
-// it, and a note that may have been is sent again. The adapter's own events must cover a
-// gap in the connection, and timers wait until it reports that it is online again.
+// it, and a note that may have been is sent again. A gap in the connection is then covered
+// by a Backlog.
 type Historian interface {
 	// FindCards lists the bot's cards in a channel since a time, oldest first.
 	FindCards(ctx context.Context, channel string, since time.Time) ([]Found, error)
@@ -21,6 +21,15 @@ type Historian interface {
 	// and the cursor to go on from. The empty cursor is the card itself. With an
 	// error it returns the pages that it did read, so that a rate limit costs none.
 	History(ctx context.Context, post Post, cursor string) ([]Reply, string, error)
+}
+
+// Backlog is a Platform that keeps events until the adapter has handed them on.
+type Backlog interface {
+	// Drained fails unless the platform confirms that none is waiting. A Status cannot
+	// say that: a dead connection looks alive for a while, as after a laptop has slept.
+	Drained(ctx context.Context) error
+	// Keeps is how long a reply waits before it is thrown away.
+	Keeps() time.Duration
 }
 
 // Threader is a Platform that gives a card's conversation a place of its own.

@@ -164,6 +164,8 @@ type Note struct {
 	OnlyFor string
 	// Subject is set only for a OneWay platform.
 	Subject Subject
+	// Sent, if set, is told the ID of each message that the note becomes on a Retractor.
+	Sent func(id string)
 }
 
 // Upload is a file for people to see.

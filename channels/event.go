@@ -139,7 +139,7 @@ type Reply struct {
 	// UnderBot is set if the bot wrote Root.
 	UnderBot bool
 	// Implied is set if Root is only the card above a direct message, which may instead
-	// be a command.
+	// be a command, or meant for another card.
 	Implied bool
 }
 

@@ -57,6 +57,13 @@ type Wiper interface {
 	Wipe(ctx context.Context, post Post, name string) error
 }
 
+// Retractor is a Platform that cannot find its notes again, as a Wiper does. Its Say
+// reports each message to Note.Sent, and the relay keeps the IDs.
+type Retractor interface {
+	// Retract takes back one of them, as far as it still can. It may be repeated.
+	Retract(ctx context.Context, post Post, id string) error
+}
+
 // Address is where cards go: a channel, or else one person's direct messages.
 type Address struct {
 	Channel string

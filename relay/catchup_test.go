@@ -8,7 +8,10 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"messrelay/channels"
+	"messrelay/channels/telegram"
+	"messrelay/internal/secret"
 	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/telegramsim"
 	"messrelay/mess"
 )
 
@@ -23,6 +26,20 @@ func TestALateReplyIsFetchedAfterAWeekend(t *testing.T) {
 		r.clock.Advance(72 * time.Hour)
 		r.start().settle("the agent has it", func() bool { return strings.Contains(r.said(ref), "The window") })
 	})
+}
+
+func TestTheAgentIsToldWhenAChatMayHaveDroppedAReply(t *testing.T) {
+	server := telegramsim.New(t, telegramsim.Options{})
+	r := newRig(t).in(server, "telegram", func() (channels.Platform, error) {
+		return telegram.Driver.Open(channels.Settings{Secrets: map[string]secret.Text{"token": secret.New(server.Token())}, APIURL: server.APIURL()}, channels.Runtime{})
+	})
+	ref := r.start().ask("intent: Closed?")
+	r.delivered(ref)
+	warned := func() bool { return strings.Contains(strings.Join(r.view(ref).Problems, ""), "may be missing") }
+	same(r, "a warning at first", warned(), false)
+	r.stop()
+	r.clock.Advance(30 * time.Hour)
+	r.start().settle("the agent is warned", warned)
 }
 
 func TestANewReplyWaitsThroughAHiccupForThoseThatWereMissed(t *testing.T) {

@@ -179,6 +179,8 @@ type Delivery struct {
 	// Tasks are what must still be done in the card's conversation, in order.
 	Tasks []Task `json:"tasks,omitempty"`
 
+	// Said lists the IDs of the bot's notes, where the platform cannot find them again.
+	Said []string `json:"said,omitempty"`
 	// Heard lists the IDs of the replies that have been applied.
 	Heard []string `json:"heard,omitempty"`
 	// Cursor is how far the conversation's history has been read.

@@ -58,7 +58,7 @@ func refusal(answer *gotgbot.TelegramError, why string) error {
 	says := func(words string) bool { return strings.Contains(answer.Description, words) }
 	details := answer.ResponseParams
 	switch {
-	case says("message is not modified"), says("message to react not found"):
+	case says("message is not modified"), says("message to react not found"), says("message to delete not found"):
 		return nil
 	case answer.Code == http.StatusUnauthorized, answer.Code == http.StatusNotFound:
 		return errToken

@@ -75,26 +75,59 @@ func TestAReplyToOnesOwnReplyFollowsIt(t *testing.T) {
 	equal(t, "roots", []string{next(f, f.relay.Replies).Root, next(f, f.relay.Replies).Root}, []string{post.ID, post.ID})
 }
 
-func TestADirectMessageAnswersOnlyWhatIsSurelyAboveIt(t *testing.T) {
+func TestADirectMessageImpliesOnlyACardThatWasThereToAnswer(t *testing.T) {
 	f := newFixture(t)
-	earlier := f.bot
 	f.run()
-	rootOf := func(text string) string {
-		f.Post(f.ana, f.ana.ID, text)
-		return next(f, f.relay.Replies).Root
+	heard := func(what, root string) {
+		t.Helper()
+		got := next(f, f.relay.Replies)
+		equal(t, what, []any{got.Root, got.Implied}, []any{root, root != ""})
 	}
-	post, _ := f.card(f.ana.ID)
+	post, first := f.card(f.ana.ID)
+	f.card(f.AddPerson("Bo").ID)
 	f.clock.Advance(time.Minute)
-	equal(t, "two messages", []string{rootOf("yes"), rootOf("and more")}, []string{post.ID, post.ID})
+	plain := f.Post(f.ana, f.ana.ID, "yes")
+	heard("after a card to someone else", post.ID)
+	f.Post(f.ana, f.ana.ID, "and more")
+	heard("a second message", post.ID)
+	f.Reply(f.ana, plain, "really")
+	heard("a reply to a guess is a guess", post.ID)
 
 	f.card(f.ana.ID)
-	equal(t, "under a card that has only just come", rootOf("yes"), "")
+	f.Post(f.ana, f.ana.ID, "yes")
+	heard("under a card that has only just come", "")
 
 	f.card(f.ana.ID)
-	f.bot = earlier
+	f.clock.Advance(10 * time.Second)
+	f.Post(f.ana, f.ana.ID, "Go on, and then delete the old branch and all of its tags")
+	heard("begun before the card came", "")
+
 	f.card(f.ana.ID)
 	f.clock.Advance(time.Minute)
-	equal(t, "under a card that another process posted", rootOf("yes"), "")
+	forward := f.Forward(f.ana, first, f.ana.ID)
+	heard("a forward of another card", "")
+	f.Reply(f.ana, forward, "yes")
+	heard("a reply to that", "")
+}
+
+func TestANoteIsTakenBackAsFarAsItCanBe(t *testing.T) {
+	f := newFixture(t)
+	post, card := f.card(f.Channel())
+	var said []string
+	note := channels.Note{Text: "The code is 1234", Sent: func(id string) { said = append(said, id) }, Files: []channels.Upload{{
+		Name: "a.txt", Size: 1, Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("a")), nil },
+	}}}
+	must(t, f.bot.Say(f.ctx, post, note))
+	f.clock.Advance(48 * time.Hour)
+	must(t, f.bot.Say(f.ctx, post, note))
+	for _, id := range append(said, said...) {
+		must(t, f.bot.(channels.Retractor).Retract(f.ctx, post, id))
+	}
+	var left []string
+	for _, m := range f.Thread(card) {
+		left = append(left, m.Text)
+	}
+	equal(t, "what is left of the old one", left, []string{"…", "a.txt"})
 }
 
 func TestCheckSaysWhatToMend(t *testing.T) {

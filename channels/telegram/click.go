@@ -34,7 +34,7 @@ func (e *events) click(query *gotgbot.CallbackQuery) error {
 		e.answer(query, e.handler.Word(at.origin(), channels.UnknownControl))
 		return nil
 	}
-	click := channels.Click{ID: query.Id, Origin: at.origin(), Card: card, Choice: choice, Who: personOf(query.From)}
+	click := channels.Click{ID: query.Id, Origin: at.origin(), Card: card, Choice: choice, Who: personOf(query.From), Submitted: under.asked == query.From.Id}
 	if under.root != 0 {
 		click.On = at.id(under.root)
 	}
@@ -48,9 +48,11 @@ func (e *events) click(query *gotgbot.CallbackQuery) error {
 	defer cancel()
 	switch {
 	case response.Form != nil:
-		m := renderForm(*response.Form, under, query.From.Id)
-		m.replyTo = holder
-		_, err = e.send(ctx, at, m)
+		for _, m := range renderForm(*response.Form, under, query.From.Id) {
+			if m.replyTo = holder; err == nil {
+				_, err = e.send(ctx, at, m)
+			}
+		}
 	case len(response.Buttons) > 0 || width(response.Notice) > maxAlert:
 		m := plain(response.Notice)
 		m.tag, m.buttons = under, keyboard(card, limits.FitButtons(response.Buttons))

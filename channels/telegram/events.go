@@ -73,6 +73,7 @@ func (e *events) message(album []*gotgbot.Message, edited time.Time) error {
 		if who.Outsider || !edited.IsZero() {
 			return nil
 		}
+		e.remember(album, seen{})
 		list, err := e.handler.Command(e.ctx, at.origin(), who, words)
 		answer := renderListing(list)
 		if err != nil {
@@ -101,7 +102,7 @@ func (e *events) message(album []*gotgbot.Message, edited time.Time) error {
 			return err
 		}
 	}
-	e.remember(album, tag{card: under.card, root: under.root}, body.text)
+	e.remember(album, seen{under: tag{card: under.card, root: under.root}, implied: implied, words: body.text})
 	return nil
 }
 
@@ -124,7 +125,7 @@ func (e *events) vote(r *gotgbot.MessageReactionUpdated) error {
 
 // command matches the bot's own. In a group, an app adds the bot's name. A link to the
 // bot sends /start and its code.
-var command = regexp.MustCompile(`^/(?:mess|start|(away|back))(?:@(\w+))?(\s.*)?$`)
+var command = regexp.MustCompile(`(?i)^/(?:mess|start|(away|back))(?:@(\w+))?(\s.*)?$`)
 
 func commandIn(text, bot string) (words string, isCommand bool) {
 	found := command.FindStringSubmatch(text)

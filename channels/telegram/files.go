@@ -18,10 +18,10 @@ import (
 )
 
 // upload sends a file under its name, in a message that has no words yet.
-func (p *Platform) upload(ctx context.Context, at place, m message, file channels.Upload) error {
+func (p *Platform) upload(ctx context.Context, at place, m message, file channels.Upload) (*gotgbot.Message, error) {
 	content, err := file.Open()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer content.Close()
 	var head bytes.Buffer
@@ -30,7 +30,7 @@ func (p *Platform) upload(ctx context.Context, at place, m message, file channel
 	whole := gotgbot.InputFileByReader(clean(file.Name), io.MultiReader(&head, content))
 	m.add(limits.Cut(file.Name, limits.Title))
 	m.finish(nil)
-	_, err = call(ctx, p, func(ctx context.Context) (*gotgbot.Message, error) {
+	return call(ctx, p, func(ctx context.Context) (*gotgbot.Message, error) {
 		if isPhoto {
 			return p.rememberSent(p.bot.SendPhotoWithContext(ctx, at.chat, whole, &gotgbot.SendPhotoOpts{
 				MessageThreadId: at.topic, ReplyParameters: m.reply(), Caption: string(m.words), CaptionEntities: m.entities,
@@ -40,7 +40,6 @@ func (p *Platform) upload(ctx context.Context, at place, m message, file channel
 			MessageThreadId: at.topic, ReplyParameters: m.reply(), Caption: string(m.words), CaptionEntities: m.entities,
 		}))
 	})
-	return err
 }
 
 func fitsAPhoto(size image.Config, bytes int64) bool {

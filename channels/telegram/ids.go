@@ -74,7 +74,7 @@ func (at place) origin() channels.Origin {
 	return channels.Origin{Channel: at.String(), Direct: at.direct()}
 }
 
-// id names a message among all of the bot's. Each chat numbers its own from 1.
+// id names a message among all of the bot's. Each supergroup numbers its own from 1.
 func (at place) id(message int64) string { return decimal(at.chat) + ":" + decimal(message) }
 
 // messageOf undoes place.id.

@@ -40,6 +40,20 @@ func (p *Platform) poll(ctx context.Context, offset int64, wait time.Duration) (
 	})
 }
 
+// Keeps implements channels.Backlog.
+func (*Platform) Keeps() time.Duration { return 24 * time.Hour }
+
+// Drained implements channels.Backlog. Despite its name, the call counts for a bot that polls too.
+func (p *Platform) Drained(ctx context.Context) error {
+	info, err := call(ctx, p, func(ctx context.Context) (*gotgbot.WebhookInfo, error) {
+		return p.bot.GetWebhookInfoWithContext(ctx, nil)
+	})
+	if err == nil && info.PendingUpdateCount > 0 {
+		return errors.New("replies or clicks are still waiting at Telegram")
+	}
+	return err
+}
+
 // Run implements channels.Platform. gotgbot's own loop would move the offset before an
 // update is stored.
 func (p *Platform) Run(ctx context.Context, h channels.Handler) error {
@@ -65,7 +79,7 @@ func (p *Platform) Run(ctx context.Context, h channels.Handler) error {
 			_ = adapter.Sleep(ctx, p.clock, max(pause.NextBackOff(), channels.Classify(err).RetryAfter))
 			continue
 		}
-		// The relay's timers wait until it is online, so what people wrote meanwhile comes first.
+		// It counts as online once what people wrote meanwhile is stored.
 		var stored bool
 		if offset, stored = q.take(updates); wait == 0 && stored && len(updates) < fullPoll {
 			wait = longPoll

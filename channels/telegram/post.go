@@ -23,22 +23,31 @@ func (p *Platform) PostCard(ctx context.Context, channel string, card channels.C
 
 // EditCard implements channels.Platform.
 func (p *Platform) EditCard(ctx context.Context, post channels.Post, card channels.Card) error {
-	at, m := placeOf(post.Channel), renderCard(card)
+	return orCardLost(p.edit(ctx, placeOf(post.Channel), messageOf(post.ID), renderCard(card)))
+}
+
+func (p *Platform) edit(ctx context.Context, at place, id int64, m message) error {
 	m.finish(nil)
 	_, err := call(ctx, p, func(ctx context.Context) (bool, error) {
 		_, ok, err := p.bot.EditMessageTextWithContext(ctx, &gotgbot.EditMessageTextOpts{
-			ChatId: at.chat, MessageId: messageOf(post.ID),
+			ChatId: at.chat, MessageId: id,
 			Text: string(m.words), Entities: m.entities, LinkPreviewOptions: noPreview, ReplyMarkup: m.buttons,
 		})
 		return ok, err
 	})
-	return orCardLost(err)
+	return err
 }
 
 // Say implements channels.Platform. A note is a reply to its card, and so is each file.
 func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.Note) (err error) {
 	at, card := placeOf(post.Channel), messageOf(post.ID)
 	under := message{tag: tag{root: card}, replyTo: card, mustReply: true}
+	report := func(sent *gotgbot.Message, err error) error {
+		if err == nil && note.Sent != nil {
+			note.Sent(at.id(sent.MessageId))
+		}
+		return err
+	}
 	if blocks := note.Blocks(); len(blocks) > 0 || len(note.Files) == 0 {
 		m := under
 		m.buttons, m.mentions = keyboard(note.Card, note.Buttons), note.Mentions
@@ -46,14 +55,30 @@ func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.No
 			m.mentions = []channels.Mention{{Kind: channels.MentionUser, ID: note.OnlyFor}}
 		}
 		m.section(blocks)
-		_, err = p.send(ctx, at, m)
+		err = report(p.send(ctx, at, m))
 	}
 	for _, file := range note.Files {
 		if err == nil {
-			err = p.upload(ctx, at, under, file)
+			err = report(p.upload(ctx, at, under, file))
 		}
 	}
 	return orCardLost(err)
+}
+
+// Retract implements channels.Retractor. After 48 hours a message cannot be deleted,
+// but one that is no file can still be emptied.
+func (p *Platform) Retract(ctx context.Context, post channels.Post, id string) error {
+	at := placeOf(post.Channel)
+	_, err := call(ctx, p, func(ctx context.Context) (bool, error) {
+		return p.bot.DeleteMessageWithContext(ctx, at.chat, messageOf(id), nil)
+	})
+	if err == nil || channels.Classify(err).Kind != channels.Rejected {
+		return orCardLost(err)
+	}
+	if err = p.edit(ctx, at, messageOf(id), message{}); err != nil && channels.MayMend(err) {
+		return err
+	}
+	return nil
 }
 
 // Tell implements channels.Teller.

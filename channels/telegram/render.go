@@ -99,24 +99,38 @@ func plain(words string) (m message) {
 
 const maxPlaceholder = 64
 
-// renderForm asks one person for a reply, as there are no dialogs.
-func renderForm(form channels.Form, under tag, who int64) message {
-	m := message{
-		tag:      tag{under.card, under.root, who, form.Choice},
+// renderForm asks one person for a reply, as there are no dialogs. No reply can be empty and
+// no prompt can have buttons, so a form that needs no words starts with a button that sends it.
+func renderForm(form channels.Form, under tag, who int64) []message {
+	under.asked, under.Choice = who, form.Choice
+	title, hint := limits.Cut(form.Title, limits.FieldName), limits.Cut(form.Placeholder, limits.Footer)
+	label := limits.Cut(form.Label, limits.Note-limits.FieldName-limits.Footer)
+	question := message{
+		tag:      under,
 		mentions: []channels.Mention{{Kind: channels.MentionUser, ID: decimal(who)}},
 		prompt:   &gotgbot.ForceReply{ForceReply: true, Selective: true},
 	}
-	m.add(limits.Cut(form.Title, limits.FieldName), bold)
-	m.gap("\n")
-	m.add(limits.Cut(form.Label, limits.Note-limits.FieldName-limits.Footer))
-	if form.Placeholder != "" {
-		m.gap("\n")
-		m.add(limits.Cut(form.Placeholder, limits.Footer), italic)
+	if first, _, _ := strings.Cut(clean(label), "\n"); !isBlank(first) {
+		question.prompt.InputFieldPlaceholder = limits.Cut(first, maxPlaceholder)
 	}
-	if first, _, _ := strings.Cut(clean(form.Label), "\n"); !isBlank(first) {
-		m.prompt.InputFieldPlaceholder = limits.Cut(first, maxPlaceholder)
+	if form.TextRequired || form.Action == channels.ActAnswer || form.Action == channels.ActFill {
+		question.line(title, bold)
+		question.line(label)
+		question.line(hint, italic)
+		return []message{question}
 	}
-	return m
+	offer := message{tag: under, buttons: keyboard(under.card, limits.FitButtons([]channels.Button{{Choice: form.Choice, Label: title}}))}
+	offer.line(title, bold)
+	offer.line(hint, italic)
+	question.line(label)
+	return []message{offer, question}
+}
+
+func (t *text) line(s string, marks ...entity) {
+	if s != "" {
+		t.gap("\n")
+		t.add(s, marks...)
+	}
 }
 
 const maxRows, maxRow = 25, 100

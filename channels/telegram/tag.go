@@ -34,10 +34,13 @@ func (t *text) tag(with tag) {
 	t.add("\u200c", entity{Type: "text_link", Url: tagPrefix + fields.Encode()})
 }
 
-// tagOf returns the zero tag unless the bot itself wrote the message, and tagged it.
+// tagOf returns the zero tag unless the bot itself wrote the message.
 func (p *Platform) tagOf(m *gotgbot.Message) (found tag) {
 	if !p.wrote(m) {
 		return found
+	}
+	if m.ReplyMarkup != nil { // If Telegram has dropped its link, a card is still known by its ID.
+		found.root = m.MessageId
 	}
 	for _, e := range m.GetEntities() {
 		if encoded, tagged := strings.CutPrefix(e.Url, tagPrefix); tagged {

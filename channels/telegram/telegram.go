@@ -41,11 +41,13 @@ type Platform struct {
 }
 
 var (
-	_ channels.Pairer  = (*Platform)(nil)
-	_ channels.Reactor = (*Platform)(nil)
-	_ channels.Locator = (*Platform)(nil)
-	_ channels.Teller  = (*Platform)(nil)
-	_ channels.Roster  = (*Platform)(nil)
+	_ channels.Pairer    = (*Platform)(nil)
+	_ channels.Reactor   = (*Platform)(nil)
+	_ channels.Locator   = (*Platform)(nil)
+	_ channels.Teller    = (*Platform)(nil)
+	_ channels.Backlog   = (*Platform)(nil)
+	_ channels.Retractor = (*Platform)(nil)
+	_ channels.Roster    = (*Platform)(nil)
 )
 
 func open(s channels.Settings, r channels.Runtime) (channels.Connection, error) {

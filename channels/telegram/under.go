@@ -1,13 +1,19 @@
 package telegram
 
-import "github.com/PaulSonOfLars/gotgbot/v2"
+import (
+	"unicode/utf8"
+
+	"github.com/PaulSonOfLars/gotgbot/v2"
+)
 
 // seen is what is remembered of a message, for those that follow it without a tag at hand.
 // After a restart their authors are told to reply to the card.
 type seen struct {
 	under tag
-	words string
-	// readBy is the date from which a person can have meant to answer it.
+	// implied is set if it only came after its card.
+	implied bool
+	words   string
+	// readBy is the date from which a person can have begun to answer it.
 	readBy int64
 }
 
@@ -24,31 +30,58 @@ func (p *Platform) under(album []*gotgbot.Message) (_ tag, implied bool) {
 		}
 		for _, id := range related {
 			if before, _ := p.recent.Get(id); before.under.root != 0 {
-				return before.under, false
+				return before.under, before.implied
 			}
 		}
 	}
-	// In a direct chat, people answer what is right above. Only the very next ID proves
-	// that nothing stands between.
-	m, at := album[0], placeAround(album[0])
-	above, _ := p.recent.Get(at.id(m.MessageId - 1))
-	if at.direct() && m.ReplyToMessage == nil && m.ExternalReply == nil && m.Date >= above.readBy {
-		return above.under, true
+	// In a direct chat, people answer what is right above.
+	if m := album[0]; placeAround(m).direct() && !p.pointsElsewhere(m) {
+		if above := p.above(m); begun(m) >= above.readBy {
+			return above.under, above.under.root != 0
+		}
 	}
 	return tag{}, false
 }
 
-func (p *Platform) remember(album []*gotgbot.Message, under tag, words string) {
-	for _, m := range album {
-		p.recent.Add(placeAround(m).id(m.MessageId), seen{under: under, words: words})
-	}
-	if id := albumOf(album[0]); id != "" {
-		p.recent.Add(id, seen{under: under})
-	}
+// pointsElsewhere reports whether a message answers another, or is a forward of one of the bot's.
+func (p *Platform) pointsElsewhere(m *gotgbot.Message) bool {
+	from, _ := m.ForwardOrigin.(gotgbot.MessageOriginUser)
+	return m.ReplyToMessage != nil || m.ExternalReply != nil || from.SenderUser.Id == p.bot.Id
 }
 
-// secondsToRead keeps a "yes" that was being typed for one card from the next.
-const secondsToRead = 3
+// above skips IDs, as all of a bot's direct chats and basic groups draw on one sequence.
+func (p *Platform) above(m *gotgbot.Message) seen {
+	const widestGap = 200
+	for gap := int64(1); gap <= widestGap; gap++ {
+		if before, known := p.recent.Get(placeAround(m).id(m.MessageId - gap)); known {
+			return before
+		}
+	}
+	return seen{}
+}
+
+// These keep what was being typed or spoken for one card from the next.
+const secondsToRead, lettersPerSecond = 3, 4
+
+// begun estimates the date at which a person started on a message.
+func begun(m *gotgbot.Message) int64 {
+	switch {
+	case m.ForwardOrigin != nil:
+		return m.Date
+	case m.Voice != nil:
+		return m.Date - m.Voice.Duration
+	}
+	return m.Date - int64(utf8.RuneCountInString(m.GetText())/lettersPerSecond)
+}
+
+func (p *Platform) remember(album []*gotgbot.Message, as seen) {
+	for _, m := range album {
+		p.recent.Add(placeAround(m).id(m.MessageId), as)
+	}
+	if id := albumOf(album[0]); id != "" {
+		p.recent.Add(id, as)
+	}
+}
 
 func (p *Platform) rememberSent(m *gotgbot.Message, err error) (*gotgbot.Message, error) {
 	if err == nil {
@@ -56,7 +89,7 @@ func (p *Platform) rememberSent(m *gotgbot.Message, err error) (*gotgbot.Message
 		if sent.under.asked == 0 { // A form comes because the person has just asked for it.
 			sent.readBy = m.Date + secondsToRead
 		}
-		p.recent.Add(placeAround(m).id(m.MessageId), sent)
+		p.remember([]*gotgbot.Message{m}, sent)
 	}
 	return m, err
 }

@@ -71,9 +71,17 @@ func (s Service) erase(r store.Record, ref string, by mess.Actor) store.Record {
 	return r
 }
 
-func canWipe(p channels.Platform) bool {
-	_, able := p.(channels.Wiper)
-	return able
+// leftAt names what of the bot's own may remain at a destination, if anything may.
+func (s Service) leftAt(d store.Delivery) []string {
+	if to := s.Destination(d.Destination); to != nil && !d.Unplaced() {
+		switch to.Link.Platform.(type) {
+		case channels.Wiper:
+			return nil
+		case channels.Retractor:
+			return []string{"the bot's forms in " + d.Destination + ", anything that stands there twice, and files that are too old to delete"}
+		}
+	}
+	return []string{"what was sent to " + d.Destination}
 }
 
 func (s Service) unreached(r store.Record, whole bool) []string {
@@ -89,9 +97,7 @@ func (s Service) unreached(r store.Record, whole bool) []string {
 	}
 	for _, d := range r.Deliveries {
 		wrote := slices.ContainsFunc(r.Aliases, func(alias string) bool { return strings.HasPrefix(alias, planner.ReplyAlias(d.Destination, "")) })
-		if to := s.Destination(d.Destination); to == nil || !canWipe(to.Link.Platform) || d.Unplaced() {
-			places = append(places, "what was sent to "+d.Destination)
-		}
+		places = append(places, s.leftAt(d)...)
 		if wrote || len(d.Heard) > 0 {
 			places = append(places, "people's own messages in "+d.Destination+", which they or a moderator must delete")
 		}

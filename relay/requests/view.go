@@ -73,7 +73,7 @@ func (s Service) view(r store.Record) View {
 			linkProblem = to.Link.Status().Problem
 		}
 		v.Deliveries = append(v.Deliveries, delivery)
-		for _, problem := range slices.Compact([]string{delivery.Problem, linkProblem, s.Intake.MissedReplies(r.Thread.Ref, d)}) {
+		for _, problem := range slices.Compact([]string{delivery.Problem, linkProblem, s.Intake.MissedReplies(r.Thread, d)}) {
 			if problem != "" {
 				v.Problems = append(v.Problems, about+problem)
 			}

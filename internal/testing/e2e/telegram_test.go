@@ -84,6 +84,22 @@ func TestTelegramCarriesPlacesVoicesAlbumsAndForms(t *testing.T) {
 	c.is("pending")
 	c.press(c.bo, "Approve")
 	c.is("completed", "Ana", "Bo")
+
+	c = c.again(chore)
+	c.press(r.ana, "Decline")
+	offer := r.chat.Thread(c.shows())[0]
+	_, err := r.chat.Click(r.ctx, r.ana, offer, "Decline")
+	r.must(err)
+	c.is("declined")
+
+	c = c.again(args{"intent": "Open the safe", "details": strings.Repeat("Turn the dial. ", 300) + "hunter2"})
+	card := c.shows()
+	secrets := func() bool {
+		return slices.ContainsFunc(r.chat.Thread(card), func(m sim.Message) bool { return strings.Contains(m.Text, "hunter2") || len(m.Files) > 0 })
+	}
+	r.await("the rest of the request", secrets)
+	contains(t, r.run("erase", c.ref).is(t, 0).stdout, "too old to delete")
+	r.await("it is taken back", func() bool { return !secrets() })
 }
 
 func TestAnUncertainCardIsRevealedByAClickOrAReply(t *testing.T) {
@@ -158,12 +174,14 @@ tenants: {default: {channels: {topic: {id: %s}, family: {id: %s}}}}
 
 func TestATelegramReplyThatWasSentInTimeCounts(t *testing.T) {
 	r := telegramRoom(t)
-	r.chat.SetReachable(false)
 	agent := r.agent()
+	r.card(agent.ask("Water the plants"))
+	r.await("the bot is connected", r.chat.Connected)
+	r.telegram().SetStalled(true) // The connection goes on looking alive.
 	ref := agent.call("mess", args{"message": "- request: {intent: Feed the cat, constraints: {timing: {expires: 3s}}}"}).field("ref")
 	r.chat.Reply(r.ana, r.card(ref), "done")
 	r.eventually("the deadline has come", func() bool { return strings.Contains(r.log(), "a timer waits") })
-	r.chat.SetReachable(true)
+	r.telegram().SetStalled(false)
 	r.awaitStatus(agent, ref, "status: completed")
 }
 
@@ -191,7 +209,27 @@ func TestInitPairsTelegramWithOneTap(t *testing.T) {
 	if cards := r.chat.Messages(r.ana.ID); len(cards) != 3 {
 		t.Errorf("the chat holds %d messages, not the code and two cards", len(cards))
 	}
-	r.chat.Post(r.ana, r.ana.ID, "away")
+
+	// A plain message answers the only open request, and with two the bot asks.
+	agent := r.agent()
+	clock.Advance(time.Minute)
+	plain := r.chat.Post(r.ana, r.ana.ID, "50 grams so far")
+	r.awaitStatus(agent, ref, "50 grams")
+	second := agent.call("mess_request", wantsYesOrNo).field("ref")
+	r.cardIn(r.ana.ID, second)
+	r.awaitDelivered()
+	clock.Advance(time.Minute)
+	asked := r.chat.Post(r.ana, r.ana.ID, "yes")
+	r.await("the bot asks", func() bool { return len(r.chat.Thread(asked)) > 0 })
+	r.chat.Edit(asked, "no")
+	r.crash()
+	r.chat.Edit(plain, "5 grams so far")
+	r.awaitStatus(agent, ref, "5 grams")
+	r.awaitStatus(agent, second, "status: pending")
+	r.run("cancel", ref)
+	r.run("cancel", second)
+
+	r.chat.Post(r.ana, r.ana.ID, "/mess away")
 	r.awaitTold("You're away")
 
 	decided := make(chan prompts.Decision)
@@ -203,8 +241,11 @@ func TestInitPairsTelegramWithOneTap(t *testing.T) {
 	card := r.cardIn(r.ana.ID, "rm -r /tmp/@build")
 	r.awaitDelivered()
 	clock.Advance(time.Minute)
-	r.chat.Post(r.ana, r.ana.ID, "yes")
-	r.awaitTold("Reply under its card")
+	asked = r.chat.Post(r.ana, r.ana.ID, "yes")
+	r.await("the bot asks", func() bool { return len(r.chat.Thread(asked)) > 0 })
+	contains(t, r.chat.Thread(asked)[0].Text, "Reply under its card")
+	r.chat.Reply(r.ana, asked, "no")
+	r.await("the bot asks again", func() bool { return len(r.chat.Thread(asked)) == 3 })
 	r.click(card, "Allow")
 	if decision := <-decided; decision.Outcome != prompts.Allowed {
 		t.Errorf("the decision is %+v", decision)

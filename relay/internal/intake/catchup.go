@@ -221,8 +221,13 @@ func (d *destination) catchUpNow(ctx context.Context, ref mess.Ref, delivery sto
 	if delivery.Post.ID == "" && d.outbox.Unconfirmed(d.at.Name, ref) {
 		return errors.New("its card may have been posted, and is being looked for")
 	}
-	if link := d.at.Link; !channels.HasHistory(link.Platform) && !link.Status().Online {
-		return errors.New("replies to its card may be waiting for the connection")
+	if backlog, able := d.at.Link.Platform.(channels.Backlog); able {
+		if !d.at.Link.Status().Online {
+			return errors.New("replies to its card may be waiting for the connection")
+		}
+		if err := backlog.Drained(ctx); err != nil {
+			return err
+		}
 	}
 	if err := d.fetch(ctx, ref); err != nil {
 		return err

@@ -42,16 +42,11 @@ func (d *destination) retract(ctx context.Context, id string) error {
 	if err := d.dropBuffered(ctx, id); err != nil {
 		return err
 	}
-	// Search the queues before the store: a reply that leaves its queue meanwhile is then stored.
-	ref := d.queueWith(id)
-	if ref == "" {
-		found, r, err := find(ctx, []*destination{d}, planner.ReplyAlias, id)
-		if err != nil || found == nil {
-			return err
-		}
-		ref = r.Thread.Ref
+	found, r, err := findHeard(ctx, []*destination{d}, id)
+	if err != nil || found == nil {
+		return err
 	}
-	e := &event{ID: id + "@deleted", Ref: ref, Sent: d.planner.Now(), Deleted: id}
+	e := &event{ID: id + "@deleted", Ref: r.Thread.Ref, Sent: d.planner.Now(), Deleted: id}
 	if err := d.store(ctx, e); err != nil {
 		return err
 	}

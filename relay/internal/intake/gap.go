@@ -151,10 +151,13 @@ func (d *destination) inTurn() []mess.Ref {
 
 // MissedReplies says why replies to a card may be missing from its thread, or returns "".
 // A catch-up that goes smoothly is over too soon to be worth a word.
-func (in *Intake) MissedReplies(ref mess.Ref, delivery store.Delivery) string {
-	if d := in.destinations[delivery.Destination]; d != nil && delivery.Post.ID != "" && d.delayed.Load() {
-		if d.isBehind(ref) || d.surveying() != nil {
+func (in *Intake) MissedReplies(t mess.Thread, delivery store.Delivery) string {
+	if d := in.destinations[delivery.Destination]; d != nil && delivery.Post.ID != "" {
+		if d.delayed.Load() && (d.isBehind(t.Ref) || d.surveying() != nil) {
 			return "replies or edits from while the relay was offline may be missing; they are still being fetched, so look again later"
+		}
+		if waitsForPerson(t) && t.Updated.Before(d.progress.Load().Dropped) {
+			return "a reply may be missing, as the relay may have been offline for longer than the chat keeps them; ask the person if it matters"
 		}
 	}
 	if delivery.Incomplete {

@@ -15,6 +15,8 @@ type progress struct {
 	Began time.Time `json:"began,omitzero"`
 	// Until is a time before which nothing was missed.
 	Until time.Time `json:"until"`
+	// Dropped is a time before which a platform without history may have thrown replies away.
+	Dropped time.Time `json:"dropped,omitzero"`
 	// Channels are those that hold cards. A card stays where it is when the config
 	// names another channel.
 	Channels []string `json:"channels,omitempty"`

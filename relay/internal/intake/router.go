@@ -171,20 +171,17 @@ func (h handler) hear(ctx context.Context, destinations []*destination, reply ch
 		return err
 	}
 	posting := unsettled(destinations)
-	d, r, err := find(ctx, destinations, planner.PostAlias, reply.Root)
-	if d == nil && reply.Card != "" {
-		if d, r, err = find(ctx, destinations, planner.CardAlias, reply.Card); d != nil && err == nil {
-			d.place(ctx, r, reply.Card, reply.Root)
-		}
-	}
+	d, r, err := findAnswered(ctx, destinations, reply)
 	if err != nil {
 		return err
 	}
-	if d != nil && reply.Implied && reply.Form == (channels.Choice{}) && r.Thread.Prompt().NeedsAllowing() {
-		// The prompt may have come while they were typing "yes" to another.
-		reply.Root, reply.UnderBot = "", false
-		d.answerStray(reply)
-		return nil
+	if d != nil && r.Kind != store.Mail && reply.Implied && reply.Form == (channels.Choice{}) && reply.Edited.IsZero() {
+		if sure, err := d.isSure(ctx, r, reply.ID, destinations); err != nil {
+			return err
+		} else if !sure {
+			d.tellOnce(reply, templates.WhereToAnswer)
+			return nil
+		}
 	}
 	if d != nil && r.Kind != store.Mail {
 		if err = d.hear(ctx, r, reply); err != nil {

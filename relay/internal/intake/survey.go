@@ -47,6 +47,14 @@ func (d *destination) surveying() *survey {
 
 // runSurvey reads pages until there are no more, or one has to be tried again.
 func (d *destination) runSurvey(s *survey) error {
+	if backlog, able := d.at.Link.Platform.(channels.Backlog); able {
+		d.saveProgress(func(p *progress) {
+			if oldest := s.began.Add(-backlog.Keeps()); p.Until.Before(oldest) {
+				p.Dropped = oldest
+			}
+			p.Until = s.began
+		})
+	}
 	reader, able := d.at.Link.Platform.(channels.ChangeReader)
 	for s.blind = s.blind || !able; able && len(s.channels) > 0; {
 		channel := s.channels[0]

@@ -145,6 +145,10 @@ func (q *queue) sayOnce(j *job, t mess.Thread, d store.Delivery, note channels.N
 	}
 
 	if !found {
+		note.Sent = func(id string) {
+			// If this fails, the note only cannot be taken back.
+			_ = q.save(t.Ref, d, func(_ store.Record, d *store.Delivery) { d.Said = append(slices.Clip(d.Said), id) })
+		}
 		send := func(ctx context.Context) error { return q.platform.Say(ctx, post, note) }
 		failure := q.try(say, send)
 		if len(note.Files) > 0 && isRefused(failure) {

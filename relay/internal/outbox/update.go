@@ -126,7 +126,7 @@ func (q *queue) perform(j *job, t mess.Thread, d store.Delivery, task store.Task
 		})
 		return store.Post(post), failure
 	case task.Wipe:
-		return d.Post, q.wipe(t, post, task)
+		return d.Post, q.wipe(t, d, task)
 	case task.React != "":
 		return d.Post, q.optional(react, "react to a reply", func(ctx context.Context) error {
 			return channels.ReactionsOf(q.platform).React(ctx, post, channels.Spot{ID: task.ReplyID, In: task.ReplyIn}, channels.Reaction(task.React))
@@ -141,7 +141,17 @@ func (q *queue) perform(j *job, t mess.Thread, d store.Delivery, task store.Task
 }
 
 // wipe is not optional: words that must go are tried until they have.
-func (q *queue) wipe(t mess.Thread, post channels.Post, task store.Task) *channels.Error {
+func (q *queue) wipe(t mess.Thread, d store.Delivery, task store.Task) *channels.Error {
+	post := channels.Post(d.Post)
+	if retractor, ok := q.platform.(channels.Retractor); ok {
+		for i, id := range d.Said {
+			if failure := q.try(changeThread, func(ctx context.Context) error { return retractor.Retract(ctx, post, id) }); failure != nil {
+				return failure
+			}
+			// If this fails, the next wipe only repeats it.
+			_ = q.save(t.Ref, d, func(_ store.Record, latest *store.Delivery) { latest.Said = d.Said[i+1:] })
+		}
+	}
 	wiper, ok := q.platform.(channels.Wiper)
 	if !ok {
 		return nil

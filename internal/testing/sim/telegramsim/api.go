@@ -73,6 +73,8 @@ var methods = map[string]method{
 	"getMe":               {"", "", func(s *Server, _ request) (any, *refusal) { return s.bot, nil }},
 	"deleteWebhook":       {"drop_pending_updates", "", (*Server).deleteWebhook},
 	"getUpdates":          {"offset limit timeout allowed_updates", "", (*Server).getUpdates},
+	"getWebhookInfo":      {"", "", (*Server).getWebhookInfo},
+	"deleteMessage":       {"chat_id message_id", "", (*Server).deleteMessage},
 	"getChat":             {"chat_id", "", (*Server).getChat},
 	"getChatMember":       {"chat_id user_id", "", (*Server).getChatMember},
 	"sendChatAction":      {"chat_id action", "", (*Server).sendChatAction},

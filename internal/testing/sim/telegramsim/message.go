@@ -32,6 +32,11 @@ type message struct {
 }
 
 func (s *Server) add(m *message) *message {
+	if m.chat.Type != "supergroup" {
+		for s.shared++; len(m.chat.messages) < s.shared-1; {
+			m.chat.messages = append(m.chat.messages, &message{chat: m.chat, deleted: true})
+		}
+	}
 	m.chat.messages = append(m.chat.messages, m)
 	m.id, m.date, m.reactions = int64(len(m.chat.messages)), s.opts.Clock.Now().Unix(), map[int64]string{}
 	if m.parent != nil {

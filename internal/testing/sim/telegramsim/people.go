@@ -18,6 +18,16 @@ func (s *Server) Post(who sim.Person, channel, text string, files ...sim.File) s
 	return s.write(who, message{chat: c, topic: topic, formatted: typed(text)}, files)
 }
 
+// Forward passes on a message's words to another chat.
+func (s *Server) Forward(who sim.Person, was sim.Message, channel string) sim.Message {
+	s.mu.Lock()
+	defer s.unlock()
+	m := s.find(was.ID)
+	c, topic := s.place(channel)
+	origin := Fields{"forward_origin": Fields{"type": "user", "date": m.date, "sender_user": m.from}}
+	return s.write(who, message{chat: c, topic: topic, formatted: m.formatted, content: origin}, nil)
+}
+
 // Reply answers any message. Images alone go as photos, and with other files as documents.
 func (s *Server) Reply(who sim.Person, to sim.Message, text string, files ...sim.File) sim.Message {
 	return s.ReplyWith(who, to, text, nil, files...)

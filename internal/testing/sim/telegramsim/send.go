@@ -157,13 +157,31 @@ func (s *Server) editMessageText(r request) (any, *refusal) {
 	case m.from != s.bot || m.markup.ForceReply:
 		return nil, refuse(http.StatusBadRequest, "message can't be edited")
 	case len(m.files) > 0:
-		return nil, malformed("there is no text in the message to edit")
+		return nil, refuse(http.StatusBadRequest, "there is no text in the message to edit")
 	case reflect.DeepEqual(m.formatted, words) && reflect.DeepEqual(m.markup, markup):
 		return nil, refuse(http.StatusBadRequest, "message is not modified: specified new message content and reply markup are exactly the same")
 	default:
 		m.formatted, m.markup, m.editDate, m.pings = words, markup, s.opts.Clock.Now().Unix(), words.mentioned()
 		m.edits++
 		return m.wire(), nil
+	}
+}
+
+func (s *Server) deleteMessage(r request) (any, *refusal) {
+	c, no := s.writable(r)
+	if no != nil {
+		return nil, no
+	}
+	switch m := c.message(r.number("message_id")); {
+	case m == nil:
+		return nil, refuse(http.StatusBadRequest, "message to delete not found")
+	case m.from != s.bot:
+		return nil, malformed("the message is a person's")
+	case s.opts.Clock.Since(time.Unix(m.date, 0)) >= 48*time.Hour:
+		return nil, refuse(http.StatusBadRequest, "message can't be deleted for everyone")
+	default:
+		m.deleted = true
+		return true, nil
 	}
 }
 

@@ -37,8 +37,10 @@ type Server struct {
 	bot     user
 	channel string
 
-	mu      sync.Mutex
-	serial  int64
+	mu     sync.Mutex
+	serial int64
+	// shared is the last ID of a message outside a supergroup. Those chats have one sequence.
+	shared  int
 	chats   map[int64]*chat
 	people  map[int64]user
 	files   map[string]sim.File

@@ -19,7 +19,7 @@ type queue struct {
 	polls, waiting int
 	lastPoll       time.Time
 	// rewound has the next offset ignored.
-	rewound, unreachable, webhook bool
+	rewound, unreachable, stalled, webhook bool
 }
 
 type update struct {
@@ -75,12 +75,12 @@ func (s *Server) getUpdates(r request) (any, *refusal) {
 		case <-ctx.Done():
 		}
 	}()
-	_ = s.until(ctx, func() bool { return len(s.pending) > 0 || s.polls != mine || s.unreachable })
+	_ = s.until(ctx, func() bool { return len(s.pending) > 0 && !s.stalled || s.polls != mine || s.unreachable })
 	s.mu.Lock()
 	s.waiting--
 
 	switch {
-	case s.unreachable:
+	case s.unreachable, s.stalled:
 		return nil, refuse(http.StatusBadGateway, "no route")
 	case s.polls != mine:
 		return nil, refuse(http.StatusConflict, "terminated by other getUpdates request; make sure that only one bot instance is running")
@@ -102,6 +102,13 @@ func (s *Server) until(ctx context.Context, done func() bool) error {
 	})
 }
 
+func (s *Server) getWebhookInfo(request) (any, *refusal) {
+	if s.unreachable {
+		return nil, refuse(http.StatusBadGateway, "no route")
+	}
+	return Fields{"url": "", "has_custom_certificate": false, "pending_update_count": len(s.pending)}, nil
+}
+
 func (s *Server) deleteWebhook(request) (any, *refusal) {
 	s.webhook = false
 	return true, nil
@@ -119,6 +126,13 @@ func (s *Server) SetReachable(reachable bool) {
 	s.mu.Lock()
 	defer s.unlock()
 	s.unreachable = !reachable
+}
+
+// SetStalled has polls hang with no error, as on a connection that has died, or go on.
+func (s *Server) SetStalled(stalled bool) {
+	s.mu.Lock()
+	defer s.unlock()
+	s.stalled = stalled
 }
 
 // Connected reports whether a bot is polling, or has just been given updates.
