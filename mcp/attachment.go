@@ -13,7 +13,8 @@ import (
 	"messrelay/internal/media"
 	"messrelay/internal/plaintext"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // maxData stays under 1 MB in base64, beside its description.
@@ -24,13 +25,13 @@ var imageBounds = media.Bounds{Side: 1568, Bytes: maxData}
 // attachment is a stored file on its way to the agent.
 type attachment struct {
 	mess.Attachment
-	exchange relay.Exchange
+	exchange ops.Conn
 	ref      mess.Ref
 	fence    fence
 }
 
 func (c *connection) readAttachment(ctx context.Context, at address) (resource, error) {
-	view, err := c.Exchange.Get(ctx, relay.Lookup{Ref: at.ref})
+	view, err := ops.Get.Call(ctx, c.Exchange, requests.Lookup{Ref: at.ref})
 	if err != nil {
 		return resource{}, err
 	}
@@ -84,7 +85,7 @@ func (a attachment) description(mediaType string) mess.Value {
 }
 
 func (a attachment) open(ctx context.Context, preview bool) (io.ReadCloser, error) {
-	return a.exchange.Open(ctx, relay.File{Ref: string(a.ref), Name: a.Name, Preview: preview})
+	return ops.Open.Call(ctx, a.exchange, requests.File{Ref: string(a.ref), Name: a.Name, Preview: preview})
 }
 
 func (a attachment) bytes(ctx context.Context, preview bool) ([]byte, error) {

@@ -15,7 +15,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 func noise(size int) []byte {
@@ -93,17 +94,17 @@ type previewed struct {
 	preview []byte
 }
 
-func (p previewed) Open(ctx context.Context, f relay.File) (io.ReadCloser, error) {
-	if f.Preview {
-		return io.NopCloser(bytes.NewReader(p.preview)), nil
+func (p previewed) Do(ctx context.Context, op *ops.Operation, in any) (any, error) {
+	if f, ok := in.(*requests.File); ok && f.Preview {
+		return new(io.NopCloser(bytes.NewReader(p.preview))), nil
 	}
-	return p.Exchange.Open(ctx, f)
+	return p.doctored.Do(ctx, op, in)
 }
 
 func TestPreviewStandsInForHEIC(t *testing.T) {
 	w := newWorld(t)
 	o, preview := w.options(), photo(t, 40, 30)
-	o.Exchange = previewed{doctored{o.Exchange, func(v *relay.View) {
+	o.Exchange = previewed{doctored{o.Exchange, func(v *requests.View) {
 		file := v.Thread.Attachments[0]
 		file.Preview = "hash"
 		v.Thread.Attachments = append(v.Thread.Attachments[:0:0], file)

@@ -7,6 +7,7 @@ import (
 	wire "github.com/mark3labs/mcp-go/mcp"
 
 	"messrelay/mess"
+	"messrelay/relay/ops"
 )
 
 const (
@@ -20,7 +21,7 @@ func (c *connection) capabilities(ctx context.Context, args arguments) ([]wire.C
 	if err != nil {
 		return nil, err
 	}
-	catalog, err := c.Exchange.Catalog(ctx)
+	catalog, err := ops.Catalog.Call(ctx, c.Exchange, struct{}{})
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 	wire "github.com/mark3labs/mcp-go/mcp"
 
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/requests"
 )
 
 // conversationKey holds the conversation that a call belongs to, for a client
@@ -83,16 +83,16 @@ func (c *cursor) seen(ctx context.Context, ref string) map[mess.Ref]int {
 	return all
 }
 
-func (c *cursor) shown(ctx context.Context, v relay.View) {
+func (c *cursor) shown(ctx context.Context, v requests.View) {
 	c.advance(ctx, v.Thread.Ref, mark{seen: v.Revision})
 }
 
-func (c *cursor) listed(ctx context.Context, v relay.View) {
+func (c *cursor) listed(ctx context.Context, v requests.View) {
 	c.advance(ctx, v.Thread.Ref, mark{seen: v.Revision, listed: v.Revision})
 }
 
 // sent steps over the agent's own message, unless that would hide someone else's.
-func (c *cursor) sent(ctx context.Context, s relay.Sent) {
+func (c *cursor) sent(ctx context.Context, s requests.Sent) {
 	if c.at(ctx, s.Thread.Ref).seen == s.Before {
 		c.shown(ctx, s.View)
 	}

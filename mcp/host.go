@@ -6,16 +6,16 @@ import (
 	wire "github.com/mark3labs/mcp-go/mcp"
 
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/requests"
 )
 
 // Host knows the coding agent that has started the server.
 type Host interface {
 	// Workplace says where a call comes from, given the client's name for itself and the
 	// conversation, if the call names one. It is zero for a client that is no known host.
-	Workplace(client, conversation string) relay.Workplace
+	Workplace(client, conversation string) requests.Workplace
 	// Shown is told after each call how much of each thread the conversation has seen.
-	Shown(relay.Workplace, map[mess.Ref]int) error
+	Shown(requests.Workplace, map[mess.Ref]int) error
 }
 
 func (c *connection) noteClient(info *wire.Implementation) {
@@ -24,10 +24,10 @@ func (c *connection) noteClient(info *wire.Implementation) {
 	}
 }
 
-func (c *connection) workplace(ctx context.Context) relay.Workplace {
+func (c *connection) workplace(ctx context.Context) requests.Workplace {
 	client := c.client.Load()
 	if c.Host == nil || client == nil {
-		return relay.Workplace{}
+		return requests.Workplace{}
 	}
 	return c.Host.Workplace(*client, conversationOf(ctx))
 }

@@ -17,6 +17,7 @@ import (
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/relay/auth"
+	"messrelay/relay/ops"
 )
 
 // HTTPOptions are all required.
@@ -78,7 +79,7 @@ func (h *HTTP) Serve(w http.ResponseWriter, r *http.Request, caller auth.Princip
 		go func() {
 			// The stream ends as any other does: with the token, over its limit, or with the relay.
 			defer end()
-			_ = e.Exchange.Follow(ctx, e.subscriptions.announce)
+			_, _ = ops.Follow.Call(ctx, e.Exchange, e.subscriptions.announce)
 		}()
 		r = r.WithContext(ctx)
 	}

@@ -15,8 +15,9 @@ import (
 	"messrelay/config"
 	"messrelay/mcp"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/auth"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // door is MCP over HTTP, for the agent that the path names.
@@ -92,7 +93,7 @@ func (d door) until(lines <-chan string, text string) {
 }
 
 func (d door) ask() string {
-	receipt, err := d.as(mess.Actor{ID: agentName}, mess.AgentRole, "").Send(d.ctx, relay.Sending{Text: "- request: {intent: Shut?}"})
+	receipt, err := ops.Send.Call(d.ctx, d.as(mess.Actor{ID: agentName}, mess.AgentRole, ""), requests.Sending{Text: "- request: {intent: Shut?}"})
 	d.must(receipt, err)
 	return string(receipt.Threads[0].Thread.Ref)
 }

@@ -11,10 +11,11 @@ import (
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/relay/mail"
+	"messrelay/relay/ops"
 )
 
 func (m mailTools) register(ctx context.Context, args arguments) ([]wire.Content, error) {
-	me, err := m.mail.RegisterAgent(ctx, mail.Registration{Name: args.word("name"), Bio: strings.TrimSpace(args.text("bio")), Secret: args.word("key")})
+	me, err := ops.RegisterAgent.Call(ctx, m.mail, mail.Registration{Name: args.word("name"), Bio: strings.TrimSpace(args.text("bio")), Secret: args.word("key")})
 	shown := m.newFence().agentRow(me).With("message", mess.Text("This connection now acts as this agent."))
 	if m.handle != "" {
 		shown = shown.WithText(handleArgument, m.handle).With("message",
@@ -27,17 +28,17 @@ func (m mailTools) register(ctx context.Context, args arguments) ([]wire.Content
 }
 
 func (m mailTools) unregister(ctx context.Context, args arguments) ([]wire.Content, error) {
-	gone, err := m.mail.UnregisterAgent(ctx, mail.Registration{Name: args.word("name"), Secret: args.word("key")})
+	gone, err := ops.UnregisterAgent.Call(ctx, m.mail, mail.Registration{Name: args.word("name"), Secret: args.word("key")})
 	return result(mess.Map(field("removed", m.newFence().name(gone.Name)))), err
 }
 
 func (m mailTools) setStatus(ctx context.Context, args arguments) ([]wire.Content, error) {
-	me, err := m.mail.SetStatus(ctx, strings.TrimSpace(args.text("text")))
+	me, err := ops.SetStatus.Call(ctx, m.mail, mail.Status{Text: strings.TrimSpace(args.text("text"))})
 	return result(m.newFence().agentRow(me)), err
 }
 
 func (m mailTools) getAgent(ctx context.Context, args arguments) ([]wire.Content, error) {
-	agent, err := m.mail.Agent(ctx, args.word("name"))
+	agent, err := ops.Agent.Call(ctx, m.mail, mail.Lookup{Name: args.word("name")})
 	return result(m.newFence().agentRow(agent)), err
 }
 
@@ -62,19 +63,19 @@ func roomRow(r mail.Room) mess.Value {
 }
 
 func (m mailTools) listAgents(ctx context.Context, args arguments) ([]wire.Content, error) {
-	return listPage(ctx, args, "agents", m.mail.Agents, m.newFence().agentRow)
+	return listPage(ctx, m.mail, args, "agents", ops.Agents.Call, m.newFence().agentRow)
 }
 
 func (m mailTools) listChannels(ctx context.Context, args arguments) ([]wire.Content, error) {
-	return listPage(ctx, args, "channels", m.mail.Rooms, roomRow)
+	return listPage(ctx, m.mail, args, "channels", ops.Rooms.Call, roomRow)
 }
 
-func listPage[T any](ctx context.Context, args arguments, key string, list func(context.Context, mail.Paging) (mail.Page[T], error), row func(T) mess.Value) ([]wire.Content, error) {
+func listPage[T any](ctx context.Context, conn ops.Conn, args arguments, key string, list func(context.Context, ops.Conn, mail.Paging) (mail.Page[T], error), row func(T) mess.Value) ([]wire.Content, error) {
 	paging, err := args.paging()
 	if err != nil {
 		return nil, err
 	}
-	page, err := list(ctx, paging)
+	page, err := list(ctx, conn, paging)
 	rows := fill(roomBeside(mess.Value{}), page.Rows, row)
 	return result(offsetPage(key, rows, page.More || len(rows) < len(page.Rows), paging.Offset+len(rows))), err
 }
@@ -94,7 +95,7 @@ func (a arguments) paging() (mail.Paging, error) {
 }
 
 func (m mailTools) deliver(ctx context.Context, args arguments, question bool) (mail.Posted, error) {
-	return m.mail.SendMail(ctx, mail.Letter{
+	return ops.SendMail.Call(ctx, m.mail, mail.Letter{
 		To: args.word("to"), Room: args.word("channel"), Body: args.text("body"),
 		InReplyTo: mess.Ref(args.word("in_reply_to")), Question: question, Key: rand.Text(),
 	})
@@ -147,7 +148,7 @@ func (m mailTools) ask(ctx context.Context, args arguments) ([]wire.Content, err
 func (m mailTools) await(ctx context.Context, w mail.Wait) (mail.Waited, error) {
 	ctx, cancel := m.whileAlive(ctx)
 	defer cancel()
-	return m.mail.WaitForMail(ctx, w)
+	return ops.WaitForMail.Call(ctx, m.mail, w)
 }
 
 func (m mailTools) waitForMail(ctx context.Context, args arguments) ([]wire.Content, error) {
@@ -173,7 +174,7 @@ func (m mailTools) messageStatus(ctx context.Context, args arguments) ([]wire.Co
 	if len(ids) == 0 {
 		return nil, mess.Refuse(mess.Invalid, "ids is empty; give those that send_message or ask returned")
 	}
-	page, err := m.mail.ReadMail(ctx, mail.Query{IDs: ids})
+	page, err := ops.ReadMail.Call(ctx, m.mail, mail.Query{IDs: ids})
 	f := m.newFence()
 	rows := fill(roomBeside(mess.Value{}), page.Rows, func(each mail.Message) mess.Value {
 		return present(
@@ -212,7 +213,7 @@ func (m mailTools) read(ctx context.Context, args arguments, q mail.Query) (_ []
 	if q.UnreadOnly, err = args.flag("unread_only", true); err != nil {
 		return nil, err
 	}
-	page, err := m.mail.ReadMail(ctx, q)
+	page, err := ops.ReadMail.Call(ctx, m.mail, q)
 	if err != nil {
 		return nil, err
 	}
@@ -238,7 +239,7 @@ func (m mailTools) markRead(ctx context.Context, shown ...mail.Message) bool {
 	for i, each := range shown {
 		ids[i] = each.ID
 	}
-	err := m.mail.MarkRead(ctx, ids)
+	_, err := ops.MarkRead.Call(ctx, m.mail, mail.Reading{IDs: ids})
 	if err != nil {
 		m.Log.Warn("cannot mark mail as read", "error", err)
 	}

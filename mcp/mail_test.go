@@ -10,14 +10,17 @@ import (
 	"messrelay/relay"
 	"messrelay/relay/auth"
 	"messrelay/relay/mail"
+	"messrelay/relay/ops"
 )
 
 // slowToStart is a daemon that takes a moment over its first call.
 type slowToStart struct{ *relay.Session }
 
-func (s slowToStart) RegisterAgent(ctx context.Context, r mail.Registration) (mail.Agent, error) {
-	time.Sleep(100 * time.Millisecond)
-	return s.Session.RegisterAgent(ctx, r)
+func (s slowToStart) Do(ctx context.Context, op *ops.Operation, in any) (any, error) {
+	if op == ops.RegisterAgent.Operation {
+		time.Sleep(100 * time.Millisecond)
+	}
+	return s.Session.Do(ctx, op, in)
 }
 
 func TestAConnectionStartsRegistered(t *testing.T) {
@@ -27,5 +30,5 @@ func TestAConnectionStartsRegistered(t *testing.T) {
 	o := w.options()
 	o.Exchange, o.Toolsets = slowToStart{session}, []config.Toolset{config.MailTools}
 	dial(t, o, "")
-	w.must(session.Agent(t.Context(), agentName))
+	w.must(ops.Agent.Call(t.Context(), session, mail.Lookup{Name: agentName}))
 }

@@ -13,7 +13,7 @@ import (
 	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/mcp"
-	"messrelay/relay"
+	"messrelay/relay/ops"
 )
 
 var versions = []string{"2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"}
@@ -74,11 +74,14 @@ func TestSubscribersHearOfTheirThreadsOnly(t *testing.T) {
 }
 
 // unreachable fails any test that uses it, but to follow.
-type unreachable struct{ mcp.Exchange }
+type unreachable struct{}
 
-func (unreachable) Follow(ctx context.Context, _ func(relay.Change)) error {
+func (unreachable) Do(ctx context.Context, op *ops.Operation, _ any) (any, error) {
+	if op != ops.Follow.Operation {
+		panic("the relay was called")
+	}
 	<-ctx.Done()
-	return ctx.Err()
+	return nil, ctx.Err()
 }
 
 func TestToolsAreListedWithoutTheRelay(t *testing.T) {

@@ -9,7 +9,8 @@ import (
 
 	"messrelay/config"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // Claude Code's preview of channels, by which a server starts a turn. It excludes
@@ -44,14 +45,14 @@ func (c *connection) pushOption() server.ServerOption {
 
 // push names a thread of this connection's and its status. What people wrote stays
 // out, because a push is not fenced. Only follow calls it.
-func (c *connection) push(change relay.Change) {
+func (c *connection) push(change requests.Change) {
 	p := &c.pusher
 	seen := c.cursor.furthest(change.Ref)
 	since := max(seen, p.pushed[change.Ref])
 	if !p.wanted.Load() || seen == 0 || change.Revision <= since || !isPlainToken(string(change.Ref)) {
 		return
 	}
-	view, err := c.Exchange.Get(c.life, relay.Lookup{Ref: string(change.Ref)})
+	view, err := ops.Get.Call(c.life, c.Exchange, requests.Lookup{Ref: string(change.Ref)})
 	if err != nil {
 		return
 	}

@@ -10,9 +10,9 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"messrelay/channels"
-	"messrelay/mcp"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -53,17 +53,19 @@ func TestOthersWordsAreCleanedAndFenced(t *testing.T) {
 
 // doctored changes threads on their way out, into what only files and chats could make.
 type doctored struct {
-	mcp.Exchange
-	change func(*relay.View)
+	ops.Conn
+	change func(*requests.View)
 }
 
-func (d doctored) Get(ctx context.Context, l relay.Lookup) (relay.View, error) {
-	v, err := d.Exchange.Get(ctx, l)
-	d.change(&v)
-	return v, err
+func (d doctored) Do(ctx context.Context, op *ops.Operation, in any) (any, error) {
+	out, err := d.Conn.Do(ctx, op, in)
+	if v, ok := out.(*requests.View); ok {
+		d.change(v)
+	}
+	return out, err
 }
 
-func (w *world) connectDoctored(change func(*relay.View)) *agent {
+func (w *world) connectDoctored(change func(*requests.View)) *agent {
 	o := w.options()
 	o.Exchange = doctored{o.Exchange, change}
 	return dial(w.t, o, "")
@@ -71,7 +73,7 @@ func (w *world) connectDoctored(change func(*relay.View)) *agent {
 
 func TestEnvelopeFromAFileIsFencedAndBounded(t *testing.T) {
 	long := strings.Repeat(`foreign "words" `, 1200)
-	a := newWorld(t).connectDoctored(func(v *relay.View) {
+	a := newWorld(t).connectDoctored(func(v *requests.View) {
 		e := &v.Thread.Envelope
 		e.Requestor, e.Intent, e.ClientID, e.Priority, e.Executor = long, long, long, mess.Priority(long), mess.Actor{ID: long, Name: long}
 		v.Thread.Extra = mess.Map(mess.Field{Key: long, Value: mess.Text(long)})
@@ -86,8 +88,8 @@ func TestEnvelopeFromAFileIsFencedAndBounded(t *testing.T) {
 }
 
 func TestDeliveryProblemsAreSaid(t *testing.T) {
-	a := newWorld(t).connectDoctored(func(v *relay.View) {
-		v.Deliveries = []relay.Delivery{{Destination: "bench", State: store.Delivered}, {Destination: "chores", State: store.Retry, Problem: "bad token"}}
+	a := newWorld(t).connectDoctored(func(v *requests.View) {
+		v.Deliveries = []requests.Delivery{{Destination: "bench", State: store.Delivered}, {Destination: "chores", State: store.Retry, Problem: "bad token"}}
 		v.Problems = []string{"set a new token"}
 	})
 	r := a.call("mess_status", args{"ref": a.ask("Is the door shut?")})

@@ -9,16 +9,17 @@ import (
 	wire "github.com/mark3labs/mcp-go/mcp"
 
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
-func (c *connection) send(ctx context.Context, text string) (relay.Receipt, error) {
+func (c *connection) send(ctx context.Context, text string) (requests.Receipt, error) {
 	text, err := c.withFiles(ctx, text)
 	if err != nil {
-		return relay.Receipt{}, err
+		return requests.Receipt{}, err
 	}
 	at := c.workplace(ctx)
-	receipt, err := c.Exchange.Send(ctx, relay.Sending{Text: text, Key: rand.Text(), Host: at.Host, Project: at.Project, Conversation: at.Conversation})
+	receipt, err := ops.Send.Call(ctx, c.Exchange, requests.Sending{Text: text, Key: rand.Text(), Host: at.Host, Project: at.Project, Conversation: at.Conversation})
 	for _, sent := range receipt.Threads {
 		c.cursor.sent(ctx, sent)
 	}
@@ -26,13 +27,13 @@ func (c *connection) send(ctx context.Context, text string) (relay.Receipt, erro
 }
 
 // sendItems sends a message that makes or changes one thread.
-func (c *connection) sendItems(ctx context.Context, items ...mess.Item) (relay.Sent, error) {
+func (c *connection) sendItems(ctx context.Context, items ...mess.Item) (requests.Sent, error) {
 	receipt, err := c.send(ctx, string(mess.ItemList(items).PlainJSON()))
 	if err != nil {
-		return relay.Sent{}, err
+		return requests.Sent{}, err
 	}
 	if len(receipt.Threads) == 0 {
-		return relay.Sent{}, errors.New("the relay took the message but named no thread; look for it with mess_status")
+		return requests.Sent{}, errors.New("the relay took the message but named no thread; look for it with mess_status")
 	}
 	return receipt.Threads[0], nil
 }
@@ -61,7 +62,7 @@ func (c *connection) request(ctx context.Context, args arguments) ([]wire.Conten
 
 	// Starting the daemon took some of the time that the client allows.
 	timeout := max(0, wait-c.Clock.Since(started))
-	waited, err := c.await(ctx, relay.Wait{Ref: string(sent.Thread.Ref), ForAnswer: true, Timeout: timeout})
+	waited, err := c.await(ctx, requests.Wait{Ref: string(sent.Thread.Ref), ForAnswer: true, Timeout: timeout})
 	if err != nil || len(waited.Threads) == 0 {
 		c.Log.Warn("the wait for a new request failed", "ref", sent.Thread.Ref, "error", err)
 		return result(f.receipt(sent).With("next",
@@ -123,8 +124,8 @@ func (c *connection) update(ctx context.Context, args arguments, kind mess.Kind,
 }
 
 // receipt says what a message did to a thread.
-func (f fence) receipt(sent relay.Sent) mess.Value {
-	if sent.Effect == relay.Existing {
+func (f fence) receipt(sent requests.Sent) mess.Value {
+	if sent.Effect == requests.Existing {
 		return f.fullReceipt(sent)
 	}
 	shown := f.effect(sent)
@@ -133,30 +134,30 @@ func (f fence) receipt(sent relay.Sent) mess.Value {
 }
 
 // fullReceipt is for a thread in which others may already have spoken.
-func (f fence) fullReceipt(sent relay.Sent) mess.Value {
+func (f fence) fullReceipt(sent requests.Sent) mess.Value {
 	return extend(f.effect(sent), f.summary(sent.View, maxAlone).Fields()...)
 }
 
-func (f fence) effect(sent relay.Sent) mess.Value {
+func (f fence) effect(sent requests.Sent) mess.Value {
 	return extend(f.state(sent.Thread).With("message", effectOf(sent)), customFields(sent))
 }
 
 // customFields keeps an agent from counting on a field that it has made up.
-func customFields(sent relay.Sent) mess.Field {
+func customFields(sent requests.Sent) mess.Field {
 	const key = "customFields"
 	names := sent.Thread.Request().CustomNames()
-	if sent.Effect == relay.Updated || len(names) == 0 {
+	if sent.Effect == requests.Updated || len(names) == 0 {
 		return field(key, mess.Value{})
 	}
 	return field(key, sentence("These are only shown to the person, and have no other effect: %s", token(strings.Join(names, ", ")).Scalar()))
 }
 
-func effectOf(sent relay.Sent) mess.Value {
+func effectOf(sent requests.Sent) mess.Value {
 	t := sent.Thread
 	switch sent.Effect {
-	case relay.Created:
+	case requests.Created:
 		return sentence("Request created: %s", t.Ref)
-	case relay.Existing:
+	case requests.Existing:
 		return mess.Text("The same request is already open, so nobody was asked again.")
 	}
 	switch kind, _, _ := strings.Cut(t.Messages[len(t.Messages)-1].ID, "-"); {

@@ -1,4 +1,4 @@
-// Package mcp offers a relay's Exchange to an agent, as the tools and resources
+// Package mcp offers the relay's operations to an agent, as the tools and resources
 // of the Model Context Protocol.
 //
 // Every result is YAML of bounded size, in which whatever the agent did not
@@ -22,35 +22,13 @@ import (
 
 	"messrelay/config"
 	"messrelay/internal/notify"
-	"messrelay/mess"
-	"messrelay/relay"
-	"messrelay/relay/mail"
-	"messrelay/relay/notes"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
-
-// Exchange is the relay as an agent has it.
-type Exchange interface {
-	relay.Exchange
-	Notify(ctx context.Context, n notes.Message) (relay.Sent, error)
-	Dispatches(ctx context.Context, ref string) (relay.Dispatches, error)
-	Settle(ctx context.Context, s relay.Settlement) (relay.Dispatch, error)
-
-	RegisterAgent(ctx context.Context, r mail.Registration) (mail.Agent, error)
-	UnregisterAgent(ctx context.Context, r mail.Registration) (mail.Agent, error)
-	SetStatus(ctx context.Context, text string) (mail.Agent, error)
-	Agents(ctx context.Context, p mail.Paging) (mail.Page[mail.Agent], error)
-	Agent(ctx context.Context, name string) (mail.Agent, error)
-	SendMail(ctx context.Context, l mail.Letter) (mail.Posted, error)
-	ReadMail(ctx context.Context, q mail.Query) (mail.Page[mail.Message], error)
-	MarkRead(ctx context.Context, ids []mess.Ref) error
-	WaitForMail(ctx context.Context, w mail.Wait) (mail.Waited, error)
-	Rooms(ctx context.Context, p mail.Paging) (mail.Page[mail.Room], error)
-	SetMember(ctx context.Context, room string, member bool) (mail.Room, error)
-}
 
 // Options describe one agent's connection. Only Exchange is required.
 type Options struct {
-	Exchange Exchange
+	Exchange ops.Conn
 	// Version is the server's, as clients are told it.
 	Version string
 	// Agent is the name under which Exchange acts. Only its words go unfenced.
@@ -127,7 +105,7 @@ func (c *connection) offered(_ context.Context, tools []wire.Tool) []wire.Tool {
 // follow feeds the subscriptions, and shows the relay that the connection is alive.
 func (c *connection) follow() {
 	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
-		err := c.Exchange.Follow(c.life, func(change relay.Change) {
+		_, err := ops.Follow.Call(c.life, c.Exchange, func(change requests.Change) {
 			c.subscriptions.announce(change)
 			c.push(change)
 		})

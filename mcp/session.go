@@ -24,17 +24,17 @@ type session struct {
 	awaited     sync.Map
 	initialized atomic.Bool
 
-	version      held[string]
-	info         held[wire.Implementation]
-	capabilities held[wire.ClientCapabilities]
+	version      shared[string]
+	info         shared[wire.Implementation]
+	capabilities shared[wire.ClientCapabilities]
 }
 
-// held is a value that calls share. It is zero until it is set.
-type held[T any] struct{ value atomic.Value }
+// shared is a value that many calls may use at once. It is zero until it is set.
+type shared[T any] struct{ value atomic.Value }
 
-func (h *held[T]) set(v T) { h.value.Store(v) }
+func (h *shared[T]) set(v T) { h.value.Store(v) }
 
-func (h *held[T]) get() T {
+func (h *shared[T]) get() T {
 	v, _ := h.value.Load().(T)
 	return v
 }

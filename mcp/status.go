@@ -7,7 +7,8 @@ import (
 
 	"messrelay/internal/plaintext"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -18,7 +19,7 @@ func (c *connection) status(ctx context.Context, args arguments) ([]wire.Content
 	if args.ref() == "" {
 		return c.listActive(ctx, args.word("cursor"))
 	}
-	view, err := c.Exchange.Get(ctx, relay.Lookup{Ref: args.ref(), MarkRead: true})
+	view, err := ops.Read.Call(ctx, c.Exchange, requests.Lookup{Ref: args.ref()})
 	if err != nil {
 		return nil, err
 	}
@@ -36,19 +37,19 @@ func (f fence) state(t mess.Thread) mess.Value {
 	return mess.Map(field("ref", f.name(string(t.Ref))), field("status", f.name(string(t.Standing()))))
 }
 
-func (c *connection) flagged(ctx context.Context, summary mess.Value, v relay.View) mess.Value {
+func (c *connection) flagged(ctx context.Context, summary mess.Value, v requests.View) mess.Value {
 	return summary.With("hasUpdates", mess.Bool(v.Revision > c.cursor.at(ctx, v.Thread.Ref).listed))
 }
 
 func (c *connection) listActive(ctx context.Context, cursor string) ([]wire.Content, error) {
 	f := c.newFence()
 	for limit := maxRows; ; {
-		page, err := c.Exchange.List(ctx, relay.Query{Set: store.Active, Notes: true, Cursor: cursor, Limit: limit})
+		page, err := ops.List.Call(ctx, c.Exchange, requests.Query{Set: store.Active, Notes: true, Cursor: cursor, Limit: limit})
 		if err != nil {
 			return nil, err
 		}
 		remarks := f.problemRemarks(page.Problems)
-		rows := fill(roomBeside(mess.Texts(remarks...)), page.Threads, func(v relay.View) mess.Value {
+		rows := fill(roomBeside(mess.Texts(remarks...)), page.Threads, func(v requests.View) mess.Value {
 			return c.flagged(ctx, f.summary(v, maxListed), v)
 		})
 		// Only the relay can make a cursor, so ask it for just the rows that fit.

@@ -7,7 +7,7 @@ import (
 	wire "github.com/mark3labs/mcp-go/mcp"
 
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/requests"
 )
 
 // submit sends a raw message.
@@ -27,7 +27,7 @@ func (c *connection) submit(ctx context.Context, args arguments) ([]wire.Content
 	}
 
 	left := roomBeside(mess.Value{})
-	threads := fill(left, receipt.Threads, func(sent relay.Sent) mess.Value {
+	threads := fill(left, receipt.Threads, func(sent requests.Sent) mess.Value {
 		row := extend(f.state(sent.Thread), field("id", f.name(sent.Thread.ClientID)), field("effect", token(string(sent.Effect))), customFields(sent))
 		return extend(row, f.delivery(sent.View, maxProblemBytes, 1)...).Without("note")
 	})
@@ -49,7 +49,7 @@ func (c *connection) submit(ctx context.Context, args arguments) ([]wire.Content
 
 const queryRemarkBytes = 400
 
-func (f fence) queryResult(left *room, answer relay.QueryAnswer) mess.Value {
+func (f fence) queryResult(left *room, answer requests.QueryAnswer) mess.Value {
 	shown := mess.Map(field("type", token(answer.Type)))
 	switch catalog := answer.Catalog; answer.Type {
 	case "capabilities":
@@ -68,7 +68,7 @@ func (f fence) queryResult(left *room, answer relay.QueryAnswer) mess.Value {
 			shown = shown.With("more", sentence("%d more do not fit.", rest))
 		}
 	default:
-		rows := fill(left, answer.Page.Threads, func(v relay.View) mess.Value { return f.summary(v, maxListed) })
+		rows := fill(left, answer.Page.Threads, func(v requests.View) mess.Value { return f.summary(v, maxListed) })
 		shown = extend(shown.With("threads", mess.List(rows...)), field("otherRefs", f.refs(answer.Page.Threads[len(rows):])))
 		if next := answer.Page.Next; next != "" {
 			shown = shown.WithText("more", "There is more: query again with this cursor in the filter.").WithText("cursor", next)
@@ -79,7 +79,7 @@ func (f fence) queryResult(left *room, answer relay.QueryAnswer) mess.Value {
 	return extend(shown, field("problems", f.around(fromRelay, mess.List(problems...))))
 }
 
-func (f fence) refs(views []relay.View) mess.Value {
+func (f fence) refs(views []requests.View) mess.Value {
 	refs := make([]mess.Value, len(views))
 	for i, v := range views {
 		refs[i] = f.name(string(v.Thread.Ref))

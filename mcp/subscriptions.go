@@ -9,7 +9,8 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // subscriptions serves resources/updated, which mcp-go acknowledges but does not track.
@@ -56,7 +57,7 @@ func (c *connection) subscribe(ctx context.Context, who subscriber) {
 	// Changes name a thread by its full ref. One that cannot be looked up now
 	// is watched under the name given.
 	thread := watched{ref: mess.Ref(at.ref)}
-	if view, err := c.Exchange.Get(ctx, relay.Lookup{Ref: at.ref}); err == nil {
+	if view, err := ops.Get.Call(ctx, c.Exchange, requests.Lookup{Ref: at.ref}); err == nil {
 		thread = watched{view.Thread.Ref, view.Revision}
 	}
 	c.subscriptions.add(who, thread)
@@ -88,7 +89,7 @@ func (s *subscriptions) removeSession(session server.ClientSession) {
 	maps.DeleteFunc(s.all, func(who subscriber, _ watched) bool { return who.session == session })
 }
 
-func (s *subscriptions) announce(change relay.Change) {
+func (s *subscriptions) announce(change requests.Change) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for who, thread := range s.all {

@@ -4,13 +4,13 @@ import (
 	"slices"
 
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
 // summary shows a thread as it stands, with its latest answers, in about limit
 // bytes. It gives less and less detail until it fits.
-func (f fence) summary(v relay.View, limit int) mess.Value {
+func (f fence) summary(v requests.View, limit int) mess.Value {
 	const leastDetail = 64
 	for detail := limit; ; detail = detail * 2 / 3 {
 		s := summarizer{fence: f, thread: v.Thread, textBytes: detail, entries: min(max(1, detail/256), maxRows)}
@@ -30,7 +30,7 @@ type summarizer struct {
 
 const maxIntentBytes = 1000
 
-func (s *summarizer) summary(v relay.View) mess.Value {
+func (s *summarizer) summary(v requests.View) mess.Value {
 	t := s.thread
 	s.abridged = len(t.Intent) > min(s.textBytes, maxIntentBytes)
 	answers := t.Answers()
@@ -157,7 +157,7 @@ const (
 )
 
 // delivery says whatever stands between a request and the people who could answer it.
-func (f fence) delivery(v relay.View, textBytes, entries int) []mess.Field {
+func (f fence) delivery(v requests.View, textBytes, entries int) []mess.Field {
 	var cards []mess.Value
 	for _, d := range v.Deliveries {
 		// An edit that is on its way would read as a card that was never sent.
@@ -200,7 +200,7 @@ func (f fence) delivery(v relay.View, textBytes, entries int) []mess.Field {
 		fields = append(fields, field("code", token("approval_required")),
 			field("note", mess.Text("The request is stored, and goes out once an admin approves it. Tell your user, and wait on this ref; do not ask again or in another way.")))
 	}
-	coming := func(d relay.Delivery) bool { return d.Reason == "" || !d.Until.IsZero() }
+	coming := func(d requests.Delivery) bool { return d.Reason == "" || !d.Until.IsZero() }
 	if !slices.ContainsFunc(v.Deliveries, coming) && v.Withheld == "" && v.Thread.Status == mess.Pending {
 		fields = append(fields, field("note",
 			mess.Text("No chat shows this request. A person answers it in the web inbox, which `mess-relay open` opens.")))
@@ -209,7 +209,7 @@ func (f fence) delivery(v relay.View, textBytes, entries int) []mess.Field {
 }
 
 // posted says that a state other than delivered is only about updating the card.
-func posted(d relay.Delivery) mess.Field {
+func posted(d requests.Delivery) mess.Field {
 	if !d.Posted || d.State == store.Delivered {
 		return field("posted", mess.Value{})
 	}
@@ -217,7 +217,7 @@ func posted(d relay.Delivery) mess.Field {
 }
 
 // held says what has become of the agent's latest messages that need approval.
-func (f fence) held(v relay.View, textBytes, entries int) mess.Value {
+func (f fence) held(v requests.View, textBytes, entries int) mess.Value {
 	var rows []mess.Value
 	for _, h := range v.Held[max(0, len(v.Held)-entries):] {
 		rows = append(rows, present(
@@ -229,7 +229,7 @@ func (f fence) held(v relay.View, textBytes, entries int) mess.Value {
 	return mess.List(rows...)
 }
 
-func nextStep(v relay.View) mess.Value {
+func nextStep(v requests.View) mess.Value {
 	if len(v.Waiting()) > 0 {
 		return mess.Value{}
 	}

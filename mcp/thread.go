@@ -4,12 +4,17 @@ import (
 	"context"
 
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // readThread returns a page of a thread, of its envelope or of its last message.
 func (c *connection) readThread(ctx context.Context, at address) (mess.Value, error) {
-	view, err := c.Exchange.Get(ctx, relay.Lookup{Ref: at.ref, MarkRead: at.part != envelopePart})
+	read := ops.Read
+	if at.part == envelopePart {
+		read = ops.Get
+	}
+	view, err := read.Call(ctx, c.Exchange, requests.Lookup{Ref: at.ref})
 	if err != nil {
 		return mess.Value{}, err
 	}

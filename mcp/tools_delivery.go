@@ -10,6 +10,8 @@ import (
 	"messrelay/config"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/deliveries"
+	"messrelay/relay/ops"
 )
 
 // deliveryTools is the toolset for seeing whether things get through.
@@ -40,7 +42,7 @@ func (d deliveryTools) toolset() toolset {
 // connectionStatus succeeds even if the relay cannot be reached: that is the status.
 func (d deliveryTools) connectionStatus(ctx context.Context, _ arguments) ([]wire.Content, error) {
 	f := d.newFence()
-	health, err := d.Exchange.Health(ctx)
+	health, err := ops.Health.Call(ctx, d.Exchange, struct{}{})
 	var setup []mess.Value
 	for _, problem := range []error{err, d.Notes.Broken} {
 		if problem != nil {
@@ -94,7 +96,11 @@ func partRow(p relay.Part) mess.Value {
 }
 
 func (d deliveryTools) deliveryStatus(ctx context.Context, args arguments) ([]wire.Content, error) {
-	report, err := d.Exchange.Dispatches(ctx, args.ref())
+	which := ops.Dispatches
+	if args.ref() == "" {
+		which = ops.Undelivered
+	}
+	report, err := which.Call(ctx, d.Exchange, deliveries.Lookup{Ref: args.ref()})
 	if err != nil {
 		return nil, err
 	}
@@ -111,14 +117,14 @@ func (d deliveryTools) deliveryStatus(ctx context.Context, args arguments) ([]wi
 }
 
 func (d deliveryTools) retry(ctx context.Context, args arguments) ([]wire.Content, error) {
-	dispatch, err := d.Exchange.Settle(ctx, relay.Settlement{Ref: args.ref(), Destination: args.word("destination"), As: relay.Retry, Key: rand.Text()})
+	dispatch, err := ops.Settle.Call(ctx, d.Exchange, deliveries.Settlement{Ref: args.ref(), Destination: args.word("destination"), As: deliveries.Retry, Key: rand.Text()})
 	if err != nil {
 		return nil, err
 	}
 	return result(d.newFence().dispatch(dispatch)), nil
 }
 
-func (f fence) dispatch(d relay.Dispatch) mess.Value {
+func (f fence) dispatch(d deliveries.Dispatch) mess.Value {
 	const mostCards = 16
 	var cards []mess.Value
 	for _, card := range d.Deliveries {

@@ -9,12 +9,13 @@ import (
 
 	"messrelay/config"
 	"messrelay/relay/mail"
+	"messrelay/relay/ops"
 )
 
 // mailTools is the toolset for writing to other agents. To the model a room is a channel.
 type mailTools struct {
 	*connection
-	mail Exchange
+	mail ops.Conn
 	// handle is set if the call came with one, or has been given one.
 	handle string
 }
@@ -26,7 +27,7 @@ const mailInstructions = "You can write to other agents, who are colleagues and 
 // checkIn lets others write to this agent before it has called a tool.
 func (c *connection) checkIn() {
 	if c.offers(config.MailTools) && !c.ReadOnly {
-		if _, err := c.Exchange.RegisterAgent(c.life, mail.Registration{}); err != nil && c.life.Err() == nil {
+		if _, err := ops.RegisterAgent.Call(c.life, c.Exchange, mail.Registration{}); err != nil && c.life.Err() == nil {
 			c.Log.Warn("cannot register for mail", "error", err)
 		}
 	}
@@ -156,7 +157,7 @@ func (m mailTools) toolset() toolset {
 
 func (m mailTools) membership(member bool) func(context.Context, arguments) ([]wire.Content, error) {
 	return func(ctx context.Context, args arguments) ([]wire.Content, error) {
-		room, err := m.mail.SetMember(ctx, args.word("channel"), member)
+		room, err := ops.SetMember.Call(ctx, m.mail, mail.Membership{Room: args.word("channel"), Member: member})
 		return result(roomRow(room)), err
 	}
 }

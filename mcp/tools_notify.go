@@ -10,8 +10,9 @@ import (
 
 	"messrelay/config"
 	"messrelay/internal/notify"
-	"messrelay/relay"
 	"messrelay/relay/notes"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // notifyURI holds the rules for notes, for a model whose instructions were summarised away.
@@ -60,7 +61,7 @@ func (n notifyTools) send(ctx context.Context, args arguments) ([]wire.Content, 
 	if err != nil {
 		return nil, err
 	}
-	sent, err := n.Exchange.Notify(ctx, notes.Message{Text: text, Unframed: !embed, InReplyTo: args.word("in_reply_to"), Webhook: n.Notes.Webhook.Reveal(), Workplace: n.workplace(ctx), Key: rand.Text()})
+	sent, err := ops.Notify.Call(ctx, n.Exchange, notes.Message{Text: text, Unframed: !embed, InReplyTo: args.word("in_reply_to"), Webhook: n.Notes.Webhook.Reveal(), Workplace: n.workplace(ctx), Key: rand.Text()})
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func (n notifyTools) send(ctx context.Context, args arguments) ([]wire.Content, 
 	return result(extend(shown, f.delivery(sent.View, maxProblemBytes, maxProblems)...)), nil
 }
 
-func (n notifyTools) outlook(sent relay.Sent) string {
+func (n notifyTools) outlook(sent requests.Sent) string {
 	const stored = "The note is stored, and goes out by itself."
 	switch {
 	case sent.Stuck():

@@ -8,6 +8,8 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 const (
@@ -23,13 +25,13 @@ func (c *connection) wait(ctx context.Context, args arguments) ([]wire.Content, 
 		return nil, err
 	}
 	started := c.Clock.Now()
-	waited, err := c.await(ctx, relay.Wait{Ref: args.ref(), Timeout: timeout})
+	waited, err := c.await(ctx, requests.Wait{Ref: args.ref(), Timeout: timeout})
 	if err != nil {
 		return nil, err
 	}
 
 	f := c.newFence()
-	rows := fill(roomBeside(mess.Value{}), waited.Threads, func(v relay.View) mess.Value {
+	rows := fill(roomBeside(mess.Value{}), waited.Threads, func(v requests.View) mess.Value {
 		news := v.Revision > max(1, c.cursor.at(ctx, v.Thread.Ref).seen)
 		return f.summary(v, max(maxListed, maxAlone/len(waited.Threads))).With("hasUpdates", mess.Bool(news))
 	})
@@ -54,11 +56,11 @@ func (c *connection) wait(ctx context.Context, args arguments) ([]wire.Content, 
 	return result(shown), nil
 }
 
-func (c *connection) await(ctx context.Context, w relay.Wait) (relay.Waited, error) {
+func (c *connection) await(ctx context.Context, w requests.Wait) (requests.Waited, error) {
 	ctx, cancel := c.whileAlive(ctx)
 	defer cancel()
 	w.Seen = c.cursor.seen(ctx, w.Ref)
-	return c.Exchange.Wait(ctx, w)
+	return ops.Wait.Call(ctx, c.Exchange, w)
 }
 
 // whileAlive returns a context that also ends when the caller has gone.
@@ -71,7 +73,7 @@ func (c *connection) whileAlive(ctx context.Context) (context.Context, context.C
 	}
 }
 
-func (c *connection) timing(started time.Time, waited relay.Waited) []mess.Field {
+func (c *connection) timing(started time.Time, waited requests.Waited) []mess.Field {
 	return []mess.Field{
 		field("waited", mess.Int(int64(c.Clock.Since(started).Round(time.Second)/time.Second))),
 		field("timedOut", mess.Bool(waited.TimedOut)),

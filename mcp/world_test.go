@@ -17,6 +17,8 @@ import (
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/relay/auth"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store/bolt"
 )
 
@@ -26,12 +28,12 @@ const agentName = "claude"
 type world struct {
 	t      *testing.T
 	relay  *relay.Relay
-	person mcp.Exchange
+	person ops.Conn
 	// clock is the MCP server's.
 	clock   *clockwork.FakeClock
 	saveDir string
 	// waits gets each wait as it begins.
-	waits chan relay.Wait
+	waits chan requests.Wait
 }
 
 func newWorld(t *testing.T) *world {
@@ -42,7 +44,7 @@ func newWorld(t *testing.T) *world {
 	}
 	w := &world{
 		t: t, relay: relay.New(relay.Options{Store: db}), clock: clockwork.NewFakeClock(),
-		saveDir: filepath.Join(t.TempDir(), "saved"), waits: make(chan relay.Wait, 1000),
+		saveDir: filepath.Join(t.TempDir(), "saved"), waits: make(chan requests.Wait, 1000),
 	}
 	t.Cleanup(func() {
 		w.relay.Close()
@@ -56,18 +58,20 @@ func newWorld(t *testing.T) *world {
 	return w
 }
 
-func (w *world) as(actor mess.Actor, role mess.Role, connection string) mcp.Exchange {
+func (w *world) as(actor mess.Actor, role mess.Role, connection string) ops.Conn {
 	return w.relay.As(auth.Principal{Tenant: config.DefaultTenant, Actor: actor, Role: role, Connection: connection, Door: "api"})
 }
 
 type watched struct {
-	mcp.Exchange
-	waits chan<- relay.Wait
+	ops.Conn
+	waits chan<- requests.Wait
 }
 
-func (e watched) Wait(ctx context.Context, w relay.Wait) (relay.Waited, error) {
-	e.waits <- w
-	return e.Exchange.Wait(ctx, w)
+func (e watched) Do(ctx context.Context, op *ops.Operation, in any) (any, error) {
+	if w, ok := in.(*requests.Wait); ok {
+		e.waits <- *w
+	}
+	return e.Conn.Do(ctx, op, in)
 }
 
 func (w *world) options() mcp.Options {
@@ -97,25 +101,25 @@ func (w *world) must(_ any, err error) {
 
 func (w *world) act(ref string, action channels.Action, text string) {
 	w.t.Helper()
-	w.must(w.person.Act(w.t.Context(), relay.Action{Ref: ref, Action: action, Text: text}))
+	w.must(ops.Act.Call(w.t.Context(), w.person, requests.Action{Ref: ref, Action: action, Text: text}))
 }
 
 // say sends one item, written as a line of YAML.
 func (w *world) say(ref, item string) {
 	w.t.Helper()
-	w.must(w.person.Send(w.t.Context(), relay.Sending{Text: fmt.Sprintf("- re: %s\n- %s", ref, item)}))
+	w.must(ops.Send.Call(w.t.Context(), w.person, requests.Sending{Text: fmt.Sprintf("- re: %s\n- %s", ref, item)}))
 }
 
 func (w *world) attach(ref, name string, data []byte) {
 	w.t.Helper()
-	file, err := w.person.Upload(w.t.Context(), name, bytes.NewReader(data))
+	file, err := ops.Upload.Call(w.t.Context(), w.person, requests.Upload{Name: name, Content: bytes.NewReader(data)})
 	w.must(file, err)
-	w.must(w.person.Act(w.t.Context(), relay.Action{Ref: ref, Action: channels.ActReply, Files: []mess.Attachment{file}}))
+	w.must(ops.Act.Call(w.t.Context(), w.person, requests.Action{Ref: ref, Action: channels.ActReply, Files: []mess.Attachment{file}}))
 }
 
 func (w *world) thread(ref string) mess.Thread {
 	w.t.Helper()
-	view, err := w.person.Get(w.t.Context(), relay.Lookup{Ref: ref})
+	view, err := ops.Get.Call(w.t.Context(), w.person, requests.Lookup{Ref: ref})
 	w.must(view, err)
 	return view.Thread
 }

@@ -158,7 +158,7 @@ func (t Thread) withVote(m Message) (Message, error) {
 	case m.Vote == Approved && stands:
 		return m, refuse(Invalid, "you have already approved %s, and one person counts once", t.Ref)
 	case m.Vote == Withdrawn && !stands:
-		return m, refuse(NotHeld, "you have no approval of %s to withdraw", t.Ref)
+		return m, refuse(NotClaimed, "you have no approval of %s to withdraw", t.Ref)
 	}
 	if len(Count(m.approval().Cast(m.Vote, tally.Standing))) >= tally.Needed {
 		m.Items = append(m.Items, StatusItem(Completed, ""))

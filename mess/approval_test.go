@@ -35,7 +35,7 @@ func TestApprovalsCompleteARequestAndSayWhoAndWhen(t *testing.T) {
 	one := then(must(send("approvals: 2, needed_by: 1h")), benKnown.votes(1, Approved))
 	same(t, []any{one.Status, one.Tally().Reached()}, []any{Pending, false})
 	refused(t, one, benUnlinked.votes(2, Approved), ExecutorRole, Invalid)
-	refused(t, one, cyKnown.votes(2, Withdrawn), ExecutorRole, NotHeld)
+	refused(t, one, cyKnown.votes(2, Withdrawn), ExecutorRole, NotClaimed)
 	refused(t, one, cyKnown.votes(60, Approved), ExecutorRole, AlreadyFinal)
 	refused(t, one, says(agent, 2, "approval: approved"), AgentRole, Forbidden)
 	refused(t, one, says(cy, 2, "approval: perhaps"), ExecutorRole, Invalid)

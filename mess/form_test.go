@@ -99,7 +99,7 @@ func TestAFormIsCompletedOnlyWithAllItsValues(t *testing.T) {
 	form := thread.Request().Form
 
 	refused(t, must(send(meterForm)), says(bo, 1, "status: completed"), ExecutorRole, Invalid)
-	refused(t, then(thread, says(ana, 1, "status: claimed")), says(bo, 1, "response: {values: {leaking: yes}}"), ExecutorRole, HeldByOther)
+	refused(t, then(thread, says(ana, 1, "status: claimed")), says(bo, 1, "response: {values: {leaking: yes}}"), ExecutorRole, ClaimedByOther)
 	refused(t, thread, says(bo, 1, "response: {values: {leaking: perhaps}}"), ExecutorRole, Invalid)
 	refused(t, thread, says(bo, 1, "response: {values: {leak: no}}"), ExecutorRole, Invalid)
 	same(t, then(thread, says(bo, 1, "response: {values: {LEAKING: 'yes', reading: 1.042}}, status: completed")).Values().YAML(),

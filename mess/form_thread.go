@@ -79,7 +79,7 @@ func (t Thread) withValues(m Message) (Message, error) {
 			case values.Shape() != MapShape:
 				return m, refuse(Invalid, "values must be a map of these fields: %s", form.names())
 			case m.From.ID != cmp.Or(t.Executor.ID, m.From.ID) && !m.Status().Final():
-				return m, refuse(HeldByOther, "%s is held by someone else, so its form is theirs to fill in", t.Ref)
+				return m, refuse(ClaimedByOther, "%s is held by someone else, so its form is theirs to fill in", t.Ref)
 			}
 			m.Items[i].Body = item.Body.With(ValuesEntry, form.Read(values.Fields(), m.Received).Values)
 		}

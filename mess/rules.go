@@ -47,9 +47,9 @@ func (t Thread) allowsStatus(code Status, from Actor, manages bool) error {
 	case !manages && (code == Cancelled || code == Expired || code == Superseded):
 		return refuse(Forbidden, "only the agent that asked can mark a request %s; decline it instead", code)
 	case claimedByOther && (!manages || code == Claimed):
-		return refuse(HeldByOther, "%s is held by someone else, who must release it first", t.Ref)
+		return refuse(ClaimedByOther, "%s is held by someone else, who must release it first", t.Ref)
 	case code == Pending && t.Status == Pending:
-		return refuse(NotHeld, "nobody holds %s, so there is nothing to release", t.Ref)
+		return refuse(NotClaimed, "nobody holds %s, so there is nothing to release", t.Ref)
 	case code.Succeeded() && t.NeedsGoAhead():
 		return refuse(Unconfirmed, "%s needs the agent's go-ahead first: send needs_confirmation, and wait for confirm: true", t.Ref)
 	}

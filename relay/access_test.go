@@ -14,7 +14,10 @@ import (
 	"messrelay/internal/secret"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/admin"
 	"messrelay/relay/auth"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -22,7 +25,7 @@ import (
 func (r *rig) waitBehind(s *relay.Session, ref string) <-chan error {
 	ended := make(chan error, 1)
 	wait := func() {
-		_, err := s.Wait(r.ctx, relay.Wait{Ref: ref, Timeout: 3 * time.Hour})
+		_, err := ops.Wait.Call(r.ctx, s, requests.Wait{Ref: ref, Timeout: 3 * time.Hour})
 		ended <- err
 	}
 	go wait()
@@ -31,7 +34,7 @@ func (r *rig) waitBehind(s *relay.Session, ref string) <-chan error {
 			<-ended //nolint:errcheck // It was refused, and is made again.
 			go wait()
 		}
-		_, err := s.Wait(r.ctx, relay.Wait{Ref: "none", Timeout: time.Hour})
+		_, err := ops.Wait.Call(r.ctx, s, requests.Wait{Ref: "none", Timeout: time.Hour})
 		return mess.CodeOf(err) == mess.TooFast
 	})
 	return ended
@@ -42,9 +45,9 @@ func (r *rig) hiddenFrom(s *relay.Session, ref string) {
 	r.t.Helper()
 	stem := ref[:len("2026-01-31-001")]
 	for _, name := range []string{ref, stem, "thread://" + ref, ref + "/question-001"} {
-		_, got := s.Get(r.ctx, relay.Lookup{Ref: name})
-		_, waited := s.Wait(r.ctx, relay.Wait{Ref: name})
-		_, opened := s.Open(r.ctx, relay.File{Ref: name, Name: "att-001-file-note.txt"})
+		_, got := ops.Get.Call(r.ctx, s, requests.Lookup{Ref: name})
+		_, waited := ops.Wait.Call(r.ctx, s, requests.Wait{Ref: name})
+		_, opened := ops.Open.Call(r.ctx, s, requests.File{Ref: name, Name: "att-001-file-note.txt"})
 		for _, err := range []error{
 			got, waited, opened,
 			r.sendAs(s, "- cancel: {re: %q}", name),
@@ -53,11 +56,11 @@ func (r *rig) hiddenFrom(s *relay.Session, ref string) {
 		} {
 			r.refused(err, mess.NotFound, "not found; list the threads")
 		}
-		receipt, err := s.Send(r.ctx, relay.Sending{Text: fmt.Sprintf("- query: {type: status, re: %q}\n- query: {type: status, filter: {since: 1h}}", name)})
+		receipt, err := ops.Send.Call(r.ctx, s, requests.Sending{Text: fmt.Sprintf("- query: {type: status, re: %q}\n- query: {type: status, filter: {since: 1h}}", name)})
 		r.must(err)
 		same(r, "threads in queries", strings.Contains(fmt.Sprint(receipt.Answers[0].Page.Threads, receipt.Answers[1].Page), ref), false)
 	}
-	page, err := s.List(r.ctx, relay.Query{Text: stem})
+	page, err := ops.List.Call(r.ctx, s, requests.Query{Text: stem})
 	r.must(err)
 	same(r, "threads found", len(page.Threads), 0)
 }
@@ -65,14 +68,14 @@ func (r *rig) hiddenFrom(s *relay.Session, ref string) {
 func TestAnIssuedAgentKnowsOnlyItsOwnThreads(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).limited(1000, 100_000)
-	laptop, _ := r.issue(relay.Grant{Name: "laptop"})
+	laptop, _ := r.issue(auth.Grant{Name: "laptop"})
 	mine, theirs := r.askAs(laptop, "intent: Mine"), r.ask("intent: Secret, id: gift")
 	r.hiddenFrom(laptop, theirs)
 
 	ctx, stop := context.WithCancel(r.ctx)
 	defer stop()
-	changes := make(chan relay.Change, 1000)
-	go func() { _ = laptop.Follow(ctx, func(c relay.Change) { changes <- c }) }()
+	changes := make(chan requests.Change, 1000)
+	go func() { _, _ = ops.Follow.Call(ctx, laptop, func(c requests.Change) { changes <- c }) }()
 	r.settle("a change is followed", func() bool {
 		r.act("ana", theirs, "progress", "Going")
 		r.act("ana", mine, "progress", "Going")
@@ -92,18 +95,18 @@ func TestAnIssuedAgentKnowsOnlyItsOwnThreads(t *testing.T) {
 func TestATokensWaitsEndWithIt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).limited(1000, 100_000)
-	for why, end := range map[string]func(relay.Issued){
-		"revoked": func(token relay.Issued) {
-			_, err := r.owner().RevokeTokens(r.ctx, token.ID)
+	for why, end := range map[string]func(auth.Issued){
+		"revoked": func(token auth.Issued) {
+			_, err := ops.RevokeTokens.Call(r.ctx, r.owner(), admin.Revocation{IDOrName: token.ID})
 			r.must(err)
 		},
-		"expired": func(relay.Issued) { r.clock.Advance(time.Hour) },
+		"expired": func(auth.Issued) { r.clock.Advance(time.Hour) },
 	} {
-		s, token := r.issue(relay.Grant{Name: why, ExpiresIn: "1h"})
+		s, token := r.issue(auth.Grant{Name: why, ExpiresIn: "1h"})
 		ended := r.waitBehind(s, r.askAs(s, "intent: Shut?"))
 		end(token)
 		r.refused(<-ended, mess.Unauthenticated, why)
-		_, err := s.List(r.ctx, relay.Query{})
+		_, err := ops.List.Call(r.ctx, s, requests.Query{})
 		r.refused(err, mess.Unauthenticated, why)
 		_, err = r.relay.Auth.Authenticate(r.ctx, auth.Credentials{Token: secret.New(token.Secret)})
 		r.refused(err, mess.Unauthenticated, why)
@@ -113,9 +116,9 @@ func TestATokensWaitsEndWithIt(t *testing.T) {
 func TestARevocationReachesAnotherRelayOnTheStore(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).limited(1000, 100_000)
-	s, _ := r.issue(relay.Grant{Name: "laptop"})
+	s, _ := r.issue(auth.Grant{Name: "laptop"})
 	ended := r.waitBehind(s, r.askAs(s, "intent: Shut?"))
-	_, err := r.start().owner().RevokeTokens(r.ctx, "laptop")
+	_, err := ops.RevokeTokens.Call(r.ctx, r.start().owner(), admin.Revocation{IDOrName: "laptop"})
 	r.must(err)
 	r.clock.Advance(time.Second)
 	r.refused(<-ended, mess.Unauthenticated, "revoked")
@@ -124,8 +127,8 @@ func TestARevocationReachesAnotherRelayOnTheStore(t *testing.T) {
 func TestRateLimitsSayHowLongToWait(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).limited(2, 1)
-	flooder, _ := r.issue(relay.Grant{Name: "flooder"})
-	other, _ := r.issue(relay.Grant{Name: "other"})
+	flooder, _ := r.issue(auth.Grant{Name: "flooder"})
+	other, _ := r.issue(auth.Grant{Name: "other"})
 	r.askAs(flooder, "intent: One")
 	r.askAs(flooder, "intent: Two")
 	err := r.sendAs(flooder, "- request: {intent: Three}")
@@ -137,9 +140,9 @@ func TestRateLimitsSayHowLongToWait(t *testing.T) {
 	for i := range 5 {
 		r.ask(fmt.Sprint("intent: Local ", i))
 	}
-	_, err = flooder.Catalog(r.ctx)
+	_, err = ops.Catalog.Call(r.ctx, flooder, struct{}{})
 	r.must(err)
-	_, err = flooder.Catalog(r.ctx)
+	_, err = ops.Catalog.Call(r.ctx, flooder, struct{}{})
 	r.refused(err, mess.TooFast, "try again in 60 s")
 	r.clock.Advance(30 * time.Second)
 	r.askAs(flooder, "intent: Three")
@@ -149,13 +152,13 @@ func TestNamesKeepAgentsAndPeopleApart(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.tenant.Executors = map[string]config.Executor{"ana": {Name: "Ana"}}
-	r.limited(100, 100).issue(relay.Grant{Name: "vacuum", Role: mess.ExecutorRole})
-	_, laptop := r.issue(relay.Grant{Name: "laptop"})
-	for _, g := range []relay.Grant{
+	r.limited(100, 100).issue(auth.Grant{Name: "vacuum", Role: mess.ExecutorRole})
+	_, laptop := r.issue(auth.Grant{Name: "laptop"})
+	for _, g := range []auth.Grant{
 		{Name: "ANA"}, {Name: "vacuum"}, {Name: "sam"}, {Name: "laptop", Role: mess.AdminRole}, {Name: "exchange"}, {Name: "discord:1"}, {},
 		{Name: "new", Role: "root"}, {Name: "new", ExpiresIn: "soon"}, {Name: "new", ExpiresIn: "0s"},
 	} {
-		_, err := r.owner().CreateToken(r.ctx, g)
+		_, err := ops.CreateToken.Call(r.ctx, r.owner(), g)
 		r.refused(err, mess.Invalid, "")
 	}
 
@@ -168,8 +171,8 @@ func TestNamesKeepAgentsAndPeopleApart(t *testing.T) {
 func TestTheStoreHoldsNoSecret(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).limited(100, 100)
-	s, token := r.issue(relay.Grant{Name: "laptop"})
-	_, err := s.Get(r.ctx, relay.Lookup{Ref: token.Secret})
+	s, token := r.issue(auth.Grant{Name: "laptop"})
+	_, err := ops.Get.Call(r.ctx, s, requests.Lookup{Ref: token.Secret})
 	r.refused(err, mess.NotFound, "")
 	r.stop()
 	state, err := r.store.State(r.ctx, "home", "")
@@ -182,7 +185,7 @@ func TestTheStoreHoldsNoSecret(t *testing.T) {
 func TestPagesByChangeReachOldThreadsAndHideOthers(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).limited(1000, 100)
-	house, _ := r.issue(relay.Grant{Name: "house"})
+	house, _ := r.issue(auth.Grant{Name: "house"})
 	oldest := r.askAs(house, "intent: Oldest")
 	for batch := range 3 {
 		r.clock.Advance(time.Second)
@@ -198,8 +201,8 @@ func TestPagesByChangeReachOldThreadsAndHideOthers(t *testing.T) {
 
 	var threads []mess.Thread
 	refs := map[string]bool{}
-	for q := (relay.Query{ByChange: true, Limit: 50}); ; {
-		page, err := house.List(r.ctx, q)
+	for q := (requests.Query{ByChange: true, Limit: 50}); ; {
+		page, err := ops.List.Call(r.ctx, house, q)
 		r.must(err)
 		for _, v := range page.Threads {
 			threads, refs[string(v.Thread.Ref)] = append(threads, v.Thread), true
@@ -211,7 +214,7 @@ func TestPagesByChangeReachOldThreadsAndHideOthers(t *testing.T) {
 	same(r, "the first", string(threads[0].Ref), oldest)
 	same(r, "in order", slices.IsSortedFunc(threads, func(a, b mess.Thread) int { return b.Updated.Compare(a.Updated) }), true)
 	same(r, "rows, different ones, and another's", fmt.Sprint(len(threads), len(refs), refs[foreign]), "211 211 false")
-	_, err := house.List(r.ctx, relay.Query{ByChange: true, Cursor: "page2"})
+	_, err := ops.List.Call(r.ctx, house, requests.Query{ByChange: true, Cursor: "page2"})
 	r.refused(err, mess.Invalid, "not a cursor")
 }
 
@@ -219,7 +222,7 @@ func TestAnAgentCannotTakeTheNameOfAnExecutorOutsideTheConfig(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).start()
 	r.must(r.sendAs(r.owner(), "- config: {executor: {id: bo}}"))
-	_, err := r.owner().CreateToken(r.ctx, relay.Grant{Name: "Bo"})
+	_, err := ops.CreateToken.Call(r.ctx, r.owner(), auth.Grant{Name: "Bo"})
 	r.refused(err, mess.Invalid, "cannot share the name")
 }
 
@@ -241,11 +244,11 @@ func TestAMirrorsTroubleNamesNoOtherAgentsThread(t *testing.T) {
 		return relay.Trees{Folder: &failingDisk{sound().Folder, partIn("received", m.today("001-surprise-party"))}}
 	}
 	m.start().ask("id: surprise-party, intent: Buy a cake")
-	guest, _ := m.issue(relay.Grant{Name: "guest"})
+	guest, _ := m.issue(auth.Grant{Name: "guest"})
 	ref := m.askAs(guest, "intent: Feed the cat")
 	m.pass("the owner's agent is told", func() bool { return strings.Contains(m.problems(), "surprise-party") })
 
-	view, err := guest.Get(m.ctx, relay.Lookup{Ref: ref})
+	view, err := ops.Get.Call(m.ctx, guest, requests.Lookup{Ref: ref})
 	m.must(err)
 	if told := strings.Join(view.Problems, ""); strings.Contains(told, "surprise") || !strings.Contains(told, "nothing is lost") {
 		t.Errorf("the guest is told %q", told)

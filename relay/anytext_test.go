@@ -10,8 +10,9 @@ import (
 	"messrelay/config"
 	"messrelay/internal/testing/sim"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/auth"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // The simulators fail the test for each card or note that they reject.
@@ -46,7 +47,7 @@ func TestNoTextInAThreadIsRejectedOrLive(t *testing.T) {
 
 			person := r.relay.As(auth.Principal{Tenant: "home", Actor: mess.Actor{ID: "bo", Name: draw()}, Role: mess.ExecutorRole})
 			act := func(a channels.Action) {
-				_, err := person.Act(r.ctx, relay.Action{Ref: ref, Action: a, Text: draw()})
+				_, err := ops.Act.Call(r.ctx, person, requests.Action{Ref: ref, Action: a, Text: draw()})
 				r.must(err)
 			}
 			act([]channels.Action{channels.ActAsk, channels.ActProgress, channels.ActGoAhead}[seed%3])

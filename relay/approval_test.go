@@ -10,6 +10,8 @@ import (
 	"messrelay/internal/testing/sim"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 var holdErrands = config.Approval{Hold: []config.Match{{Agents: []string{"intern"}}, {Capabilities: []string{"errand"}}}}
@@ -23,12 +25,12 @@ func TestAHeldRequestReachesNoExecutorUntilApproved(t *testing.T) {
 	held, refused := r.ask("intent: Buy milk, requires: errand"), r.askAs(r.as("intern", mess.AgentRole, ""), "intent: Anything")
 	same(r, "held", r.view(held).ApprovalRequired, true)
 	r.hiddenFrom(r.person("ana"), held)
-	page, err := r.person("ana").List(r.ctx, relay.Query{Limit: 1})
+	page, err := ops.List.Call(r.ctx, r.person("ana"), requests.Query{Limit: 1})
 	r.must(err)
 	same(r, "the first that Ana sees", string(page.Threads[0].Thread.Ref), free)
 
 	judge := func(s *relay.Session, ref string, a channels.Action) error {
-		_, err := s.Act(r.ctx, relay.Action{Ref: ref, Action: a, Text: "Not today"})
+		_, err := ops.Act.Call(r.ctx, s, requests.Action{Ref: ref, Action: a, Text: "Not today"})
 		return err
 	}
 	r.refused(judge(r.agent(), held, channels.ActApprove), mess.Forbidden, "an agent cannot")

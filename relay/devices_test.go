@@ -12,12 +12,13 @@ import (
 	"messrelay/config"
 	"messrelay/internal/testing/sim/pushsim"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/admin"
 	"messrelay/relay/auth"
 	"messrelay/relay/devices"
 	"messrelay/relay/notes"
 	"messrelay/relay/ops"
 	"messrelay/relay/prompts"
+	"messrelay/relay/requests"
 )
 
 // pushRig is a rig with a push service.
@@ -120,7 +121,7 @@ func TestANotificationFollowsItsRequest(t *testing.T) {
 	r.must(r.sendAs(r.agent(), "re: %s\nMESS:\n- cancel: {}", ref))
 	ben.shows("Is the door shut? | Cancelled by claude (silent)")
 
-	_, err := r.agent().Notify(r.ctx, notes.Message{Text: "The backup is done"})
+	_, err := ops.Notify.Call(r.ctx, r.agent(), notes.Message{Text: "The backup is done"})
 	r.must(err)
 	ben.shows("From claude | The backup is done")
 }
@@ -168,11 +169,11 @@ func TestADeviceEndsWithItsSignInOrItsSubscription(t *testing.T) {
 	r.limited(100, 100)
 	expired := r.device("expired")
 	r.clock.Advance(23 * time.Hour)
-	_, token := r.issue(relay.Grant{Name: "revoked", Role: mess.AdminRole})
+	_, token := r.issue(auth.Grant{Name: "revoked", Role: mess.AdminRole})
 	revoked := r.deviceOf(auth.Pass{Actor: mess.Actor{ID: "revoked"}, Token: token.ID})
 	signedOut, off, gone, kept := r.device("out"), r.device("off"), r.device("gone"), r.device("kept")
 
-	_, err := r.owner().RevokeTokens(r.ctx, token.ID)
+	_, err := ops.RevokeTokens.Call(r.ctx, r.owner(), admin.Revocation{IDOrName: token.ID})
 	r.must(err)
 	off.subscribe(channels.Subscription{})
 	r.must(r.relay.Auth.SignOut(r.ctx, signedOut.session, false))
@@ -213,7 +214,7 @@ func TestAPromptShowsNoCommandAndOnlyToThoseWhoMaySeeIt(t *testing.T) {
 		if push.Title != "An agent asks for permission" || push.Silent || strings.Contains(string(push.Plain), "hunter2") {
 			t.Errorf("got %s", push.Plain)
 		}
-		_, err := r.relay.As(told.session.Principal()).Act(r.ctx, relay.Action{Ref: push.Tag, Action: channels.ActDeny, Text: "Not hunter2"})
+		_, err := ops.Act.Call(r.ctx, r.relay.As(told.session.Principal()), requests.Action{Ref: push.Tag, Action: channels.ActDeny, Text: "Not hunter2"})
 		r.must(err)
 		told.shows("An agent asks for permission | Denied by " + told.session.Actor.ID + " (silent)")
 		leave()

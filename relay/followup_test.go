@@ -8,7 +8,7 @@ import (
 	"messrelay/channels"
 	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -52,7 +52,7 @@ func TestAFollowUpBringsBackAFinishedCardThatWasDeleted(t *testing.T) {
 		r.chat.Delete(r.delivered(ref))
 		r.chat.Reply(r.ana, other, "Tidied up")
 		r.settle("the deletion is handled", func() bool {
-			return strings.Contains(r.said(marker), "Tidied up") && !slices.ContainsFunc(r.view(ref).Deliveries, func(d relay.Delivery) bool { return d.State == store.Queued })
+			return strings.Contains(r.said(marker), "Tidied up") && !slices.ContainsFunc(r.view(ref).Deliveries, func(d requests.Delivery) bool { return d.State == store.Queued })
 		})
 		same(r, "cards", len(r.cards()), 1)
 

@@ -12,13 +12,15 @@ import (
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/relay/auth"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // journal reads every entry, oldest first, in small pages.
 func (r *rig) journal(q relay.JournalQuery) (entries []relay.JournalEntry) {
 	r.t.Helper()
 	for q.Limit = 3; ; {
-		page, err := r.owner().Journal(r.ctx, q)
+		page, err := ops.Journal.Call(r.ctx, r.owner(), q)
 		r.must(err)
 		if entries, q.Cursor = append(entries, page.Entries...), page.Next; q.Cursor == "" {
 			slices.Reverse(entries)
@@ -39,16 +41,16 @@ func (r *rig) journalled(q relay.JournalQuery) string {
 func TestTheJournalHasEachWriteOnceAndEachRefusal(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).limited(100, 100)
-	reader, token := r.issue(relay.Grant{Name: "reader", ReadOnly: true})
+	reader, token := r.issue(auth.Grant{Name: "reader", ReadOnly: true})
 	for range 2 {
-		_, err := r.agent().Send(r.ctx, relay.Sending{Text: "- request: {intent: Shut?}", Key: "once"})
+		_, err := ops.Send.Call(r.ctx, r.agent(), requests.Sending{Text: "- request: {intent: Shut?}", Key: "once"})
 		r.must(err)
 	}
 	ref := string(r.view("last").Thread.Ref)
 	r.act("ana", ref, channels.ActClaim, "")
 	r.clock.Advance(2 * time.Hour)
-	_, err := r.person("bo").Act(r.ctx, relay.Action{Ref: ref, Action: channels.ActClaim})
-	r.refused(err, mess.HeldByOther, "")
+	_, err := ops.Act.Call(r.ctx, r.person("bo"), requests.Action{Ref: ref, Action: channels.ActClaim})
+	r.refused(err, mess.ClaimedByOther, "")
 	r.refused(r.sendAs(reader, "- request: {intent: Mine}"), mess.Forbidden, "read-only")
 	r.send("- cancel: {re: last}")
 	_, err = r.relay.Auth.Authenticate(r.ctx, auth.Credentials{Token: secret.New(token.Secret), Tenant: "lab"})
@@ -72,7 +74,7 @@ func TestAFloodOfRefusalsIsCountedInFewEntries(t *testing.T) {
 	const callers, each = 30, 100
 	for caller := range callers {
 		for i := range each {
-			_, err := r.person(fmt.Sprint("p", caller)).Get(r.ctx, relay.Lookup{Ref: fmt.Sprintf("2026-01-31-%03d", i)})
+			_, err := ops.Get.Call(r.ctx, r.person(fmt.Sprint("p", caller)), requests.Lookup{Ref: fmt.Sprintf("2026-01-31-%03d", i)})
 			r.refused(err, mess.NotFound, "")
 		}
 	}

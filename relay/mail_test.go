@@ -10,6 +10,8 @@ import (
 	"messrelay/relay"
 	"messrelay/relay/auth"
 	"messrelay/relay/mail"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // penPal is an agent's connection, whose calls must succeed.
@@ -27,20 +29,20 @@ func (r *rig) penPal(name, connection string) penPal {
 
 func (p penPal) register(as mail.Registration) {
 	p.r.t.Helper()
-	_, err := p.RegisterAgent(p.r.ctx, as)
+	_, err := ops.RegisterAgent.Call(p.r.ctx, p, as)
 	p.r.must(err)
 }
 
 func (p penPal) send(l mail.Letter) mail.Posted {
 	p.r.t.Helper()
-	posted, err := p.SendMail(p.r.ctx, l)
+	posted, err := ops.SendMail.Call(p.r.ctx, p, l)
 	p.r.must(err)
 	return posted
 }
 
 func (p penPal) rows(q mail.Query) []mail.Message {
 	p.r.t.Helper()
-	page, err := p.ReadMail(p.r.ctx, q)
+	page, err := ops.ReadMail.Call(p.r.ctx, p, q)
 	p.r.must(err)
 	return page.Rows
 }
@@ -53,13 +55,14 @@ func (p penPal) read(q mail.Query) string {
 	for _, m := range p.rows(q) {
 		bodies, ids = append(bodies, m.Body), append(ids, m.ID)
 	}
-	p.r.must(p.MarkRead(p.r.ctx, ids))
+	_, err := ops.MarkRead.Call(p.r.ctx, p, mail.Reading{IDs: ids})
+	p.r.must(err)
 	return strings.Join(bodies, "|")
 }
 
 func (p penPal) unread() string {
 	p.r.t.Helper()
-	waited, err := p.WaitForMail(p.r.ctx, mail.Wait{})
+	waited, err := ops.WaitForMail.Call(p.r.ctx, p, mail.Wait{})
 	p.r.must(err)
 	return waited.Line
 }
@@ -91,7 +94,7 @@ func TestAQuestionAndItsAnswer(t *testing.T) {
 	first, again := bob.send(reply), bob.send(reply)
 	same(r, "a repeated reply", again.Repeated && again.ID == first.ID, true)
 	bob.send(mail.Letter{To: "alice", Body: "Or any", InReplyTo: question})
-	waited, err := alice.WaitForMail(r.ctx, mail.Wait{ReplyTo: question})
+	waited, err := ops.WaitForMail.Call(r.ctx, alice, mail.Wait{ReplyTo: question})
 	r.must(err)
 	same(r, "the answer", waited.Reply.Body, "6377")
 	same(r, "once answered", alice.state(question), mail.Answered)
@@ -105,24 +108,24 @@ func TestMailIsPrivate(t *testing.T) {
 	id, eve := alice.send(mail.Letter{To: "bob", Body: "The secret plan"}).ID, r.penPal("eve", "3")
 	search := mail.Query{Search: &mail.Search{Text: "PLAN secret"}}
 	same(r, "searches", bob.read(search)+"/"+eve.read(search), "The secret plan/")
-	_, err := eve.ReadMail(r.ctx, mail.Query{IDs: []mess.Ref{id}})
+	_, err := ops.ReadMail.Call(r.ctx, eve, mail.Query{IDs: []mess.Ref{id}})
 	r.refused(err, mess.NotFound, "no message")
-	_, err = eve.SendMail(r.ctx, mail.Letter{To: "alice", Body: "Me too", InReplyTo: id})
+	_, err = ops.SendMail.Call(r.ctx, eve, mail.Letter{To: "alice", Body: "Me too", InReplyTo: id})
 	r.refused(err, mess.NotFound, "no message")
-	_, err = bob.SendMail(r.ctx, mail.Letter{To: "eve", Body: "Look", InReplyTo: id})
+	_, err = ops.SendMail.Call(r.ctx, bob, mail.Letter{To: "eve", Body: "Look", InReplyTo: id})
 	r.refused(err, mess.Invalid, "not from your conversation")
-	_, err = eve.WaitForMail(r.ctx, mail.Wait{Agent: "bob"})
+	_, err = ops.WaitForMail.Call(r.ctx, eve, mail.Wait{Agent: "bob"})
 	r.refused(err, mess.NotFound, "cannot wait as")
-	_, err = eve.Get(r.ctx, relay.Lookup{Ref: string(id)})
+	_, err = ops.Get.Call(r.ctx, eve, requests.Lookup{Ref: string(id)})
 	r.refused(err, mess.NotFound, "not found")
-	same(r, "lists of threads", r.listed(relay.Query{Notes: true}), 0)
+	same(r, "lists of threads", r.listed(requests.Query{Notes: true}), 0)
 
 	alice.send(mail.Letter{Room: "ops", Body: "Hello"})
 	r.must(r.relay.Configure(relay.Setup{Tenants: map[string]config.Tenant{"home": r.tenant, "lab": r.tenant}}))
 	stranger := r.relay.As(auth.Principal{Tenant: "lab", Actor: mess.Actor{ID: "alice"}, Role: mess.AgentRole, Connection: "1"})
-	_, err = stranger.SendMail(r.ctx, mail.Letter{To: "bob", Body: "Hello"})
+	_, err = ops.SendMail.Call(r.ctx, stranger, mail.Letter{To: "bob", Body: "Hello"})
 	r.refused(err, mess.NotFound, `no agent "bob"; list_agents`)
-	_, err = stranger.ReadMail(r.ctx, mail.Query{Room: "ops"})
+	_, err = ops.ReadMail.Call(r.ctx, stranger, mail.Query{Room: "ops"})
 	r.refused(err, mess.NotFound, `no channel "ops"; list_channels`)
 }
 
@@ -140,21 +143,21 @@ func TestNamesAndKeys(t *testing.T) {
 		{Name: "Reviewer"}: "needs its key", {Name: "reviewer", Secret: "wrong key"}: "needs its key", {Name: "bob"}: "taken",
 		{Name: "ANA"}: "a person's name", {Name: "anabela"}: "a person's name", {Name: "exchange"}: "the relay's",
 	} {
-		_, err := carol.RegisterAgent(r.ctx, as)
+		_, err := ops.RegisterAgent.Call(r.ctx, carol, as)
 		r.refused(err, mess.Forbidden, says)
 	}
-	_, err = carol.UnregisterAgent(r.ctx, mail.Registration{Name: "reviewer"})
+	_, err = ops.UnregisterAgent.Call(r.ctx, carol, mail.Registration{Name: "reviewer"})
 	r.refused(err, mess.Forbidden, "not yours")
 	carol.register(mail.Registration{Name: "reviewer", Secret: key})
 	same(r, "a takeover keeps the mail", carol.unread(), "1 unread message from bob")
 
-	_, err = carol.UnregisterAgent(r.ctx, mail.Registration{})
+	_, err = ops.UnregisterAgent.Call(r.ctx, carol, mail.Registration{})
 	r.must(err)
 	same(r, "its mail", bob.state(id), mail.Orphaned)
 	successor := r.penPal("alice", "4")
 	successor.register(mail.Registration{Name: "reviewer"})
 	same(r, "a new agent's past", successor.unread()+successor.read(mail.Query{})+successor.read(mail.Query{With: "bob"}), "")
-	_, err = alice.SendMail(r.ctx, mail.Letter{To: "bob", Body: "Still here"})
+	_, err = ops.SendMail.Call(r.ctx, alice, mail.Letter{To: "bob", Body: "Still here"})
 	r.refused(err, mess.Forbidden, "no longer registered")
 }
 
@@ -171,7 +174,7 @@ func TestLettersThatAreRefused(t *testing.T) {
 		{mail.Letter{To: "bob", Body: strings.Repeat("x", mail.MaxBody+1)}, mess.OverLimit, "6000"},
 		{mail.Letter{Room: "a/b", Body: "Hi"}, mess.Invalid, "cannot name a channel"},
 	} {
-		_, err := alice.SendMail(r.ctx, c.letter)
+		_, err := ops.SendMail.Call(r.ctx, alice, c.letter)
 		r.refused(err, c.code, c.says)
 	}
 }
@@ -183,12 +186,12 @@ func TestEndlessAnsweringMeetsALimit(t *testing.T) {
 		last = alice.send(mail.Letter{To: "bob", Body: "Thanks", InReplyTo: last}).ID
 		last = bob.send(mail.Letter{To: "alice", Body: "Thanks", InReplyTo: last}).ID
 	}
-	_, err := alice.SendMail(r.ctx, mail.Letter{To: "bob", Body: "Thanks", InReplyTo: last})
+	_, err := ops.SendMail.Call(r.ctx, alice, mail.Letter{To: "bob", Body: "Thanks", InReplyTo: last})
 	r.refused(err, mess.TooFast, "60 messages in 10 minutes")
 	for range mail.PaceCount {
 		alice.send(mail.Letter{Room: "ops", Body: "Thanks"})
 	}
-	_, err = alice.SendMail(r.ctx, mail.Letter{Room: "ops", Body: "Thanks"})
+	_, err = ops.SendMail.Call(r.ctx, alice, mail.Letter{Room: "ops", Body: "Thanks"})
 	r.refused(err, mess.TooFast, "60 times in #ops in 10 minutes")
 	r.clock.Advance(mail.PaceWindow)
 	alice.send(mail.Letter{To: "bob", Body: "Thanks", InReplyTo: last})

@@ -10,6 +10,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
+	"messrelay/relay/ops"
 )
 
 func TestWhatIsTypedIntoAFileIsTakenUp(t *testing.T) {
@@ -92,7 +93,7 @@ func TestADamagedFileIsLeftAloneAndADeletedOneComesBack(t *testing.T) {
 	m.stop()
 	m.start()
 	same(m.rig, "the damaged file", m.text(file), damaged)
-	health, err := m.agent().Health(m.ctx)
+	health, err := ops.Health.Call(m.ctx, m.agent(), struct{}{})
 	m.must(err)
 	same(m.rig, "health names it", strings.Contains(fmt.Sprint(health.Mirrors), where), true)
 	same(m.rig, "its thread names it", strings.Contains(fmt.Sprint(m.view(ref).Problems), where), true)
@@ -120,7 +121,7 @@ func TestWhichImportedRequestsGetCards(t *testing.T) {
 		same(r, "history is read", m.view("2020-01-01-002").Unread, false)
 		same(r, "the next ref", m.ask("intent: Ours"), m.today("012"))
 		m.written(partIn("received", m.today("012")), "origin: ")
-		catalog, err := m.agent().Catalog(m.ctx)
+		catalog, err := ops.Catalog.Call(m.ctx, m.agent(), struct{}{})
 		m.must(err)
 		same(r, "executors from a config item", len(catalog.Executors), 0)
 
@@ -172,7 +173,7 @@ func TestTheCatalogComesFromFiles(t *testing.T) {
 	t.Parallel()
 	m := onDisk(newRig(t)).start()
 	listed := func() string {
-		c, err := m.agent().Catalog(m.ctx)
+		c, err := ops.Catalog.Call(m.ctx, m.agent(), struct{}{})
 		m.must(err)
 		if c.BuiltIn {
 			return "built in"
@@ -186,7 +187,7 @@ func TestTheCatalogComesFromFiles(t *testing.T) {
 	m.save("executors/bo.yml", "executor_id: bo")
 	m.settle("they are read", func() bool { return listed() == "[{feed Feed []} {water Water []}] 1" })
 	same(m.rig, "the bad one is named", strings.Contains(m.problems(), "bad.yaml: line 1"), true)
-	c, err := m.agent().Catalog(m.ctx)
+	c, err := ops.Catalog.Call(m.ctx, m.agent(), struct{}{})
 	m.must(err)
 	same(m.rig, "in the catalog too", strings.Contains(fmt.Sprint(c.Problems), "bad.yaml: line 1"), true)
 

@@ -13,6 +13,8 @@ import (
 	"messrelay/internal/testing/sim/githubsim"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store/github"
 )
 
@@ -79,7 +81,7 @@ func TestOnlyAChangedThreadCostsACall(t *testing.T) {
 	h.answerWith(ref, "cat.png", noisyPhoto(480))
 	h.rests()
 	h.hub.ResetCounts()
-	_, err := h.agent().Get(h.ctx, relay.Lookup{Ref: ref, MarkRead: true})
+	_, err := ops.Read.Call(h.ctx, h.agent(), requests.Lookup{Ref: ref})
 	h.must(err)
 	h.tenant.Limits.OpenThreads++
 	h.reload()
@@ -92,7 +94,7 @@ func TestOnlyAChangedThreadCostsACall(t *testing.T) {
 	counts := h.hub.Counts()
 	same(h.rig, "files read after a restart", counts.ByKind[githubsim.GetBlob], 0)
 	same(h.rig, "commits after a restart", counts.Commits, 0)
-	catalog, err := h.agent().Catalog(h.ctx)
+	catalog, err := ops.Catalog.Call(h.ctx, h.agent(), struct{}{})
 	h.must(err)
 	same(h.rig, "capability", catalog.Capabilities[0].ID, "water")
 
@@ -148,8 +150,8 @@ func TestARefusalShowsAndLosesNothing(t *testing.T) {
 			refuse(h.hub)
 			sent := h.send("- request: {intent: Feed the cat}")[0]
 			ref := string(sent.Thread.Ref)
-			same(h.rig, "a retry", h.send("- request: {intent: Feed the cat}")[0].Effect, relay.Existing)
-			health, err := h.agent().Health(h.ctx)
+			same(h.rig, "a retry", h.send("- request: {intent: Feed the cat}")[0].Effect, requests.Existing)
+			health, err := ops.Health.Call(h.ctx, h.agent(), struct{}{})
 			h.must(err)
 			for _, shown := range [][2]string{
 				{sent.Problems[0], "not committed yet"}, {fmt.Sprint(h.view(ref).Problems), says}, {h.problems(), says},

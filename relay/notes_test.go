@@ -8,14 +8,15 @@ import (
 	"messrelay/config"
 	"messrelay/internal/testing/sim"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/notes"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
 func (r *rig) tell(text string) string {
 	r.t.Helper()
-	sent, err := r.agent().Notify(r.ctx, notes.Message{Text: text})
+	sent, err := ops.Notify.Call(r.ctx, r.agent(), notes.Message{Text: text})
 	r.must(err)
 	return string(sent.Thread.Ref)
 }
@@ -28,19 +29,19 @@ func TestANoteIsNoRequest(t *testing.T) {
 		same(r, "buttons and pings", len(card.Buttons)+len(card.Pings), 0)
 		same(r, "the text is shown", strings.Contains(card.Text, "The backup has finished, @everyone"), true)
 		same(r, "answered once delivered", r.dispatch(ref).Answered, false)
-		same(r, "lists", r.listed(relay.Query{})+r.listed(relay.Query{Set: store.Active, Notes: true}), 0)
-		waited, err := r.agent().Wait(r.ctx, relay.Wait{Ref: ref})
+		same(r, "lists", r.listed(requests.Query{})+r.listed(requests.Query{Set: store.Active, Notes: true}), 0)
+		waited, err := ops.Wait.Call(r.ctx, r.agent(), requests.Wait{Ref: ref})
 		r.must(err)
 		same(r, "a wait finds nothing", waited.TimedOut, true)
 
 		// On a request, this word would be a command.
 		r.chat.Reply(r.ana, card, "done")
-		waited, err = r.agent().Wait(r.ctx, relay.Wait{Timeout: time.Hour})
+		waited, err = ops.Wait.Call(r.ctx, r.agent(), requests.Wait{Timeout: time.Hour})
 		r.must(err)
 		same(r, "the reply", mess.Words(waited.Threads[0].Thread.Answers()[0].Content()), "done")
 		same(r, "answered", r.dispatch(ref).Answered, true)
-		same(r, "unread notes", r.listed(relay.Query{Set: store.Active, Notes: true}), 1)
-		same(r, "unread requests", r.listed(relay.Query{Set: store.Active}), 0)
+		same(r, "unread notes", r.listed(requests.Query{Set: store.Active, Notes: true}), 1)
+		same(r, "unread requests", r.listed(requests.Query{Set: store.Active}), 0)
 		same(r, "the first request's serial", strings.HasSuffix(r.ask("intent: Look"), "-001"), true)
 	})
 }
@@ -62,9 +63,9 @@ func TestANoteIsPostedOnce(t *testing.T) {
 		r.start()
 		r.chat.Inject(sim.Fault{Call: sim.PostCard, Effect: sim.LostAnswer})
 		note := notes.Message{Text: "Deployed", Key: "once"}
-		first, err := r.agent().Notify(r.ctx, note)
+		first, err := ops.Notify.Call(r.ctx, r.agent(), note)
 		r.must(err)
-		again, err := r.agent().Notify(r.ctx, note)
+		again, err := ops.Notify.Call(r.ctx, r.agent(), note)
 		r.must(err)
 		same(r, "the repeat's ref", again.Thread.Ref, first.Thread.Ref)
 		ref := string(first.Thread.Ref)
@@ -73,7 +74,7 @@ func TestANoteIsPostedOnce(t *testing.T) {
 
 		r.chat.Delete(r.cards()[0])
 		r.chat.Reply(r.ana, r.delivered(r.tell("Later")), "Seen")
-		r.settle("later events are in", func() bool { return r.listed(relay.Query{Set: store.Active, Notes: true}) == 1 })
+		r.settle("later events are in", func() bool { return r.listed(requests.Query{Set: store.Active, Notes: true}) == 1 })
 		same(r, "a deleted note stays away", r.isDelivered(ref) && len(r.cards()) == 1, true)
 	})
 }
@@ -88,7 +89,7 @@ func TestALongNoteArrivesWhole(t *testing.T) {
 			shown += m.Text
 		}
 		same(r, "the words shown", strings.Count(shown, "a_b") == notes.MaxLength/4-1 && strings.HasSuffix(shown, "end!"), true)
-		_, err := r.agent().Notify(r.ctx, notes.Message{Text: text + "!"})
+		_, err := ops.Notify.Call(r.ctx, r.agent(), notes.Message{Text: text + "!"})
 		r.refused(err, mess.OverLimit, "4096")
 	})
 }
@@ -120,7 +121,7 @@ func TestNotesThatAreRefused(t *testing.T) {
 		{"claude", notes.Message{Text: "Done", InReplyTo: "note-nothing"}, mess.NotFound, "note-nothing"},
 		{"intern", notes.Message{Text: "Done"}, mess.Forbidden, "approval"},
 	} {
-		_, err := r.as(c.from, mess.AgentRole, "").Notify(r.ctx, c.note)
+		_, err := ops.Notify.Call(r.ctx, r.as(c.from, mess.AgentRole, ""), c.note)
 		r.refused(err, c.code, c.says)
 	}
 	same(r, "without a chat, a note is kept for the inbox", r.view(r.tell("Done")).Thread.Intent, "Done")

@@ -13,6 +13,7 @@ import (
 	"messrelay/config"
 	"messrelay/internal/testing/sim"
 	"messrelay/internal/testing/sim/discordsim"
+	"messrelay/relay/ops"
 	"messrelay/store"
 )
 
@@ -222,7 +223,7 @@ func TestAGrantedPermissionIsNoticedWithoutARestart(t *testing.T) {
 	server.SetPermission(r.chat.Channel(), discordsim.AddReactions, false)
 	r.start().delivered(r.ask("intent: Closed?"))
 	warned := func() bool {
-		health, err := r.agent().Health(r.ctx)
+		health, err := ops.Health.Call(r.ctx, r.agent(), struct{}{})
 		r.must(err)
 		return strings.Contains(strings.Join(health.Destinations[0].Warnings, ""), "Add Reactions")
 	}

@@ -14,6 +14,8 @@ import (
 	"messrelay/channels"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -35,13 +37,13 @@ func TestRetentionPurgesOnlyWhatIsFinishedAndOld(t *testing.T) {
 	r := newRig(t).start()
 	withFiles := func(intent string, contents ...string) string {
 		ref := r.ask("intent: " + intent)
-		action := relay.Action{Ref: ref, Action: channels.ActAnswer, Text: "Here"}
+		action := requests.Action{Ref: ref, Action: channels.ActAnswer, Text: "Here"}
 		for _, content := range contents {
-			file, err := r.person("ana").Upload(r.ctx, "note.txt", strings.NewReader(content))
+			file, err := ops.Upload.Call(r.ctx, r.person("ana"), requests.Upload{Name: "note.txt", Content: strings.NewReader(content)})
 			r.must(err)
 			action.Files = append(action.Files, file)
 		}
-		_, err := r.person("ana").Act(r.ctx, action)
+		_, err := ops.Act.Call(r.ctx, r.person("ana"), action)
 		r.must(err)
 		return ref
 	}
@@ -105,7 +107,7 @@ func TestRetentionSparesAnOldFileThatIsAttachedDuringASweep(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).start()
 	ref := r.ask("intent: Photo?")
-	file, err := r.person("ana").Upload(r.ctx, "note.txt", strings.NewReader("long ago"))
+	file, err := ops.Upload.Call(r.ctx, r.person("ana"), requests.Upload{Name: "note.txt", Content: strings.NewReader("long ago")})
 	r.must(err)
 	r.stop()
 
@@ -120,7 +122,7 @@ func TestRetentionSparesAnOldFileThatIsAttachedDuringASweep(t *testing.T) {
 	<-chosen
 	before := time.Now().Add(20 * time.Millisecond)
 	time.Sleep(50 * time.Millisecond) // A file's age is real time.
-	_, err = r.person("ana").Act(r.ctx, relay.Action{Ref: ref, Action: channels.ActAnswer, Files: []mess.Attachment{file}})
+	_, err = ops.Act.Call(r.ctx, r.person("ana"), requests.Action{Ref: ref, Action: channels.ActAnswer, Files: []mess.Attachment{file}})
 	attached <- before
 	r.must(err)
 	<-swept

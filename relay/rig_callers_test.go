@@ -9,6 +9,9 @@ import (
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/relay/auth"
+	"messrelay/relay/deliveries"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // limited gives the rig's tokens their rates and one wait each, and starts it.
@@ -27,24 +30,24 @@ func (r *rig) person(name string) *relay.Session { return r.as(name, mess.Execut
 
 func (r *rig) owner() *relay.Session { return r.as("sam", mess.AdminRole, "") }
 
-func (r *rig) issue(g relay.Grant) (*relay.Session, relay.Issued) {
+func (r *rig) issue(g auth.Grant) (*relay.Session, auth.Issued) {
 	r.t.Helper()
-	issued, err := r.owner().CreateToken(r.ctx, g)
+	issued, err := ops.CreateToken.Call(r.ctx, r.owner(), g)
 	r.must(err)
 	caller, err := r.relay.Auth.Authenticate(r.ctx, auth.Credentials{Token: secret.New(issued.Secret), Door: "api"})
 	r.must(err)
 	return r.relay.As(caller), issued
 }
 
-func (r *rig) send(text string) []relay.Sent {
+func (r *rig) send(text string) []requests.Sent {
 	r.t.Helper()
-	receipt, err := r.agent().Send(r.ctx, relay.Sending{Text: text})
+	receipt, err := ops.Send.Call(r.ctx, r.agent(), requests.Sending{Text: text})
 	r.must(err)
 	return receipt.Threads
 }
 
 func (r *rig) sendAs(s *relay.Session, format string, args ...any) error {
-	_, err := s.Send(r.ctx, relay.Sending{Text: fmt.Sprintf(format, args...)})
+	_, err := ops.Send.Call(r.ctx, s, requests.Sending{Text: fmt.Sprintf(format, args...)})
 	return err
 }
 
@@ -56,20 +59,20 @@ func (r *rig) ask(fields string) string {
 
 func (r *rig) askAs(s *relay.Session, fields string) string {
 	r.t.Helper()
-	receipt, err := s.Send(r.ctx, relay.Sending{Text: "- request: {" + fields + "}"})
+	receipt, err := ops.Send.Call(r.ctx, s, requests.Sending{Text: "- request: {" + fields + "}"})
 	r.must(err)
 	return string(receipt.Threads[0].Thread.Ref)
 }
 
 func (r *rig) act(name, ref string, a channels.Action, text string) {
 	r.t.Helper()
-	_, err := r.person(name).Act(r.ctx, relay.Action{Ref: ref, Action: a, Text: text})
+	_, err := ops.Act.Call(r.ctx, r.person(name), requests.Action{Ref: ref, Action: a, Text: text})
 	r.must(err)
 }
 
-func (r *rig) view(ref string) relay.View {
+func (r *rig) view(ref string) requests.View {
 	r.t.Helper()
-	v, err := r.agent().Get(r.ctx, relay.Lookup{Ref: ref})
+	v, err := ops.Get.Call(r.ctx, r.agent(), requests.Lookup{Ref: ref})
 	r.must(err)
 	return v
 }
@@ -85,16 +88,16 @@ func (r *rig) said(ref string) string {
 	return strings.Join(words, "\n")
 }
 
-func (r *rig) listed(q relay.Query) int {
+func (r *rig) listed(q requests.Query) int {
 	r.t.Helper()
-	page, err := r.agent().List(r.ctx, q)
+	page, err := ops.List.Call(r.ctx, r.agent(), q)
 	r.must(err)
 	return len(page.Threads)
 }
 
-func (r *rig) dispatch(ref string) relay.Dispatch {
+func (r *rig) dispatch(ref string) deliveries.Dispatch {
 	r.t.Helper()
-	report, err := r.agent().Dispatches(r.ctx, ref)
+	report, err := ops.Dispatches.Call(r.ctx, r.agent(), deliveries.Lookup{Ref: ref})
 	r.must(err)
 	return report.Threads[0]
 }

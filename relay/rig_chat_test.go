@@ -15,6 +15,7 @@ import (
 	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/internal/testing/sim/slacksim"
 	"messrelay/relay"
+	"messrelay/relay/requests"
 )
 
 // inEachChat runs a test on Discord and on Slack. The test starts the rig.
@@ -80,7 +81,7 @@ func (r *rig) delivered(ref string) sim.Message {
 
 func (r *rig) isDelivered(ref string) bool {
 	deliveries := r.view(ref).Deliveries
-	return len(deliveries) > 0 && !slices.ContainsFunc(deliveries, func(d relay.Delivery) bool { return d.State != "delivered" })
+	return len(deliveries) > 0 && !slices.ContainsFunc(deliveries, func(d requests.Delivery) bool { return d.State != "delivered" })
 }
 
 func (r *rig) click(who sim.Person, card sim.Message, label string) sim.Ack {

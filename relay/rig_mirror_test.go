@@ -16,6 +16,8 @@ import (
 	"messrelay/config"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store/folder"
 )
 
@@ -56,13 +58,13 @@ func (m *mirrored) reload() {
 }
 
 func (m *mirrored) problems() string {
-	page, err := m.agent().List(m.ctx, relay.Query{})
+	page, err := ops.List.Call(m.ctx, m.agent(), requests.Query{})
 	m.must(err)
 	return strings.Join(page.Problems, "\n")
 }
 
 func (m *mirrored) refs() (refs []string) {
-	page, err := m.agent().List(m.ctx, relay.Query{Limit: 200})
+	page, err := ops.List.Call(m.ctx, m.agent(), requests.Query{Limit: 200})
 	m.must(err)
 	for _, v := range page.Threads {
 		refs = append(refs, string(v.Thread.Ref))
@@ -117,8 +119,8 @@ func noisyPhoto(side int) []byte {
 
 func (m *mirrored) answerWith(ref, name string, data []byte) {
 	m.t.Helper()
-	file, err := m.person("ana").Upload(m.ctx, name, bytes.NewReader(data))
+	file, err := ops.Upload.Call(m.ctx, m.person("ana"), requests.Upload{Name: name, Content: bytes.NewReader(data)})
 	m.must(err)
-	_, err = m.person("ana").Act(m.ctx, relay.Action{Ref: ref, Action: channels.ActDone, Files: []mess.Attachment{file}})
+	_, err = ops.Act.Call(m.ctx, m.person("ana"), requests.Action{Ref: ref, Action: channels.ActDone, Files: []mess.Attachment{file}})
 	m.must(err)
 }

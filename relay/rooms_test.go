@@ -12,12 +12,14 @@ import (
 	"messrelay/config"
 	"messrelay/internal/testing/sim"
 	"messrelay/mess"
+	"messrelay/relay/deliveries"
 	"messrelay/relay/mail"
+	"messrelay/relay/ops"
 )
 
 func (p penPal) joinOps(member bool) {
 	p.r.t.Helper()
-	_, err := p.SetMember(p.r.ctx, "ops", member)
+	_, err := ops.SetMember.Call(p.r.ctx, p, mail.Membership{Room: "ops", Member: member})
 	p.r.must(err)
 }
 
@@ -85,7 +87,7 @@ func TestABridgedRoom(t *testing.T) {
 		}
 		settled := func() {
 			r.pass("all is delivered", func() bool {
-				report, err := r.owner().Dispatches(r.ctx, "")
+				report, err := ops.Undelivered.Call(r.ctx, r.owner(), deliveries.Lookup{})
 				return err == nil && len(report.Threads) == 0
 			})
 		}
@@ -133,7 +135,7 @@ func TestAnAgentThatNeedsApprovalCannotPostToAChat(t *testing.T) {
 	intern, alice := r.start().penPal("intern", "1"), r.penPal("alice", "2")
 	for _, name := range []string{"intern", "senior"} {
 		intern.register(mail.Registration{Name: name})
-		_, err := intern.SendMail(r.ctx, mail.Letter{Room: "#OPS", Body: "Buy milk"})
+		_, err := ops.SendMail.Call(r.ctx, intern, mail.Letter{Room: "#OPS", Body: "Buy milk"})
 		r.refused(err, mess.Forbidden, "approval")
 	}
 	intern.send(mail.Letter{Room: "among-agents", Body: "Hello"})

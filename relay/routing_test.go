@@ -12,6 +12,8 @@ import (
 	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -160,7 +162,7 @@ func TestWhoseDeclineEndsARequest(t *testing.T) {
 	r.enlist(r.ana, config.Executor{})
 	r.tenant.Routes = []config.Route{{To: []string{"chores", "ana"}}}
 	ref := r.start().ask("intent: Feed the cat")
-	_, err := r.person("ana").Send(r.ctx, relay.Sending{Text: "- status: {re: " + ref + ", code: declined}"})
+	_, err := ops.Send.Call(r.ctx, r.person("ana"), requests.Sending{Text: "- status: {re: " + ref + ", code: declined}"})
 	r.must(err)
 	same(r, "after a named person's message", r.status(ref), mess.Pending)
 	r.act("owner", ref, channels.ActDecline, "")
@@ -181,7 +183,7 @@ func TestHeldCardsAreShownAsWaiting(t *testing.T) {
 	r.enlist(r.ana, config.Executor{Capabilities: []string{"camera"}, QuietHours: config.QuietHours{Start: 22 * time.Hour, End: 7 * time.Hour, Zone: time.UTC}})
 	r.enlist(r.chat.AddPerson("Ben"), config.Executor{Capabilities: []string{"camera"}, MinPriority: mess.Urgent})
 	sent := r.start().send("- request: {intent: Photograph the meter, requires: [camera]}")[0]
-	want := []relay.Delivery{
+	want := []requests.Delivery{
 		{Destination: "ana@discord", State: store.Waiting, Reason: "quiet hours", Until: evening.Add(8 * time.Hour)},
 		{Destination: "ben", State: store.Waiting, Reason: "takes only priority urgent or above"},
 	}
@@ -208,7 +210,7 @@ func TestQuietHoursFromAFileHoldAcrossARestart(t *testing.T) {
 	m := onDisk(r)
 	m.save("executors/ana.yaml", "executor_id: ana\ncapabilities: [camera]\npreferences: {quiet_hours: {enabled: true}}")
 	// An executor in the store is known before those of the files are.
-	_, err := m.start().owner().Send(r.ctx, relay.Sending{Text: "- config: {executor: {id: robot}}"})
+	_, err := ops.Send.Call(r.ctx, m.start().owner(), requests.Sending{Text: "- config: {executor: {id: robot}}"})
 	r.must(err)
 	ref := r.ask("intent: Photograph the meter, requires: [camera]")
 
@@ -216,7 +218,7 @@ func TestQuietHoursFromAFileHoldAcrossARestart(t *testing.T) {
 	r.relay, r.bot, m.trees = relay.New(relay.Options{Store: r.store, Clock: r.clock}), r.connect(), m.open()
 	t.Cleanup(r.relay.Close)
 	m.reload()
-	want := []relay.Delivery{{Destination: "ana@discord", State: store.Waiting, Reason: "quiet hours", Until: evening.Add(8 * time.Hour)}}
+	want := []requests.Delivery{{Destination: "ana@discord", State: store.Waiting, Reason: "quiet hours", Until: evening.Add(8 * time.Hour)}}
 	r.settle("only her card waits", func() bool { return slices.Equal(r.view(ref).Deliveries, want) })
 	r.skip(ref, 8*time.Hour)
 	r.directCard(r.ana, "Photograph the meter")

@@ -9,6 +9,8 @@ import (
 	"messrelay/channels"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 func TestABadMessageStoresNothing(t *testing.T) {
@@ -31,10 +33,10 @@ func TestABadMessageStoresNothing(t *testing.T) {
 		{"- config: {executor: {id: me}}", mess.Forbidden, "owner or an admin"},
 		{"- query: {type: weather}", mess.Invalid, "status, capabilities or executors"},
 	} {
-		_, err := r.agent().Send(r.ctx, relay.Sending{Text: "- request: {id: first, intent: Fine}\n" + bad.rest})
+		_, err := ops.Send.Call(r.ctx, r.agent(), requests.Sending{Text: "- request: {id: first, intent: Fine}\n" + bad.rest})
 		r.refused(err, bad.code, bad.says)
 	}
-	page, err := r.agent().List(r.ctx, relay.Query{})
+	page, err := ops.List.Call(r.ctx, r.agent(), requests.Query{})
 	r.must(err)
 	same(r, "threads", len(page.Threads), 1)
 }
@@ -73,39 +75,39 @@ func TestAnAnswerWithoutReGoesToTheOneThreadThatAsked(t *testing.T) {
 
 	r.act("ana", first, channels.ActAsk, "Sure?")
 	r.act("ana", second, channels.ActAsk, "Which?")
-	_, err := r.agent().Send(r.ctx, relay.Sending{Text: "- answer: Yes"})
+	_, err := ops.Send.Call(r.ctx, r.agent(), requests.Sending{Text: "- answer: Yes"})
 	r.refused(err, mess.Invalid, "Missing re")
 }
 
 func TestNobodyIsAskedTwice(t *testing.T) {
 	r := newRig(t).start()
-	effect := func(s *relay.Session, fields string) relay.Effect {
-		receipt, err := s.Send(r.ctx, relay.Sending{Text: "- request: {" + fields + "}"})
+	effect := func(s *relay.Session, fields string) requests.Effect {
+		receipt, err := ops.Send.Call(r.ctx, s, requests.Sending{Text: "- request: {" + fields + "}"})
 		r.must(err)
 		return receipt.Threads[0].Effect
 	}
 	otherWindow, otherAgent := r.as("claude", mess.AgentRole, "window-2"), r.as("codex", mess.AgentRole, "window-3")
 	r.ask("intent: Closed?, priority: urgent")
 	withID := r.ask("id: door, intent: Closed?")
-	same(r, "the same, spelled otherwise", effect(r.agent(), "Priority: Urgent, intent: Closed?"), relay.Existing)
-	same(r, "from another window", effect(otherWindow, "intent: Closed?, priority: urgent"), relay.Created)
+	same(r, "the same, spelled otherwise", effect(r.agent(), "Priority: Urgent, intent: Closed?"), requests.Existing)
+	same(r, "from another window", effect(otherWindow, "intent: Closed?, priority: urgent"), requests.Created)
 
 	r.clock.Advance(10 * time.Minute)
-	same(r, "ten minutes on", effect(r.agent(), "intent: Closed?, priority: urgent"), relay.Created)
-	same(r, "the same id from another window", effect(otherWindow, "id: door, intent: Closed?"), relay.Existing)
-	same(r, "the same id from another agent", effect(otherAgent, "id: door, intent: Closed?"), relay.Created)
+	same(r, "ten minutes on", effect(r.agent(), "intent: Closed?, priority: urgent"), requests.Created)
+	same(r, "the same id from another window", effect(otherWindow, "id: door, intent: Closed?"), requests.Existing)
+	same(r, "the same id from another agent", effect(otherAgent, "id: door, intent: Closed?"), requests.Created)
 	r.act("ana", withID, channels.ActDone, "")
-	same(r, "the same id once it has ended", effect(r.agent(), "id: door, intent: Closed?"), relay.Created)
-	same(r, "the same id with other words", effect(r.agent(), "id: door, intent: Locked?"), relay.Created)
+	same(r, "the same id once it has ended", effect(r.agent(), "id: door, intent: Closed?"), requests.Created)
+	same(r, "the same id with other words", effect(r.agent(), "id: door, intent: Locked?"), requests.Created)
 }
 
 func TestAKeyMakesAWriteHappenOnceAcrossARestart(t *testing.T) {
 	r := newRig(t).start()
 	ref := r.ask("intent: Closed?")
 	for range 2 {
-		_, err := r.agent().Send(r.ctx, relay.Sending{Text: "- answer: {re: last, value: Also the side door}", Key: "k"})
+		_, err := ops.Send.Call(r.ctx, r.agent(), requests.Sending{Text: "- answer: {re: last, value: Also the side door}", Key: "k"})
 		r.must(err)
-		_, err = r.person("ana").Act(r.ctx, relay.Action{Ref: ref, Action: channels.ActDone, Key: "k"})
+		_, err = ops.Act.Call(r.ctx, r.person("ana"), requests.Action{Ref: ref, Action: channels.ActDone, Key: "k"})
 		r.must(err)
 		r.stop()
 		r.start()
@@ -116,9 +118,9 @@ func TestAKeyMakesAWriteHappenOnceAcrossARestart(t *testing.T) {
 func TestAnAgentSteersOnlyItsOwnRequests(t *testing.T) {
 	r := newRig(t).start()
 	ref := r.ask("intent: Closed?")
-	_, err := r.as("codex", mess.AgentRole, "").Send(r.ctx, relay.Sending{Text: "- cancel: {re: " + ref + "}"})
+	_, err := ops.Send.Call(r.ctx, r.as("codex", mess.AgentRole, ""), requests.Sending{Text: "- cancel: {re: " + ref + "}"})
 	r.refused(err, mess.Forbidden, "another agent's")
-	_, err = r.agent().Act(r.ctx, relay.Action{Ref: ref, Action: channels.ActDone})
+	_, err = ops.Act.Call(r.ctx, r.agent(), requests.Action{Ref: ref, Action: channels.ActDone})
 	r.refused(err, mess.Forbidden, "cannot act as a person")
 
 	sent := r.send("- status: {re: last, code: claimed, executor: ana}")
@@ -129,11 +131,11 @@ func TestQuotasRefuseAndNameTheLimit(t *testing.T) {
 	r := newRig(t)
 	r.tenant.Limits.OpenThreads, r.tenant.Limits.Attachment, r.tenant.Limits.Storage = 1, 10, 15
 	r.start().ask("intent: One")
-	_, err := r.agent().Send(r.ctx, relay.Sending{Text: "intent: Two"})
+	_, err := ops.Send.Call(r.ctx, r.agent(), requests.Sending{Text: "intent: Two"})
 	r.refused(err, mess.OverLimit, "1 open requests")
 
 	upload := func(text string) error {
-		_, err := r.person("ana").Upload(r.ctx, "a.txt", strings.NewReader(text))
+		_, err := ops.Upload.Call(r.ctx, r.person("ana"), requests.Upload{Name: "a.txt", Content: strings.NewReader(text)})
 		return err
 	}
 	r.refused(upload("eleven byte"), mess.OverLimit, "10 bytes")
@@ -145,10 +147,10 @@ func TestQueriesAndConfig(t *testing.T) {
 	r := newRig(t).start()
 	open, done := r.ask("intent: One"), r.ask("intent: Two")
 	r.act("ana", done, channels.ActDone, "")
-	_, err := r.owner().Send(r.ctx, relay.Sending{Text: "- config: {executor: {id: rover, name: Rover, capabilities: [camera]}}"})
+	_, err := ops.Send.Call(r.ctx, r.owner(), requests.Sending{Text: "- config: {executor: {id: rover, name: Rover, capabilities: [camera]}}"})
 	r.must(err)
 
-	receipt, err := r.agent().Send(r.ctx, relay.Sending{Text: `
+	receipt, err := ops.Send.Call(r.ctx, r.agent(), requests.Sending{Text: `
 - query: {type: status, filter: {status: Pending}}
 - query: {type: status, filter: {executor: ana, since: 1h}}
 - query: {type: executors, filter: {tags: attachments}}

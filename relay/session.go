@@ -14,7 +14,6 @@ import (
 
 // Session is the relay as one principal has it, in this process.
 type Session struct {
-	ops.Client
 	// Warnings are added to the problems that its results list.
 	Warnings []string
 
@@ -24,9 +23,7 @@ type Session struct {
 
 // As opens the relay to a principal.
 func (r *Relay) As(p auth.Principal) *Session {
-	s := &Session{relay: r, caller: p}
-	s.Conn = s
-	return s
+	return &Session{relay: r, caller: p}
 }
 
 // Do implements ops.Conn. Every operation from every door passes here.
@@ -97,10 +94,10 @@ func (s *Session) Admit(ctx context.Context, name string, needs auth.Right) erro
 }
 
 // Present puts a view that the session has returned in the tenant's words. It counts as no call.
-func (s *Session) Present(v View) (Presentation, error) {
+func (s *Session) Present(v requests.View) (requests.Presentation, error) {
 	t, err := s.tenant()
 	if err != nil {
-		return Presentation{}, err
+		return requests.Presentation{}, err
 	}
 	return requests.Service{Call: s.newCall(t)}.Present(v)
 }

@@ -9,7 +9,8 @@ import (
 	"messrelay/internal/testing/sim"
 	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/deliveries"
+	"messrelay/relay/ops"
 	"messrelay/store"
 )
 
@@ -28,25 +29,25 @@ func uncertain(t *testing.T, effect sim.Effect) (*rig, string) {
 func TestOnlyAPersonSettlesAnUncertainCard(t *testing.T) {
 	t.Parallel()
 	r, ref := uncertain(t, sim.LostRequest)
-	report, err := r.agent().Dispatches(r.ctx, "")
+	report, err := ops.Undelivered.Call(r.ctx, r.agent(), deliveries.Lookup{})
 	r.must(err)
 	same(r, "the one that is listed", len(report.Threads) == 1 && string(report.Threads[0].Ref) == ref, true)
-	_, err = r.agent().Settle(r.ctx, relay.Settlement{Ref: ref, As: relay.Retry})
+	_, err = ops.Settle.Call(r.ctx, r.agent(), deliveries.Settlement{Ref: ref, As: deliveries.Retry})
 	r.refused(err, mess.Invalid, "a person must look")
-	_, err = r.agent().Settle(r.ctx, relay.Settlement{Ref: ref, As: relay.Missing})
+	_, err = ops.Settle.Call(r.ctx, r.agent(), deliveries.Settlement{Ref: ref, As: deliveries.Missing})
 	r.refused(err, mess.Forbidden, "admin")
 
-	_, err = r.owner().Settle(r.ctx, relay.Settlement{Ref: ref, As: relay.Missing})
+	_, err = ops.Settle.Call(r.ctx, r.owner(), deliveries.Settlement{Ref: ref, As: deliveries.Missing})
 	r.must(err)
 	r.delivered(ref)
-	_, err = r.agent().Settle(r.ctx, relay.Settlement{Ref: ref, As: relay.Retry})
+	_, err = ops.Settle.Call(r.ctx, r.agent(), deliveries.Settlement{Ref: ref, As: deliveries.Retry})
 	r.refused(err, mess.Invalid, "would make a double")
 }
 
 func TestACardThatIsVouchedForIsNeverSentAgain(t *testing.T) {
 	t.Parallel()
 	r, ref := uncertain(t, sim.LostAnswer)
-	_, err := r.owner().Settle(r.ctx, relay.Settlement{Ref: ref, As: relay.Arrived})
+	_, err := ops.Settle.Call(r.ctx, r.owner(), deliveries.Settlement{Ref: ref, As: deliveries.Arrived})
 	r.must(err)
 	r.act("ben", ref, channels.ActClaim, "")
 	same(r, "it stays delivered", r.isDelivered(ref), true)
@@ -69,7 +70,7 @@ func TestAClickShowsWhereAnUncertainCardStands(t *testing.T) {
 	for _, vouched := range []bool{false, true} {
 		r, ref := uncertain(t, sim.LostAnswer)
 		if vouched {
-			_, err := r.owner().Settle(r.ctx, relay.Settlement{Ref: ref, As: relay.Arrived})
+			_, err := ops.Settle.Call(r.ctx, r.owner(), deliveries.Settlement{Ref: ref, As: deliveries.Arrived})
 			r.must(err)
 		}
 		r.click(r.ana, r.cards()[1], "Claim")
@@ -82,7 +83,7 @@ func TestALinkShowsWhereAnUncertainCardStands(t *testing.T) {
 	r, ref := uncertain(t, sim.LostAnswer)
 	r.act("ben", ref, channels.ActClaim, "")
 	arrived := func(channel, id string) error {
-		_, err := r.owner().Settle(r.ctx, relay.Settlement{Ref: ref, As: relay.Arrived, Link: "https://discord.com/channels/1/" + channel + "/" + id})
+		_, err := ops.Settle.Call(r.ctx, r.owner(), deliveries.Settlement{Ref: ref, As: deliveries.Arrived, Link: "https://discord.com/channels/1/" + channel + "/" + id})
 		return err
 	}
 	first, card := r.cards()[0], r.cards()[1]
@@ -111,10 +112,10 @@ func TestAFailedCardCanBeRetried(t *testing.T) {
 	r.chat.SetBotAccess(r.chat.Channel(), true)
 	r.start()
 
-	retry := relay.Settlement{Ref: string(ref), As: relay.Retry}
-	_, err = r.as("other", mess.AgentRole, "").Settle(r.ctx, retry)
+	retry := deliveries.Settlement{Ref: string(ref), As: deliveries.Retry}
+	_, err = ops.Settle.Call(r.ctx, r.as("other", mess.AgentRole, ""), retry)
 	r.refused(err, mess.Forbidden, "someone else's")
-	_, err = r.agent().Settle(r.ctx, retry)
+	_, err = ops.Settle.Call(r.ctx, r.agent(), retry)
 	r.must(err)
 	r.delivered(string(ref))
 }

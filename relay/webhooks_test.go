@@ -17,8 +17,10 @@ import (
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/relay/admin"
+	"messrelay/relay/auth"
 	"messrelay/relay/notes"
 	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -91,7 +93,7 @@ func hookRig(t *testing.T, format config.WebhookFormat) (*rig, *hook) {
 func (r *rig) reaches(ref string, state store.DeliveryState) {
 	r.t.Helper()
 	r.pass("the delivery is "+string(state), func() bool {
-		return slices.ContainsFunc(r.view(ref).Deliveries, func(d relay.Delivery) bool { return d.State == state })
+		return slices.ContainsFunc(r.view(ref).Deliveries, func(d requests.Delivery) bool { return d.State == state })
 	})
 }
 
@@ -128,7 +130,7 @@ func TestARobotThatMayHaveHeardIsToldOfTheEnd(t *testing.T) {
 
 func TestARobotCanTellANoteFromARequest(t *testing.T) {
 	r, h := hookRig(t, config.FormatJSON)
-	sent, err := r.start().agent().Notify(r.ctx, notes.Message{Text: "The backup is done"})
+	sent, err := ops.Notify.Call(r.ctx, r.start().agent(), notes.Message{Text: "The backup is done"})
 	r.must(err)
 	r.reaches(string(sent.Thread.Ref), store.Delivered)
 	same(r, "the events", h.story(), "note:unanswered")
@@ -172,7 +174,7 @@ func TestAPushThatWasRefusedIsSentAfterARestart(t *testing.T) {
 func TestAnExecutorsOwnWebhookNeedsLeaveToBePrivate(t *testing.T) {
 	t.Parallel()
 	r, h := newRig(t), newHook(t)
-	_, err := r.start().owner().Send(r.ctx, relay.Sending{
+	_, err := ops.Send.Call(r.ctx, r.start().owner(), requests.Sending{
 		Text: "- config: {executor: {id: robot, capabilities: [vacuum], notifications: [{type: webhook, url: '" + h.URL + "'}]}}",
 	})
 	r.must(err)
@@ -197,12 +199,12 @@ func TestARobotHearsNoMoreOnceItsLastTokenIsRevoked(t *testing.T) {
 	notifications := mess.List(mess.Map().WithText("type", "webhook").WithText("url", h.URL))
 	first, err := ops.Register.Call(r.ctx, r.start().owner(), admin.Profile{ID: "robot", Fields: mess.Map().With("notifications", notifications)})
 	r.must(err)
-	r.issue(relay.Grant{Name: "robot", Role: mess.ExecutorRole})
+	r.issue(auth.Grant{Name: "robot", Role: mess.ExecutorRole})
 
-	_, err = r.owner().RevokeTokens(r.ctx, first.ID)
+	_, err = ops.RevokeTokens.Call(r.ctx, r.owner(), admin.Revocation{IDOrName: first.ID})
 	r.must(err)
 	r.reaches(r.ask("intent: Vacuum"), store.Delivered)
-	_, err = r.owner().RevokeTokens(r.ctx, "robot")
+	_, err = ops.RevokeTokens.Call(r.ctx, r.owner(), admin.Revocation{IDOrName: "robot"})
 	r.must(err)
 	same(r, "cards for it", len(r.view(r.ask("intent: The key is under the mat")).Deliveries), 0)
 }

@@ -56,21 +56,21 @@ const (
 
 // Why an action was refused.
 const (
-	LostClaim    Notice = "lost_claim" // It was taken, but a file shows an earlier claim.
-	HeldByOther  Notice = "held_by_other"
-	AlreadyFinal Notice = "already_final"
-	NotHeld      Notice = "not_held"
-	Unconfirmed  Notice = "unconfirmed"
-	NotAllowed   Notice = "not_allowed" // The thread may be zero.
-	StaleCard    Notice = "stale_card"  // The thread may be zero.
-	ForOthers    Notice = "for_others"  // The request's to does not name them.
-	NeedsText    Notice = "needs_text"  // Detail.Text is the command.
-	NeedsFile    Notice = "needs_file"  // Done, while a photo that was asked for is missing.
-	BadDuration  Notice = "bad_duration"
-	Unreadable   Notice = "unreadable"     // A reply in which the bot sees no text or file: say to use Answer.
-	PartUnread   Notice = "part_unread"    // Detail.Text names what could not be read, such as "a canvas".
-	NoSuchOption Notice = "no_such_option" // List the options with their numbers, from 1.
-	ThreadFull   Notice = "thread_full"
+	LostClaim      Notice = "lost_claim" // It was taken, but a file shows an earlier claim.
+	ClaimedByOther Notice = "held_by_other"
+	AlreadyFinal   Notice = "already_final"
+	NotClaimed     Notice = "not_held"
+	Unconfirmed    Notice = "unconfirmed"
+	NotAllowed     Notice = "not_allowed" // The thread may be zero.
+	StaleCard      Notice = "stale_card"  // The thread may be zero.
+	ForOthers      Notice = "for_others"  // The request's to does not name them.
+	NeedsText      Notice = "needs_text"  // Detail.Text is the command.
+	NeedsFile      Notice = "needs_file"  // Done, while a photo that was asked for is missing.
+	BadDuration    Notice = "bad_duration"
+	Unreadable     Notice = "unreadable"     // A reply in which the bot sees no text or file: say to use Answer.
+	PartUnread     Notice = "part_unread"    // Detail.Text names what could not be read, such as "a canvas".
+	NoSuchOption   Notice = "no_such_option" // List the options with their numbers, from 1.
+	ThreadFull     Notice = "thread_full"
 )
 
 // What admins are told of a request that is held for approval.

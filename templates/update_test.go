@@ -74,8 +74,8 @@ func TestEveryNoticeHasAPieceAndEveryPieceANotice(t *testing.T) {
 
 func TestNotices(t *testing.T) {
 	set := load(t)
-	equal(t, set.Notice(HeldByOther, sample(t, "claimed"), Detail{}), "Ana has this one.")
-	equal(t, set.Notice(HeldByOther, sample(t, "claimed"), Detail{PassedOn: true}), "Ana has this one. I passed your message on to house-agent anyway.")
+	equal(t, set.Notice(ClaimedByOther, sample(t, "claimed"), Detail{}), "Ana has this one.")
+	equal(t, set.Notice(ClaimedByOther, sample(t, "claimed"), Detail{PassedOn: true}), "Ana has this one. I passed your message on to house-agent anyway.")
 	choice := sample(t, "options")
 	equal(t, set.Notice(NoSuchOption, choice, Detail{PassedOn: true}), set.Notice(NoSuchOption, choice, Detail{})+"\nI passed your message on to house-agent anyway.")
 	equal(t, set.Notice(AlreadyFinal, sample(t, "completed"), Detail{}), "This one is already closed. Done by Ana.")

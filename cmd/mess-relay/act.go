@@ -13,7 +13,8 @@ import (
 	"messrelay/internal/launch"
 	"messrelay/internal/terminal"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -31,7 +32,7 @@ func acting(action channels.Action, cmd *cobra.Command) *cobra.Command {
 	addJSONFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		ctx, a := cmd.Context(), relay.Action{Action: action}
+		ctx, a := cmd.Context(), requests.Action{Action: action}
 		if a.Text, err = textOf(cmd, args[1:]); err != nil {
 			return err
 		}
@@ -59,7 +60,7 @@ func acting(action channels.Action, cmd *cobra.Command) *cobra.Command {
 			}
 			a.Files = append(a.Files, file)
 		}
-		outcome, err := exchange.Act(ctx, a)
+		outcome, err := ops.Act.Call(ctx, exchange, a)
 		if err != nil {
 			return err
 		}
@@ -89,11 +90,11 @@ func formValues(flags []string) (values mess.Value, _ error) {
 	return values, nil
 }
 
-func upload(ctx context.Context, to relay.Exchange, path string) (mess.Attachment, error) {
+func upload(ctx context.Context, to ops.Conn, path string) (mess.Attachment, error) {
 	file, err := openFile(path)
 	if err != nil {
 		return mess.Attachment{}, err
 	}
 	defer file.Close()
-	return to.Upload(ctx, filepath.Base(path), file)
+	return ops.Upload.Call(ctx, to, requests.Upload{Name: filepath.Base(path), Content: file})
 }

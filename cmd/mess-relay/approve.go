@@ -6,7 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"messrelay/channels"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 func approveCommand() *cobra.Command {
@@ -21,8 +22,8 @@ the agent's held messages, which "show" lists.`,
 }
 
 // roundOf is 0 unless an approval would be one of those that the request asks for.
-func roundOf(ctx context.Context, exchange relay.Exchange, ref string) int {
-	view, err := exchange.Get(ctx, relay.Lookup{Ref: ref})
+func roundOf(ctx context.Context, exchange ops.Conn, ref string) int {
+	view, err := ops.Get.Call(ctx, exchange, requests.Lookup{Ref: ref})
 	if err != nil || view.ApprovalRequired { // The action itself reports any error.
 		return 0
 	}

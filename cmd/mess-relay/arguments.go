@@ -13,7 +13,8 @@ import (
 	"messrelay/internal/launch"
 	"messrelay/internal/plaintext"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -71,11 +72,11 @@ func readText(ctx context.Context, from io.Reader) (string, error) {
 }
 
 // orNewest reads "last" as the newest request, whoever made it.
-func orNewest(ctx context.Context, exchange relay.Exchange, ref string) (string, error) {
+func orNewest(ctx context.Context, exchange ops.Conn, ref string) (string, error) {
 	if !strings.EqualFold(ref, "last") {
 		return ref, nil
 	}
-	page, err := exchange.List(ctx, relay.Query{Limit: 1})
+	page, err := ops.List.Call(ctx, exchange, requests.Query{Limit: 1})
 	if err != nil {
 		return "", err
 	}
@@ -98,7 +99,7 @@ func completeRefs(set store.Set) cobra.CompletionFunc {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 		defer client.Close()
-		page, _ := client.List(ctx, relay.Query{Set: set, Text: typed}) // A shell has no place for an error.
+		page, _ := ops.List.Call(ctx, client, requests.Query{Set: set, Text: typed}) // A shell has no place for an error.
 		for _, v := range page.Threads {
 			if ref := plaintext.Line(string(v.Thread.Ref)); strings.HasPrefix(ref, typed) {
 				refs = append(refs, cobra.CompletionWithDesc(ref, plaintext.Line(v.Thread.Intent)))

@@ -15,8 +15,9 @@ import (
 
 	"messrelay/internal/terminal"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/auth"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 func askCommand() *cobra.Command {
@@ -52,12 +53,12 @@ answer, and what happens meanwhile, go to stderr. TEXT may be "-" for stdin.
 				return usageIfInvalid(cmd, err)
 			}
 			screen, ref := progress(cmd), string(sent.Thread.Ref)
-			if sent.Effect == relay.Existing {
+			if sent.Effect == requests.Existing {
 				screen.Linef("%s is already open, so nobody was asked again.", ref)
 			} else {
 				screen.Line(terminal.Plain.Of("Asked as "), terminal.Bold.Of(ref), terminal.Plain.Of("."))
 			}
-			switch link, err := w.owner.SignIn(cmd.Context(), auth.SignIn{Ref: ref, Approves: true}); {
+			switch link, err := ops.SignIn.Call(cmd.Context(), w.owner, auth.SignIn{Ref: ref, Approves: true}); {
 			case mess.CodeOf(err) == mess.Forbidden: // This token is not an admin's, so the answer is someone else's to give.
 				return w.follow(cmd, sent.View)
 			case err != nil:

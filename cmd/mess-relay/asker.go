@@ -10,7 +10,8 @@ import (
 	"messrelay/config"
 	"messrelay/internal/launch"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // asker is the command line's asking side. It is an agent of its own, so that
@@ -41,9 +42,9 @@ func (a *asker) close() {
 
 // steer sends an answer, a go-ahead or a cancel for a request. It sends as the agent, or
 // as the owner if the request is another agent's.
-func (a *asker) steer(ctx context.Context, ref string, item mess.Item) (relay.View, error) {
+func (a *asker) steer(ctx context.Context, ref string, item mess.Item) (requests.View, error) {
 	// Without a target the relay would pick a thread itself.
-	view, err := a.agent.Get(ctx, relay.Lookup{Ref: ref})
+	view, err := ops.Get.Call(ctx, a.agent, requests.Lookup{Ref: ref})
 	if err != nil {
 		return view, err
 	}
@@ -55,13 +56,13 @@ func (a *asker) steer(ctx context.Context, ref string, item mess.Item) (relay.Vi
 	return sent.View, err
 }
 
-func sendItem(ctx context.Context, exchange relay.Exchange, item mess.Item) (relay.Sent, error) {
-	receipt, err := exchange.Send(ctx, relay.Sending{Text: string(mess.ItemList([]mess.Item{item}).PlainJSON())})
+func sendItem(ctx context.Context, exchange ops.Conn, item mess.Item) (requests.Sent, error) {
+	receipt, err := ops.Send.Call(ctx, exchange, requests.Sending{Text: string(mess.ItemList([]mess.Item{item}).PlainJSON())})
 	if err != nil {
-		return relay.Sent{}, err
+		return requests.Sent{}, err
 	}
 	if len(receipt.Threads) == 0 {
-		return relay.Sent{}, errors.New("the relay took the message but named no request: look for it with `mess-relay list`")
+		return requests.Sent{}, errors.New("the relay took the message but named no request: look for it with `mess-relay list`")
 	}
 	return receipt.Threads[0], nil
 }

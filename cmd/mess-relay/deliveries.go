@@ -7,11 +7,12 @@ import (
 
 	"messrelay/internal/launch"
 	"messrelay/internal/terminal"
-	"messrelay/relay"
+	"messrelay/relay/deliveries"
+	"messrelay/relay/ops"
 )
 
 func deliveriesCommand() *cobra.Command {
-	var how relay.Settlement
+	var how deliveries.Settlement
 	cmd := &cobra.Command{
 		Use:   "deliveries [REF]",
 		Short: "Show what has not reached a chat, and settle it",
@@ -27,7 +28,7 @@ give its --link too, so that it is kept up to date and replies to it are heard.`
 		ValidArgsFunction: completeRefs(""),
 		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, args []string) error {
 			how.Ref = firstOr(args, "")
-			for _, remedy := range []relay.Remedy{relay.Retry, relay.Arrived, relay.Missing} {
+			for _, remedy := range []deliveries.Remedy{deliveries.Retry, deliveries.Arrived, deliveries.Missing} {
 				if cmd.Flag(string(remedy)).Value.String() != "true" {
 					continue
 				}
@@ -36,7 +37,7 @@ give its --link too, so that it is kept up to date and replies to it are heard.`
 				}
 				how.As = remedy
 			}
-			if how.Link != "" && how.As != relay.Arrived {
+			if how.Link != "" && how.As != deliveries.Arrived {
 				return usageError(cmd, errors.New("--link goes with a ref and --arrived"))
 			}
 			report, err := reportDeliveries(cmd, exchange, how)
@@ -46,32 +47,34 @@ give its --link too, so that it is kept up to date and replies to it are heard.`
 			return printResult(cmd, report, func(out *terminal.Screen) { out.Outbox(report) })
 		}),
 	}
-	cmd.Flags().Bool(string(relay.Retry), false, "send a failed card again")
-	cmd.Flags().Bool(string(relay.Arrived), false, "an uncertain card is there: send no other")
-	cmd.Flags().Bool(string(relay.Missing), false, "an uncertain card is not there: send it again")
+	cmd.Flags().Bool(string(deliveries.Retry), false, "send a failed card again")
+	cmd.Flags().Bool(string(deliveries.Arrived), false, "an uncertain card is there: send no other")
+	cmd.Flags().Bool(string(deliveries.Missing), false, "an uncertain card is not there: send it again")
 	cmd.Flags().StringVar(&how.Destination, "destination", "", "settle only the card for this `name`")
 	cmd.Flags().StringVar(&how.Link, "link", "", "with --arrived: the card's `url`, as the chat copies it")
 	addJSONFlag(cmd)
 	return cmd
 }
 
-func reportDeliveries(cmd *cobra.Command, exchange *launch.Exchange, how relay.Settlement) (report terminal.Outbox, err error) {
+func reportDeliveries(cmd *cobra.Command, exchange *launch.Exchange, how deliveries.Settlement) (report terminal.Outbox, err error) {
 	ctx := cmd.Context()
 	if how.Ref, err = orNewest(ctx, exchange, how.Ref); err != nil {
 		return report, err
 	}
 	if how.As != "" {
-		settled, err := exchange.Settle(ctx, how)
-		report.Threads = []relay.Dispatch{settled}
+		settled, err := ops.Settle.Call(ctx, exchange, how)
+		report.Threads = []deliveries.Dispatch{settled}
 		return report, err
 	}
+	which := ops.Dispatches
 	if how.Ref == "" {
-		health, err := exchange.Health(ctx)
+		which = ops.Undelivered
+		health, err := ops.Health.Call(ctx, exchange, struct{}{})
 		if err != nil {
 			return report, err
 		}
 		report.Destinations, report.Mirrors = health.Destinations, health.Mirrors
 	}
-	report.Dispatches, err = exchange.Dispatches(ctx, how.Ref)
+	report.Dispatches, err = which.Call(ctx, exchange, deliveries.Lookup{Ref: how.Ref})
 	return report, err
 }

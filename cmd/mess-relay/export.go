@@ -18,7 +18,8 @@ import (
 	"messrelay/internal/plaintext"
 	"messrelay/internal/terminal"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/admin"
+	"messrelay/relay/ops"
 )
 
 // exporting is one run of the command, and then its result.
@@ -52,7 +53,7 @@ else for a folder. Without --output, one thread is printed.`,
 
 func (e *exporting) run(cmd *cobra.Command, exchange *launch.Exchange, args []string) (err error) {
 	ending := strings.ToLower(filepath.Ext(e.Path))
-	wanted := relay.Export{OneFile: e.Path == "" || ending == ".yaml" || ending == ".yml" || ending == ".messe-af"}
+	wanted := admin.Export{OneFile: e.Path == "" || ending == ".yaml" || ending == ".yml" || ending == ".messe-af"}
 	switch {
 	case len(args) == 0 && wanted.OneFile:
 		return usageError(cmd, errors.New("name one thread, or give --output a folder or a zip for all"))
@@ -64,7 +65,7 @@ func (e *exporting) run(cmd *cobra.Command, exchange *launch.Exchange, args []st
 			return err
 		}
 	}
-	content, err := exchange.Export(cmd.Context(), wanted)
+	content, err := ops.Export.Call(cmd.Context(), exchange, wanted)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 	"messrelay/internal/plaintext"
 	"messrelay/internal/terminal"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
 )
 
 // duration is a flag that takes a duration as the protocol does, or seconds.
@@ -59,7 +59,7 @@ func (s *saveFlag) check() error {
 }
 
 // files saves a request's files. Print the result before returning its error.
-func (s *saveFlag) files(ctx context.Context, from relay.Exchange, request terminal.Request) error {
+func (s *saveFlag) files(ctx context.Context, from ops.Conn, request terminal.Request) error {
 	if s.dir == "" {
 		return nil
 	}

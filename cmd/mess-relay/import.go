@@ -19,7 +19,9 @@ import (
 	"messrelay/internal/launch"
 	"messrelay/internal/terminal"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/admin"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 func importCommand() *cobra.Command {
@@ -35,7 +37,7 @@ go on, and the exit code is 1.`,
   mess-relay import threads.zip --json`,
 		Args: takes(cobra.MinimumNArgs(1)),
 		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, paths []string) error {
-			all := relay.Imported{Threads: []relay.ImportedThread{}, Problems: []string{}}
+			all := admin.Imported{Threads: []admin.ImportedThread{}, Problems: []string{}}
 			for _, from := range paths {
 				imported, err := importPath(cmd.Context(), exchange, from)
 				if err != nil && len(paths) == 1 {
@@ -62,21 +64,21 @@ go on, and the exit code is 1.`,
 	return cmd
 }
 
-func showImported(out *terminal.Screen, threads []relay.ImportedThread) {
-	counts := map[relay.ImportEffect]int{}
+func showImported(out *terminal.Screen, threads []admin.ImportedThread) {
+	counts := map[admin.ImportEffect]int{}
 	for _, t := range threads {
-		if counts[t.Effect]++; t.Effect != relay.Unchanged {
+		if counts[t.Effect]++; t.Effect != admin.Unchanged {
 			out.Linef("%-6s  %s  %s", t.Effect, t.Ref, t.Status)
 		}
 	}
-	out.Linef("%d added, %d merged, %d unchanged.", counts[relay.Added], counts[relay.Merged], counts[relay.Unchanged])
+	out.Linef("%d added, %d merged, %d unchanged.", counts[admin.Added], counts[admin.Merged], counts[admin.Unchanged])
 }
 
 // importPath sends a zip or a lone file as it is, and packs anything else.
-func importPath(ctx context.Context, to *launch.Exchange, from string) (relay.Imported, error) {
+func importPath(ctx context.Context, to *launch.Exchange, from string) (admin.Imported, error) {
 	info, err := os.Stat(from)
 	if err != nil {
-		return relay.Imported{}, fmt.Errorf("%w; name a thread file, a folder or a zip", err)
+		return admin.Imported{}, fmt.Errorf("%w; name a thread file, a folder or a zip", err)
 	}
 	dir, name := from, info.Name()
 	choose := func(string) bool { return true }
@@ -90,22 +92,22 @@ func importPath(ctx context.Context, to *launch.Exchange, from string) (relay.Im
 	default:
 		file, err := os.Open(from)
 		if err != nil {
-			return relay.Imported{}, err
+			return admin.Imported{}, err
 		}
 		defer file.Close()
-		return to.Import(ctx, name, file)
+		return ops.Import.Call(ctx, to, requests.Upload{Name: name, Content: file})
 	}
 
 	spool, discard, err := newSpool()
 	if err != nil {
-		return relay.Imported{}, err
+		return admin.Imported{}, err
 	}
 	defer discard()
 	unreadable, err := packThreads(spool, dir, choose)
 	if err != nil {
-		return relay.Imported{}, err
+		return admin.Imported{}, err
 	}
-	imported, err := to.Import(ctx, name, io.NewSectionReader(spool, 0, math.MaxInt64))
+	imported, err := ops.Import.Call(ctx, to, requests.Upload{Name: name, Content: io.NewSectionReader(spool, 0, math.MaxInt64)})
 	imported.Problems = append(imported.Problems, unreadable...)
 	return imported, err
 }

@@ -12,6 +12,7 @@ import (
 	"messrelay/internal/launch"
 	"messrelay/internal/terminal"
 	"messrelay/relay"
+	"messrelay/relay/ops"
 )
 
 func journalCommand() *cobra.Command {
@@ -36,7 +37,7 @@ first. With a whole REF, or a token's ID, only those about it.`,
 			found := relay.JournalPage{Entries: []relay.JournalEntry{}}
 			for more := true; more && len(found.Entries) < limit; more = found.Next != "" {
 				q.Cursor, q.Limit = found.Next, limit-len(found.Entries)
-				page, err := exchange.Journal(cmd.Context(), q)
+				page, err := ops.Journal.Call(cmd.Context(), exchange, q)
 				if err != nil {
 					return err
 				}

@@ -11,7 +11,8 @@ import (
 	"messrelay/internal/launch"
 	"messrelay/internal/terminal"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -31,7 +32,7 @@ func listCommand() *cobra.Command {
 			if limit < 1 {
 				return usageError(cmd, errors.New("--limit must be 1 or more"))
 			}
-			q := relay.Query{Text: strings.Join(words, " ")}
+			q := requests.Query{Text: strings.Join(words, " ")}
 			for _, name := range statuses {
 				status, err := mess.ParseStatus(name)
 				if err != nil {
@@ -63,11 +64,11 @@ type listing struct {
 	Problems []string           `json:"problems,omitempty"`
 }
 
-func listUpTo(ctx context.Context, exchange relay.Exchange, q relay.Query, limit int) (listing, error) {
+func listUpTo(ctx context.Context, exchange ops.Conn, q requests.Query, limit int) (listing, error) {
 	found := listing{Requests: []terminal.Request{}, More: true}
 	for found.More && len(found.Requests) < limit {
 		q.Limit = limit - len(found.Requests)
-		page, err := exchange.List(ctx, q)
+		page, err := ops.List.Call(ctx, exchange, q)
 		if err != nil {
 			return found, err
 		}
@@ -79,7 +80,7 @@ func listUpTo(ctx context.Context, exchange relay.Exchange, q relay.Query, limit
 	return found, nil
 }
 
-func (l listing) print(out, aside *terminal.Screen, q relay.Query) {
+func (l listing) print(out, aside *terminal.Screen, q requests.Query) {
 	switch {
 	case len(l.Requests) > 0:
 		out.Table(l.Requests, time.Now())

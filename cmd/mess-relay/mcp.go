@@ -18,7 +18,7 @@ import (
 	"messrelay/internal/notify"
 	"messrelay/mcp"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/admin"
 	"messrelay/relay/ops"
 )
 
@@ -55,13 +55,13 @@ MESS_TOOLSETS lists some of mess, notify, delivery and mail; the default is the 
 					log.Error("no daemon", "error", err)
 				}
 			}()
-			me := relay.Health{Actor: mess.Actor{ID: client.AgentID}}
+			me := admin.Health{Actor: mess.Actor{ID: client.AgentID}}
 			if client.URL != "" {
 				me = bearerOf(ctx, exchange, log)
 			}
 			workDir, _ := os.Getwd() // Without one, only the client's roots are read.
 			return mcp.Serve(ctx, cmd.InOrStdin(), cmd.OutOrStdout(), mcp.Options{
-				Exchange: ops.Client{Conn: conn},
+				Exchange: conn,
 				Host:     hosts.NewAgent(client, connection),
 				Version:  version.Current.Version,
 				Agent:    me.Actor.ID,
@@ -79,10 +79,10 @@ MESS_TOOLSETS lists some of mess, notify, delivery and mail; the default is the 
 
 // bearerOf asks whom MESS_TOKEN stands for. Without an answer the server starts
 // all the same, with every tool and no words unfenced; the daemon decides each call.
-func bearerOf(ctx context.Context, exchange relay.Exchange, log *slog.Logger) relay.Health {
+func bearerOf(ctx context.Context, exchange ops.Conn, log *slog.Logger) admin.Health {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	me, err := exchange.Health(ctx)
+	me, err := ops.Health.Call(ctx, exchange, struct{}{})
 	if err != nil {
 		log.Error("the daemon at MESS_URL does not take calls", "error", err)
 	}

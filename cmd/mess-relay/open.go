@@ -10,6 +10,7 @@ import (
 	"messrelay/internal/plaintext"
 	"messrelay/internal/terminal"
 	"messrelay/relay/auth"
+	"messrelay/relay/ops"
 	"messrelay/store"
 )
 
@@ -42,7 +43,7 @@ With --lan, or a public_url in the config, a QR code is printed for a phone.`,
 			if wanted.Ref, err = orNewest(cmd.Context(), exchange, firstOr(args, "")); err != nil {
 				return err
 			}
-			link, err := exchange.SignIn(cmd.Context(), wanted)
+			link, err := ops.SignIn.Call(cmd.Context(), exchange, wanted)
 			if err != nil {
 				return err
 			}
@@ -56,7 +57,7 @@ With --lan, or a public_url in the config, a QR code is printed for a phone.`,
 				return nil
 			}
 			// The browser gets a link of its own, so that the printed one stays good.
-			if link, err = exchange.SignIn(cmd.Context(), wanted); err != nil {
+			if link, err = ops.SignIn.Call(cmd.Context(), exchange, wanted); err != nil {
 				return err
 			}
 			if err := startBrowser(cmd.Context(), link.URL); err != nil {

@@ -12,6 +12,7 @@ import (
 	"messrelay/internal/secret"
 	"messrelay/internal/terminal"
 	"messrelay/relay/notes"
+	"messrelay/relay/ops"
 )
 
 func sendCommand() *cobra.Command {
@@ -47,7 +48,7 @@ If NOTIFY_HUMAN_INSTRUCTIONS_FILE names a JSON template, TEXT is the body, and
 				return err
 			}
 			defer asker.close()
-			sent, err := asker.agent.Notify(cmd.Context(), note)
+			sent, err := ops.Notify.Call(cmd.Context(), asker.agent, note)
 			if err != nil {
 				return err
 			}

@@ -7,7 +7,8 @@ import (
 
 	"messrelay/internal/launch"
 	"messrelay/internal/terminal"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 func showCommand() *cobra.Command {
@@ -24,7 +25,7 @@ func showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			view, err := exchange.Get(cmd.Context(), relay.Lookup{Ref: ref})
+			view, err := ops.Get.Call(cmd.Context(), exchange, requests.Lookup{Ref: ref})
 			if err != nil {
 				return err
 			}

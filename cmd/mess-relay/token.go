@@ -11,7 +11,9 @@ import (
 
 	"messrelay/internal/launch"
 	"messrelay/internal/terminal"
-	"messrelay/relay"
+	"messrelay/relay/admin"
+	"messrelay/relay/auth"
+	"messrelay/relay/ops"
 )
 
 func tokenCommand() *cobra.Command {
@@ -29,7 +31,7 @@ Managing them takes the daemon's own machine, or an admin's token.`,
 }
 
 func tokenCreateCommand() *cobra.Command {
-	var grant relay.Grant
+	var grant auth.Grant
 	cmd := &cobra.Command{
 		Use:   "create --name NAME",
 		Short: "Create a token, and print it once",
@@ -45,7 +47,7 @@ An admin does both, approves requests, and manages tokens.`,
 			if grant.Name == "" {
 				return usageError(cmd, errors.New("--name must say who will use the token"))
 			}
-			issued, err := exchange.CreateToken(cmd.Context(), grant)
+			issued, err := ops.CreateToken.Call(cmd.Context(), exchange, grant)
 			if err != nil {
 				return usageIfInvalid(cmd, err)
 			}
@@ -68,15 +70,11 @@ An admin does both, approves requests, and manages tokens.`,
 	return cmd
 }
 
-func rights(t relay.Token) string {
+func rights(t auth.Token) string {
 	if t.ReadOnly {
 		return string(t.Role) + ", read-only"
 	}
 	return string(t.Role)
-}
-
-type tokenListing struct {
-	Tokens []relay.Token `json:"tokens"`
 }
 
 func tokenListCommand() *cobra.Command {
@@ -88,18 +86,18 @@ func tokenListCommand() *cobra.Command {
 		Example: "  mess-relay token list --tenant home",
 		Args:    takes(cobra.NoArgs),
 		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, _ []string) error {
-			tokens, err := exchange.Tokens(cmd.Context())
+			list, err := ops.Tokens.Call(cmd.Context(), exchange, struct{}{})
 			if err != nil {
 				return err
 			}
-			tokens = slices.DeleteFunc(tokens, func(t relay.Token) bool { return !all && !t.Revoked.IsZero() })
-			return printResult(cmd, tokenListing{tokens}, func(out *terminal.Screen) {
-				if len(tokens) == 0 {
+			list.Tokens = slices.DeleteFunc(list.Tokens, func(t auth.Token) bool { return !all && !t.Revoked.IsZero() })
+			return printResult(cmd, list, func(out *terminal.Screen) {
+				if len(list.Tokens) == 0 {
 					progress(cmd).Linef("No tokens. `mess-relay token create` makes one.")
 					return
 				}
 				var rows [][]string
-				for _, t := range tokens {
+				for _, t := range list.Tokens {
 					rows = append(rows, []string{t.ID, t.Name, rights(t), terminal.MomentOr(t.Created, ""), terminal.MomentOr(t.LastUsed, "-"), ending(t)})
 				}
 				out.Columns(strings.Fields("ID NAME ROLE CREATED USED EXPIRES"), rows)
@@ -111,7 +109,7 @@ func tokenListCommand() *cobra.Command {
 	return cmd
 }
 
-func ending(t relay.Token) string {
+func ending(t auth.Token) string {
 	switch {
 	case !t.Revoked.IsZero():
 		return "revoked"
@@ -132,12 +130,12 @@ func tokenRevokeCommand() *cobra.Command {
 			if args[0] == "" {
 				return usageError(cmd, errors.New("the ID or name is empty"))
 			}
-			tokens, err := exchange.RevokeTokens(cmd.Context(), args[0])
+			revoked, err := ops.RevokeTokens.Call(cmd.Context(), exchange, admin.Revocation{IDOrName: args[0]})
 			if err != nil {
 				return err
 			}
-			return printResult(cmd, tokenListing{tokens}, func(out *terminal.Screen) {
-				for _, t := range tokens {
+			return printResult(cmd, revoked, func(out *terminal.Screen) {
+				for _, t := range revoked.Tokens {
 					out.Linef("Revoked %s (%s).", t.ID, t.Name)
 				}
 			})

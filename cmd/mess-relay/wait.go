@@ -6,7 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"messrelay/internal/terminal"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 func waitCommand() *cobra.Command {
@@ -40,14 +41,14 @@ request with no open question, even a finished one, --answer is a follow-up.
 				return err
 			}
 			defer w.close()
-			var view relay.View
+			var view requests.View
 			switch ref := firstOr(args, "last"); {
 			case goAhead:
 				view, err = w.steer(cmd.Context(), ref, terminal.GoAhead(true, answer))
 			case cmd.Flags().Changed("answer"):
 				view, err = w.steer(cmd.Context(), ref, terminal.Answer(answer))
 			default:
-				view, err = w.agent.Get(cmd.Context(), relay.Lookup{Ref: ref})
+				view, err = ops.Get.Call(cmd.Context(), w.agent, requests.Lookup{Ref: ref})
 			}
 			if err != nil {
 				return err

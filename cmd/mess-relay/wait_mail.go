@@ -12,6 +12,7 @@ import (
 	"messrelay/internal/terminal"
 	"messrelay/relay"
 	"messrelay/relay/mail"
+	"messrelay/relay/ops"
 )
 
 // waitForMail is wait --mail. Without --timeout it goes on until there is mail.
@@ -29,7 +30,7 @@ func waitForMail(cmd *cobra.Command, args []string, agent string, timeout time.D
 		if limited {
 			w.Timeout = min(w.Timeout, max(0, time.Until(end)))
 		}
-		waited, err := exchange.WaitForMail(cmd.Context(), w)
+		waited, err := ops.WaitForMail.Call(cmd.Context(), exchange, w)
 		switch {
 		case cmd.Context().Err() != nil:
 			return exitInterrupted

@@ -10,7 +10,8 @@ import (
 
 	"messrelay/internal/terminal"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // waiting is what ask and wait share.
@@ -42,11 +43,11 @@ func (w *waiting) open(cmd *cobra.Command) (err error) {
 	return err
 }
 
-func (w *waiting) follow(cmd *cobra.Command, view relay.View) error {
+func (w *waiting) follow(cmd *cobra.Command, view requests.View) error {
 	ctx, screen, ref := cmd.Context(), progress(cmd), string(view.Thread.Ref)
 	watcher := terminal.Watcher{
 		Exchange: w.agent, View: view, Screen: screen,
-		Send: func(ctx context.Context, item mess.Item) (relay.View, error) { return w.steer(ctx, ref, item) },
+		Send: func(ctx context.Context, item mess.Item) (requests.View, error) { return w.steer(ctx, ref, item) },
 	}
 	if w.noWait {
 		_ = watcher.AwaitCards(ctx) // The request stands, so its ref must be printed.
@@ -88,13 +89,13 @@ func (w *waiting) follow(cmd *cobra.Command, view relay.View) error {
 	return code
 }
 
-func (w *waiting) summarize(view relay.View) terminal.Request {
+func (w *waiting) summarize(view requests.View) terminal.Request {
 	request := terminal.Summarize(view)
 	request.Link = w.link
 	return request
 }
 
-func (w *waiting) finish(cmd *cobra.Command, view relay.View) error {
+func (w *waiting) finish(cmd *cobra.Command, view requests.View) error {
 	request, screen := w.summarize(view), progress(cmd)
 	unsaved := w.save.files(cmd.Context(), w.agent, request)
 	for _, file := range request.Files {
@@ -116,7 +117,7 @@ func (w *waiting) finish(cmd *cobra.Command, view relay.View) error {
 		return err
 	}
 	// If this fails, the request only stays unread.
-	_, _ = w.agent.Get(cmd.Context(), relay.Lookup{Ref: string(request.Ref), MarkRead: true})
+	_, _ = ops.Read.Call(cmd.Context(), w.agent, requests.Lookup{Ref: string(request.Ref)})
 	if unsaved == nil && (!view.Thread.Status.Succeeded() || terminal.LacksYes(view.Thread)) {
 		return exitRefused
 	}

@@ -22,6 +22,7 @@ import (
 	"messrelay/internal/secret"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/admin"
 	"messrelay/relay/auth"
 	"messrelay/relay/ops"
 	"messrelay/relay/requests"
@@ -37,12 +38,12 @@ type spy struct {
 
 func (s spy) Do(_ context.Context, op *ops.Operation, in any) (any, error) {
 	switch in := in.(type) {
-	case *func(relay.Change):
-		(*in)(relay.Change{Ref: "2026-01-31-001", Status: mess.Claimed, Revision: 2})
+	case *func(requests.Change):
+		(*in)(requests.Change{Ref: "2026-01-31-001", Status: mess.Claimed, Revision: 2})
 	case *requests.Upload:
 		size, err := io.Copy(io.Discard, in.Content)
 		return &mess.Attachment{Name: in.Name, Size: size}, err
-	case *relay.File, *relay.Export:
+	case *requests.File, *admin.Export:
 		s.asked <- reflect.ValueOf(in).Elem().Interface()
 		return new(io.NopCloser(strings.NewReader("<script>alert(1)</script>"))), s.err
 	default:
@@ -74,7 +75,7 @@ func newFixture(t *testing.T, answer error, tenants ...string) *fixture {
 		r.Close()
 		db.Close()
 	})
-	if err := r.Configure(relay.Setup{Tenants: known}); err != nil {
+	if err := r.Configure(relay.Setup{Tenants: known, Implied: config.Loaded{Config: config.Config{Tenants: known}}.Implied()}); err != nil {
 		t.Fatal(err)
 	}
 	f.Server = NewServer(ServerOptions{
@@ -130,23 +131,24 @@ func TestArgumentsArriveAsGiven(t *testing.T) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
-	sending := relay.Sending{Text: "- request: {intent: 🚪 007}", Key: "ключ 1/2"}
-	check(sending, errOf(c.Send(ctx, sending)))
+	sending := requests.Sending{Text: "- request: {intent: 🚪 007}", Key: "ключ 1/2"}
+	check(sending, errOf(ops.Send.Call(ctx, c, sending)))
 	for _, ref := range []string{"last", "2026-01-31-001/claim-001", "..", "my id?#%"} {
-		lookup := relay.Lookup{Ref: ref, MarkRead: ref == ".."}
-		check(lookup, errOf(c.Get(ctx, lookup)))
+		lookup := requests.Lookup{Ref: ref}
+		check(lookup, errOf(ops.Get.Call(ctx, c, lookup)))
+		check(lookup, errOf(ops.Read.Call(ctx, c, lookup)))
 	}
-	action := relay.Action{Ref: "last", Action: channels.ActOption, Option: 2, Text: "x", Key: "k", Location: &relay.Location{Lat: 1, Lng: 2}}
-	check(action, errOf(c.Act(ctx, action)))
-	query := relay.Query{
+	action := requests.Action{Ref: "last", Action: channels.ActOption, Option: 2, Text: "x", Key: "k", Location: &requests.Location{Lat: 1, Lng: 2}}
+	check(action, errOf(ops.Act.Call(ctx, c, action)))
+	query := requests.Query{
 		Set: store.Open, Statuses: []mess.Status{mess.Pending, mess.Claimed}, Executor: "ana", Text: "a&b", Cursor: "c", Limit: 7,
 		Since: time.Date(2026, 1, 31, 8, 0, 0, 5, time.UTC),
 	}
-	check(query, errOf(c.List(ctx, query)))
-	wait := relay.Wait{Ref: "last", Seen: map[mess.Ref]int{"a": 3}, ForAnswer: true, Timeout: 1500 * time.Millisecond}
-	check(wait, errOf(c.Wait(ctx, wait)))
-	file := relay.File{Ref: "last", Name: "att-001-image-door.heic", Preview: true}
-	content, err := c.Open(ctx, file)
+	check(query, errOf(ops.List.Call(ctx, c, query)))
+	wait := requests.Wait{Ref: "last", Seen: map[mess.Ref]int{"a": 3}, ForAnswer: true, Timeout: 1500 * time.Millisecond}
+	check(wait, errOf(ops.Wait.Call(ctx, c, wait)))
+	file := requests.File{Ref: "last", Name: "att-001-image-door.heic", Preview: true}
+	content, err := ops.Open.Call(ctx, c, file)
 	check(file, err)
 	content.Close()
 }
@@ -197,9 +199,9 @@ func TestErrorsKeepTheirWordsAndCode(t *testing.T) {
 		errors.New("the disk is full"):        errors.New("the disk is full"),
 	} {
 		c := newFixture(t, cause, "default").client("agent", ClientOptions{})
-		var changes []relay.Change
-		followed := c.Follow(t.Context(), func(change relay.Change) { changes = append(changes, change) })
-		if got := errOf(c.Health(t.Context())); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(followed, want) {
+		var changes []requests.Change
+		_, followed := ops.Follow.Call(t.Context(), c, func(change requests.Change) { changes = append(changes, change) })
+		if got := errOf(ops.Health.Call(t.Context(), c, struct{}{})); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(followed, want) {
 			t.Errorf("got %#v and %#v, want %#v", got, followed, want)
 		}
 		if len(changes) != 1 || changes[0].Revision != 2 {
@@ -241,7 +243,7 @@ func TestWhoIsCalling(t *testing.T) {
 		{"owner", "lab", ClientOptions{Name: "ana"}, "{lab Ana Silva admin  cli}"},
 	} {
 		f := newFixture(t, nil, strings.Fields(test.tenants)...)
-		err := errOf(f.client(test.token, test.opts).Health(t.Context()))
+		err := errOf(ops.Health.Call(t.Context(), f.client(test.token, test.opts), struct{}{}))
 		got := string(mess.CodeOf(err))
 		if err == nil {
 			c := <-f.callers
@@ -284,12 +286,12 @@ func TestAttachmentsAreNeverActive(t *testing.T) {
 
 func TestUploadsStreamPastTheBodyLimit(t *testing.T) {
 	c := newFixture(t, nil, "default").client("owner", ClientOptions{})
-	file, err := c.Upload(t.Context(), "a b.mov", strings.NewReader(strings.Repeat("x", maxBody+1)))
+	file, err := ops.Upload.Call(t.Context(), c, requests.Upload{Name: "a b.mov", Content: strings.NewReader(strings.Repeat("x", maxBody+1))})
 	if err != nil || file.Size != maxBody+1 || file.Name != "a b.mov" {
 		t.Errorf("got %+v, %v", file, err)
 	}
 	unreadable := errors.New("unreadable")
-	if _, err := c.Upload(t.Context(), "b", iotest.ErrReader(unreadable)); !errors.Is(err, unreadable) || errors.Is(err, ErrGone) {
+	if _, err := ops.Upload.Call(t.Context(), c, requests.Upload{Name: "b", Content: iotest.ErrReader(unreadable)}); !errors.Is(err, unreadable) || errors.Is(err, ErrGone) {
 		t.Errorf("got %v, want the reader's error alone", err)
 	}
 }
@@ -303,7 +305,7 @@ func TestOnlyTheRunKeyStopsTheDaemon(t *testing.T) {
 	if err := f.client("key", ClientOptions{}).Stop(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if ready, called := owner.Ready(t.Context()), errOf(owner.Catalog(t.Context())); !errors.Is(ready, ErrGone) || !errors.Is(called, ErrGone) {
+	if ready, called := owner.Ready(t.Context()), errOf(ops.Catalog.Call(t.Context(), owner, struct{}{})); !errors.Is(ready, ErrGone) || !errors.Is(called, ErrGone) {
 		t.Errorf("got %v and %v, want ErrGone", ready, called)
 	}
 }
@@ -327,7 +329,7 @@ func TestTheTokenStaysWhereItWasMeantToGo(t *testing.T) {
 		"another program": {URL: f.url, Token: token, RunKey: secret.New("an earlier run's")},
 	} {
 		c, _ := NewClient(opts)
-		if err := errOf(c.Health(t.Context())); err == nil || !strings.Contains(err.Error(), says) || len(f.callers) > 0 {
+		if err := errOf(ops.Health.Call(t.Context(), c, struct{}{})); err == nil || !strings.Contains(err.Error(), says) || len(f.callers) > 0 {
 			t.Errorf("got %v, want %q", err, says)
 		}
 	}

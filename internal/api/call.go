@@ -17,7 +17,7 @@ type call struct {
 	*http.Request
 	w        http.ResponseWriter
 	server   *Server
-	exchange ops.Client
+	exchange ops.Conn
 	key      string
 }
 

@@ -15,7 +15,6 @@ import (
 
 	"messrelay/internal/secret"
 	"messrelay/mess"
-	"messrelay/relay/ops"
 	"messrelay/store"
 )
 
@@ -40,7 +39,6 @@ type ClientOptions struct {
 
 // Client calls one daemon, and repeats no call.
 type Client struct {
-	ops.Client
 	opts      ClientOptions
 	base      string
 	transport *http.Transport
@@ -67,9 +65,7 @@ func NewClient(opts ClientOptions) (*Client, error) {
 	if !opts.RunKey.IsZero() {
 		transport.Proxy, transport.DialContext = nil, provenDialer{opts.RunKey}.dial
 	}
-	c := &Client{opts: opts, base: strings.TrimRight(opts.URL, "/"), transport: transport}
-	c.Conn = c
-	return c, nil
+	return &Client{opts: opts, base: strings.TrimRight(opts.URL, "/"), transport: transport}, nil
 }
 
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

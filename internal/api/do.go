@@ -14,8 +14,8 @@ import (
 
 	"messrelay/internal/bounded"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // Do implements ops.Conn. Unless ctx has ended, it no longer reads an input's content once
@@ -27,7 +27,7 @@ func (c *Client) Do(ctx context.Context, op *ops.Operation, in any) (any, error)
 	}
 	out := op.NewOutput()
 	if op == ops.Follow.Operation {
-		return out, c.readEvents(ctx, r, *in.(*func(relay.Change)))
+		return out, c.readEvents(ctx, r, *in.(*func(requests.Change)))
 	}
 	if file, isFile := out.(*io.ReadCloser); isFile {
 		*file, err = c.open(ctx, r)

@@ -12,6 +12,7 @@ import (
 	"messrelay/mess"
 	"messrelay/relay/auth"
 	"messrelay/relay/mail"
+	"messrelay/relay/ops"
 )
 
 // Door answers a request by a caller who is known, unless it returns an error.
@@ -77,7 +78,7 @@ func wakeAgent(c call) error {
 	if err := readQuery(c.URL.Query(), &q, true); err != nil {
 		return err
 	}
-	switch waited, err := c.exchange.WaitForMail(c.Context(), mail.Wait{Agent: q.Agent, Timeout: q.Wait}); {
+	switch waited, err := ops.WaitForMail.Call(c.Context(), c.exchange, mail.Wait{Agent: q.Agent, Timeout: q.Wait}); {
 	case err != nil:
 		return err
 	case waited.Line == "":

@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // heartbeat keeps proxies from closing a quiet stream.
@@ -21,14 +22,15 @@ const heartbeat = 20 * time.Second
 func (c call) streamEvents() error {
 	ctx, cancel := context.WithCancel(c.Context())
 	defer cancel()
-	changes, ended := make(chan relay.Change), make(chan error, 1)
+	changes, ended := make(chan requests.Change), make(chan error, 1)
 	go func() {
-		ended <- c.exchange.Follow(ctx, func(change relay.Change) {
+		_, err := ops.Follow.Call(ctx, c.exchange, func(change requests.Change) {
 			select {
 			case changes <- change:
 			case <-ctx.Done():
 			}
 		})
+		ended <- err
 	}()
 	ticker := c.server.opts.Clock.NewTicker(heartbeat)
 	defer ticker.Stop()
@@ -50,12 +52,12 @@ func (c call) streamEvents() error {
 	return nil
 }
 
-func writeEvent[T relay.Change | mess.Refusal](w io.Writer, name string, value T) {
+func writeEvent[T requests.Change | mess.Refusal](w io.Writer, name string, value T) {
 	data, _ := json.Marshal(value) // Both types hold only strings and numbers.
 	fmt.Fprintf(w, "event: %s\ndata: %s\n\n", name, data)
 }
 
-func (c *Client) readEvents(ctx context.Context, r request, changed func(relay.Change)) error {
+func (c *Client) readEvents(ctx context.Context, r request, changed func(requests.Change)) error {
 	stream, err := c.open(ctx, r)
 	if err != nil {
 		return err
@@ -65,7 +67,7 @@ func (c *Client) readEvents(ctx context.Context, r request, changed func(relay.C
 	var event string
 	for lines := bufio.NewScanner(stream); lines.Scan(); {
 		field, value, _ := strings.Cut(lines.Text(), ": ")
-		var change relay.Change
+		var change requests.Change
 		var refusal mess.Refusal
 		switch {
 		case field == "event":

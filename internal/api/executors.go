@@ -39,7 +39,7 @@ func updateExecutor(c call) error {
 }
 
 func listCapabilities(c call) error {
-	catalog, err := c.exchange.Catalog(c.Context())
+	catalog, err := ops.Catalog.Call(c.Context(), c.exchange, struct{}{})
 	listed := []mess.Capability{}
 	for _, capability := range mess.WithTags(catalog.Capabilities, c.URL.Query()["tag"]...) {
 		capability.Tags = append([]string{}, capability.Tags...)

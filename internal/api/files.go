@@ -13,7 +13,9 @@ import (
 
 	"messrelay/internal/bounded"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/admin"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // This file has import and export in the shapes of the MESS exchange server.
@@ -34,7 +36,7 @@ type threadFile struct {
 
 type importResult struct {
 	Count int `json:"imported"`
-	relay.Imported
+	admin.Imported
 }
 
 func importThread(c call) error {
@@ -57,7 +59,7 @@ func importThread(c call) error {
 	case given.Content != "":
 		body = []byte(given.Content)
 	}
-	imported, err := c.exchange.Import(c.Context(), "", bytes.NewReader(body))
+	imported, err := ops.Import.Call(c.Context(), c.exchange, requests.Upload{Content: bytes.NewReader(body)})
 	if err == nil && len(imported.Threads) == 0 {
 		err = mess.Refuse(mess.Invalid, "no thread was found: send MESSE-AF as YAML, as content or as files. %s", strings.Join(imported.Problems, "; "))
 	}
@@ -89,12 +91,12 @@ func exportThread(c call) error {
 	if format != "v1" && format != "v2" {
 		return mess.Refuse(mess.Invalid, "there is no format %q: use v1 or v2", format)
 	}
-	view, err := c.exchange.Get(c.Context(), relay.Lookup{Ref: c.PathValue("ref")})
+	view, err := ops.Get.Call(c.Context(), c.exchange, requests.Lookup{Ref: c.PathValue("ref")})
 	if err != nil {
 		return err
 	}
 	exported := threadFiles{Ref: view.Thread.Ref, Format: format}
-	content, err := c.exchange.Export(c.Context(), relay.Export{Ref: string(exported.Ref), OneFile: format == "v1"})
+	content, err := ops.Export.Call(c.Context(), c.exchange, admin.Export{Ref: string(exported.Ref), OneFile: format == "v1"})
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	"messrelay/relay/mail"
 	"messrelay/relay/ops"
 	"messrelay/relay/prompts"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -25,7 +26,7 @@ import (
 // bodyOf returns a pointer to what travels as the body: a string, a value for JSON, or nil.
 func bodyOf(in any) any {
 	switch w := in.(type) {
-	case *relay.Wait:
+	case *requests.Wait:
 		return &waitBody{w, (*seconds)(&w.Timeout)}
 	case *mail.Wait:
 		return &mailWaitBody{w, (*seconds)(&w.Timeout)}
@@ -46,7 +47,7 @@ func bodyOf(in any) any {
 }
 
 type waitBody struct {
-	*relay.Wait
+	*requests.Wait
 	Timeout *seconds `json:"timeout_seconds"`
 }
 

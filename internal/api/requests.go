@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // This file has the routes for requests in the shapes of the MESS exchange server.
@@ -25,7 +26,7 @@ type summary struct {
 	Revision  int           `json:"revision"`
 }
 
-func summarize(v relay.View) summary {
+func summarize(v requests.View) summary {
 	t := v.Thread
 	s := summary{t.Ref, t.Status, t.Intent, t.Requestor, nil, t.Priority, t.Created, t.Updated, v.Revision}
 	if t.Executor.ID != "" {
@@ -43,12 +44,12 @@ type summaries struct {
 const requestsPage = 200
 
 func listRequests(c call) error {
-	var q relay.Query
+	var q requests.Query
 	if err := readQuery(c.URL.Query(), &q, true); err != nil {
 		return err
 	}
 	q.Limit, q.ByChange = cmp.Or(q.Limit, requestsPage), true
-	page, err := c.exchange.List(c.Context(), q)
+	page, err := ops.List.Call(c.Context(), c.exchange, q)
 	list := summaries{Threads: []summary{}, Next: page.Next}
 	for _, v := range page.Threads {
 		list.Threads = append(list.Threads, summarize(v))
@@ -76,9 +77,9 @@ func getRequest(c call) error {
 	if err := readQuery(c.URL.Query(), &q, true); err != nil {
 		return err
 	}
-	view, err := c.exchange.Get(c.Context(), relay.Lookup{Ref: c.PathValue("ref")})
+	view, err := ops.Get.Call(c.Context(), c.exchange, requests.Lookup{Ref: c.PathValue("ref")})
 	if ref := view.Thread.Ref; err == nil && q.Wait > 0 {
-		waited, err := c.exchange.Wait(c.Context(), relay.Wait{Ref: string(ref), Seen: map[mess.Ref]int{ref: cmp.Or(q.Seen, view.Revision)}, Timeout: q.Wait})
+		waited, err := ops.Wait.Call(c.Context(), c.exchange, requests.Wait{Ref: string(ref), Seen: map[mess.Ref]int{ref: cmp.Or(q.Seen, view.Revision)}, Timeout: q.Wait})
 		if err != nil {
 			return err
 		}
@@ -140,7 +141,7 @@ func updateRequest(c call) error {
 
 // acknowledge sends a message about one thread.
 func (c call) acknowledge(status int, message mess.Value) error {
-	receipt, err := c.exchange.Send(c.Context(), relay.Sending{Text: string(message.PlainJSON()), Key: c.key})
+	receipt, err := ops.Send.Call(c.Context(), c.exchange, requests.Sending{Text: string(message.PlainJSON()), Key: c.key})
 	if err != nil {
 		return err
 	}
@@ -149,7 +150,7 @@ func (c call) acknowledge(status int, message mess.Value) error {
 	}
 	sent := receipt.Threads[0]
 	ack := acknowledgement{Ref: sent.Thread.Ref, Status: sent.Thread.Status}
-	if sent.Effect != relay.Updated {
+	if sent.Effect != requests.Updated {
 		ack.OnlyShown = sent.Thread.Request().CustomNames()
 	}
 	if sent.ApprovalRequired {

@@ -83,7 +83,7 @@ func (s *Server) serve(route Route, w http.ResponseWriter, r *http.Request) erro
 	if err != nil {
 		return err
 	}
-	return route.handle(call{Request: r, w: w, server: s, exchange: ops.Client{Conn: s.opts.As(caller)}, key: key})
+	return route.handle(call{Request: r, w: w, server: s, exchange: s.opts.As(caller), key: key})
 }
 
 func (s *Server) authenticate(r *http.Request, c auth.Credentials) (auth.Principal, error) {

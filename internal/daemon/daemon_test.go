@@ -20,7 +20,8 @@ import (
 	"messrelay/internal/api"
 	"messrelay/internal/daemon/rundir"
 	"messrelay/internal/secret"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // onDemand is a daemon in this process, on a clock that the test moves.
@@ -68,7 +69,7 @@ func (d *onDemand) must(err error) {
 
 func (d *onDemand) send(text string) {
 	d.t.Helper()
-	_, err := d.client.Send(d.t.Context(), relay.Sending{Text: text})
+	_, err := ops.Send.Call(d.t.Context(), d.client, requests.Sending{Text: text})
 	d.must(err)
 }
 
@@ -100,8 +101,8 @@ func TestAnIdleDaemonExits(t *testing.T) {
 
 	ctx, leave := context.WithCancel(t.Context())
 	defer leave()
-	following := make(chan relay.Change, 100)
-	go d.client.Follow(ctx, func(change relay.Change) { following <- change }) //nolint:errcheck // It ends with ctx.
+	following := make(chan requests.Change, 100)
+	go ops.Follow.Call(ctx, d.client, func(change requests.Change) { following <- change }) //nolint:errcheck // It ends with ctx.
 	for d.send("- cancel: {re: last}"); len(following) == 0; d.send("- cancel: {re: last}") {
 		d.send("- request: {intent: Is anyone following?}")
 	}

@@ -11,6 +11,9 @@ import (
 	"messrelay/internal/daemon/version"
 	"messrelay/internal/launch"
 	"messrelay/relay"
+	"messrelay/relay/admin"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -85,10 +88,10 @@ func (e *exam) checkHealth(ctx context.Context, tenant string) (answered bool) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	client, err := launch.Running(ctx, e.env.With("MESS_TENANT", cmp.Or(tenant, e.env("MESS_TENANT"))))
-	var health relay.Health
+	var health admin.Health
 	if err == nil {
 		defer client.Close()
-		health, err = client.Health(ctx)
+		health, err = ops.Health.Call(ctx, client, struct{}{})
 	}
 	report := e.about("daemon", e.within(tenant, ""))
 	switch {
@@ -121,7 +124,7 @@ func (e *exam) reportParts(check, tenant string, parts []relay.Part) {
 
 func (e *exam) checkThreads(ctx context.Context, client *api.Client, tenant string) {
 	report := e.about("store", e.within(tenant, ""))
-	page, err := client.List(ctx, relay.Query{Set: store.Undelivered})
+	page, err := ops.List.Call(ctx, client, requests.Query{Set: store.Undelivered})
 	if err != nil {
 		report.fail("the daemon cannot read it: %v", err)
 		return

@@ -9,7 +9,7 @@ import (
 
 	"messrelay/config"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/requests"
 )
 
 // Agent is the MCP server's side of a host. It implements mcp.Host.
@@ -25,10 +25,10 @@ func NewAgent(client config.Client, connection string) *Agent {
 }
 
 // Workplace names the conversation as the host's hooks do. Without hooks, it goes by the connection.
-func (a *Agent) Workplace(client, conversation string) relay.Workplace {
+func (a *Agent) Workplace(client, conversation string) requests.Workplace {
 	h := find(func(h *Host) bool { return strings.HasPrefix(client, h.client) })
 	if h == nil {
-		return relay.Workplace{}
+		return requests.Workplace{}
 	}
 	if parent := load[process](a.state.processFile(os.Getppid())); conversation == "" && parent.Host == h.Name {
 		conversation = parent.Conversation
@@ -37,8 +37,8 @@ func (a *Agent) Workplace(client, conversation string) relay.Workplace {
 	return h.workplace(os.Getenv, folder, cmp.Or(conversation, strings.ToLower(a.connection)))
 }
 
-func (h *Host) workplace(env config.Env, folder, conversation string) relay.Workplace {
-	at := relay.Workplace{Host: h.Agent, Conversation: conversation}
+func (h *Host) workplace(env config.Env, folder, conversation string) requests.Workplace {
+	at := requests.Workplace{Host: h.Agent, Conversation: conversation}
 	// A hook's folder follows the agent's cd, and a desktop app starts its servers in the root.
 	if folder = cmp.Or(env(h.projectVariable), folder); filepath.Dir(folder) != folder && folder != "" {
 		at.Project = filepath.Base(folder)
@@ -47,7 +47,7 @@ func (h *Host) workplace(env config.Env, folder, conversation string) relay.Work
 }
 
 // Shown adds to what earlier servers of the conversation have noted.
-func (a *Agent) Shown(at relay.Workplace, revisions map[mess.Ref]int) error {
+func (a *Agent) Shown(at requests.Workplace, revisions map[mess.Ref]int) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	path := a.state.shownFile(at.Conversation)

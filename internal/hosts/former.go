@@ -6,8 +6,8 @@ import (
 	"messrelay/config"
 	"messrelay/internal/launch"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // formerAgent is what every host asked as before it had a name of its own.
@@ -27,11 +27,11 @@ func WithFormerName(client config.Client, own ops.Conn, as launch.Options) (ops.
 type twoNames struct{ own, former ops.Conn }
 
 func (t twoNames) Do(ctx context.Context, op *ops.Operation, in any) (any, error) {
-	if wait, ok := in.(*relay.Wait); ok && wait.Ref == "" {
+	if wait, ok := in.(*requests.Wait); ok && wait.Ref == "" {
 		return t.waitForAny(ctx, *wait)
 	}
 	out, err := t.own.Do(ctx, op, in)
-	view, _ := out.(*relay.View)
+	view, _ := out.(*requests.View)
 	code := mess.CodeOf(err)
 	refused := (code == mess.Forbidden || code == mess.NotFound) && (op == ops.Send.Operation || *ops.PartsOf(in).Ref != "")
 	// Only the name that made a thread can mark it as read.
@@ -44,10 +44,10 @@ func (t twoNames) Do(ctx context.Context, op *ops.Operation, in any) (any, error
 }
 
 // waitForAny ends on news under either name.
-func (t twoNames) waitForAny(ctx context.Context, w relay.Wait) (*relay.Waited, error) {
+func (t twoNames) waitForAny(ctx context.Context, w requests.Wait) (*requests.Waited, error) {
 	own, stop := context.WithCancel(ctx)
 	defer stop()
-	old := make(chan relay.Waited, 1)
+	old := make(chan requests.Waited, 1)
 	go func() {
 		waited, _ := ops.Wait.Call(own, t.former, w) // The other wait reports a failure.
 		if old <- waited; len(waited.Threads) > 0 {

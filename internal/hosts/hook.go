@@ -21,6 +21,7 @@ import (
 	"messrelay/relay"
 	"messrelay/relay/ops"
 	"messrelay/relay/prompts"
+	"messrelay/relay/requests"
 )
 
 const (
@@ -96,7 +97,9 @@ func (h *Host) Hook(ctx context.Context, env config.Env, stdin io.Reader, stdout
 
 func (k *hook) print(o output) error { return json.NewEncoder(k.stdout).Encode(o) }
 
-func (k *hook) workplace() relay.Workplace { return k.host.workplace(k.env, k.Folder, k.Conversation) }
+func (k *hook) workplace() requests.Workplace {
+	return k.host.workplace(k.env, k.Folder, k.Conversation)
+}
 
 func (k *hook) exchange(opts launch.Options) (*launch.Exchange, error) {
 	opts.Env, opts.AsAgent, opts.Purpose, opts.Log = k.env, true, launch.Reads, slog.New(slog.DiscardHandler)

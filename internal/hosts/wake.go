@@ -15,9 +15,10 @@ import (
 	"messrelay/config"
 	"messrelay/internal/launch"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/mail"
+	"messrelay/relay/ops"
 	"messrelay/relay/prompts"
+	"messrelay/relay/requests"
 )
 
 // turnEnd is how a hook goes on once the agent has stopped.
@@ -120,7 +121,7 @@ func (k *hook) watch(ctx context.Context) <-chan news {
 
 // awaitAnswers moves seen past the changes that it has looked at.
 func (k *hook) awaitAnswers(ctx context.Context, exchange *launch.Exchange, seen map[mess.Ref]int) (found []news, err error) {
-	waited, err := exchange.Wait(ctx, relay.Wait{Seen: seen, Timeout: longestWait})
+	waited, err := ops.Wait.Call(ctx, exchange, requests.Wait{Seen: seen, Timeout: longestWait})
 	for _, v := range waited.Threads {
 		t := v.Thread
 		if m, isNews := v.News(max(seen[t.Ref], 1)); isNews && k.workplace().Made(t) {
@@ -134,18 +135,18 @@ func (k *hook) awaitAnswers(ctx context.Context, exchange *launch.Exchange, seen
 
 // awaitMail keys unread mail by the newest message and the length of each room.
 func awaitMail(ctx context.Context, exchange *launch.Exchange) ([]news, error) {
-	waited, err := exchange.WaitForMail(ctx, mail.Wait{Timeout: longestWait})
+	waited, err := ops.WaitForMail.Call(ctx, exchange, mail.Wait{Timeout: longestWait})
 	if err != nil || waited.Line == "" {
 		return nil, err
 	}
-	me, errAgent := exchange.RegisterAgent(ctx, mail.Registration{})
-	inbox, errInbox := exchange.ReadMail(ctx, mail.Query{Paging: mail.Paging{Limit: 1}})
+	me, errAgent := ops.RegisterAgent.Call(ctx, exchange, mail.Registration{})
+	inbox, errInbox := ops.ReadMail.Call(ctx, exchange, mail.Query{Paging: mail.Paging{Limit: 1}})
 	key, err := me.Name, cmp.Or(errAgent, errInbox)
 	for _, m := range inbox.Rows {
 		key += " " + string(m.ID)
 	}
 	for rooms, offset := (mail.Page[mail.Room]{More: true}), 0; rooms.More && err == nil; offset += mail.MaxPage {
-		rooms, err = exchange.Rooms(ctx, mail.Paging{Limit: mail.MaxPage, Offset: offset})
+		rooms, err = ops.Rooms.Call(ctx, exchange, mail.Paging{Limit: mail.MaxPage, Offset: offset})
 		for _, room := range rooms.Rows {
 			if room.Unread > 0 {
 				key += fmt.Sprintf(" %s=%d", room.Name, room.Posts)

@@ -10,8 +10,8 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/auth"
+	"messrelay/relay/ops"
 	"messrelay/relay/requests"
 )
 
@@ -68,7 +68,7 @@ func (v visit) act() error {
 func (v visit) perform(d draft) (notice string, err error) {
 	a := d.Action
 	if a.Action == channels.ActFill {
-		view, err := v.exchange.Get(v.Context(), relay.Lookup{Ref: a.Ref})
+		view, err := ops.Get.Call(v.Context(), v.exchange, requests.Lookup{Ref: a.Ref})
 		if err != nil {
 			return "", err
 		}
@@ -87,12 +87,12 @@ func (v visit) perform(d draft) (notice string, err error) {
 		}
 		a.Key = auth.Digest(strings.Join([]string{a.Ref, a.Key, string(content)}, "\n"))
 	}
-	outcome, err := v.exchange.Act(v.Context(), a)
+	outcome, err := ops.Act.Call(v.Context(), v.exchange, a)
 	return outcome.Notice, err
 }
 
 // mistake finds what the relay would explain in terms of a chat's typed commands, or take for a denial.
-func mistake(a relay.Action) string {
+func mistake(a requests.Action) string {
 	wordless := strings.TrimSpace(a.Text) == ""
 	empty := wordless && len(a.Files) == 0 && a.Location == nil
 	switch a.Action {

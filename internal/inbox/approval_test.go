@@ -6,8 +6,9 @@ import (
 
 	"messrelay/internal/secret"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/admin"
 	"messrelay/relay/auth"
+	"messrelay/relay/ops"
 )
 
 func TestOnlyAnAdminSeesAndApprovesAHeldRequest(t *testing.T) {
@@ -25,7 +26,7 @@ func TestOnlyAnAdminSeesAndApprovesAHeldRequest(t *testing.T) {
 func TestASignInEndsWithTheTokenThatMadeIt(t *testing.T) {
 	s := newSite(t)
 	owner := s.relay.As(auth.Principal{Tenant: "home", Role: mess.AdminRole})
-	issued, err := owner.CreateToken(t.Context(), relay.Grant{Name: "sam", Role: mess.AdminRole})
+	issued, err := ops.CreateToken.Call(t.Context(), owner, auth.Grant{Name: "sam", Role: mess.AdminRole})
 	s.must(err)
 	caller, err := s.relay.Auth.Authenticate(t.Context(), auth.Credentials{Token: secret.New(issued.Secret)})
 	s.must(err)
@@ -34,7 +35,7 @@ func TestASignInEndsWithTheTokenThatMadeIt(t *testing.T) {
 	sam := s.stranger()
 	sam.use(link.URL).is(http.StatusOK)
 
-	_, err = owner.RevokeTokens(t.Context(), "sam")
+	_, err = ops.RevokeTokens.Call(t.Context(), owner, admin.Revocation{IDOrName: "sam"})
 	s.must(err)
 	sam.get("/").is(http.StatusUnauthorized).has("revoked")
 }

@@ -6,7 +6,6 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/requests"
 )
 
@@ -58,7 +57,7 @@ type draft struct {
 	Refusal string
 	// Fields holds what was posted for each input, by its Key.
 	Fields map[string][]string
-	relay.Action
+	requests.Action
 }
 
 const menuID = "options"
@@ -77,7 +76,7 @@ var (
 
 func controlID(c channels.Choice) string { return string(c.Action) + c.Arg }
 
-func (v visit) controls(view relay.View, shown relay.Presentation, d draft) controls {
+func (v visit) controls(view requests.View, shown requests.Presentation, d draft) controls {
 	t, here := view.Thread, v.place()
 	path := requestPath(string(t.Ref))
 	c := controls{ReplyBox: shown.TakesReplies}

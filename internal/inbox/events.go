@@ -6,7 +6,8 @@ import (
 	"net/http"
 	"time"
 
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // heartbeat keeps a quiet stream open. It also has the page look again, for what
@@ -21,7 +22,7 @@ func (v visit) streamChanges() error {
 	changed := make(chan struct{}, 1)
 	go func() {
 		defer cancel()
-		_ = v.exchange.Follow(ctx, func(relay.Change) { // However it ends, the browser connects again.
+		_, _ = ops.Follow.Call(ctx, v.exchange, func(requests.Change) { // However it ends, the browser connects again.
 			select {
 			case changed <- struct{}{}:
 			default:

@@ -12,7 +12,8 @@ import (
 	"messrelay/internal/media"
 	"messrelay/internal/plaintext"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 var (
@@ -63,7 +64,7 @@ func shownAs(a mess.Attachment) string {
 }
 
 func (v visit) attachment() (mess.Attachment, error) {
-	view, err := v.exchange.Get(v.Context(), relay.Lookup{Ref: v.PathValue("ref")})
+	view, err := ops.Get.Call(v.Context(), v.exchange, requests.Lookup{Ref: v.PathValue("ref")})
 	if err != nil {
 		return mess.Attachment{}, err
 	}
@@ -75,7 +76,7 @@ func (v visit) attachment() (mess.Attachment, error) {
 }
 
 func (v visit) open(a mess.Attachment, preview bool) (io.ReadCloser, error) {
-	return v.exchange.Open(v.Context(), relay.File{Ref: v.PathValue("ref"), Name: a.Name, Preview: preview})
+	return ops.Open.Call(v.Context(), v.exchange, requests.File{Ref: v.PathValue("ref"), Name: a.Name, Preview: preview})
 }
 
 // download gives the original, under a type that no browser runs or shows.

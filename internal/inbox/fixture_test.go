@@ -24,6 +24,8 @@ import (
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/relay/auth"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 	"messrelay/store/bolt"
 )
@@ -107,14 +109,14 @@ func (s *site) agent() *relay.Session {
 // ask makes a request of these YAML fields, and returns its page's path.
 func (s *site) ask(fields string) string {
 	s.t.Helper()
-	receipt, err := s.agent().Send(s.t.Context(), relay.Sending{Text: "- request: {" + fields + "}"})
+	receipt, err := ops.Send.Call(s.t.Context(), s.agent(), requests.Sending{Text: "- request: {" + fields + "}"})
 	s.must(err)
 	return requestPath(string(receipt.Threads[0].Thread.Ref))
 }
 
 func (s *site) thread(path string) mess.Thread {
 	s.t.Helper()
-	view, err := s.agent().Get(s.t.Context(), relay.Lookup{Ref: strings.TrimPrefix(path, "/requests/")})
+	view, err := ops.Get.Call(s.t.Context(), s.agent(), requests.Lookup{Ref: strings.TrimPrefix(path, "/requests/")})
 	s.must(err)
 	return view.Thread
 }

@@ -15,16 +15,15 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/auth"
 	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // Exchange is the relay as one signed-in person has it.
 type Exchange interface {
-	relay.Exchange
 	ops.Conn
-	Present(relay.View) (relay.Presentation, error)
+	Present(requests.View) (requests.Presentation, error)
 	Zone() *time.Location
 }
 

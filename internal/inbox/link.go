@@ -7,8 +7,9 @@ import (
 
 	"messrelay/internal/secret"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/auth"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 const (
@@ -35,7 +36,7 @@ func (in *Inbox) Link(ctx context.Context, caller auth.Principal, wanted auth.Si
 	}
 	var target string
 	if wanted.Ref != "" {
-		view, err := in.opts.As(caller).Get(ctx, relay.Lookup{Ref: wanted.Ref})
+		view, err := ops.Get.Call(ctx, in.opts.As(caller), requests.Lookup{Ref: wanted.Ref})
 		if err != nil {
 			return auth.SignInLink{}, err
 		}

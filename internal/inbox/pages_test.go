@@ -10,9 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"messrelay/relay"
 	"messrelay/relay/auth"
 	"messrelay/relay/notes"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 func TestListsPageAndSearch(t *testing.T) {
@@ -126,9 +127,9 @@ func TestNotesAndFollowUpsAreNewToEachPersonUntilSeen(t *testing.T) {
 	s.clock.Advance(time.Minute)
 	ana.get(s.ask("intent: Walk the dog")).press("Done")
 	s.clock.Advance(time.Minute)
-	sent, err := s.agent().Notify(t.Context(), notes.Message{Text: "The backup has finished"})
+	sent, err := ops.Notify.Call(t.Context(), s.agent(), notes.Message{Text: "The backup has finished"})
 	s.must(err)
-	_, err = s.agent().Send(t.Context(), relay.Sending{Text: fmt.Sprintf("- answer: {re: %s, value: Which tin?}", s.thread(path).Ref)})
+	_, err = ops.Send.Call(t.Context(), s.agent(), requests.Sending{Text: fmt.Sprintf("- answer: {re: %s, value: Which tin?}", s.thread(path).Ref)})
 	s.must(err)
 	note := requestPath(string(sent.Thread.Ref))
 

@@ -15,7 +15,8 @@ import (
 
 	"messrelay/internal/media"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // maxParts is ample for a form's fields, their picked options, and files.
@@ -101,7 +102,7 @@ func readField(part *multipart.Part) (string, error) {
 	return strings.ReplaceAll(strings.ToValidUTF8(string(value), "\uFFFD"), "\r\n", "\n"), nil
 }
 
-func (v visit) upload(part *multipart.Part, a *relay.Action) error {
+func (v visit) upload(part *multipart.Part, a *requests.Action) error {
 	name := part.FileName()
 	switch {
 	case name == "": // An input in which nothing was chosen.
@@ -114,7 +115,7 @@ func (v visit) upload(part *multipart.Part, a *relay.Action) error {
 	if isPhoto {
 		content = io.TeeReader(part, &photo)
 	}
-	stored, err := v.exchange.Upload(v.Context(), name, content)
+	stored, err := ops.Upload.Call(v.Context(), v.exchange, requests.Upload{Name: name, Content: content})
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return errUnreadable

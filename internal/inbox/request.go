@@ -10,7 +10,6 @@ import (
 	"messrelay/channels"
 	"messrelay/internal/markdown"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/ops"
 	"messrelay/relay/requests"
 )
@@ -28,7 +27,7 @@ type request struct {
 	Files      []file
 	Withheld   timed
 	Problems   []string
-	Deliveries []relay.Delivery
+	Deliveries []requests.Delivery
 	Messages   []message
 	// Notice says what an action did.
 	Notice string
@@ -68,7 +67,7 @@ func (v visit) showRequest() error {
 }
 
 func (v visit) requestPage(d draft) (inboxPage, error) {
-	view, err := v.exchange.Get(v.Context(), relay.Lookup{Ref: v.PathValue("ref")})
+	view, err := ops.Get.Call(v.Context(), v.exchange, requests.Lookup{Ref: v.PathValue("ref")})
 	if err != nil {
 		return inboxPage{}, err
 	}
@@ -115,7 +114,7 @@ func isSaid(m mess.Message) bool {
 		slices.ContainsFunc(m.Items, func(i mess.Item) bool { return i.Kind != mess.AckKind && i.Kind != mess.VersionKind })
 }
 
-func (v visit) message(t mess.Thread, i int, words relay.Presentation) message {
+func (v visit) message(t mess.Thread, i int, words requests.Presentation) message {
 	m, headline := t.Messages[i], words.Headlines[i]
 	shown := message{Number: i, Headline: timed{Before: headline}, At: v.moment(m.Received), Mine: m.From.ID == v.session.Actor.ID}
 	content := slices.DeleteFunc(m.ContentForPeople(), func(e mess.Entry) bool {

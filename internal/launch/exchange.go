@@ -17,7 +17,6 @@ import (
 
 	"messrelay/config"
 	"messrelay/internal/api"
-	"messrelay/relay/ops"
 	"messrelay/store"
 )
 
@@ -52,18 +51,11 @@ const (
 	Reads
 )
 
-// Exchange has the relay's operations, and outlives any one daemon.
+// Exchange is an ops.Conn that outlives any one daemon.
 type Exchange struct {
-	ops.Client
 	daemon finder
 	// reached is set once a daemon has answered, so that one can be expected back.
 	reached atomic.Bool
-}
-
-func newExchange(daemon finder) *Exchange {
-	e := &Exchange{daemon: daemon}
-	e.Conn = e
-	return e
 }
 
 type finder interface {
@@ -88,14 +80,14 @@ func New(opts Options) (*Exchange, error) {
 		as.Name = opts.Name
 	}
 	if client.URL == "" {
-		return newExchange(newLocal(client.Dir, as, opts)), nil
+		return &Exchange{daemon: newLocal(client.Dir, as, opts)}, nil
 	}
 	as.URL, as.Token = client.URL, client.Token
 	elsewhere, err := api.NewClient(as)
 	if err != nil {
 		return nil, err
 	}
-	return newExchange(remote{elsewhere}), nil
+	return &Exchange{daemon: remote{elsewhere}}, nil
 }
 
 // remote is the daemon at MESS_URL, which someone else starts.

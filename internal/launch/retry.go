@@ -12,8 +12,8 @@ import (
 
 	"messrelay/internal/api"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 const (
@@ -59,7 +59,7 @@ func sleep(ctx context.Context, d time.Duration) error {
 // and content from its start, if that is unread or can seek.
 func (e *Exchange) Do(ctx context.Context, op *ops.Operation, in any) (any, error) {
 	if op == ops.Follow.Operation {
-		return nil, e.follow(ctx, *in.(*func(relay.Change)))
+		return nil, e.follow(ctx, *in.(*func(requests.Change)))
 	}
 	parts := ops.PartsOf(in)
 	*parts.Key = cmp.Or(*parts.Key, rand.Text())
@@ -130,7 +130,7 @@ func (e *Exchange) repeat(ctx context.Context, end time.Time, try func(*api.Clie
 // follow starts the daemon again after a crash,
 // but after a stop it waits for someone else to. It ends early only on a
 // daemon's refusal.
-func (e *Exchange) follow(ctx context.Context, changed func(relay.Change)) error {
+func (e *Exchange) follow(ctx context.Context, changed func(requests.Change)) error {
 	var lostAt time.Time
 	for pause := newPauses(); ; {
 		client, err := e.daemon.find(ctx, false)
@@ -143,7 +143,7 @@ func (e *Exchange) follow(ctx context.Context, changed func(relay.Change)) error
 		}
 		if err == nil {
 			if err = catchUp(ctx, client, lostAt, changed); err == nil {
-				err = client.Follow(ctx, changed)
+				_, err = ops.Follow.Call(ctx, client, changed)
 				lostAt = time.Now()
 			}
 			if code := mess.CodeOf(err); code != "" && code != mess.Unavailable {
@@ -158,15 +158,15 @@ func (e *Exchange) follow(ctx context.Context, changed func(relay.Change)) error
 }
 
 // catchUp reports the requests and notes that changed while no stream was open.
-func catchUp(ctx context.Context, client *api.Client, since time.Time, changed func(relay.Change)) error {
+func catchUp(ctx context.Context, client *api.Client, since time.Time, changed func(requests.Change)) error {
 	if since.IsZero() {
 		return nil
 	}
 	// Threads' times may be whole seconds.
-	for q := (relay.Query{Since: since.Add(-time.Second), Notes: true}); ; {
-		page, err := client.List(ctx, q)
+	for q := (requests.Query{Since: since.Add(-time.Second), Notes: true}); ; {
+		page, err := ops.List.Call(ctx, client, q)
 		for _, view := range page.Threads {
-			changed(relay.Change{Ref: view.Thread.Ref, Status: view.Thread.Status, Revision: view.Revision})
+			changed(requests.Change{Ref: view.Thread.Ref, Status: view.Thread.Status, Revision: view.Revision})
 		}
 		if q.Cursor = page.Next; err != nil || q.Cursor == "" {
 			return err

@@ -13,7 +13,8 @@ import (
 	"time"
 
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 type heard struct{ key, body string }
@@ -50,7 +51,7 @@ func flaky(t *testing.T) (*Exchange, <-chan heard) {
 
 func TestAWriteIsResentUnderTheSameKey(t *testing.T) {
 	exchange, calls := flaky(t)
-	if _, err := exchange.Send(t.Context(), relay.Sending{Text: "hello"}); err != nil {
+	if _, err := ops.Send.Call(t.Context(), exchange, requests.Sending{Text: "hello"}); err != nil {
 		t.Fatal(err)
 	}
 	if first, second := <-calls, <-calls; first != second || first.key == "" {
@@ -60,7 +61,7 @@ func TestAWriteIsResentUnderTheSameKey(t *testing.T) {
 
 func TestAWaitResumesWithTheTimeLeft(t *testing.T) {
 	exchange, calls := flaky(t)
-	if _, err := exchange.Wait(t.Context(), relay.Wait{Timeout: time.Hour}); err != nil {
+	if _, err := ops.Wait.Call(t.Context(), exchange, requests.Wait{Timeout: time.Hour}); err != nil {
 		t.Fatal(err)
 	}
 	<-calls
@@ -74,7 +75,7 @@ func TestAWaitResumesWithTheTimeLeft(t *testing.T) {
 
 func TestAnUploadIsResentWholeOrNotAtAll(t *testing.T) {
 	exchange, calls := flaky(t)
-	if _, err := exchange.Upload(t.Context(), "a.txt", strings.NewReader("whole")); err != nil {
+	if _, err := ops.Upload.Call(t.Context(), exchange, requests.Upload{Name: "a.txt", Content: strings.NewReader("whole")}); err != nil {
 		t.Fatal(err)
 	}
 	if first, second := <-calls, <-calls; first.body != "whole" || second.body != "whole" {
@@ -83,7 +84,7 @@ func TestAnUploadIsResentWholeOrNotAtAll(t *testing.T) {
 
 	exchange, calls = flaky(t)
 	pipe := io.MultiReader(strings.NewReader("once"))
-	if _, err := exchange.Upload(t.Context(), "a.txt", pipe); mess.CodeOf(err) != mess.Unavailable || len(calls) != 1 {
+	if _, err := ops.Upload.Call(t.Context(), exchange, requests.Upload{Name: "a.txt", Content: pipe}); mess.CodeOf(err) != mess.Unavailable || len(calls) != 1 {
 		t.Errorf("got %v after %d calls, want a refusal after one", err, len(calls))
 	}
 }
@@ -93,7 +94,7 @@ func TestFollowReportsWhatItMissed(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var refs []mess.Ref
-	_ = exchange.Follow(ctx, func(change relay.Change) {
+	_, _ = ops.Follow.Call(ctx, exchange, func(change requests.Change) {
 		if refs = append(refs, change.Ref); change.Ref == "live" {
 			cancel()
 		}

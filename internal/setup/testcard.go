@@ -13,6 +13,8 @@ import (
 	"messrelay/internal/terminal"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // Test is what came of the test card.
@@ -60,16 +62,16 @@ func (w *wizard) test(ctx context.Context) error {
 	if err := w.awaitChannels(ctx, exchange); err != nil {
 		return fmt.Errorf("no test card was posted: %w", err)
 	}
-	receipt, err := exchange.Send(ctx, relay.Sending{Text: testRequest})
+	receipt, err := ops.Send.Call(ctx, exchange, requests.Sending{Text: testRequest})
 	if err != nil {
 		return fmt.Errorf("no test card was posted: %w", err)
 	}
 	return w.awaitClick(ctx, exchange, receipt.Threads[0].View)
 }
 
-func (w *wizard) awaitChannels(ctx context.Context, exchange relay.Exchange) error {
+func (w *wizard) awaitChannels(ctx context.Context, exchange ops.Conn) error {
 	for end := time.After(reloadTimeout); ; {
-		health, err := exchange.Health(ctx)
+		health, err := ops.Health.Call(ctx, exchange, struct{}{})
 		// A tenant that is not found may be one that the daemon has yet to read.
 		if err != nil && mess.CodeOf(err) != mess.NotFound {
 			return err
@@ -93,9 +95,9 @@ func (w *wizard) awaitChannels(ctx context.Context, exchange relay.Exchange) err
 	}
 }
 
-func (w *wizard) awaitClick(ctx context.Context, exchange relay.Exchange, view relay.View) error {
+func (w *wizard) awaitClick(ctx context.Context, exchange ops.Conn, view requests.View) error {
 	for _, name := range w.draft.channels {
-		if !slices.ContainsFunc(view.Deliveries, func(d relay.Delivery) bool { return d.Destination == name }) {
+		if !slices.ContainsFunc(view.Deliveries, func(d requests.Delivery) bool { return d.Destination == name }) {
 			w.warn("the test card does not go to " + name + ", as the tenant's routes send it elsewhere: add that name to a route")
 		}
 	}
@@ -118,10 +120,10 @@ func (w *wizard) awaitClick(ctx context.Context, exchange relay.Exchange, view r
 	// The card must not stay open, even after Ctrl-C.
 	ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), reloadTimeout)
 	defer cancel()
-	_, cancelErr := exchange.Send(ctx, relay.Sending{Text: "cancel: {re: last, reason: The test is over.}"})
+	_, cancelErr := ops.Send.Call(ctx, exchange, requests.Sending{Text: "cancel: {re: last, reason: The test is over.}"})
 	if mess.CodeOf(cancelErr) == mess.AlreadyFinal {
 		cancelErr = nil
 	}
-	_, readErr := exchange.Get(ctx, relay.Lookup{Ref: string(t.Ref), MarkRead: true})
+	_, readErr := ops.Read.Call(ctx, exchange, requests.Lookup{Ref: string(t.Ref)})
 	return errors.Join(err, cancelErr, readErr)
 }

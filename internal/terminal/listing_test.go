@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/deliveries"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -20,9 +21,9 @@ func TestATableMarksWhatAwaitsApproval(t *testing.T) {
 
 func TestAFailedTaskDoesNotReadAsAFailedDelivery(t *testing.T) {
 	var out strings.Builder
-	NewScreen(&out).Outbox(Outbox{Dispatches: relay.Dispatches{Threads: []relay.Dispatch{{
+	NewScreen(&out).Outbox(Outbox{Dispatches: deliveries.Dispatches{Threads: []deliveries.Dispatch{{
 		Ref: "2026-01-31-001", Status: mess.Failed, From: "cli", Answered: true,
-		Deliveries: []relay.Delivery{{Destination: "kitchen", State: store.Delivered}},
+		Deliveries: []requests.Delivery{{Destination: "kitchen", State: store.Delivered}},
 	}}}})
 	if want := "2026-01-31-001  request from cli, answered; the task ended as failed\n  kitchen: delivered\n"; out.String() != want {
 		t.Errorf("got\n%s", &out)

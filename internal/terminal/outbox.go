@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"messrelay/relay"
+	"messrelay/relay/deliveries"
 	"messrelay/store"
 )
 
@@ -12,7 +13,7 @@ import (
 type Outbox struct {
 	Destinations []relay.Part `json:"destinations,omitempty"`
 	Mirrors      []relay.Part `json:"mirrors,omitempty"`
-	relay.Dispatches
+	deliveries.Dispatches
 }
 
 var deliveryStyles = map[store.DeliveryState]Style{store.Delivered: Good, store.Failed: Bad, store.Uncertain: Warn}
@@ -52,7 +53,7 @@ func (s *Screen) Outbox(o Outbox) {
 }
 
 // describeDispatch words a request's status so that it is not taken for its cards'.
-func describeDispatch(d relay.Dispatch) string {
+func describeDispatch(d deliveries.Dispatch) string {
 	answered := "not answered"
 	if d.Answered {
 		answered = "answered"

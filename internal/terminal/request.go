@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -37,13 +37,13 @@ type Request struct {
 	Question string `json:"question,omitempty"`
 	Files    []File `json:"files,omitempty"`
 
-	Deliveries       []relay.Delivery `json:"deliveries,omitempty"`
-	Withheld         string           `json:"withheld,omitempty"`
-	ApprovalRequired bool             `json:"approval_required,omitempty"`
-	Held             []Held           `json:"held,omitempty"`
-	Unmatched        string           `json:"unmatched,omitempty"`
-	DeclinedBy       []string         `json:"declined_by,omitempty"`
-	Problems         []string         `json:"problems,omitempty"`
+	Deliveries       []requests.Delivery `json:"deliveries,omitempty"`
+	Withheld         string              `json:"withheld,omitempty"`
+	ApprovalRequired bool                `json:"approval_required,omitempty"`
+	Held             []Held              `json:"held,omitempty"`
+	Unmatched        string              `json:"unmatched,omitempty"`
+	DeclinedBy       []string            `json:"declined_by,omitempty"`
+	Problems         []string            `json:"problems,omitempty"`
 
 	// Each of these is set by some commands only.
 	Messages []Message `json:"messages,omitempty"`
@@ -96,7 +96,7 @@ type Held struct {
 }
 
 // Summarize returns a thread's state, with the files that answer it.
-func Summarize(v relay.View) Request {
+func Summarize(v requests.View) Request {
 	t, asked := v.Thread, v.Thread.Request()
 	r := Request{
 		Ref: t.Ref, Status: t.Standing(), Final: t.Status.Final(), Intent: t.Intent, Priority: t.Priority,
@@ -142,7 +142,7 @@ func Summarize(v relay.View) Request {
 }
 
 // Detail is Summarize with the conversation, and with the request's own files.
-func Detail(v relay.View) Request {
+func Detail(v requests.View) Request {
 	r := Summarize(v)
 	r.Files = nil
 	for _, file := range v.WithWaiting().Attachments {

@@ -11,12 +11,13 @@ import (
 	"regexp"
 	"strings"
 
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // Save downloads a request's files into a folder and notes where each went. It
 // replaces no file, and one that fails does not stop the others.
-func Save(ctx context.Context, from relay.Exchange, r Request, dir string) error {
+func Save(ctx context.Context, from ops.Conn, r Request, dir string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
@@ -24,7 +25,7 @@ func Save(ctx context.Context, from relay.Exchange, r Request, dir string) error
 	defer root.Close()
 	var failures []error
 	for i, file := range r.Files {
-		name, err := download(ctx, from, root, relay.File{Ref: string(r.Ref), Name: file.Name})
+		name, err := download(ctx, from, root, requests.File{Ref: string(r.Ref), Name: file.Name})
 		if err != nil {
 			failures = append(failures, fmt.Errorf("%s was not saved: %w", file.Name, err))
 			continue
@@ -34,8 +35,8 @@ func Save(ctx context.Context, from relay.Exchange, r Request, dir string) error
 	return errors.Join(failures...)
 }
 
-func download(ctx context.Context, from relay.Exchange, root *os.Root, wanted relay.File) (string, error) {
-	content, err := from.Open(ctx, wanted)
+func download(ctx context.Context, from ops.Conn, root *os.Root, wanted requests.File) (string, error) {
+	content, err := ops.Open.Call(ctx, from, wanted)
 	if err != nil {
 		return "", err
 	}

@@ -10,17 +10,19 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // namesAsBytes serves each file's name as its content, and breaks off in "broken".
-type namesAsBytes struct{ relay.Exchange }
+type namesAsBytes struct{}
 
-func (namesAsBytes) Open(_ context.Context, f relay.File) (io.ReadCloser, error) {
+func (namesAsBytes) Do(_ context.Context, _ *ops.Operation, in any) (any, error) {
+	f := in.(*requests.File)
 	if f.Name == "broken" {
-		return io.NopCloser(io.MultiReader(strings.NewReader("half"), iotest.ErrReader(io.ErrUnexpectedEOF))), nil
+		return new(io.NopCloser(io.MultiReader(strings.NewReader("half"), iotest.ErrReader(io.ErrUnexpectedEOF)))), nil
 	}
-	return io.NopCloser(strings.NewReader(f.Name)), nil
+	return new(io.NopCloser(strings.NewReader(f.Name))), nil
 }
 
 func TestSaveKeepsEveryNameInItsFolder(t *testing.T) {

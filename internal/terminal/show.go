@@ -8,7 +8,7 @@ import (
 
 	"messrelay/internal/plaintext"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -40,7 +40,7 @@ func (s *Screen) Show(r Request) {
 	}
 	s.field("Withheld", Plain.Of(r.Withheld))
 	for _, d := range r.Deliveries {
-		s.field("Card", Plain.Of(d.Destination+": "+cmp.Or(d.URL, heldBack(d), string(d.State))))
+		s.field("Card", Plain.Of(d.Destination+": "+cmp.Or(d.URL, whyDelayed(d), string(d.State))))
 	}
 	s.field("Unmatched", Plain.Of(r.Unmatched))
 	s.field("Declined", Plain.Of(strings.Join(r.DeclinedBy, ", ")))
@@ -66,8 +66,8 @@ func (s *Screen) Show(r Request) {
 	}
 }
 
-// heldBack says why routing keeps a card waiting, if it does.
-func heldBack(d relay.Delivery) string {
+// whyDelayed says why routing keeps a card waiting, if it does.
+func whyDelayed(d requests.Delivery) string {
 	if d.Until.IsZero() {
 		return d.Reason
 	}

@@ -10,20 +10,22 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
 // Watcher follows one request for its asker, and tells what happens to it.
 type Watcher struct {
-	Exchange relay.Exchange
+	Exchange ops.Conn
 	Screen   *Screen
 	// Keyboard is nil where nobody could answer a question.
 	Keyboard *Keyboard
 	// Send sends the asker's answer or go-ahead. It is needed only with a Keyboard.
-	Send func(context.Context, mess.Item) (relay.View, error)
+	Send func(context.Context, mess.Item) (requests.View, error)
 
 	// View is the request as last seen.
-	View relay.View
+	View requests.View
 	told map[string]bool
 }
 
@@ -84,12 +86,12 @@ func (w *Watcher) AwaitCards(ctx context.Context) error {
 }
 
 func (w *Watcher) cardIs(states ...store.DeliveryState) bool {
-	return slices.ContainsFunc(w.View.Deliveries, func(d relay.Delivery) bool { return d.URL+d.Reason == "" && slices.Contains(states, d.State) })
+	return slices.ContainsFunc(w.View.Deliveries, func(d requests.Delivery) bool { return d.URL+d.Reason == "" && slices.Contains(states, d.State) })
 }
 
 func (w *Watcher) await(ctx context.Context, timeout time.Duration) error {
 	ref := w.View.Thread.Ref
-	waited, err := w.Exchange.Wait(ctx, relay.Wait{Ref: string(ref), Seen: map[mess.Ref]int{ref: w.View.Revision}, Timeout: timeout})
+	waited, err := ops.Wait.Call(ctx, w.Exchange, requests.Wait{Ref: string(ref), Seen: map[mess.Ref]int{ref: w.View.Revision}, Timeout: timeout})
 	if len(waited.Threads) > 0 {
 		w.View = waited.Threads[0]
 		w.tell()
@@ -105,7 +107,7 @@ func (w *Watcher) tell() {
 			w.Screen.Line(Plain.Of("Card in "+d.Destination+": "), Link.Of(d.URL))
 		}
 		if d.Reason != "" && w.isNew("held "+d.Destination) {
-			w.Screen.Linef("Not sent to %s: %s.", d.Destination, heldBack(d))
+			w.Screen.Linef("Not sent to %s: %s.", d.Destination, whyDelayed(d))
 		}
 	}
 	if w.View.Unmatched != "" && w.isNew("unmatched") {
@@ -179,7 +181,7 @@ func (w *Watcher) answerQuestion(ctx context.Context) error {
 	return w.await(ctx, 0)
 }
 
-func stopOnChange(ctx context.Context, stop func(), exchange relay.Exchange, seen relay.View) {
+func stopOnChange(ctx context.Context, stop func(), exchange ops.Conn, seen requests.View) {
 	defer stop()
 	for {
 		select {
@@ -187,7 +189,7 @@ func stopOnChange(ctx context.Context, stop func(), exchange relay.Exchange, see
 			return
 		case <-time.After(questionPoll):
 		}
-		if now, err := exchange.Get(ctx, relay.Lookup{Ref: string(seen.Thread.Ref)}); err == nil && now.Revision != seen.Revision {
+		if now, err := ops.Get.Call(ctx, exchange, requests.Lookup{Ref: string(seen.Thread.Ref)}); err == nil && now.Revision != seen.Revision {
 			return
 		}
 	}

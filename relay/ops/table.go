@@ -34,7 +34,7 @@ var (
 	Send      = row("send", write, "POST /messages", "Send a MESS message, as YAML or JSON", requests.Service.Send).replay(requests.Service.SendAgain)
 	List      = row("list", read, "GET /threads", "List threads, newest first", requests.Service.List)
 	Get       = row("get", read, "GET /threads/{ref}", "Get a thread", requests.Service.Get)
-	Read      = row("get", read, "POST /threads/{ref}/read", "Get a thread and take it off the unread list", requests.Service.Get).defaults(requests.Lookup{MarkRead: true})
+	Read      = row("get", read, "POST /threads/{ref}/read", "Get a thread and take it off the unread list", requests.Service.Read)
 	Act       = row("act", write|auth.Act, "POST /threads/{ref}/actions", "Claim, answer or otherwise act as a person", requests.Service.Act).replay(requests.Service.Outcome).guard(guardAction)
 	Open      = row("download", read, "GET /threads/{ref}/attachments/{name}", "Download an attachment", requests.Service.Open)
 	CancelAll = row("cancel", write, "POST /cancel", "Cancel an agent's open requests and unsent notes", requests.Service.CancelAll)

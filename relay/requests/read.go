@@ -15,8 +15,6 @@ import (
 // Lookup names a thread to get.
 type Lookup struct {
 	Ref string `path:"ref" op:"ref"`
-	// MarkRead takes the thread off the unread list, if the caller asked for it.
-	MarkRead bool
 }
 
 // Get returns a thread.
@@ -25,7 +23,13 @@ func (s Service) Get(ctx context.Context, l Lookup) (View, error) {
 	if err != nil {
 		return View{}, err
 	}
-	if l.MarkRead && s.Caller.Can(auth.Write) && r.Unread() && r.Thread.Requestor == s.Caller.Actor.ID {
+	return s.viewWithWarnings(r), nil
+}
+
+// Read is Get that also takes the thread off the unread list, if it is the caller's request.
+func (s Service) Read(ctx context.Context, l Lookup) (View, error) {
+	r, err := s.Find(ctx, l.Ref)
+	if err == nil && s.Caller.Can(auth.Write) && r.Unread() && r.Thread.Requestor == s.Caller.Actor.ID {
 		r, err = s.Update(ctx, r.Thread.Ref, func(r store.Record) (store.Record, error) {
 			if !r.Unread() {
 				return r, planner.ErrUnchanged
@@ -33,13 +37,17 @@ func (s Service) Get(ctx context.Context, l Lookup) (View, error) {
 			r.Read = r.Revision
 			return r, nil
 		})
-		if err != nil {
-			return View{}, err
-		}
 	}
+	if err != nil {
+		return View{}, err
+	}
+	return s.viewWithWarnings(r), nil
+}
+
+func (s Service) viewWithWarnings(r store.Record) View {
 	v := s.view(r)
 	v.Problems = append(v.Problems, s.Warnings...)
-	return v, nil
+	return v
 }
 
 // Query picks threads, which come newest first. Its zero fields pick all.

@@ -17,7 +17,7 @@ import (
 
 // readJSON reports whether the file is there and can be made out.
 func readJSON[T any](path string) (value T, found bool, err error) {
-	data, err := patiently(func() ([]byte, error) { return os.ReadFile(path) })
+	data, err := retrying(func() ([]byte, error) { return os.ReadFile(path) })
 	if errors.Is(err, fs.ErrPermission) {
 		return value, false, err
 	}
@@ -34,7 +34,7 @@ func writeJSON[T any](path string, value T) error {
 	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
 		return nil
 	}
-	_, err = patiently(func() (struct{}, error) { return struct{}{}, atomicwriter.WriteFile(path, data, 0o600) })
+	_, err = retrying(func() (struct{}, error) { return struct{}{}, atomicwriter.WriteFile(path, data, 0o600) })
 	return err
 }
 

@@ -85,8 +85,8 @@ func (d Dir) Read() (Record, error) {
 // Write replaces the record in one step. Only the daemon does so while it runs.
 func (d Dir) Write(r Record) error { return writeJSON(d.recordFile(), r) }
 
-// patiently tries again, as Windows refuses a file that is being read or replaced.
-func patiently[T any](try func() (T, error)) (T, error) {
+// retrying tries again, as Windows refuses a file that is being read or replaced.
+func retrying[T any](try func() (T, error)) (T, error) {
 	return backoff.Retry(context.Background(), func() (T, error) {
 		result, err := try()
 		if errors.Is(err, fs.ErrNotExist) {

@@ -14,7 +14,8 @@ import (
 	"messrelay/config"
 	"messrelay/internal/api"
 	"messrelay/internal/testing/sim"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -26,11 +27,11 @@ func send(ctx context.Context, client *api.Client) (ref string, err error) {
 	if err != nil {
 		return "", err
 	}
-	receipt, err := client.Send(ctx, relay.Sending{Text: string(text), Key: rand.Text()})
+	receipt, err := ops.Send.Call(ctx, client, requests.Sending{Text: string(text), Key: rand.Text()})
 	if err != nil {
 		return "", err
 	}
-	if len(receipt.Threads) != 1 || receipt.Threads[0].Effect != relay.Created {
+	if len(receipt.Threads) != 1 || receipt.Threads[0].Effect != requests.Created {
 		return "", errors.New("a request made no thread")
 	}
 	return string(receipt.Threads[0].Thread.Ref), nil
@@ -133,7 +134,7 @@ func (s *site) measureCrowd() {
 	defer cancel()
 	for i, t := range threads {
 		waiting.Go(func() {
-			if _, err := t.client.Wait(ctx, relay.Wait{Ref: t.ref, Timeout: time.Hour}); ctx.Err() == nil {
+			if _, err := ops.Wait.Call(ctx, t.client, requests.Wait{Ref: t.ref, Timeout: time.Hour}); ctx.Err() == nil {
 				s.Errorf("a wait ended early: %v", err)
 			}
 		})

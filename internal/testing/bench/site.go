@@ -15,6 +15,8 @@ import (
 	"messrelay/internal/secret"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -77,7 +79,7 @@ func (s *site) start() (ref string) {
 	client := s.client(config.DefaultTenant)
 	s.until("the folder has been read", func() bool {
 		troubled := func(p relay.Part) bool { return p.Problem != "" || len(p.Warnings) > 0 }
-		return !slices.ContainsFunc(must(client.Health(s.ctx)).Mirrors, troubled)
+		return !slices.ContainsFunc(must(ops.Health.Call(s.ctx, client, struct{}{})).Mirrors, troubled)
 	})
 	s.awaitCards()
 	return ref
@@ -106,7 +108,7 @@ func (s *site) awaitCardsOf(tenant store.Tenant) {
 	client := s.client(tenant)
 	defer client.Close()
 	s.until("every card is posted", func() bool {
-		return len(must(client.List(s.ctx, relay.Query{Set: store.Undelivered, Limit: 1})).Threads) == 0
+		return len(must(ops.List.Call(s.ctx, client, requests.Query{Set: store.Undelivered, Limit: 1})).Threads) == 0
 	})
 }
 

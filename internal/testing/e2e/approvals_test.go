@@ -11,7 +11,7 @@ import (
 	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/internal/testing/sim/slacksim"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 // crew is a tenant on two platforms. Ana has an account on both, Ben on Slack, and Cy on neither.
@@ -53,7 +53,7 @@ func (c *crew) asks(request args) (discord, slack *talk) {
 }
 
 func (c *crew) as(name string, role mess.Role) string {
-	return c.token("home", relay.Grant{Name: name, Role: role})
+	return c.token("home", auth.Grant{Name: name, Role: role})
 }
 
 func TestATeamDecides(t *testing.T) {

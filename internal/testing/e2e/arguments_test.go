@@ -10,13 +10,15 @@ import (
 	"testing"
 
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/auth"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // understood is what the relay has made of a request, on one line.
 func (h *hub) understood(ref string) string {
 	h.t.Helper()
-	view, err := h.ownerOf("home").Get(h.ctx, relay.Lookup{Ref: ref})
+	view, err := ops.Get.Call(h.ctx, h.ownerOf("home"), requests.Lookup{Ref: ref})
 	h.must(err)
 	r := view.Thread.Request()
 	var parts []string
@@ -36,7 +38,7 @@ func (h *hub) understood(ref string) string {
 
 func TestRequestsMeanTheSameThroughEveryDoor(t *testing.T) {
 	h := newHub(t, twoTenants)
-	token := h.token("home", relay.Grant{Name: "house"})
+	token := h.token("home", auth.Grant{Name: "house"})
 	a, serial := h.remote(token), 0
 	a.call("mess_request", args{"intent": "Unlock", "id": "key"})
 	// Each door returns the ref, or the words of its refusal.
@@ -210,7 +212,7 @@ func TestConfirmAnswersAQuestionWithYesOrNo(t *testing.T) {
 		{"[status: claimed, response: 'Shall I use the ladder?']", args{"confirm": false, "answer": "No, the stool"}, "No, the stool"},
 	} {
 		ref := a.call("mess_request", args{"intent": fmt.Sprint("Change bulb ", i), "confirm_before": true}).field("ref")
-		_, err := w.owner().Send(w.ctx, relay.Sending{Text: "re: " + ref + "\nMESS:\n  " + c.asked})
+		_, err := ops.Send.Call(w.ctx, w.owner(), requests.Sending{Text: "re: " + ref + "\nMESS:\n  " + c.asked})
 		w.must(err)
 		arguments := args{"ref": ref}
 		maps.Copy(arguments, c.arguments)
@@ -221,7 +223,7 @@ func TestConfirmAnswersAQuestionWithYesOrNo(t *testing.T) {
 		typed := w.onDisk(file, c.want) + "---\nfrom: bo\nMESS:\n  - response: Understood\n"
 		w.must(os.WriteFile(filepath.Join(w.dir, file), []byte(typed), 0o600))
 		w.eventually("the line is merged", func() bool { return strings.Contains(a.call("mess_status", args{"ref": ref}).text, "Understood") })
-		view, err := w.owner().Get(w.ctx, relay.Lookup{Ref: ref})
+		view, err := ops.Get.Call(w.ctx, w.owner(), requests.Lookup{Ref: ref})
 		w.must(err)
 		thread := view.Thread
 		if said := mess.Words(thread.Messages[2].Content()); thread.Status != mess.Claimed || !thread.NeedsGoAhead() || said != c.want {

@@ -9,7 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // An erasure wipes the pages that no read is using, so a backup that kept its
@@ -18,8 +19,8 @@ func TestAStalledBackupHoldsUpNoErasureInALongThread(t *testing.T) {
 	t.Parallel()
 	h := newWorld(t).hub("tenants: {home: {}}")
 	owner := h.ownerOf("home")
-	send := func(format string, args ...any) relay.Receipt {
-		receipt, err := owner.Send(h.ctx, relay.Sending{Text: fmt.Sprintf(format, args...)})
+	send := func(format string, args ...any) requests.Receipt {
+		receipt, err := ops.Send.Call(h.ctx, owner, requests.Sending{Text: fmt.Sprintf(format, args...)})
 		h.must(err)
 		return receipt
 	}

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"messrelay/internal/testing/sim/discordsim"
-	"messrelay/relay"
+	"messrelay/relay/requests"
 )
 
 func TestMistakesAreExplainedAndStoreNothing(t *testing.T) {
@@ -15,7 +15,7 @@ func TestMistakesAreExplainedAndStoreNothing(t *testing.T) {
 	agent := w.agent()
 	ref := agent.ask("Close the window")
 	agent.call("mess_cancel", args{"ref": ref})
-	before := w.threads(relay.Query{})[0].Revision
+	before := w.threads(requests.Query{})[0].Revision
 
 	for _, mistake := range []struct {
 		tool      string
@@ -30,7 +30,7 @@ func TestMistakesAreExplainedAndStoreNothing(t *testing.T) {
 	} {
 		contains(t, agent.refused(mistake.tool, mistake.arguments), mistake.says)
 	}
-	if threads := w.threads(relay.Query{}); len(threads) != 1 || threads[0].Revision != before {
+	if threads := w.threads(requests.Query{}); len(threads) != 1 || threads[0].Revision != before {
 		t.Errorf("a mistake changed the store: %+v", threads)
 	}
 }
@@ -42,7 +42,7 @@ func TestAnAgentCannotAnswerAsAPerson(t *testing.T) {
 	agent := w.agent()
 	ref := agent.ask("Approve the payment")
 	agent.call("mess", args{"message": fmt.Sprintf("from: ana\nMESS:\n- status: {re: %s, code: completed, executor: ana}", ref)})
-	thread := w.threads(relay.Query{})[0].Thread
+	thread := w.threads(requests.Query{})[0].Thread
 	if outcome, _ := thread.Outcome(); outcome.From.ID != "claude-agent" || thread.Executor.ID == "ana" {
 		t.Errorf("it was ended by %v and is held by %v, want the agent's own name", outcome.From, thread.Executor)
 	}

@@ -11,7 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // awaitReady returns the body of /ready, once that has a status and holds some text.
@@ -54,7 +55,7 @@ func TestAFullDiskIsNamed(t *testing.T) {
 	// This leaves room for the probe's file, and none for the store to grow.
 	limit(200 << 10)
 	for i, owner := 0, w.owner(); ; i++ {
-		if _, err := owner.Send(w.ctx, relay.Sending{Text: fmt.Sprintf("request: {intent: Task %d, context: [%s]}", i, strings.Repeat("x", 20_000))}); err != nil {
+		if _, err := ops.Send.Call(w.ctx, owner, requests.Sending{Text: fmt.Sprintf("request: {intent: Task %d, context: [%s]}", i, strings.Repeat("x", 20_000))}); err != nil {
 			contains(t, err.Error(), "file too large")
 			break
 		}

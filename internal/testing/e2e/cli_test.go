@@ -12,7 +12,8 @@ import (
 
 	"messrelay/internal/terminal"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 func TestAskDoesTheWholeJobOnAFreshMachine(t *testing.T) {
@@ -118,7 +119,7 @@ func TestARequestRecordsTheDoorThatItCameThrough(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	for door, ref := range map[string]string{"cli": w.post("Feed the cat"), "mcp": w.agent().ask("Mow the lawn")} {
-		view, err := w.owner().Get(w.ctx, relay.Lookup{Ref: ref})
+		view, err := ops.Get.Call(w.ctx, w.owner(), requests.Lookup{Ref: ref})
 		w.must(err)
 		if got := view.Thread.Messages[0].Channel; got != door {
 			t.Errorf("a request through %s is recorded with %q", door, got)

@@ -9,7 +9,8 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -52,7 +53,7 @@ func (c *coder) quietly(event, fields string) {
 
 // prompts lists the open ones.
 func (w *world) prompts() (open []mess.Thread) {
-	for _, view := range w.threads(relay.Query{Set: store.Open}) {
+	for _, view := range w.threads(requests.Query{Set: store.Open}) {
 		if view.Thread.IsPrompt() {
 			open = append(open, view.Thread)
 		}
@@ -90,6 +91,6 @@ func (w *world) noPrompts() {
 // decide presses a button of a prompt as the machine's owner.
 func (w *world) decide(ref string, action channels.Action) {
 	w.t.Helper()
-	_, err := w.owner().Act(w.ctx, relay.Action{Ref: ref, Action: action})
+	_, err := ops.Act.Call(w.ctx, w.owner(), requests.Action{Ref: ref, Action: action})
 	w.must(err)
 }

@@ -10,16 +10,17 @@ import (
 
 	"messrelay/internal/api"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 type waitEnd struct {
-	relay.Waited
+	requests.Waited
 	err error
 }
 
 // crowd opens the same wait many times, and returns a function that collects their ends.
-func (w *world) crowd(count int, wait relay.Wait) (collect func() []waitEnd) {
+func (w *world) crowd(count int, wait requests.Wait) (collect func() []waitEnd) {
 	owner, ends := w.owner(), make([]waitEnd, count)
 	var all sync.WaitGroup
 	for i := range ends {
@@ -29,7 +30,7 @@ func (w *world) crowd(count int, wait relay.Wait) (collect func() []waitEnd) {
 		ctx := httptrace.WithClientTrace(w.ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { markSent() }})
 		all.Go(func() {
 			defer markSent()
-			ends[i].Waited, ends[i].err = owner.Wait(ctx, wait)
+			ends[i].Waited, ends[i].err = ops.Wait.Call(ctx, owner, wait)
 		})
 		<-sent
 	}
@@ -44,10 +45,10 @@ func TestEachOfACrowdOfWaitsEndsRightly(t *testing.T) {
 	server.says("msg=listening")
 	ignored, answered := w.post("Mow the lawn"), w.post("Feed the cat")
 
-	untilStop := w.crowd(some, relay.Wait{Ref: ignored, Timeout: time.Hour})
-	untilAnswer := w.crowd(some, relay.Wait{Ref: answered, Timeout: time.Hour})
+	untilStop := w.crowd(some, requests.Wait{Ref: ignored, Timeout: time.Hour})
+	untilAnswer := w.crowd(some, requests.Wait{Ref: answered, Timeout: time.Hour})
 
-	for _, end := range w.crowd(some, relay.Wait{Ref: ignored, Timeout: 100 * time.Millisecond})() {
+	for _, end := range w.crowd(some, requests.Wait{Ref: ignored, Timeout: 100 * time.Millisecond})() {
 		if end.err != nil || !end.TimedOut || end.Threads[0].Thread.Status != mess.Pending {
 			t.Fatalf("a wait that ran out ended with %+v", end)
 		}

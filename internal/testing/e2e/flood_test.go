@@ -7,7 +7,8 @@ import (
 	"testing"
 
 	"messrelay/internal/testing/sim"
-	"messrelay/relay"
+	"messrelay/relay/auth"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -70,7 +71,7 @@ tenants:
 	loop.call("send", args{"message": "Looped again"})
 
 	// A batch costs a token one write for each request.
-	guest := h.token("home", relay.Grant{Name: "guest"})
+	guest := h.token("home", auth.Grant{Name: "guest"})
 	contains(t, h.rest(guest, "POST", "/messages", manyRequests("Looped", 13)).body, "split it")
 	h.rest(guest, "POST", "/cancel", `{"agent": "loop"}`).is(403)
 	h.rest(guest, "POST", "/messages", manyRequests("Looped", 6)).is(200)
@@ -85,13 +86,13 @@ tenants:
 	r.chat.SetBotAccess(r.chat.Channel(), true)
 	r.card(wanted)
 	r.card(loop.ask("A sensible one"))
-	h.eventually("the queue is empty", func() bool { return len(h.threads(relay.Query{Set: store.Undelivered, Notes: true})) == 0 })
+	h.eventually("the queue is empty", func() bool { return len(h.threads(requests.Query{Set: store.Undelivered, Notes: true})) == 0 })
 	if cards := r.chat.Messages(r.chat.Channel()); len(cards) != 2 {
 		t.Errorf("the channel has %d cards, want 2: %+v", len(cards), cards)
 	}
 
 	posted := loop.call("send", args{"message": "Done"}).field("ref")
-	h.eventually("the note is out", func() bool { return len(h.threads(relay.Query{Set: store.Undelivered, Notes: true})) == 0 })
+	h.eventually("the note is out", func() bool { return len(h.threads(requests.Query{Set: store.Undelivered, Notes: true})) == 0 })
 	contains(t, loop.refused("mess_cancel", args{"ref": posted}), "has gone out")
 }
 
@@ -100,7 +101,7 @@ func TestPostsInABridgedRoomCountAgainstTheirSender(t *testing.T) {
 	r := discordRoom(t)
 	r.chat.SetBotAccess(r.chat.Channel(), false)
 	h := r.bare.hub(r.sharedBot() + fmt.Sprintf("tenants: {home: {channels: {lounge: {id: %q, room: general}}, limits: {open_per_agent: 2}}}", r.chat.Channel()))
-	loop := h.token("home", relay.Grant{Name: "loop"})
+	loop := h.token("home", auth.Grant{Name: "loop"})
 	post := func(name string) response {
 		h.rest(loop, "POST", "/mail/register", `{"name": "`+name+`"}`, "Mess-Connection", name).is(200)
 		return h.rest(loop, "POST", "/mail/messages", `{"room": "general", "body": "From `+name+`"}`, "Mess-Connection", name)

@@ -16,7 +16,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"messrelay/channels"
-	"messrelay/relay"
+	"messrelay/relay/requests"
 )
 
 const (
@@ -225,7 +225,7 @@ func TestNewsWakesAnAgentOnce(t *testing.T) {
 	c := newWorld(t, "MESS_TOOLSETS=mess,notify,mail").coder("claude", "conversation")
 	agent := c.server("claude-code", "MESS_AGENT_ID=claude-code", "CLAUDE_PROJECT_DIR=/srv/shop")
 	seen, awaited := agent.ask("Is it raining?"), agent.ask("Is the door shut?")
-	if from := c.threads(relay.Query{})[0].Thread.Messages[0].From.Name; from != "claude-code in shop (ersation)" {
+	if from := c.threads(requests.Query{})[0].Thread.Messages[0].From.Name; from != "claude-code in shop (ersation)" {
 		t.Errorf("the card is from %q", from)
 	}
 	c.succeeds("done", seen, "Yes")

@@ -14,7 +14,9 @@ import (
 	"messrelay/internal/api"
 	"messrelay/internal/secret"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/auth"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -51,15 +53,15 @@ func (h *hub) ownerOf(tenant string) *api.Client {
 	return client
 }
 
-func (h *hub) token(tenant string, g relay.Grant) string {
+func (h *hub) token(tenant string, g auth.Grant) string {
 	h.t.Helper()
-	issued, err := h.ownerOf(tenant).CreateToken(h.ctx, g)
+	issued, err := ops.CreateToken.Call(h.ctx, h.ownerOf(tenant), g)
 	h.must(err)
 	return issued.Secret
 }
 
 func (h *hub) adminToken(tenant string) string {
-	return h.token(tenant, relay.Grant{Name: "boss", Role: mess.AdminRole})
+	return h.token(tenant, auth.Grant{Name: "boss", Role: mess.AdminRole})
 }
 
 // response is an HTTP answer. A stream's body is left unread.
@@ -136,7 +138,7 @@ func (h *hub) specimen(token, id string) specimen {
 	file := "data:text/plain;base64," + base64.StdEncoding.EncodeToString([]byte(private))
 	body := fmt.Sprintf(`{"id": %q, "intent": "The door: %s", "context": [{"file": {"name": "note.txt", "data": %q}}]}`, id, private, file)
 	ref := h.rest(token, "POST", "/requests", body).is(201).field("ref")
-	view, err := h.ownerOf("home").Get(h.ctx, relay.Lookup{Ref: ref})
+	view, err := ops.Get.Call(h.ctx, h.ownerOf("home"), requests.Lookup{Ref: ref})
 	h.must(err)
 	return specimen{ref, view.Thread.Attachments[0].Name}
 }

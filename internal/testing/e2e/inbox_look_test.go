@@ -8,7 +8,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"messrelay/relay"
+	"messrelay/relay/requests"
 )
 
 // misfits lists what sticks out of a phone's screen, and controls too small for a thumb.
@@ -25,7 +25,7 @@ func TestTheInboxLooksRight(t *testing.T) {
 	phone, house, shop := w.phone(), w.agent("MESS_AGENT_ID=house-agent"), w.agent("MESS_AGENT_ID=claude-code")
 	request := func(a *agent, yaml string) string {
 		a.call("mess", args{"message": "- request:\n" + yaml})
-		return string(w.threads(relay.Query{})[0].Thread.Ref)
+		return string(w.threads(requests.Query{})[0].Thread.Ref)
 	}
 	request(house, "    intent: هل وصلت الشحنة إلى المستودع؟\n    context: [رقم الطلب 4471 من المورد.]\n    response_hint: [confirmation]")
 	later := request(house, "    intent: Put the bins out\n    constraints: {timing: {not_before: 9h}}")

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/ops"
 	"messrelay/relay/prompts"
+	"messrelay/relay/requests"
 )
 
 const (
@@ -61,7 +61,7 @@ func TestTheInboxTakesDetailsFormsApprovalsAndPrompts(t *testing.T) {
 		phone.tap("Cellar")
 		phone.tap("Send")
 		phone.sees("Thank you!")
-		view, err := w.owner().Get(w.ctx, relay.Lookup{Ref: ref})
+		view, err := ops.Get.Call(w.ctx, w.owner(), requests.Lookup{Ref: ref})
 		w.must(err)
 		if got := string(view.Thread.Values().PlainJSON()); got != `{"reading":1.042,"leaking":false,"rooms":["Cellar"],"unit":"m3"}` {
 			w.t.Errorf("the values are %s", got)

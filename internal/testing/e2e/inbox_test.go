@@ -16,8 +16,9 @@ import (
 
 	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/auth"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 func TestAPhoneAnswersAWaitingAgent(t *testing.T) {
@@ -79,11 +80,11 @@ func TestAPhoneKeepsADraftThroughARefusalAndARestart(t *testing.T) {
 	phone.write("answer", "Behind the market")
 	phone.tap("My location")
 	phone.sees("within 12 m")
-	_, err = w.owner().Act(w.ctx, relay.Action{Ref: ref, Action: "claim"})
+	_, err = ops.Act.Call(w.ctx, w.owner(), requests.Action{Ref: ref, Action: "claim"})
 	w.must(err)
 	phone.tap("Send")
 	phone.sees("has this one")
-	_, err = w.owner().Act(w.ctx, relay.Action{Ref: ref, Action: "release"})
+	_, err = ops.Act.Call(w.ctx, w.owner(), requests.Action{Ref: ref, Action: "release"})
 	w.must(err)
 
 	agent.leave()
@@ -164,7 +165,7 @@ func TestOnlyTheOwnerMakesSignInLinks(t *testing.T) {
 	if !strings.HasPrefix(opened.stdout, w.daemon().URL+"/signin/") || strings.Contains(opened.stderr, "█") {
 		t.Errorf("open printed %+v, want a local link and no QR code", opened)
 	}
-	if _, err := w.agentClient().SignIn(w.ctx, auth.SignIn{}); mess.CodeOf(err) != mess.Forbidden {
+	if _, err := ops.SignIn.Call(w.ctx, w.agentClient(), auth.SignIn{}); mess.CodeOf(err) != mess.Forbidden {
 		t.Errorf("an agent asked for a link and got %v", err)
 	}
 }

@@ -13,6 +13,8 @@ import (
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/relay/auth"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // fortress is a hub whose tenant home has something to lose, and the tokens
@@ -28,21 +30,21 @@ type fortress struct {
 func newFortress(t *testing.T) *fortress {
 	h := newHub(t, twoTenants)
 	f := &fortress{
-		hub: h, asker: h.token("home", relay.Grant{Name: "house"}), neighbour: h.token("home", relay.Grant{Name: "guest"}),
+		hub: h, asker: h.token("home", auth.Grant{Name: "house"}), neighbour: h.token("home", auth.Grant{Name: "guest"}),
 		// Under the asker's own name, in case anything goes by names alone.
-		foreign:  h.token("lab", relay.Grant{Name: "house", Role: mess.AdminRole}),
-		readOnly: h.token("home", relay.Grant{Name: "auditor", Role: mess.AdminRole, ReadOnly: true}),
+		foreign:  h.token("lab", auth.Grant{Name: "house", Role: mess.AdminRole}),
+		readOnly: h.token("home", auth.Grant{Name: "auditor", Role: mess.AdminRole, ReadOnly: true}),
 	}
 	f.dead = map[string]string{
 		"none": "", "invented": "mess_home_" + strings.Repeat("0", 32), "relabelled": strings.Replace(f.foreign, "_lab_", "_home_", 1),
-		"expired": h.token("home", relay.Grant{Name: "old", Role: mess.AdminRole, ExpiresIn: "1s"}),
+		"expired": h.token("home", auth.Grant{Name: "old", Role: mess.AdminRole, ExpiresIn: "1s"}),
 		"revoked": h.adminToken("home"),
 	}
 	h.rest(f.dead["revoked"], "POST", "/register", `{"executor_id": "vacuum"}`).is(201)
 	h.rest(f.dead["revoked"], "DELETE", "/tokens/boss", "").is(200)
 	f.specimen = h.specimen(f.asker, "door")
 	h.rest(f.asker, "POST", "/mail/register", "").is(200)
-	h.rest(h.token("home", relay.Grant{Name: "butler"}), "POST", "/mail/messages", `{"to": "house", "body": "`+private+`"}`).is(200)
+	h.rest(h.token("home", auth.Grant{Name: "butler"}), "POST", "/mail/messages", `{"to": "house", "body": "`+private+`"}`).is(200)
 	h.eventually("the token has expired", func() bool { return h.rest(f.dead["expired"], "GET", "/catalog", "").status == 401 })
 	return f
 }
@@ -50,17 +52,17 @@ func newFortress(t *testing.T) *fortress {
 // contents is all of home's that a write could change.
 func (f *fortress) contents() string {
 	owner := f.ownerOf("home")
-	threads, err := owner.List(f.ctx, relay.Query{})
+	threads, err := ops.List.Call(f.ctx, owner, requests.Query{})
 	f.must(err)
-	catalog, err := owner.Catalog(f.ctx)
+	catalog, err := ops.Catalog.Call(f.ctx, owner, struct{}{})
 	f.must(err)
-	journal, err := owner.Journal(f.ctx, relay.JournalQuery{Limit: 200, Actor: "auditor"})
+	journal, err := ops.Journal.Call(f.ctx, owner, relay.JournalQuery{Limit: 200, Actor: "auditor"})
 	f.must(err)
-	tokens, err := owner.Tokens(f.ctx)
+	tokens, err := ops.Tokens.Call(f.ctx, owner, struct{}{})
 	f.must(err)
 	done := slices.DeleteFunc(journal.Entries, func(e relay.JournalEntry) bool { return e.Refused != "" })
 	state := []any{threads, catalog, done}
-	for _, token := range tokens {
+	for _, token := range tokens.Tokens {
 		state = append(state, token.ID, token.Revoked)
 	}
 	data, err := json.Marshal(state)
@@ -229,7 +231,7 @@ func TestAButtonOfAnotherTenantDoesNothing(t *testing.T) {
 	onEachPlatform(t, func(t *testing.T, r *room) {
 		bench := r.chat.AddChannel("bench")
 		h := r.bare.hub(r.sharedBot() + fmt.Sprintf("tenants:\n  home: {channels: {chores: {id: %q}}}\n  lab: {channels: {bench: {id: %q}}}\n", r.chat.Channel(), bench))
-		house, robot := h.remote(h.token("home", relay.Grant{Name: "house"})), h.remote(h.token("lab", relay.Grant{Name: "robot"}))
+		house, robot := h.remote(h.token("home", auth.Grant{Name: "house"})), h.remote(h.token("lab", auth.Grant{Name: "robot"}))
 		ref, twin := house.ask("Is the door shut?"), robot.ask("Is the laser off?")
 		ours, theirs := r.card("door"), r.cardIn(bench, "laser")
 

@@ -18,7 +18,8 @@ import (
 	"messrelay/internal/secret"
 	"messrelay/internal/testing/pgtest"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 	"messrelay/store/bolt"
 	"messrelay/store/postgres"
@@ -102,7 +103,7 @@ func opensFolder(w *world, kept string) {
 	w.unzip(filepath.Join(kept, keptFolder), w.dir)
 	shown := w.shown(kept)
 	w.serve()
-	w.eventually("the folder is read", func() bool { return len(w.threads(relay.Query{})) >= len(shown.Threads) })
+	w.eventually("the folder is read", func() bool { return len(w.threads(requests.Query{})) >= len(shown.Threads) })
 	w.servesThreads(kept)
 }
 
@@ -131,7 +132,7 @@ func (w *world) servesThreads(kept string) {
 	w.includes(keptDaemonGolden, golden.Threads, threads)
 	for ref, thread := range threads {
 		for _, attachment := range thread.Attachments {
-			content, err := w.owner().Open(w.ctx, relay.File{Ref: string(ref), Name: attachment.Name})
+			content, err := ops.Open.Call(w.ctx, w.owner(), requests.File{Ref: string(ref), Name: attachment.Name})
 			w.must(err)
 			if sum := w.sha256Of(content); sum != attachment.SHA256 {
 				w.t.Errorf("%s of %s has the hash %s, want %s", attachment.Name, ref, sum, attachment.SHA256)

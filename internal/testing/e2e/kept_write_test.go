@@ -14,7 +14,9 @@ import (
 	"messrelay/internal/testing/pgtest"
 	"messrelay/internal/testing/sim"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/auth"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // keep has the built binary write all that TestWhatWasStoredOpensWhole opens, into a new folder.
@@ -62,7 +64,7 @@ func fillWithStatuses(w *world) {
 	for _, status := range strings.Fields(`claimed in_progress waiting held retrying needs_input needs_confirmation
 		completed partial failed declined superseded delegated`) {
 		ref := a.ask("Be " + status)
-		_, err := w.owner().Send(w.ctx, relay.Sending{Text: fmt.Sprintf("- status: {re: %s, code: %s, message: So it is}", ref, status), Key: status})
+		_, err := ops.Send.Call(w.ctx, w.owner(), requests.Sending{Text: fmt.Sprintf("- status: {re: %s, code: %s, message: So it is}", ref, status), Key: status})
 		w.must(err)
 	}
 	a.call("mess_cancel", args{"ref": a.ask("Be cancelled"), "reason": "No need"})
@@ -95,7 +97,7 @@ func fillWithTheRest(w *world) string {
 
 	intern := strings.TrimSpace(w.succeeds("token", "create", "--tenant", "lab", "--name", "intern", "--expires", "30d"))
 	w.with("MESS_URL="+w.daemon().URL, "MESS_TOKEN="+intern).post("Order a centrifuge")
-	issued, err := w.owner().CreateToken(w.ctx, relay.Grant{Name: "boss", Role: mess.AdminRole})
+	issued, err := ops.CreateToken.Call(w.ctx, w.owner(), auth.Grant{Name: "boss", Role: mess.AdminRole})
 	w.must(err)
 	return issued.Secret
 }
@@ -134,7 +136,7 @@ func boltFiles(w *world) map[string]string {
 
 func keptThreads(w *world) map[mess.Ref]mess.Thread {
 	threads := map[mess.Ref]mess.Thread{}
-	for _, view := range w.threads(relay.Query{}) {
+	for _, view := range w.threads(requests.Query{}) {
 		threads[view.Thread.Ref] = view.Thread
 	}
 	return threads

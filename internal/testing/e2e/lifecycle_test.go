@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"messrelay/internal/daemon/rundir"
-	"messrelay/relay"
+	"messrelay/relay/requests"
 )
 
 func TestClientsShareOneDaemonThatOutlivesThem(t *testing.T) {
@@ -223,7 +223,7 @@ func TestADaemonElsewhereIsUsedAndNoneStarted(t *testing.T) {
 
 	client.agent().ask("Feed the cat")
 	contains(t, client.agent("MESS_TOKEN=wrong").refused("mess_status", args{}), "MESS_TOKEN")
-	if threads := server.threads(relay.Query{}); len(threads) != 1 {
+	if threads := server.threads(requests.Query{}); len(threads) != 1 {
 		t.Errorf("the daemon has %d threads, want 1", len(threads))
 	}
 	if _, err := os.Stat(rundir.In(client.dir).LockFile()); err == nil {

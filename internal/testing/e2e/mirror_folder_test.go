@@ -13,7 +13,8 @@ import (
 	"testing"
 
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 func TestLocalModeTakesUpAReplyTypedIntoTheFile(t *testing.T) {
@@ -65,10 +66,10 @@ func TestTheSamplesOpenAsExpected(t *testing.T) {
 	original := filepath.Join(shared, "samples", "exchange")
 	w.must(os.CopyFS(w.dir, os.DirFS(original)))
 	daemon := w.serve()
-	w.eventually("all are read", func() bool { return len(w.threads(relay.Query{})) == len(samples) })
+	w.eventually("all are read", func() bool { return len(w.threads(requests.Query{})) == len(samples) })
 
 	for _, want := range samples {
-		v, err := w.owner().Get(w.ctx, relay.Lookup{Ref: want.Ref})
+		v, err := ops.Get.Call(w.ctx, w.owner(), requests.Lookup{Ref: want.Ref})
 		w.must(err)
 		got, said := v.Thread, ""
 		for _, m := range got.Messages {
@@ -77,7 +78,7 @@ func TestTheSamplesOpenAsExpected(t *testing.T) {
 		contains(t, said, want.Texts...)
 		var files []file
 		for _, a := range got.Attachments {
-			content, err := w.owner().Open(w.ctx, relay.File{Ref: want.Ref, Name: a.Name})
+			content, err := ops.Open.Call(w.ctx, w.owner(), requests.File{Ref: want.Ref, Name: a.Name})
 			w.must(err)
 			data, err := io.ReadAll(content)
 			w.must(err)

@@ -12,7 +12,8 @@ import (
 	"messrelay/channels"
 	"messrelay/internal/testing/sim/githubsim"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // onGitHub waits until a file of the repository's exchange holds a text, and returns all of it.
@@ -34,7 +35,7 @@ func TestHybridModeKeepsToItsBudget(t *testing.T) {
 	w := newWorld(t, hub.Env()...).with("MESS_SYNC_ENABLED=false")
 	a := w.agent()
 	a.call("mess_capabilities", args{})
-	_, err := w.owner().Health(w.ctx)
+	_, err := ops.Health.Call(w.ctx, w.owner(), struct{}{})
 	w.must(err)
 	w.must(hub.Await(w.ctx, func() bool { return hub.Counts().ByKind[githubsim.GetContents] > 0 }))
 
@@ -140,7 +141,7 @@ func TestASignedPushWakesTheMirror(t *testing.T) {
 }
 
 // outline is what every side must come to agree on.
-func outline(threads []relay.View) string {
+func outline(threads []requests.View) string {
 	var lines []string
 	for _, v := range threads {
 		line := fmt.Sprint(v.Thread.Intent, " ", v.Thread.Status, " ", v.Thread.Executor.ID)
@@ -187,7 +188,7 @@ func TestTwoDaemonsAndARivalEndWithTheSameThreads(t *testing.T) {
 	own := rightAgent.ask("Right")
 	leftAgent.ask("Left")
 	act := func(w *world, ref string, action channels.Action, text string) {
-		_, err := w.owner().Act(w.ctx, relay.Action{Ref: ref, Action: action, Text: text})
+		_, err := ops.Act.Call(w.ctx, w.owner(), requests.Action{Ref: ref, Action: action, Text: text})
 		w.must(err)
 	}
 	act(left, shared, channels.ActReply, "From the left")
@@ -197,8 +198,8 @@ func TestTwoDaemonsAndARivalEndWithTheSameThreads(t *testing.T) {
 	agreed := func(texts ...string) {
 		t.Helper()
 		left.eventually("both have the same threads", func() bool {
-			ours := outline(left.threads(relay.Query{}))
-			return ours == outline(right.threads(relay.Query{})) && !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(ours, text) })
+			ours := outline(left.threads(requests.Query{}))
+			return ours == outline(right.threads(requests.Query{})) && !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(ours, text) })
 		})
 	}
 	everything := []string{"Left pending", "Rival pending", "Right is done", "From the left", "From the right", "From the rival"}
@@ -210,12 +211,14 @@ func TestTwoDaemonsAndARivalEndWithTheSameThreads(t *testing.T) {
 	agreed(everything...)
 	restored := newWorld(t, hub.Env()...).with("MESS_SYNC_INTERVAL=1000")
 	restored.serve()
-	restored.eventually("the repository alone says the same", func() bool { return outline(restored.threads(relay.Query{})) == outline(left.threads(relay.Query{})) })
+	restored.eventually("the repository alone says the same", func() bool {
+		return outline(restored.threads(requests.Query{})) == outline(left.threads(requests.Query{}))
+	})
 
 	// Nobody answers another's commit with one of their own.
 	hub.ResetCounts()
 	left.must(hub.Await(left.ctx, func() bool { return hub.Counts().NotModified >= 12 }))
-	if counts := hub.Counts(); counts.Commits > 0 || len(left.threads(relay.Query{})) != 4 {
-		t.Errorf("at rest, the daemons cost %+v, and have:\n%s", counts, outline(left.threads(relay.Query{})))
+	if counts := hub.Counts(); counts.Commits > 0 || len(left.threads(requests.Query{})) != 4 {
+		t.Errorf("at rest, the daemons cost %+v, and have:\n%s", counts, outline(left.threads(requests.Query{})))
 	}
 }

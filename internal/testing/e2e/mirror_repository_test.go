@@ -10,12 +10,13 @@ import (
 
 	"messrelay/channels"
 	"messrelay/internal/testing/sim/githubsim"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 func (w *world) finish(ref, text string) {
 	w.t.Helper()
-	_, err := w.owner().Act(w.ctx, relay.Action{Ref: ref, Action: channels.ActDone, Text: text})
+	_, err := ops.Act.Call(w.ctx, w.owner(), requests.Action{Ref: ref, Action: channels.ActDone, Text: text})
 	w.must(err)
 }
 

@@ -9,7 +9,8 @@ import (
 
 	"messrelay/internal/testing/sim"
 	"messrelay/internal/testing/sim/slacksim"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // goOffline stops the daemon, once it has nothing left to post.
@@ -39,7 +40,7 @@ func TestRepliesUnderOldRequestsArriveAfterAnOutage(t *testing.T) {
 		}
 		r.awaitDelivered()
 		for _, ref := range refs {
-			_, err := r.owner().Act(r.ctx, relay.Action{Ref: ref, Action: "done"})
+			_, err := ops.Act.Call(r.ctx, r.owner(), requests.Action{Ref: ref, Action: "done"})
 			r.must(err)
 		}
 		r.goOffline()
@@ -77,7 +78,7 @@ func TestEditsAndThumbsArriveAfterAnOutage(t *testing.T) {
 		r.awaitStatus(agent, dose, "All gone")
 		r.awaitStatus(agent, late, "Posted")
 		for ref, want := range map[string]int{dose: 4, late: 3} {
-			view, err := r.owner().Get(r.ctx, relay.Lookup{Ref: ref})
+			view, err := ops.Get.Call(r.ctx, r.owner(), requests.Lookup{Ref: ref})
 			if err != nil || len(view.Thread.Messages) != want {
 				t.Errorf("%s has %d messages, not %d (%v)", ref, len(view.Thread.Messages), want, err)
 			}

@@ -14,7 +14,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"messrelay/internal/api"
-	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 // openAPI is docs/openapi.yaml.
@@ -102,7 +102,7 @@ func TestEveryRouteAnswersAsOpenAPISays(t *testing.T) {
 	t.Parallel()
 	r := discordRoom(t)
 	h := r.bare.hub(r.sharedBot() + fmt.Sprintf("tenants: {home: {channels: {chores: {id: %q}}}}", r.chat.Channel()))
-	spec, admin, asker := h.openAPI(), h.adminToken("home"), h.token("home", relay.Grant{Name: "house"})
+	spec, admin, asker := h.openAPI(), h.adminToken("home"), h.token("home", auth.Grant{Name: "house"})
 	h.rest(admin, "POST", "/register", `{"executor_id": "vacuum"}`).is(201)
 	h.rest(asker, "POST", "/mail/register", "").is(200)
 	for i, route := range api.Routes() {

@@ -21,8 +21,9 @@ import (
 	"messrelay/internal/api"
 	"messrelay/internal/secret"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/auth"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 const phoneWidth, phoneHeight = 390, 780
@@ -114,7 +115,7 @@ func (w *world) agentClient() *api.Client {
 // sendAsAgent returns the ref of the first thread that a message makes or changes.
 func (w *world) sendAsAgent(yaml string) string {
 	w.t.Helper()
-	receipt, err := w.agentClient().Send(w.ctx, relay.Sending{Text: yaml})
+	receipt, err := ops.Send.Call(w.ctx, w.agentClient(), requests.Sending{Text: yaml})
 	w.must(err)
 	return string(receipt.Threads[0].Thread.Ref)
 }
@@ -122,7 +123,7 @@ func (w *world) sendAsAgent(yaml string) string {
 // wantSaid checks a thread's status, and all that people have said in it.
 func (w *world) wantSaid(ref string, status mess.Status, want ...string) {
 	w.t.Helper()
-	view, err := w.owner().Get(w.ctx, relay.Lookup{Ref: ref})
+	view, err := ops.Get.Call(w.ctx, w.owner(), requests.Lookup{Ref: ref})
 	w.must(err)
 	var said []string
 	for _, m := range view.Thread.Messages {

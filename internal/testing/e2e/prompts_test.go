@@ -19,7 +19,7 @@ import (
 	"messrelay/internal/secret"
 	"messrelay/internal/testing/sim"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/auth"
 	"messrelay/relay/ops"
 	"messrelay/relay/prompts"
 	"messrelay/relay/requests"
@@ -72,7 +72,7 @@ func (h *hook) gets(outcome prompts.Outcome, text string, answers ...string) {
 func (h *hook) ref() (ref string) {
 	h.t.Helper()
 	h.eventually(h.Title+" is open", func() bool {
-		for _, view := range h.threads(relay.Query{Set: store.Open, Text: h.Title}) {
+		for _, view := range h.threads(requests.Query{Set: store.Open, Text: h.Title}) {
 			ref = string(view.Thread.Ref)
 		}
 		return ref != ""
@@ -161,7 +161,9 @@ func TestOnlyAllowOrABareYesAllowsAPrompt(t *testing.T) {
 		// An edit that was made while the bot could not hear.
 		h = d.hook(permission("Edited"))
 		card = d.card("Edited")
-		d.eventually("the card's place is stored", func() bool { return d.threads(relay.Query{Set: store.Open})[0].Deliveries[0].State == store.Delivered })
+		d.eventually("the card's place is stored", func() bool {
+			return d.threads(requests.Query{Set: store.Open})[0].Deliveries[0].State == store.Delivered
+		})
 		d.chat.SetReachable(false)
 		d.chat.Edit(d.chat.Reply(d.ana, card, "no"), "yes")
 		d.chat.SetReachable(true)
@@ -250,8 +252,8 @@ func TestAPromptIsKeptFromEveryoneElse(t *testing.T) {
 		d.must(d.chat.Command(d.ctx, d.ben, d.chat.Channel(), "/mess"))
 		d.toldPrivately(d.ben, "Nothing is open")
 
-		ana := hub.token("home", relay.Grant{Name: "ana", Role: mess.ExecutorRole})
-		for _, token := range []string{d.daemon().AgentToken, hub.token("home", relay.Grant{Name: "coder"}), hub.token("home", relay.Grant{Name: "ben", Role: mess.ExecutorRole})} {
+		ana := hub.token("home", auth.Grant{Name: "ana", Role: mess.ExecutorRole})
+		for _, token := range []string{d.daemon().AgentToken, hub.token("home", auth.Grant{Name: "coder"}), hub.token("home", auth.Grant{Name: "ben", Role: mess.ExecutorRole})} {
 			for _, path := range []string{"/threads?set=open", "/threads?notes=true&text=private", "/requests", "/deliveries"} {
 				omits(t, hub.rest(token, "GET", path, "", "Mess-Name", "coder").is(200).body, ref)
 			}

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"messrelay/relay"
+	"messrelay/relay/requests"
 )
 
 // hostPackages are the makers' own, in the versions that the manual lists.
@@ -153,7 +153,7 @@ var asksAboutTheDoor = step{tool: "mcp__mess__mess_request", input: `{"intent": 
 func (h *realHost) asked(agent string) string {
 	h.t.Helper()
 	h.hears("Request created")
-	for _, view := range h.threads(relay.Query{}) {
+	for _, view := range h.threads(requests.Query{}) {
 		if !view.Thread.IsPrompt() {
 			contains(h.t, view.Thread.Messages[0].From.Name, agent+" in shop (")
 			return string(view.Thread.Ref)

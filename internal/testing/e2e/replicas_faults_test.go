@@ -20,7 +20,8 @@ import (
 	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/internal/testing/sim/slacksim"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -103,9 +104,9 @@ func (s *storm) persist(h household, what string, try func(context.Context, *api
 func (s *storm) ask(h household) {
 	for n := range requestsEach {
 		_ = s.raised.Await(s.ctx, func() bool { return s.acknowledged.Load() < s.allowed.Load() }) // persist reports the end of the test.
-		sending := relay.Sending{Key: strconv.Itoa(n), Text: fmt.Sprintf("- request: {intent: Chore %d, response_hint: text}", n)}
+		sending := requests.Sending{Key: strconv.Itoa(n), Text: fmt.Sprintf("- request: {intent: Chore %d, response_hint: text}", n)}
 		s.persist(h, sending.Text, func(ctx context.Context, c *api.Client) (bool, error) {
-			receipt, err := c.Send(ctx, sending)
+			receipt, err := ops.Send.Call(ctx, c, sending)
 			if err == nil && n%answerEvery == 0 {
 				s.working.Go(func() { s.await(h, n, receipt.Threads[0].Thread.Ref) })
 			}
@@ -119,7 +120,7 @@ func byReply(n int) bool { return n%(2*answerEvery) == 0 }
 
 func (s *storm) await(h household, n int, ref mess.Ref) {
 	s.persist(h, "the wait for "+string(ref), func(ctx context.Context, c *api.Client) (bool, error) {
-		waited, err := c.Wait(ctx, relay.Wait{Ref: string(ref), Timeout: 12 * time.Second})
+		waited, err := ops.Wait.Call(ctx, c, requests.Wait{Ref: string(ref), Timeout: 12 * time.Second})
 		if err != nil || waited.Threads[0].Thread.Status != mess.Completed {
 			return false, err
 		}
@@ -243,11 +244,11 @@ func TestThreeReplicasLoseAndDoubleNothingThroughFaults(t *testing.T) {
 
 	for _, h := range homes {
 		s.persist(h, "its deliveries", func(ctx context.Context, c *api.Client) (bool, error) {
-			page, err := c.List(ctx, relay.Query{Set: store.Undelivered, Limit: 1})
+			page, err := ops.List.Call(ctx, c, requests.Query{Set: store.Undelivered, Limit: 1})
 			return len(page.Threads) == 0, err
 		})
 		s.persist(h, "its list", func(ctx context.Context, c *api.Client) (bool, error) {
-			page, err := c.List(ctx, relay.Query{Limit: 2 * requestsEach})
+			page, err := ops.List.Call(ctx, c, requests.Query{Limit: 2 * requestsEach})
 			if err == nil && len(page.Threads) != requestsEach {
 				t.Errorf("%s has %d threads", h.name, len(page.Threads))
 			}

@@ -12,7 +12,8 @@ import (
 	"messrelay/internal/testing/sim/githubsim"
 	"messrelay/internal/testing/sim/slacksim"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 func (r *replica) status(path string) int {
@@ -61,10 +62,10 @@ tenants:
 
 	hub.Commit(githubsim.Change{Write: map[string]string{"capabilities/home.yaml": "id: juggling\ndescription: Keeps three balls up\n"}})
 	r.eventually("a push reaches the standby's catalog", func() bool {
-		catalog, err := standby.owner().Catalog(r.ctx)
+		catalog, err := ops.Catalog.Call(r.ctx, standby.owner(), struct{}{})
 		return err == nil && catalog.Capabilities[0].ID == "juggling"
 	})
-	_, err := standby.owner().Send(r.ctx, relay.Sending{Text: "- config: {executor: {id: bo, capabilities: [juggling]}}"})
+	_, err := ops.Send.Call(r.ctx, standby.owner(), requests.Sending{Text: "- config: {executor: {id: bo, capabilities: [juggling]}}"})
 	r.must(err)
 	r.eventually("the owner routes by the standby's config item", func() bool {
 		return !strings.Contains(owner.succeeds("route", "--requires", "juggling"), "No executor is listed")
@@ -115,7 +116,7 @@ tenants:
 	answer := a.beginWait(ref)
 	client := next.agentClient("default")
 	defer client.Close()
-	if _, err := client.Send(r.ctx, relay.Sending{Text: "- request: {intent: Refused}"}); mess.CodeOf(err) != mess.Unavailable || !strings.Contains(err.Error(), "try again") {
+	if _, err := ops.Send.Call(r.ctx, client, requests.Sending{Text: "- request: {intent: Refused}"}); mess.CodeOf(err) != mess.Unavailable || !strings.Contains(err.Error(), "try again") {
 		t.Errorf("a write during the outage got %v", err)
 	}
 	if ready, alive := next.status("/ready"), next.status("/health"); ready != http.StatusServiceUnavailable || alive != http.StatusOK {

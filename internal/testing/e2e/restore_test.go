@@ -6,12 +6,12 @@ import (
 	"testing"
 
 	"messrelay/config"
-	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 func TestRestoreBringsNoRevokedTokenBack(t *testing.T) {
 	h, file := newHub(t, "tenants: {home: {}}"), filepath.Join(t.TempDir(), "last.backup")
-	kept, leaked := h.token("home", relay.Grant{Name: "house"}), h.token("home", relay.Grant{Name: "leaked"})
+	kept, leaked := h.token("home", auth.Grant{Name: "house"}), h.token("home", auth.Grant{Name: "leaked"})
 	h.succeeds("backup", file)
 	h.succeeds("token", "revoke", "leaked")
 	h.succeeds("stop")

@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/auth"
+	"messrelay/relay/requests"
 )
 
 func TestARetryIsAnsweredWhateverHasChanged(t *testing.T) {
 	const config = "tenants: {home: {limits: {writes_per_minute: 1000}%s}}"
 	h := newHub(t, fmt.Sprintf(config, ""))
-	house, robot := h.token("home", relay.Grant{Name: "house"}), h.token("home", relay.Grant{Name: "vacuum", Role: mess.ExecutorRole})
+	house, robot := h.token("home", auth.Grant{Name: "house"}), h.token("home", auth.Grant{Name: "vacuum", Role: mess.ExecutorRole})
 	post := func(token, path, body, key string) response {
 		t.Helper()
 		return h.rest(token, "POST", path, body, "Idempotency-Key", key)
@@ -34,7 +35,7 @@ func TestARetryIsAnsweredWhateverHasChanged(t *testing.T) {
 	h.rest(robot, "POST", "/requests", `{"intent": "Charge me"}`).is(201)
 	post(robot, "/threads/last/actions", `{"action": "claim"}`, "act").is(200, own)
 
-	butler := h.token("home", relay.Grant{Name: "butler"})
+	butler := h.token("home", auth.Grant{Name: "butler"})
 	h.rest(butler, "POST", "/mail/register", "").is(200)
 	const letter = `{"to": "butler", "body": "Tea at five"}`
 	first := post(house, "/mail/messages", letter, "mail").is(200).body
@@ -49,14 +50,14 @@ func TestARetryIsAnsweredWhateverHasChanged(t *testing.T) {
 		t.Errorf("the retry gave %s, want %s", again, first)
 	}
 
-	h.eventually("the deadline has passed", func() bool { return len(h.threads(relay.Query{Statuses: []mess.Status{mess.Expired}})) == 1 })
+	h.eventually("the deadline has passed", func() bool { return len(h.threads(requests.Query{Statuses: []mess.Status{mess.Expired}})) == 1 })
 	post(house, "/messages", urgent, "late").is(200, "Catch the bus", `"effect":"created"`, `"type":"capabilities"`)
 	post(house, "/messages", urgent, "new").is(400)
 }
 
 func TestARetryIsAnsweredPastTheRateLimit(t *testing.T) {
 	h := newHub(t, "tenants: {home: {limits: {writes_per_minute: 1}}}")
-	house := h.token("home", relay.Grant{Name: "house"})
+	house := h.token("home", auth.Grant{Name: "house"})
 	ask := func(key string) response {
 		return h.rest(house, "POST", "/requests", `{"intent": "Clean"}`, "Idempotency-Key", key)
 	}

@@ -9,7 +9,8 @@ import (
 
 	"messrelay/internal/testing/sim"
 	"messrelay/internal/testing/sim/slacksim"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 func TestAPhotoAnswersARequest(t *testing.T) {
@@ -33,9 +34,9 @@ func TestAPhotoAnswersARequest(t *testing.T) {
 		}
 		checkUpright(t, images[0].Data)
 
-		view, err := r.owner().Get(r.ctx, relay.Lookup{Ref: ref})
+		view, err := ops.Get.Call(r.ctx, r.owner(), requests.Lookup{Ref: ref})
 		r.must(err)
-		stored, err := r.owner().Open(r.ctx, relay.File{Ref: ref, Name: view.Thread.Attachments[0].Name})
+		stored, err := ops.Open.Call(r.ctx, r.owner(), requests.File{Ref: ref, Name: view.Thread.Attachments[0].Name})
 		r.must(err)
 		defer stored.Close()
 		if original, err := io.ReadAll(stored); err != nil || !bytes.Equal(original, sidewaysPhoto()) {
@@ -47,22 +48,22 @@ func TestAPhotoAnswersARequest(t *testing.T) {
 
 func TestThreeAgentsAskAtOnce(t *testing.T) {
 	onEachPlatform(t, func(t *testing.T, r *room) {
-		const requests = 150
+		const count = 150
 		agents := []*agent{r.agent(), r.agent(), r.agent()}
 		var results []func() result
-		for i := range requests {
+		for i := range count {
 			results = append(results, agents[i%3].begin("mess_request", args{"intent": fmt.Sprint("Water plant ", i)}))
 		}
 		refs := map[string]bool{}
 		for _, result := range results {
 			refs[result().field("ref")] = true
 		}
-		if threads := r.threads(relay.Query{}); len(refs) != requests || len(threads) != requests {
-			t.Fatalf("got %d refs and %d threads, want %d", len(refs), len(threads), requests)
+		if threads := r.threads(requests.Query{}); len(refs) != count || len(threads) != count {
+			t.Fatalf("got %d refs and %d threads, want %d", len(refs), len(threads), count)
 		}
 		r.awaitDelivered()
-		if cards := len(r.chat.Messages(r.chat.Channel())); cards != requests {
-			t.Errorf("got %d cards, want %d", cards, requests)
+		if cards := len(r.chat.Messages(r.chat.Channel())); cards != count {
+			t.Errorf("got %d cards, want %d", cards, count)
 		}
 	})
 }
@@ -107,11 +108,11 @@ func TestACrashIsInvisible(t *testing.T) {
 
 func TestACrashAmidRequestsLosesAndDoublesNone(t *testing.T) {
 	t.Parallel()
-	const requests = 100
+	const count = 100
 	w := newWorld(t)
 	agent := w.agent()
 	var results []func() result
-	for i := range requests {
+	for i := range count {
 		results = append(results, agent.begin("mess_request", args{"intent": fmt.Sprint("Water plant ", i)}))
 	}
 	refs := map[string]bool{results[0]().field("ref"): true}
@@ -120,8 +121,8 @@ func TestACrashAmidRequestsLosesAndDoublesNone(t *testing.T) {
 		refs[result().field("ref")] = true
 	}
 	w.eventually("the daemon is back", func() bool { return w.daemon().RunKey != dead.RunKey })
-	if threads := w.threads(relay.Query{}); len(refs) != requests || len(threads) != requests {
-		t.Errorf("got %d refs and %d threads, want %d", len(refs), len(threads), requests)
+	if threads := w.threads(requests.Query{}); len(refs) != count || len(threads) != count {
+		t.Errorf("got %d refs and %d threads, want %d", len(refs), len(threads), count)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"messrelay/internal/daemon/rundir"
 	"messrelay/internal/testing/sim/githubsim"
 	"messrelay/internal/testing/sim/slacksim"
-	"messrelay/relay"
+	"messrelay/relay/requests"
 )
 
 // awaitNoDaemon returns once the daemon's process has let go of its lock.
@@ -157,7 +157,7 @@ func TestACardStaysAliveWhereItIsWhenTheChannelChanges(t *testing.T) {
 		r.bare.succeeds("cancel", ref)
 		r.finalCard(ref)
 		r.wantCards(garden, 1)
-		if threads := r.threads(relay.Query{}); len(threads) != 2 {
+		if threads := r.threads(requests.Query{}); len(threads) != 2 {
 			t.Errorf("there are %d threads, want 2", len(threads))
 		}
 	})

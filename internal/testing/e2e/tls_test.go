@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"messrelay/relay"
+	"messrelay/relay/auth"
 )
 
 // certify writes a new self-signed certificate, and returns a client that trusts only that.
@@ -44,7 +44,7 @@ func TestHTTPSFollowsItsCertificateFiles(t *testing.T) {
 
 	client := w.certify()
 	h := w.hub(config)
-	token := h.token("default", relay.Grant{Name: "laptop"})
+	token := h.token("default", auth.Grant{Name: "laptop"})
 	h.url = "https://" + regexp.MustCompile(`HTTPS" address=(\S+)`).FindStringSubmatch(h.server.stderr.String())[1]
 	reaches := func(client *http.Client) {
 		t.Helper()

@@ -15,13 +15,15 @@ import (
 	"messrelay/internal/api"
 	"messrelay/internal/secret"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/admin"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // imported runs import, and returns what it did as "effect ref" lines, and its problems.
 func (w *world) imported(code int, path string) (did, problems string) {
 	w.t.Helper()
-	var result relay.Imported
+	var result admin.Imported
 	out := w.run("import", "--json", path)
 	if err := json.Unmarshal([]byte(out.stdout), &result); err != nil || out.code != code {
 		w.t.Fatalf("import gave %+v (%v), want the code %d", out, err, code)
@@ -37,9 +39,9 @@ func TestExportsImportElsewhereOnce(t *testing.T) {
 	from, dir := newWorld(t), t.TempDir()
 	a := from.agent()
 	ref, other := a.ask("Send the log"), a.ask("Feed the cat")
-	file, err := from.owner().Upload(from.ctx, "log.bin", bytes.NewReader(bytes.Repeat([]byte{1, 0}, 500_000)))
+	file, err := ops.Upload.Call(from.ctx, from.owner(), requests.Upload{Name: "log.bin", Content: bytes.NewReader(bytes.Repeat([]byte{1, 0}, 500_000))})
 	from.must(err)
-	_, err = from.owner().Act(from.ctx, relay.Action{Ref: ref, Action: channels.ActDone, Text: "Here", Files: []mess.Attachment{file}})
+	_, err = ops.Act.Call(from.ctx, from.owner(), requests.Action{Ref: ref, Action: channels.ActDone, Text: "Here", Files: []mess.Attachment{file}})
 	from.must(err)
 
 	for _, c := range []struct{ name, ref, within, refs string }{
@@ -58,7 +60,7 @@ func TestExportsImportElsewhereOnce(t *testing.T) {
 				t.Errorf("importing %s did %q, want %s", c.name, did, effect)
 			}
 		}
-		v, err := to.owner().Get(to.ctx, relay.Lookup{Ref: ref})
+		v, err := ops.Get.Call(to.ctx, to.owner(), requests.Lookup{Ref: ref})
 		to.must(err)
 		if v.Revision != 1 || v.Unread || len(v.Thread.Attachments) != 1 || v.Thread.Attachments[0].SHA256 != file.SHA256 {
 			t.Errorf("%s gave %+v", c.name, v)
@@ -76,8 +78,8 @@ func TestExportsImportElsewhereOnce(t *testing.T) {
 	asAgent, err := api.NewClient(api.ClientOptions{URL: from.daemon().URL, Token: secret.New(from.daemon().AgentToken)})
 	from.must(err)
 	defer asAgent.Close()
-	_, importErr := asAgent.Import(from.ctx, "x", strings.NewReader("x"))
-	if _, exportErr := asAgent.Export(from.ctx, relay.Export{}); mess.CodeOf(importErr) != mess.Forbidden || mess.CodeOf(exportErr) != mess.Forbidden {
+	_, importErr := ops.Import.Call(from.ctx, asAgent, requests.Upload{Name: "x", Content: strings.NewReader("x")})
+	if _, exportErr := ops.Export.Call(from.ctx, asAgent, admin.Export{}); mess.CodeOf(importErr) != mess.Forbidden || mess.CodeOf(exportErr) != mess.Forbidden {
 		t.Errorf("an agent got %v and %v", importErr, exportErr)
 	}
 }
@@ -124,7 +126,7 @@ func TestImportNamesWhatIsBadAndTakesTheRest(t *testing.T) {
 		"__MACOSX/._bad.messe-af.yaml":       "\x00",
 	}))
 	contains(t, problems, "it is a link", "leads out of the folder", "bad.messe-af.yaml: not valid YAML (line 2", "climbs.messe-af.yaml: line 1")
-	if threads := w.threads(relay.Query{}); did != "added 2020-01-01-001\n" || len(threads[0].Thread.Attachments) > 0 || strings.Contains(problems, "MACOSX") {
+	if threads := w.threads(requests.Query{}); did != "added 2020-01-01-001\n" || len(threads[0].Thread.Attachments) > 0 || strings.Contains(problems, "MACOSX") {
 		t.Errorf("the zip gave %q and %q, with %+v", did, problems, threads)
 	}
 
@@ -138,7 +140,7 @@ func TestImportNamesWhatIsBadAndTakesTheRest(t *testing.T) {
 	}
 	did, problems = w.imported(1, dir)
 	contains(t, did+problems, "added 2020-01-01-001-", "it is a link")
-	for _, v := range w.threads(relay.Query{}) {
+	for _, v := range w.threads(requests.Query{}) {
 		if len(v.Thread.Attachments) > 0 {
 			t.Errorf("%s took in %+v", v.Thread.Ref, v.Thread.Attachments)
 		}

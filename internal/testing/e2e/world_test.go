@@ -14,7 +14,8 @@ import (
 	"messrelay/internal/daemon/rundir"
 	"messrelay/internal/secret"
 	"messrelay/internal/testing/e2e/program"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -184,19 +185,19 @@ func omits(t *testing.T, text string, parts ...string) {
 }
 
 // threads lists up to 200 threads, as the owner sees them.
-func (w *world) threads(q relay.Query) []relay.View {
+func (w *world) threads(q requests.Query) []requests.View {
 	w.t.Helper()
 	owner := w.owner()
 	defer owner.Close()
 	q.Limit = 200
-	page, err := owner.List(w.ctx, q)
+	page, err := ops.List.Call(w.ctx, owner, q)
 	w.must(err)
 	return page.Threads
 }
 
 func (w *world) awaitDelivered() {
 	w.t.Helper()
-	w.eventually("all is delivered", func() bool { return len(w.threads(relay.Query{Set: store.Undelivered})) == 0 })
+	w.eventually("all is delivered", func() bool { return len(w.threads(requests.Query{Set: store.Undelivered})) == 0 })
 }
 
 // starts counts the daemons that clients have started.

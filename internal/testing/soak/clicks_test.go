@@ -13,7 +13,8 @@ import (
 	"messrelay/internal/api"
 	"messrelay/internal/testing/sim"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // persist tries again as a person would after "This interaction failed". Only the
@@ -68,10 +69,10 @@ func (s *story) fill(who sim.Person, label string, files ...sim.File) {
 	}
 }
 
-func (s *story) act(robot string, action relay.Action) error {
+func (s *story) act(robot string, action requests.Action) error {
 	action.Ref, action.Key = string(s.ref), fmt.Sprint(s.mark.request, robot, action.Action)
-	_, err := call(s.ctx, s.tenant.host, api.ClientOptions{Tenant: s.tenant.name, Name: robot}, func(c *api.Client) (relay.Outcome, error) {
-		return c.Act(s.ctx, action)
+	_, err := call(s.ctx, s.tenant.host, api.ClientOptions{Tenant: s.tenant.name, Name: robot}, func(c *api.Client) (requests.Outcome, error) {
+		return ops.Act.Call(s.ctx, c, action)
 	})
 	return err
 }
@@ -86,14 +87,14 @@ func (s *story) raceToClaim() mess.Actor {
 			racing.Go(func() { errs[2+i] = s.press(who, "Claim") })
 			racing.Go(func() {
 				time.Sleep(delay)
-				errs[i] = s.act(robots[i], relay.Action{Action: channels.ActClaim})
+				errs[i] = s.act(robots[i], requests.Action{Action: channels.ActClaim})
 			})
 		}
 		racing.Wait()
 		for i, robot := range robots {
 			if errs[i] == nil {
 				s.granted = append(s.granted, robot)
-			} else if mess.CodeOf(errs[i]) == mess.HeldByOther {
+			} else if mess.CodeOf(errs[i]) == mess.ClaimedByOther {
 				errs[i] = nil
 			}
 		}
@@ -112,7 +113,7 @@ func (s *story) finishAs(holder mess.Actor) {
 	default:
 		s.step("finishing", func() error {
 			m := s.nextMark()
-			err := s.act(holder.ID, relay.Action{Action: channels.ActDone, Text: m.String()})
+			err := s.act(holder.ID, requests.Action{Action: channels.ActDone, Text: m.String()})
 			if err == nil {
 				s.note(m, nil)
 			}

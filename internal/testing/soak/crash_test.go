@@ -12,6 +12,7 @@ import (
 	"messrelay/config"
 	"messrelay/internal/api"
 	"messrelay/mess"
+	"messrelay/relay/ops"
 )
 
 // bareHost has a store, and no mirror to mend it from. intents holds what was acknowledged.
@@ -30,7 +31,7 @@ func newBareHost(t *testing.T) bareHost {
 func (h bareHost) ask(padding int) error {
 	client := h.latest().client(api.ClientOptions{})
 	defer client.Close()
-	receipt, err := client.Send(h.t.Context(), requestFor(mark{request: len(h.intents)}.String()+strings.Repeat("a", padding)))
+	receipt, err := ops.Send.Call(h.t.Context(), client, requestFor(mark{request: len(h.intents)}.String()+strings.Repeat("a", padding)))
 	for _, sent := range receipt.Threads {
 		h.intents[sent.Thread.Ref] = sent.Thread.Intent
 	}

@@ -20,7 +20,8 @@ import (
 	"messrelay/config"
 	"messrelay/internal/api"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // limitFiles stands in for a full disk: no write of the daemon's may pass size.
@@ -38,8 +39,8 @@ func requireError(t testing.TB, err error, parts ...string) {
 	}
 }
 
-func requestFor(intent any) relay.Sending {
-	return relay.Sending{Text: fmt.Sprintf("request: {intent: %s}", intent)}
+func requestFor(intent any) requests.Sending {
+	return requests.Sending{Text: fmt.Sprintf("request: {intent: %s}", intent)}
 }
 
 func TestAFullDiskLosesNothing(t *testing.T) {
@@ -60,11 +61,11 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	d.limitFiles(t, 100)
 	for _, s := range stories {
 		client := d.client(api.ClientOptions{Tenant: s.tenant.name, Name: "rover"})
-		_, err := client.Send(ctx, requestFor("Refused"))
+		_, err := ops.Send.Call(ctx, client, requestFor("Refused"))
 		requireError(t, err, "cannot write to the store", "file too large", "disk has room")
-		_, err = client.Upload(ctx, "door.png", bytes.NewReader(s.photo().Data))
+		_, err = ops.Upload.Call(ctx, client, requests.Upload{Name: "door.png", Content: bytes.NewReader(s.photo().Data)})
 		requireError(t, err, "cannot write to the store", "file too large", "disk has room")
-		_, err = client.Get(ctx, relay.Lookup{Ref: string(s.ref)})
+		_, err = ops.Get.Call(ctx, client, requests.Lookup{Ref: string(s.ref)})
 		must(t, err)
 		client.Close()
 		s.reply(s.tenant.ana, "Here it is, %s", s.photo())
@@ -123,7 +124,7 @@ func (h damagedHost) try(what string, file []byte) (kept int) {
 	client := d.client(api.ClientOptions{})
 	defer client.Close()
 	for ref, intent := range h.intents {
-		view, err := client.Get(h.t.Context(), relay.Lookup{Ref: string(ref)})
+		view, err := ops.Get.Call(h.t.Context(), client, requests.Lookup{Ref: string(ref)})
 		switch {
 		case err == nil && view.Thread.Intent == intent:
 			kept++

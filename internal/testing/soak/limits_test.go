@@ -20,7 +20,9 @@ import (
 	"messrelay/internal/secret"
 	"messrelay/internal/testing/e2e/program"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/auth"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 const memoryCapMB = 512
@@ -108,7 +110,7 @@ func (t *trial) timed(process *os.Process, do func()) {
 // refuses requires an error that names the limit, and that no thread has changed.
 func (t *trial) refuses(naming string, do func() error) {
 	newest := func() string {
-		page, err := t.agent.List(t.Context(), relay.Query{Limit: 1})
+		page, err := ops.List.Call(t.Context(), t.agent, requests.Query{Limit: 1})
 		if err != nil || len(page.Threads) == 0 {
 			return fmt.Sprint(err)
 		}
@@ -122,13 +124,13 @@ func (t *trial) refuses(naming string, do func() error) {
 }
 
 func (t *trial) send(text string) error {
-	_, err := t.agent.Send(t.Context(), relay.Sending{Text: text})
+	_, err := ops.Send.Call(t.Context(), t.agent, requests.Sending{Text: text})
 	return err
 }
 
 // open makes an ordinary request, and returns its ref.
 func (t *trial) open() string {
-	receipt, err := t.agent.Send(t.Context(), requestFor("Check the door"))
+	receipt, err := ops.Send.Call(t.Context(), t.agent, requestFor("Check the door"))
 	must(t, err)
 	return string(receipt.Threads[0].Thread.Ref)
 }
@@ -190,7 +192,7 @@ var messageLimits = []limit{
 	{"values in a thread file", true, func(t *trial) {
 		for _, size := range []int{nearMiB, 8<<20 - 1000} {
 			t.refuses("values", func() error {
-				imported, err := t.person.Import(t.Context(), "a.messe-af.yaml", strings.NewReader(crowdedYAML(size)))
+				imported, err := ops.Import.Call(t.Context(), t.person, requests.Upload{Name: "a.messe-af.yaml", Content: strings.NewReader(crowdedYAML(size))})
 				return fmt.Errorf("%v %v", imported.Problems, fmt.Sprint(err))
 			})
 		}
@@ -208,7 +210,7 @@ var quotas = []limit{
 	}},
 	{"updates in a batch", false, func(t *trial) {
 		t.open()
-		receipt, err := t.agent.Send(t.Context(), relay.Sending{Text: numbered(anAnswer, 0, 20)})
+		receipt, err := ops.Send.Call(t.Context(), t.agent, requests.Sending{Text: numbered(anAnswer, 0, 20)})
 		if err != nil || len(receipt.Threads) != 1 {
 			t.Errorf("one thread came back %d times: %v", len(receipt.Threads), err)
 		}
@@ -221,7 +223,7 @@ var quotas = []limit{
 	}},
 	{"open threads", true, func(t *trial) {
 		for batch := range 100 {
-			_, err := t.person.Send(t.Context(), relay.Sending{Text: numbered(aRequest, 100*batch, 100)})
+			_, err := ops.Send.Call(t.Context(), t.person, requests.Sending{Text: numbered(aRequest, 100*batch, 100)})
 			must(t, err)
 		}
 		t.refuses("10000 open requests", func() error { return t.send(requestFor("One more").Text) })
@@ -242,23 +244,27 @@ var quotas = []limit{
 	{"files in an action", true, func(t *trial) {
 		ref := t.open()
 		t.refuses("10 files", func() error {
-			_, err := t.person.Act(t.Context(), relay.Action{Ref: ref, Action: channels.ActDone, Files: make([]mess.Attachment, 11)})
+			_, err := ops.Act.Call(t.Context(), t.person, requests.Action{Ref: ref, Action: channels.ActDone, Files: make([]mess.Attachment, 11)})
 			return err
 		})
 	}},
 	{"writes a minute", true, func(t *trial) {
 		robot, n := t.issue(), 0
-		t.exhaust("120 writes", func() error { n++; _, err := robot.Send(t.Context(), requestFor(mark{request: n})); return err })
+		t.exhaust("120 writes", func() error {
+			n++
+			_, err := ops.Send.Call(t.Context(), robot, requestFor(mark{request: n}))
+			return err
+		})
 	}},
 	{"reads a minute", true, func(t *trial) {
 		robot := t.issue()
-		t.exhaust("1200 reads", func() error { _, err := robot.List(t.Context(), relay.Query{}); return err })
+		t.exhaust("1200 reads", func() error { _, err := ops.List.Call(t.Context(), robot, requests.Query{}); return err })
 	}},
 	{"waits at once", true, func(t *trial) {
 		robot, ended := t.issue(), make(chan error, 257)
 		t.refuses("256 waits", func() error {
 			for range cap(ended) {
-				go func() { _, err := robot.Wait(t.Context(), relay.Wait{Timeout: waitLimit}); ended <- err }()
+				go func() { _, err := ops.Wait.Call(t.Context(), robot, requests.Wait{Timeout: waitLimit}); ended <- err }()
 			}
 			return <-ended
 		})
@@ -270,22 +276,22 @@ type zeros struct{}
 func (zeros) Read(p []byte) (int, error) { clear(p); return len(p), nil }
 
 func (t *trial) upload(client *api.Client, size int64) error {
-	_, err := client.Upload(t.Context(), "zeros", io.LimitReader(zeros{}, size))
+	_, err := ops.Upload.Call(t.Context(), client, requests.Upload{Name: "zeros", Content: io.LimitReader(zeros{}, size)})
 	return err
 }
 
 // answerWith stores a thread that ends with a file, and returns the file's URI.
 func (t *trial) answerWith(data []byte) string {
-	file, err := t.person.Upload(t.Context(), "door", bytes.NewReader(data))
+	file, err := ops.Upload.Call(t.Context(), t.person, requests.Upload{Name: "door", Content: bytes.NewReader(data)})
 	must(t, err)
-	outcome, err := t.person.Act(t.Context(), relay.Action{Ref: t.open(), Action: channels.ActDone, Files: []mess.Attachment{file}})
+	outcome, err := ops.Act.Call(t.Context(), t.person, requests.Action{Ref: t.open(), Action: channels.ActDone, Files: []mess.Attachment{file}})
 	must(t, err)
 	return fmt.Sprintf("content://%s/%s", outcome.Thread.Ref, outcome.Thread.Attachments[0].Name)
 }
 
 // issue returns a client with a token that has rates.
 func (t *trial) issue() *api.Client {
-	issued, err := t.person.CreateToken(t.Context(), relay.Grant{Name: "robot"})
+	issued, err := ops.CreateToken.Call(t.Context(), t.person, auth.Grant{Name: "robot"})
 	must(t, err)
 	client, err := api.NewClient(api.ClientOptions{URL: t.record.URL, Token: secret.New(issued.Secret)})
 	must(t, err)

@@ -13,7 +13,8 @@ import (
 	"messrelay/internal/api"
 	"messrelay/internal/testing/sim"
 	"messrelay/mess"
-	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -43,7 +44,7 @@ func (t *tenant) observe(ctx context.Context) (sight, error) {
 	for _, thread := range s.threads {
 		for _, file := range thread.Attachments {
 			// One that cannot be downloaded is reported as lost.
-			if hash, err := hashOf(ctx, client, relay.File{Ref: string(thread.Ref), Name: file.Name}); err == nil {
+			if hash, err := hashOf(ctx, client, requests.File{Ref: string(thread.Ref), Name: file.Name}); err == nil {
 				s.photos[thread.Ref] = append(s.photos[thread.Ref], hash)
 			}
 		}
@@ -58,15 +59,15 @@ func (t *tenant) observe(ctx context.Context) (sight, error) {
 }
 
 func (t *tenant) hasDelivered(ctx context.Context) bool {
-	page, err := call(ctx, t.host, api.ClientOptions{Tenant: t.name}, func(c *api.Client) (relay.Page, error) {
-		return c.List(ctx, relay.Query{Set: store.Undelivered, Limit: 1})
+	page, err := call(ctx, t.host, api.ClientOptions{Tenant: t.name}, func(c *api.Client) (requests.Page, error) {
+		return ops.List.Call(ctx, c, requests.Query{Set: store.Undelivered, Limit: 1})
 	})
 	return err == nil && len(page.Threads) == 0
 }
 
 func listAll(ctx context.Context, client *api.Client) (threads []mess.Thread, err error) {
-	for query := (relay.Query{Limit: 200}); ; {
-		page, err := client.List(ctx, query)
+	for query := (requests.Query{Limit: 200}); ; {
+		page, err := ops.List.Call(ctx, client, query)
 		for _, view := range page.Threads {
 			threads = append(threads, view.Thread)
 		}
@@ -76,8 +77,8 @@ func listAll(ctx context.Context, client *api.Client) (threads []mess.Thread, er
 	}
 }
 
-func hashOf(ctx context.Context, client *api.Client, file relay.File) (string, error) {
-	content, err := client.Open(ctx, file)
+func hashOf(ctx context.Context, client *api.Client, file requests.File) (string, error) {
+	content, err := ops.Open.Call(ctx, client, file)
 	if err != nil {
 		return "", err
 	}

@@ -19,6 +19,8 @@ import (
 	"messrelay/internal/testing/sim/slacksim"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // mark stands in everything that is said, so that it can be traced. The
@@ -148,14 +150,14 @@ func (s *story) nextMark() mark {
 }
 
 // send loses one answer in four, and then sends again. Tenants use the same keys.
-func (s *story) send(text string) (receipt relay.Receipt) {
+func (s *story) send(text string) (receipt requests.Receipt) {
 	key := fmt.Sprint(s.mark.request, "-", s.nextMark().turn)
 	for try := range 1 + s.random.IntN(4)/3 {
 		// From one connection, a repeated request would be known by its words too.
 		as := api.ClientOptions{Tenant: s.tenant.name, Connection: fmt.Sprint("window", try)}
 		s.step("sending", func() (err error) {
-			receipt, err = call(s.ctx, s.tenant.host, as, func(c *api.Client) (relay.Receipt, error) {
-				return c.Send(s.ctx, relay.Sending{Text: text, Key: key})
+			receipt, err = call(s.ctx, s.tenant.host, as, func(c *api.Client) (requests.Receipt, error) {
+				return ops.Send.Call(s.ctx, c, requests.Sending{Text: text, Key: key})
 			})
 			return err
 		})
@@ -188,8 +190,8 @@ func (s *story) answer() {
 func (s *story) await(status mess.Status) (thread mess.Thread) {
 	s.step("waiting until it is "+string(status), func() error {
 		for seen := 0; thread.Status != status; {
-			waited, err := call(s.ctx, s.tenant.host, api.ClientOptions{Tenant: s.tenant.name}, func(c *api.Client) (relay.Waited, error) {
-				return c.Wait(s.ctx, relay.Wait{Ref: string(s.ref), Seen: map[mess.Ref]int{s.ref: seen}, Timeout: relay.MaxWait})
+			waited, err := call(s.ctx, s.tenant.host, api.ClientOptions{Tenant: s.tenant.name}, func(c *api.Client) (requests.Waited, error) {
+				return ops.Wait.Call(s.ctx, c, requests.Wait{Ref: string(s.ref), Seen: map[mess.Ref]int{s.ref: seen}, Timeout: relay.MaxWait})
 			})
 			if err != nil {
 				return err
@@ -244,8 +246,8 @@ func (s *story) photo() sim.File {
 func (s *story) describe() string {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), 5*time.Second)
 	defer cancel()
-	view, _ := call(ctx, s.tenant.host, api.ClientOptions{Tenant: s.tenant.name}, func(c *api.Client) (relay.View, error) {
-		return c.Get(ctx, relay.Lookup{Ref: string(s.ref)})
+	view, _ := call(ctx, s.tenant.host, api.ClientOptions{Tenant: s.tenant.name}, func(c *api.Client) (requests.View, error) {
+		return ops.Get.Call(ctx, c, requests.Lookup{Ref: string(s.ref)})
 	})
 	text := fmt.Sprintf("%sdeliveries: %+v\ncard: %s\n", wordsOf(view.Thread), view.Deliveries, s.card.ID)
 	if s.card.ID == "" {

@@ -9,8 +9,9 @@ import (
 	"messrelay/internal/api"
 	"messrelay/internal/testing/sim/telegramsim"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/deliveries"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 	"messrelay/store"
 )
 
@@ -28,14 +29,14 @@ func (t *tenant) settleUncertain(ctx context.Context, request mark, ref mess.Ref
 	}
 	// A failure leaves the card uncertain, which the checker finds.
 	_, _ = call(ctx, t.host, api.ClientOptions{Tenant: t.name, Name: "admin"}, func(c *api.Client) (none deliveries.Dispatch, _ error) {
-		view, err := c.Get(ctx, relay.Lookup{Ref: string(ref)})
-		if !slices.ContainsFunc(view.Deliveries, func(d relay.Delivery) bool { return d.State == store.Uncertain }) {
+		view, err := ops.Get.Call(ctx, c, requests.Lookup{Ref: string(ref)})
+		if !slices.ContainsFunc(view.Deliveries, func(d requests.Delivery) bool { return d.State == store.Uncertain }) {
 			return none, err
 		}
-		how := relay.Settlement{Ref: string(ref), As: deliveries.Missing}
+		how := deliveries.Settlement{Ref: string(ref), As: deliveries.Missing}
 		if card, stands := t.seen(request); stands {
 			how.As, how.Link = deliveries.Arrived, card.ID
 		}
-		return c.Settle(ctx, how)
+		return ops.Settle.Call(ctx, c, how)
 	})
 }

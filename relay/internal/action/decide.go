@@ -336,11 +336,11 @@ func send(t mess.Thread, in Input, notice templates.Notice, items []mess.Item, c
 }
 
 var refusalNotices = map[mess.Code]templates.Notice{
-	mess.HeldByOther:  templates.HeldByOther,
-	mess.AlreadyFinal: templates.AlreadyFinal,
-	mess.NotHeld:      templates.NotHeld,
-	mess.Unconfirmed:  templates.Unconfirmed,
-	mess.OverLimit:    templates.ThreadFull,
+	mess.ClaimedByOther: templates.ClaimedByOther,
+	mess.AlreadyFinal:   templates.AlreadyFinal,
+	mess.NotClaimed:     templates.NotClaimed,
+	mess.Unconfirmed:    templates.Unconfirmed,
+	mess.OverLimit:      templates.ThreadFull,
 }
 
 func refused(t mess.Thread, code mess.Code, notice templates.Notice) Result {

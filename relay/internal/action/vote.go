@@ -61,7 +61,7 @@ func vote(t mess.Thread, in Input) Result {
 		return approve(t, in)
 	case channels.ActWithdraw:
 		result := send(t, in, templates.Withdrew, []mess.Item{mess.ApprovalItem(mess.Withdrawn)})
-		if result.Refused == mess.NotHeld {
+		if result.Refused == mess.NotClaimed {
 			result.Notice = templates.NothingToWithdraw
 		}
 		return result

@@ -108,7 +108,7 @@ func (l *Planner) count(t mess.Thread, given []mess.Approval, verdict channels.A
 	own := mess.Approval{By: in.Who, At: in.At, Accounts: in.Accounts}
 	switch {
 	case verdict == channels.ActWithdraw && !slices.ContainsFunc(given, own.SamePerson):
-		return given, action.Result{Thread: t, Notice: templates.NothingToWithdraw, Refused: mess.NotHeld}
+		return given, action.Result{Thread: t, Notice: templates.NothingToWithdraw, Refused: mess.NotClaimed}
 	case verdict == channels.ActWithdraw:
 		return own.Cast(mess.Withdrawn, given), action.Result{Thread: t, Notice: templates.Withdrew}
 	}
