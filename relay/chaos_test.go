@@ -9,7 +9,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jonboulle/clockwork"
+
 	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/discordsim"
+	"messrelay/internal/testing/sim/slacksim"
 	"messrelay/mess"
 )
 
@@ -24,8 +28,10 @@ func TestMishapsInAnyOrderLoseAndDoubleNothing(t *testing.T) {
 		seeds = []uint64{*chaosSeed}
 	}
 	for _, seed := range seeds {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			inEachChat(t, func(r *rig) {
+		for name, join := range chaosChats {
+			t.Run(fmt.Sprint("seed ", seed, " in ", name), func(t *testing.T) {
+				t.Parallel()
+				r := join(newRig(t))
 				c := &chaos{rig: r.start(), dice: rand.New(rand.NewPCG(seed, 0)), replies: map[string][]string{}, answers: map[string][]string{}}
 				for n := range 60 {
 					c.step(n)
@@ -34,9 +40,27 @@ func TestMishapsInAnyOrderLoseAndDoubleNothing(t *testing.T) {
 					c.check(ref)
 				}
 			})
-		})
+		}
 	}
 }
+
+var chaosChats = map[string]func(*rig) *rig{
+	"discord": func(r *rig) *rig { return r.inDiscord(discordsim.New(r.t, discordsim.Options{Clock: r.chatClock()})) },
+	"slack":   func(r *rig) *rig { return r.inSlack(slacksim.New(r.t, slacksim.Options{Clock: r.chatClock()})) },
+}
+
+// chatClock tells the relay's time, and has real timers. On a slow machine the relay's clock is
+// advanced by many minutes, which is more than the relay allows a chat's to differ from it.
+func (r *rig) chatClock() clockwork.Clock { return datedBy{clockwork.NewRealClock(), r.clock} }
+
+type datedBy struct {
+	clockwork.Clock
+	dates clockwork.Clock
+}
+
+func (c datedBy) Now() time.Time                  { return c.dates.Now() }
+func (c datedBy) Since(t time.Time) time.Duration { return c.dates.Since(t) }
+func (c datedBy) Until(t time.Time) time.Duration { return c.dates.Until(t) }
 
 // chaos notes, by ref, the words that the person and the agent have sent.
 type chaos struct {

@@ -35,16 +35,24 @@ func inEachChat(t *testing.T, test func(*rig)) {
 
 func discordRig(t *testing.T, o discordsim.Options) (*rig, *discordsim.Server) {
 	server := discordsim.New(t, o)
-	return newRig(t).in(server, "discord", func() (channels.Platform, error) {
+	return newRig(t).inDiscord(server), server
+}
+
+func (r *rig) inDiscord(server *discordsim.Server) *rig {
+	return r.in(server, "discord", func() (channels.Platform, error) {
 		return discord.New(discord.Options{Token: secret.New(server.Token()), APIURL: server.APIURL()})
-	}), server
+	})
 }
 
 func slackRig(t *testing.T) (*rig, *slacksim.Server) {
 	server := slacksim.New(t, slacksim.Options{FormWait: 50 * time.Millisecond})
-	return newRig(t).in(server, "slack", func() (channels.Platform, error) {
+	return newRig(t).inSlack(server), server
+}
+
+func (r *rig) inSlack(server *slacksim.Server) *rig {
+	return r.in(server, "slack", func() (channels.Platform, error) {
 		return slack.New(slack.Options{BotToken: secret.New(server.BotToken()), AppToken: secret.New(server.AppToken()), APIURL: server.APIURL()})
-	}), server
+	})
 }
 
 func (r *rig) in(chat sim.Chat, kind config.Platform, platform func() (channels.Platform, error)) *rig {
