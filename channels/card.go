@@ -17,6 +17,8 @@ type Card struct {
 	Body  string
 	// Details is formatted text under the Body.
 	Details []markdown.Block
+	// Markdown is a note's Details as they were written, for a receiver that is a program.
+	Markdown string `json:"-"`
 	// More says how many lines of the Details follow the card, if they have to be cut.
 	More func(lines int) string `json:"-"`
 	// Uncut is set by Limits.Fit to all the Details, if they must also follow the card.

@@ -193,6 +193,12 @@ func TestAFileCanRejectButOnlyAnOpenRequest(t *testing.T) {
 	same(t, Merge(then(one, cyKnown.votes(6, Approved)), file).Thread.Status, Completed)
 }
 
+func TestAnErasureInAFileRevivesNoApproval(t *testing.T) {
+	ours := must(Apply(then(must(send("approvals: 2")), benKnown.votes(1, Approved)), says(ana, 2, "answer: Also the database"), AdminRole))
+	file := ours.erase(2, []Item{ResponseItem(Text(ErasedMarker))})
+	same(t, len(Merge(ours, decoded(encoded(file))).Thread.Tally().Standing), 0)
+}
+
 func TestAnotherRelayFollowsTheOneThatDecides(t *testing.T) {
 	owner := must(send("approvals: 2"))
 	follower := decoded(encoded(owner))

@@ -154,7 +154,8 @@ func (m Message) sameMessage(other Message) bool {
 }
 
 func (m Message) sameRole(other Message) bool {
-	return m.From.ID == other.From.ID && m.asWritten().Status() == other.asWritten().Status() && m.Has(RequestKind) == other.Has(RequestKind)
+	return m.From.ID == other.From.ID && m.asWritten().Status() == other.asWritten().Status() &&
+		m.Has(RequestKind) == other.Has(RequestKind) && m.Has(AnswerKind, ReplyKind) == other.Has(AnswerKind, ReplyKind)
 }
 
 // SameAs reports whether two threads are copies of one, either of which may be erased.

@@ -15,6 +15,8 @@ type Filled struct {
 	Problems []Problem
 	// Rest is what a typed reply says beside the fields.
 	Rest string
+	// Unread names the lines of a typed reply that look like values, but were taken for none.
+	Unread []Problem
 }
 
 // Problem is a value that cannot be taken. Fix holds nothing that was typed, but for digits.
@@ -74,7 +76,7 @@ var (
 // lines below it. If the form has only one field, the reply need not name it.
 func (f Form) ReadReply(text string, now time.Time) Filled {
 	var given []Field
-	var rest []string
+	var rest, texts []string
 	goesOn := false
 	for _, line := range lineEnds.Split(unfence(strings.TrimPrefix(text, "\uFEFF")), maxReplyLines) {
 		switch fields := f.fieldsOn(line); {
@@ -85,7 +87,7 @@ func (f Form) ReadReply(text string, now time.Time) Filled {
 			goesOn = kind == TextInput || last.Value.Scalar() == ""
 		case goesOn:
 			last := &given[len(given)-1]
-			last.Value = Text(last.Value.Scalar() + "\n" + line)
+			last.Value, texts = Text(last.Value.Scalar()+"\n"+line), append(texts, line)
 		default:
 			rest = append(rest, line)
 		}
@@ -95,7 +97,42 @@ func (f Form) ReadReply(text string, now time.Time) Filled {
 	}
 	filled := f.Read(given, now)
 	filled.Rest = strings.TrimSpace(strings.Join(rest, "\n"))
+	if left := slices.DeleteFunc(slices.Clone(f), func(in Input) bool {
+		return slices.ContainsFunc(given, func(g Field) bool { return g.Key == in.Name })
+	}); len(left) > 0 {
+		filled.Unread = left.unread(rest, texts, len(given) > 0)
+	}
 	return filled
+}
+
+var (
+	anyName = regexp.MustCompile(`^([^:：=]{1,40})[:：=].*[^?？]$`)
+	// otherColons are those of a link or a time of day.
+	otherColons = regexp.MustCompile(`://|\d:\d\d`)
+)
+
+// unread finds the lines that may have been meant for one of these fields. Within a text,
+// only a misspelt name is. A name without a colon is only beside other values.
+func (f Form) unread(remarks, texts []string, besideValues bool) (problems []Problem) {
+	names := Keys{Closed: true}
+	for _, in := range f {
+		names.Known = append(names.Known, in.Name, in.Label)
+	}
+	for i, line := range slices.Concat(remarks, texts) {
+		line = otherColons.ReplaceAllString(listMarker.ReplaceAllString(strings.TrimSpace(line), ""), "")
+		name, _, _ := strings.Cut(line, " ")
+		suspect := i < len(remarks) && besideValues && f.find(name) >= 0
+		if match := anyName.FindStringSubmatch(line); match != nil {
+			name = undecorated(match[1])
+			near, _ := names.Match(name)
+			suspect = bare(name) != "" && (i < len(remarks) || near != "")
+		}
+		if suspect && len(problems) < maxInputs {
+			fix := "that was not read as a value; write name: value for any of " + f.names() + ", or !done if it was a remark"
+			problems = append(problems, Problem{Input{Name: name, Label: name}, fix})
+		}
+	}
+	return problems
 }
 
 // NamedIn reports whether a typed reply gives any field by its name or label.

@@ -94,6 +94,26 @@ func TestRepliesNameFieldsInAnyWay(t *testing.T) {
 	same(t, form.ReadReply("Where is it?", noon), Filled{Values: Map(), Rest: "Where is it?"})
 }
 
+func TestLinesThatOnlyLookLikeValuesAreNamed(t *testing.T) {
+	form := must(send(meterForm)).Request().Form
+	for reply, want := range map[string]string{
+		"reading: 1\n**Raed on**: today":          "Raed on",
+		"reding=1":                                "reding",
+		"reading: 1\nleaking no":                  "leaking",
+		"notes: dry\nSeal: ok\nleakng: no":        "leakng",
+		"Reading it now":                          "",
+		"One thing: where is it?":                 "",
+		"reading: 1\nat 10:30, https://a.example": "",
+		"Note: hi\nreading: 1, leaking: no, read on: today, notes: dry": "",
+	} {
+		var named []string
+		for _, p := range form.ReadReply(reply, noon).Unread {
+			named = append(named, p.Input.Label)
+		}
+		same(t, []string{reply, strings.Join(named, ",")}, []string{reply, want})
+	}
+}
+
 func TestAFormIsCompletedOnlyWithAllItsValues(t *testing.T) {
 	thread := then(must(send(meterForm)), says(ana, 1, "response: {values: {leaking: no, reading: 1042.5}}"))
 	form := thread.Request().Form

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -74,6 +75,27 @@ func TestARequestFromAFileWaitsForWhatItDependsOn(t *testing.T) {
 		m.written(partIn("canceled", dry), "It depends on "+paint)
 		m.written(partIn("canceled", file("006", "admire", "dry")), "It depends on "+dry)
 	})
+}
+
+func TestTwoRelaysThatCountOneRequestComeToRest(t *testing.T) {
+	t.Parallel()
+	m := onDisk(newRig(t)).start()
+	ref := m.today("001")
+	asked := "ref: " + ref + "\n" + message("scout", m.clock.Now(), "request: {intent: Sell, approvals: 1}") + "mess_relay: {terms: {approvals: 1}}\n"
+	m.save(partIn("received", ref), asked)
+	m.pass("it is taken", func() bool { return len(m.refs()) == 1 })
+	theirs := "status: completed\n" + asked + message("bo", m.clock.Now().Add(time.Second), "approval: approved\n  - status: completed") + "mess_relay: {vote: approved}\n"
+	m.save(partIn("received", ref), theirs)
+	m.written(partIn("received", ref), "ignored: true")
+
+	m.save(partIn("received", ref), theirs)
+	for _, later := range []string{m.today("002"), m.today("003")} {
+		m.save(partIn("received", later), request(later, "Look", m.clock.Now()))
+		m.pass("the folder is read", func() bool { return slices.Contains(m.refs(), later) })
+		m.written(partIn("received", m.ask("intent: After "+later)), "pending")
+	}
+	same(m.rig, "their file", m.text(partIn("received", ref)), theirs)
+	same(m.rig, "our count", m.status(ref), mess.Pending)
 }
 
 func TestADamagedFileIsLeftAloneAndADeletedOneComesBack(t *testing.T) {

@@ -137,6 +137,14 @@ func TestARobotCanTellANoteFromARequest(t *testing.T) {
 	same(r, "its words are there", strings.Contains(h.got()[0].Body, "The backup is done"), true)
 }
 
+func TestAWebhookSaysThatItLeavesTextOut(t *testing.T) {
+	r, h := hookRig(t, config.FormatNtfy)
+	ref := r.start().ask("intent: Read, details: " + strings.Repeat("word ", 6000))
+	r.pass("it is said", func() bool {
+		return slices.ContainsFunc(h.got(), func(e event) bool { return strings.Contains(e.Message, "mess-relay show "+ref) })
+	})
+}
+
 func TestAPushThatMayHaveArrivedIsNeverSentAgain(t *testing.T) {
 	r, h := hookRig(t, config.FormatNtfy)
 	h.answer(http.StatusBadGateway)

@@ -21,6 +21,6 @@ func (s *Set) noteCard(d *data) channels.Card {
 	if d.Note.Room != "" {
 		return s.withDetails(channels.Card{Body: s.text("post.body", d), Footer: s.text("post.footer", d), Tone: channels.ToneClosed}, nil)
 	}
-	card := channels.Card{Footer: s.text("note.footer", d), Tone: channels.ToneClosed, Unframed: d.Note.Unframed}
-	return s.withDetails(card, markdown.Parse(s.text("note.body", d)))
+	card := channels.Card{Footer: s.text("note.footer", d), Tone: channels.ToneClosed, Unframed: d.Note.Unframed, Markdown: s.text("note.body", d)}
+	return s.withDetails(card, markdown.Parse(card.Markdown))
 }

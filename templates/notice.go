@@ -127,6 +127,8 @@ const (
 	FileNotShown Notice = "file_not_shown"
 	// RestInFile is for everyone: a long text follows as a file.
 	RestInFile Notice = "rest_in_file"
+	// RestLeftOut stands for it where no file can be sent.
+	RestLeftOut Notice = "rest_left_out"
 )
 
 // Detail is what a Notice needs beside its thread.

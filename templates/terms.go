@@ -26,13 +26,20 @@ func approvalsOf(tally mess.Tally) approvals {
 	return approvals{tally.Needed, len(tally.Counted), mess.Approvers(tally.Counted), mess.Approvers(tally.Uncounted()), tally.Lapsed}
 }
 
+func (s *Set) input(in mess.Input) input {
+	return input{in.Label, string(in.Type), strings.Join(in.Options, ", "), in.Min, in.Max, s.inWords(in.Default), in.Required}
+}
+
+// Fix says what to write in place of a wrong value.
+func (s *Set) Fix(p mess.Problem) string {
+	return oneLine(s.text("text.fix", &data{Input: s.input(p.Input), Detail: Detail{Text: p.Fix}}))
+}
+
 // inputs returns a request's form, with the values that it has so far.
 func (s *Set) inputs(t mess.Thread) (inputs []channels.Input) {
 	values := t.Values()
 	for i, in := range t.Request().Form {
-		hint := s.text("text.input", &data{Input: input{
-			in.Label, string(in.Type), strings.Join(in.Options, ", "), in.Min, in.Max, s.inWords(in.Default), in.Required,
-		}})
+		hint := s.text("text.input", &data{Input: s.input(in)})
 		if in.Type == mess.BooleanInput {
 			in.Options = []string{s.inWords(mess.Bool(true)), s.inWords(mess.Bool(false))}
 		}

@@ -71,9 +71,6 @@ func newEvent(id, kind string, s channels.Subject, title, body string) event {
 		NeededBy: t.Expires, NeedsGoAhead: t.NeedsGoAhead(), Title: title, Body: body,
 		Details: request.Details, Approvals: request.Approvals,
 	}
-	if note, ok := t.Note(); ok {
-		e.Details = note.Text
-	}
 	for _, in := range request.Form {
 		e.Form = append(e.Form, input{in.Name, in.Label, in.Type, in.Options, in.Required})
 	}

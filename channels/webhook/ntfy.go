@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -82,7 +83,7 @@ func (n ntfy) say(ctx context.Context, _ channels.Post, note channels.Note) erro
 
 // asText is all of a card but its title.
 func asText(card channels.Card) string {
-	lines := []string{channels.PlainText(card.Blocks())}
+	lines := []string{cmp.Or(card.Markdown, channels.PlainText(card.Blocks()))}
 	for _, f := range card.Fields {
 		lines = append(lines, f.Name+": "+f.Value)
 	}

@@ -57,7 +57,7 @@ const (
 	Bold Style = 1 << iota
 	Italic
 	Struck
-	// Mono is code within a line, exactly as it was written.
+	// Mono is code within a line, as it was written, but that marks of direction are spelled out.
 	Mono
 	// Link marks a text that is a web address.
 	Link

@@ -39,6 +39,7 @@ func TestNothingIsHiddenOrLoaded(t *testing.T) {
 		"[https://bank.example](" + url + ")":    {{"https://bank.example (", 0}, {url, Link}, {")", 0}},
 		"![](" + url + ")":                       {{url, Link}},
 		"<" + url + ">":                          {{url, Link}},
+		"`a\u202e` b":                            {{"a⟨U+202E⟩", Mono}, {" b", 0}},
 		"[a](javascript:alert(1))":               plain("a (javascript:alert(1))"),
 		"[a](https://bank.example@example.org/)": plain("a (https://bank.example@example.org/)"),
 		"<script>\nx\n</script>":                 plain("<script>\nx\n</script>"),
@@ -46,6 +47,15 @@ func TestNothingIsHiddenOrLoaded(t *testing.T) {
 		`&#64;every&#x200b;one \&amp; &#x202e;.`: plain("@everyone &amp; ."),
 	} {
 		same(t, Parse(text), []Block{want})
+	}
+}
+
+func TestADiffNeedsNoFence(t *testing.T) {
+	const hunk = "@@ -1 +1 @@\n ```\n-__a__\n+*b*\n "
+	for _, diff := range []string{hunk, "--- a\n+++ b\n" + hunk, "diff -ru a b\n--- a\n+++ b\n" + hunk, "diff --git a/__x__ b/y\nrename from __x__"} {
+		same(t, Parse("\uFEFF"+diff+"\n"), []Block{Code{"diff", diff}})
+		same(t, Parse("commit 1\n\n"+diff), []Block{plain("commit 1"), Code{"diff", diff}})
+		same(t, Parse("````\n"+diff+"\n````\nok"), []Block{Code{Text: diff}, plain("ok")})
 	}
 }
 

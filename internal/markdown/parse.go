@@ -36,12 +36,19 @@ const (
 
 // Parse reads CommonMark with tables and strikethrough. HTML stays as text. In a text of
 // over 16 KiB only that much is formatted, not counting fenced code that is not indented.
-// A text that starts as a diff does is one, with or without a fence.
+// A diff needs no fence if none comes before it, and then runs to the end.
 func Parse(markdown string) []Block {
-	if whole := (Code{Text: strings.TrimSuffix(markdown, "\n")}); whole.IsDiff() && strings.Contains(markdown, "@@ -") {
-		return []Block{Code{Language: "diff", Text: whole.Text}}
+	s := newSource(markdown)
+	if at := diffOrFence.FindSubmatchIndex(s); at != nil && at[2] >= 0 {
+		return append(s[:at[0]].parse(), Code{Language: "diff", Text: strings.TrimSuffix(string(s[at[0]:]), "\n")})
 	}
-	s, left := newSource(markdown), maxProse
+	return s.parse()
+}
+
+var diffOrFence = regexp.MustCompile(`(?m)^(diff --git |diff -.*\n--- |--- .*\n\+\+\+ .*\n@@ |@@ -\d)|` + "```|~~~")
+
+func (s source) parse() []Block {
+	left := maxProse
 	format := func(prose source) []Block {
 		if len(prose) > left || prose.mostCells() > maxCells {
 			return ParseFences(string(prose))
@@ -173,7 +180,7 @@ func (s source) spans(p Paragraph, parent ast.Node, style Style) Paragraph {
 		switch n := n.(type) {
 		case *ast.Text:
 			if style.Has(Mono) {
-				p = p.add(strings.ReplaceAll(string(n.Value(s)), "\n", " "), style)
+				p = p.add(inline(string(n.Value(s))), style)
 			} else {
 				p = p.add(unescaped(n.Value(s)), style)
 			}
@@ -201,6 +208,13 @@ func (s source) spans(p Paragraph, parent ast.Node, style Style) Paragraph {
 		}
 	}
 	return p
+}
+
+// reordering characters would reach past code in a line, and could turn a link after it around.
+var reordering = regexp.MustCompile(`[\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
+
+func inline(code string) string {
+	return reordering.ReplaceAllStringFunc(strings.ReplaceAll(code, "\n", " "), plaintext.Reveal)
 }
 
 // link appends "label (target)", or the target alone if the label says no more.

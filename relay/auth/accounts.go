@@ -15,17 +15,25 @@ func ChatAccount(connection, user string) mess.Account {
 
 // Accounts lists all that the principal is proven to be, for a count of approvals. A name
 // that is no executor's proves nothing, as one person may hold tokens under several.
-func (p Principal) Accounts(c config.Tenant) (accounts []mess.Account) {
-	if p.Role == mess.AdminRole && p.Token == "" {
-		// The machine's owner may go by any name, and is still one person.
-		accounts = append(accounts, mess.Account{Realm: "machine", ID: "owner"})
-	}
-	e, listed := c.Executors[p.Actor.ID]
-	if !listed {
+func (p Principal) Accounts(c config.Tenant) []mess.Account {
+	accounts := executorAccounts(c, p.Actor.ID)
+	if p.Role != mess.AdminRole || p.Token != "" {
 		return accounts
+	}
+	// The machine's owner may go by any name, and is still one person, also in chat.
+	if p.Owner != p.Actor.ID {
+		accounts = append(accounts, executorAccounts(c, p.Owner)...)
+	}
+	return append(accounts, mess.Account{Realm: "machine", ID: "owner"})
+}
+
+func executorAccounts(c config.Tenant, id string) (accounts []mess.Account) {
+	e, listed := c.Executors[id]
+	if !listed {
+		return nil
 	}
 	for _, platform := range slices.Sorted(maps.Keys(e.Accounts)) {
 		accounts = append(accounts, ChatAccount(e.Accounts[platform].Connection, e.Accounts[platform].User))
 	}
-	return append(accounts, mess.Account{Realm: mess.PeopleRealm, ID: p.Actor.ID})
+	return append(accounts, mess.Account{Realm: mess.PeopleRealm, ID: id})
 }

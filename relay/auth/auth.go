@@ -103,7 +103,7 @@ const unnamedAgent = "agent"
 func (s *Service) local(ctx context.Context, c Credentials, asOwner bool) (p Principal, err error) {
 	p = Principal{Actor: mess.Actor{ID: cmp.Or(c.Name, unnamedAgent)}, Role: mess.AgentRole, Connection: c.Connection, Door: c.Door}
 	if asOwner {
-		p.Actor.ID, p.Role = cmp.Or(c.Name, s.Local.OwnerName), mess.AdminRole
+		p.Actor.ID, p.Role, p.Owner = cmp.Or(c.Name, s.Local.OwnerName), mess.AdminRole, s.Local.OwnerName
 	}
 	if c.NoTenant {
 		return p, nil

@@ -30,6 +30,8 @@ type Principal struct {
 	// browser in. Without one there are no rate limits.
 	Token    string
 	ReadOnly bool
+	// Owner is the own name of the machine's owner, if that is who asks, under any name.
+	Owner string
 	// Approves gives someone who is no admin the right to Approve.
 	Approves bool
 }

@@ -37,7 +37,7 @@ tenants:
   home:
     channels: {ops: {connection: bot, id: %q}, leads: {connection: app, id: %q}}
     executors: {ana: {name: Ana, discord: %q, slack: %q}, ben: {name: Ben, slack: %q}, cy: {name: Cy}}
-    approval: {hold: [{agent: intern}], approvals: 2}
+    approval: {hold: [{agent: intern}, {agent: robot}], approvals: 2}
 `, discord.Token(), discord.APIURL(), slack.BotToken(), slack.AppToken(), slack.APIURL(), discord.Channel(), slack.Channel(),
 		c.discord.ana.ID, c.slack.ana.ID, c.ben.ID))
 	c.agent = w.agent()
@@ -168,4 +168,8 @@ func aTenantHoldsForTwoAdmins(c *crew) {
 		c.rest(ben, "POST", "/threads/"+ref+"/actions", `{"action": "approve"}`).is(200, "Approved by")
 	}
 	c.discord.card(ref, "0 of 1 approval")
+
+	robot := c.as("robot", mess.ExecutorRole)
+	ref = c.rest(robot, "POST", "/requests", `{"intent": "Order oil"}`).is(201).field("ref")
+	c.rest(robot, "POST", "/threads/"+ref+"/actions", `{"action": "reply", "text": "!approve"}`).is(403, "only an admin")
 }

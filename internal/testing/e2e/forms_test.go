@@ -45,7 +45,8 @@ func aFormIsAnsweredByCommand(w *world) {
 	w.failsWith("leaking: write yes or no", "done", ref, "--value", "reading=1042.5", "--value", "leaking=perhaps")
 	w.failsWith("there is no such field", "done", ref, "--value", "colour=red")
 	w.failsWith("size", "done", ref, "leaking: no")
-	w.succeeds("done", ref, "--value", "size=m")
+	contains(w.t, w.succeeds("reply", ref, "\x1b[32msize: m\x1b[0m\nntes: dry"), "ntes: that was not read", "is claimed")
+	w.succeeds("reply", ref, "!done")
 	w.exits(0, "wait", ref).printed(w.t, "reading: 1042.5\nleaking: false\nsize: M\n")
 }
 
@@ -68,7 +69,11 @@ func aThreadFileKeepsToTheTerms(w *world, a *agent) {
 	add(own, "Fine")
 	w.awaitStatus(a, own, "was ignored").has("status: pending")
 	w.succeeds("approve", own)
-	w.onDisk(threadFile("finished", own), "vote: approved")
+	approved := w.onDisk(threadFile("finished", own), "vote: approved")
+
+	const forged = "2026-01-01-002"
+	w.saveInFolder(threadFile("finished", forged), strings.NewReplacer(own, forged, "Deploy?", "Wipe it?").Replace(approved))
+	w.eventually("the copy is taken, without its approval", func() bool { return strings.Contains(w.run("show", forged).stdout, "0 of 1") })
 }
 
 func onlyProjectFilesAreRead(w *world, a *agent) {

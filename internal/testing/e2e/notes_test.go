@@ -171,12 +171,12 @@ func TestANoteForAWebhookOutlastsACrash(t *testing.T) {
 	defer receiver.Close()
 	w := newWorld(t, "NOTIFY_HUMAN_WEBHOOK_URL="+receiver.URL)
 	agent := w.agent()
-	agent.call("send", args{"message": "Deployed"})
+	agent.call("send", args{"message": "*Deployed* [it](a)"})
 	w.crash()
 	up.Store(true)
 	agent.call("connection_status", nil)
 	w.eventually("it arrives", func() bool { return len(arrived) > 0 })
-	contains(t, <-arrived, `"event":"note"`, "Deployed")
+	contains(t, <-arrived, `"event":"note"`, `"body":"*Deployed* [it](a)`)
 }
 
 func TestAnIssuedTokensWebhookMustBePublic(t *testing.T) {

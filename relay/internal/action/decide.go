@@ -9,6 +9,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/config"
+	"messrelay/internal/plaintext"
 	"messrelay/mess"
 	"messrelay/templates"
 )
@@ -151,7 +152,7 @@ func reply(t mess.Thread, in Input, mayComplete bool) Result {
 	}
 	request := t.Request()
 	// Editing a reply is how many people mend a wrong value.
-	if len(request.Form) > 0 && holds(t, in.Who) && (mayComplete && !t.Status.NeedsAgent() || request.Form.NamedIn(in.Text)) {
+	if len(request.Form) > 0 && holds(t, in.Who) && (mayComplete && !t.Status.NeedsAgent() || request.Form.NamedIn(plaintext.Clean(in.Text))) {
 		return fill(t, in)
 	}
 	if in.Edited || !holds(t, in.Who) || request.Approvals > 0 {

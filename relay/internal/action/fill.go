@@ -8,6 +8,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/config"
+	"messrelay/internal/plaintext"
 	"messrelay/mess"
 	"messrelay/templates"
 )
@@ -33,8 +34,12 @@ func fill(t mess.Thread, in Input) Result {
 	}
 	switch {
 	case len(problems) > 0:
-		result.Problems = problems
-		stop(templates.WrongValues, fixes(problems)...)
+		var fixes []string
+		for _, p := range problems {
+			p.Fix = in.Words.Fix(p)
+			result.Problems, fixes = append(result.Problems, p), append(fixes, p.Input.Label+": "+p.Fix)
+		}
+		stop(templates.WrongValues, fixes...)
 	case typed && !in.hasValues() && !bringsFile: // A remark must not submit the defaults.
 	case typed && mess.IsQuestion(in.Text):
 		items, in.Text, result.Notice = status(mess.NeedsInput, in.Text), "", templates.Asked
@@ -72,22 +77,15 @@ func (in Input) withValues(form mess.Form) (Input, []mess.Problem) {
 		return in, filled.Problems
 	}
 	own, quotes := splitQuotes(in.Text)
-	filled := form.ReadReply(own, now)
+	filled := form.ReadReply(plaintext.Clean(own), now)
 	// A text with no good value may be a remark, so the agent gets all of it.
 	if in.values = filled.Values; in.hasValues() {
 		in.Text, in.Parts = filled.Rest, slices.Concat(quotes, in.Parts)
 	}
-	return in, filled.Problems
+	return in, slices.Concat(filled.Problems, filled.Unread)
 }
 
 func (in Input) hasValues() bool { return len(in.values.Fields()) > 0 }
-
-func fixes(problems []mess.Problem) (lines []string) {
-	for _, p := range problems {
-		lines = append(lines, p.Input.Label+": "+p.Fix)
-	}
-	return lines
-}
 
 func labels(form mess.Form) (lines []string) {
 	for _, in := range form {

@@ -154,8 +154,9 @@ func add(l *planner.Planner, ref mess.Ref, decoded mess.Decoded, from source) (_
 	}
 	restored := !thread.Status.Final() && (ours || len(r.Deliveries) > 0 || thread.Origin != "" && from.preexisting && from.unshared)
 	r.Imported, r.Quiet = !restored, !restored && (!l.Config.AnnounceImported || thread.Origin != "" || old)
-	// The record of an approval that is complete is history, and nobody here waits for it.
-	if !l.DecidedElsewhere(r) && (!thread.Status.Final() || !thread.Tally().Reached()) {
+	// A finished count is history in an import or a first read. Later, it is anybody's claim.
+	history := from.preexisting && thread.Status.Final() && thread.Tally().Reached()
+	if !l.DecidedElsewhere(r) && !history {
 		thread = thread.Vetted()
 		r.Thread = thread
 	}
@@ -185,7 +186,9 @@ func merge(l *planner.Planner, r store.Record, theirs mess.Thread, known entrySt
 	}
 	merged := join(ours, theirs)
 	if !merged.Changed {
-		return mergeResult{record: r, effect: Unchanged, behind: merged.Behind || typed}
+		// Two relays may each count another tool's request, and must not correct each other for ever.
+		insisted := r.Imported && theirs.Status.Succeeded() && theirs.Tally().Reached()
+		return mergeResult{record: r, effect: Unchanged, behind: (merged.Behind || typed) && !insisted}
 	}
 	r = l.AdvanceErasing(r, merged.Thread, now)
 	// No admin has approved what a file says in the name of an agent who needs approval.

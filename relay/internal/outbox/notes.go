@@ -49,11 +49,15 @@ func (q *queue) notes(t mess.Thread, d store.Delivery, task store.Task) []channe
 		}
 	}
 	pieces := limits.Split(text)
-	limit := files.Size(limits.Upload)
-	if limits.Upload == 0 {
-		pieces, limit = pieces[:min(len(pieces), maxNotes)], ""
+	limit := ""
+	if limits.Upload > 0 {
+		limit = files.Size(limits.Upload)
 	}
-	if len(pieces) > maxNotes {
+	switch {
+	case len(pieces) <= maxNotes:
+	case limits.Upload == 0:
+		pieces = append(pieces[:maxNotes], q.notice(templates.RestLeftOut, t, templates.Detail{}))
+	default:
 		pieces = []string{pieces[0], q.notice(templates.RestInFile, t, templates.Detail{Limit: limit})}
 		uploads = append([]channels.Upload{textFile(string(t.Ref)+".txt", text)}, uploads...)
 	}

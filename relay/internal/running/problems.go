@@ -14,6 +14,9 @@ func (t *Tenant) FileProblemsOf(r store.Record) (problems []string) {
 		problems = append(problems, fmt.Sprintf("the outcome was corrected: it had ended here as %s, but a thread file shows that someone acted earlier; go by the status and result that it has now", r.Corrected))
 	}
 	problems = append(problems, goAheadProblems(r.Thread)...)
+	if r.Thread.Request().Approvals > 0 && r.Thread.Status.Succeeded() && t.DecidedElsewhere(r) {
+		problems = append(problems, "these approvals are only what a thread file says of another relay; this one counted none, so ask here before you act on them")
+	}
 	if slices.ContainsFunc(r.Thread.Messages, func(m mess.Message) bool { return m.Ignored }) {
 		problems = append(problems, "part of a thread file was ignored: a file cannot approve, speak for someone whom to leaves out, or complete a form "+
 			"without a good value for each required field; answer in chat, in the web inbox or with a command")
