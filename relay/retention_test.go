@@ -15,6 +15,7 @@ import (
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/relay/ops"
+	"messrelay/relay/prompts"
 	"messrelay/relay/requests"
 	"messrelay/store"
 )
@@ -63,6 +64,29 @@ func TestRetentionPurgesOnlyWhatIsFinishedAndOld(t *testing.T) {
 	r.clock.Advance(2 * week)
 	r.settle("the hourly sweep has come", func() bool { return r.blobBytes() == 0 })
 	same(r, "recent", r.isPurged(recent), true)
+}
+
+func TestAPromptGoesADayAfterItHasEnded(t *testing.T) {
+	t.Parallel()
+	r := newRig(t).start()
+	denied := func() string {
+		go ops.Prompt.Call(r.ctx, r.agent(), prompts.Prompt{Kind: mess.PermissionPrompt, Title: "Run?", Timeout: time.Hour}) //nolint:errcheck // The store shows what came of it.
+		var open []store.Record
+		r.settle("the prompt is open", func() bool {
+			open, _, _ = r.store.List(r.ctx, "home", store.Query{Kind: store.Prompt, Set: store.Open})
+			return len(open) > 0
+		})
+		_, err := ops.Act.Call(r.ctx, r.owner(), requests.Action{Ref: string(open[0].Thread.Ref), Action: channels.ActDeny})
+		r.must(err)
+		return string(open[0].Thread.Ref)
+	}
+	old := denied()
+	r.clock.Advance(20 * time.Hour)
+	recent := denied()
+	r.clock.Advance(5 * time.Hour)
+	r.reload()
+	r.settle("the old prompt is gone", func() bool { return r.isPurged(old) })
+	same(r, "recent", r.isPurged(recent), false)
 }
 
 func TestAPurgedThreadDoesNotComeBackFromItsFile(t *testing.T) {

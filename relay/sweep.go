@@ -30,6 +30,7 @@ func (r *Relay) purge() {
 		}
 		t.Journal.Prune(r.closing, t.Name)
 		r.complain("cannot end the unused MCP sessions of "+string(t.Name), r.endLapsedClients(r.closing, t.Name))
+		r.complain("cannot purge the old prompts of "+string(t.Name), retention.PurgePrompts(r.closing, t.Planner))
 		removed, err := retention.Purge(r.closing, t.Planner)
 		r.complain("cannot purge the old threads of "+string(t.Name), err)
 		emptier = emptier || removed

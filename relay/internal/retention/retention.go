@@ -16,6 +16,23 @@ import (
 // step is how many threads are read, or removed, at a time.
 const step = 100
 
+// promptLife is how long a prompt is kept once it has ended. Commands hold secrets, and only the
+// hook that asked has any use for the decision.
+const promptLife = 24 * time.Hour
+
+// PurgePrompts removes those that ended long enough ago, whatever the tenant's retention.
+func PurgePrompts(ctx context.Context, l *planner.Planner) error {
+	for q := (store.Query{Kind: store.Prompt, Limit: step}); ; {
+		records, next, err := l.Store.List(ctx, l.Name, q)
+		if err == nil {
+			_, err = drop(ctx, l, records, l.Now().Add(-promptLife))
+		}
+		if q.Cursor = next; err != nil || next == "" {
+			return err
+		}
+	}
+}
+
 // Purge applies a tenant's retention, and reports whether that removed anything.
 func Purge(ctx context.Context, l *planner.Planner) (removed bool, err error) {
 	if l.Config.Retention == 0 {
