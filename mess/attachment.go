@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
@@ -43,10 +44,10 @@ func (a Attachment) Kind() string {
 	return "file"
 }
 
-var threadName = regexp.MustCompile(`^att-\d{1,9}-[\pL\pM\pN_.-]*[\pL\pM\pN_-]$`)
+var threadName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^att-\d{1,9}-[\pL\pM\pN_.-]*[\pL\pM\pN_-]$`) })
 
 // isAttachmentName reports whether name is like those that Attach gives, which are safe on any file system.
-func isAttachmentName(name string) bool { return len(name) <= 230 && threadName.MatchString(name) }
+func isAttachmentName(name string) bool { return len(name) <= 230 && threadName().MatchString(name) }
 
 // GivenName is what the sender called the file. It is for reading, and no path.
 func (a Attachment) GivenName() string {

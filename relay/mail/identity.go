@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"messrelay/mess"
@@ -116,7 +117,7 @@ const (
 	longestKey  = 256
 )
 
-var plainName = regexp.MustCompile(`^` + nameLetters + `$`)
+var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + nameLetters + `$`) })
 
 // RegisterAgent makes the connection act as an agent. A zero Registration only returns the
 // one that it acts as.
@@ -129,7 +130,7 @@ func (o *Service) RegisterAgent(ctx context.Context, r Registration) (Agent, err
 		return Agent{}, err
 	}
 	switch own := fold(r.Name) == fold(o.caller.Actor.ID); {
-	case !own && (!plainName.MatchString(r.Name) || utf8.RuneCountInString(r.Name) > longestName):
+	case !own && (!plainName().MatchString(r.Name) || utf8.RuneCountInString(r.Name) > longestName):
 		return Agent{}, mess.Refuse(mess.Invalid, "%.80q cannot be a name; use up to %d letters, digits, dots, dashes and underscores", r.Name, longestName)
 	case !o.mayBind(r.Name):
 		return Agent{}, mess.Refuse(mess.Invalid, "every client of this token would become %s; to register this one alone, "+
