@@ -25,7 +25,7 @@ func initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "init",
 		Long: `Set up a bot or a repository: check its tokens, pick a channel and whom to ping,
-write the config, post a test card, and print the lines for your MCP client. What
+write the config, post a test card, and say how to connect your agent. What
 the config file already holds is kept.
 
 On a terminal it asks for what is missing. Without one, give flags or the MESS_*
@@ -56,7 +56,7 @@ Exit codes: 0 done, 1 error, 2 wrong usage, 4 the test card got no click.`,
 			case err != nil:
 				return err
 			}
-			if err := printResult(cmd, result, result.PrintClients); err != nil || result.Test != setup.Unanswered {
+			if err := printResult(cmd, result, setup.PrintNextStep); err != nil || result.Test != setup.Unanswered {
 				return err
 			}
 			return exitTimedOut

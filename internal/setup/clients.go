@@ -15,7 +15,7 @@ import (
 	"messrelay/internal/terminal"
 )
 
-// Client says how to give one MCP client the relay: by running Text, or by
+// Client tells a script how to give one MCP client the relay's tools: by running Text, or by
 // putting it in File.
 type Client struct {
 	Name string `json:"name"`
@@ -76,22 +76,12 @@ func (s server) command(add string) string {
 	return strings.Join(append(append(words, "--", terminal.Quote(s.Command)), s.Args...), " ")
 }
 
-// PrintClients prints the lines for each MCP client.
-func (r Result) PrintClients(out *terminal.Screen) {
+// PrintNextStep says how to connect an agent.
+func PrintNextStep(out *terminal.Screen) {
 	if _, lasting := terminal.Executable(); !lasting {
 		out.Line()
 		out.Warnings("`go run` keeps no program for an agent to start, so first run: go install ./cmd/mess-relay")
 	}
 	out.Line()
 	out.Line(terminal.Plain.Of("Next, connect an agent: "), terminal.Bold.Of(terminal.Command("connect", "claude")), terminal.Plain.Of(", or codex, gemini, cursor or claude-desktop."))
-	out.Linef("The lines below add only the tools, for an agent that you stay with.")
-	for _, c := range r.Clients {
-		how := ": run"
-		if c.File != "" {
-			how = ": add to " + c.File
-		}
-		out.Line()
-		out.Line(terminal.Bold.Of(c.Name), terminal.Plain.Of(how))
-		out.Linef("  %s", c.Text)
-	}
 }

@@ -87,7 +87,7 @@ func TestInitWalksAPersonThroughEverything(t *testing.T) {
 	in.click(card, "It works")
 	s.answer("Link your chat account", "")
 	screen := s.wait().is(t, 0).stderr
-	contains(t, screen, "the answer came back", "Claude Desktop", "claude mcp add", "codex mcp add", ".cursor/mcp.json", w.program)
+	contains(t, screen, "the answer came back", "connect claude", "claude-desktop")
 	omits(t, screen+w.contents("mess/relay.yaml"), "a-wrong-token", w.discord.Token(), w.slack.BotToken(), w.slack.AppToken(), w.hub.Token())
 	if !slices.Equal(card.Pings, []string{helpers}) {
 		t.Errorf("the test card pinged %v", card.Pings)
@@ -144,7 +144,7 @@ func TestInitFromVariablesReachesADaemonThatRuns(t *testing.T) {
 			t.Errorf("the result is %+v", result)
 		}
 
-		// An agent needs nothing but the printed lines.
+		// An agent needs nothing but what the result says.
 		var file struct {
 			MCPServers map[string]struct {
 				Command string
@@ -260,7 +260,7 @@ func TestInitWithoutATerminalWritesAllOrNothing(t *testing.T) {
 func TestInitWithdrawsATestCardThatNobodyClicks(t *testing.T) {
 	t.Parallel()
 	r := discordRoom(t)
-	contains(t, r.exits(4, "init", "--timeout", "0.05").stdout, "claude mcp add")
+	contains(t, r.exits(4, "init", "--timeout", "0.05").stdout, "connect claude")
 	if status := r.request("last").Status; status != mess.Cancelled {
 		t.Errorf("the test card is %s", status)
 	}
