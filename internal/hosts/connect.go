@@ -60,6 +60,7 @@ func (h *Host) Connect(ctx context.Context, c Connection) (Report, error) {
 		return report, fmt.Errorf("%s already reaches a server named %s over HTTP; remove that, and give MESS_URL and MESS_TOKEN to this command", h.Title, serverName)
 	}
 	want := h.wanted(c, present)
+	naming := h.name(&want, present, c.Env)
 	files, err := h.edit(c, want, present)
 	if err != nil {
 		return report, err
@@ -73,7 +74,7 @@ func (h *Host) Connect(ctx context.Context, c Connection) (Report, error) {
 		}
 	}
 	if len(report.Files) > 0 && !c.Remove {
-		report.Steps = h.steps
+		report.Steps = slices.Concat(naming, h.steps)
 	} else if h.check != nil && !c.Remove && h.check(c.Env) != "" {
 		report.Steps = h.steps[len(h.steps)-1:]
 	}
@@ -103,9 +104,6 @@ func (h *Host) wanted(c Connection, present server) server {
 		if value := config.Normalize(drivers.All, name, c.Env(name)); value != "" {
 			want.Env[name] = value
 		}
-	}
-	if cmp.Or(want.Env["MESS_AGENT_ID"], formerAgent) == formerAgent {
-		want.Env["MESS_AGENT_ID"] = h.Agent
 	}
 	return want
 }

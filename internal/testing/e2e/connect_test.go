@@ -93,6 +93,24 @@ MESS_AGENT_ID = "builder"
 	contains(t, w.succeeds("doctor"), "hooks.json is not as connect sets it")
 }
 
+func TestConnectKeepsANameThatRulesOrMailGoBy(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	for _, c := range []struct{ config, variables, name, says string }{
+		{"", "", "cursor", "now asks as cursor"},
+		{"", `"MESS_TOOLSETS": "mess,mail"`, "claude-agent", "MESS_AGENT_ID=cursor"},
+		{"tenants: {default: {approval: {hold: [{agent: claude-agent}]}}}", "", "claude-agent", "MESS_AGENT_ID=cursor"},
+	} {
+		w.configure(c.config)
+		w.put(".cursor/mcp.json", `{"mcpServers": {"mess": {"command": "mess-relay", "args": ["mcp"], "env": {`+c.variables+`}}}}`)
+		contains(t, w.succeeds("connect", "cursor"), c.says)
+		contains(t, w.contents(".cursor/mcp.json"), `"`+c.name+`"`)
+		contains(t, w.succeeds("doctor"), "Cursor is connected")
+	}
+	w.with("MESS_AGENT_ID=cursor").succeeds("connect", "cursor")
+	omits(t, w.contents(".cursor/mcp.json"), "claude-agent")
+}
+
 func TestConnectChangesNothingIfItCannotChangeAll(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
