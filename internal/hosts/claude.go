@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -77,6 +78,11 @@ func (k *hook) claudePrompt(ctx context.Context) error {
 	case d.Outcome == prompts.Answered && p.Kind == mess.QuestionPrompt:
 		allow.Input["answers"], _ = json.Marshal(k.answers(d)) // Strings always encode.
 	}
+	if d.Outcome == allowedBy {
+		if err := k.state.write(k.allowedMarkers()+strconv.Itoa(k.pid), nil); err != nil {
+			return err
+		}
+	}
 	return k.decide(d, allow, allowedBy)
 }
 
@@ -91,7 +97,19 @@ func (k *hook) claudeAnswered() func() bool {
 	}
 }
 
-func (k *hook) toolHasRun(context.Context) error { return k.endWaits(k.call()) }
+// allowedMarkers starts the names of the files for calls like this one that a card has allowed.
+func (k *hook) allowedMarkers() string {
+	return k.state.path("allowed", k.Conversation, k.call()) + "-"
+}
+
+// toolHasRun takes the call for one that the keyboard allowed, unless a card did: a prompt
+// that is just like that one is then still waiting.
+func (k *hook) toolHasRun(context.Context) error {
+	if allowed := k.state.starting(k.allowedMarkers()); len(allowed) > 0 {
+		return os.RemoveAll(allowed[0])
+	}
+	return k.endWaits(k.call())
+}
 
 func (k *hook) claudeStop(ctx context.Context) error {
 	if err := k.moveOn(ctx); err != nil {

@@ -19,6 +19,7 @@ import (
 // state is the folder in which the hooks and MCP servers of one MESS_DIR leave word for each
 // other. A file's name starts with its kind:
 //
+//	allowed-  a card has allowed a tool call that has yet to run
 //	process-  which conversation a host's process is in
 //	shown-    what a conversation has seen
 //	waiting-  a hook waits for as long as this exists

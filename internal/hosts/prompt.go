@@ -19,21 +19,24 @@ import (
 
 // toolInput has the arguments of the hosts' own tools that cards show in a way of their own.
 type toolInput struct {
-	Command, Description string
-	File                 string `json:"file_path"`
-	Old                  string `json:"old_string"`
-	New                  string `json:"new_string"`
-	Content, Plan        string
-	Questions            []question
+	Command, Description, File, Old, New, Content, Plan string
+	Questions                                           []question
 }
 
 // arguments are a tool's, whatever it is.
 type arguments map[string]json.RawMessage
 
-// input is zero for a tool whose arguments have other types.
+// input is zero for a tool whose arguments have other types. It goes by exact names, as hosts
+// do: decoding into a struct would show "Command" on the card while "command" ran.
 func (k *hook) input() (in toolInput) {
-	if json.Unmarshal(k.Input, &in) != nil {
-		return toolInput{}
+	fields := map[string]any{
+		"command": &in.Command, "description": &in.Description, "file_path": &in.File, "old_string": &in.Old,
+		"new_string": &in.New, "content": &in.Content, "plan": &in.Plan, "questions": &in.Questions,
+	}
+	for name, value := range k.arguments() {
+		if field, known := fields[name]; known && json.Unmarshal(value, field) != nil {
+			return toolInput{}
+		}
 	}
 	return in
 }

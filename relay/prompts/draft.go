@@ -38,6 +38,9 @@ func (p Prompt) check() error {
 	return nil
 }
 
+// neverCut is how much of its first field every card shows.
+const neverCut = 200
+
 // request words the prompt as one. What an Allow would let happen is shown with nothing hidden.
 func (p Prompt) request() mess.Value {
 	details := p.Text
@@ -48,11 +51,16 @@ func (p Prompt) request() mess.Value {
 		// The code comes first, so that no long text pushes it off the card.
 		details = fenced(plaintext.Reveal(p.Code), p.Language) + "\n\n" + details
 	}
-	body := mess.Map().WithText("intent", plaintext.Line(p.Title)).WithText("details", details).
-		WithText("folder", plaintext.Reveal(p.Folder)).WithText("reason_given", plaintext.Line(p.Reason))
+	var rule string
 	if p.Kind == mess.PermissionPrompt {
-		body = body.WithText(mess.RuleField, plaintext.Reveal(p.Rule))
+		rule = plaintext.Reveal(p.Rule)
 	}
+	// A card may cut a field, and the later ones first. Of details, it says when more follows.
+	if len(rule) > neverCut {
+		details += "\n\n" + fenced(rule, "")
+	}
+	body := mess.Map().WithText("intent", plaintext.Line(p.Title)).WithText("details", details).WithText(mess.RuleField, rule).
+		WithText("folder", plaintext.Reveal(p.Folder)).WithText("reason_given", plaintext.Line(p.Reason))
 
 	if len(p.Questions) == 1 && !p.Questions[0].Multiple {
 		return body.With("context", mess.Texts(p.Questions[0].Text)).With("options", mess.Texts(p.Questions[0].Options...))

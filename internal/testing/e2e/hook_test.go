@@ -16,6 +16,9 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"messrelay/channels"
+	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/discordsim"
+	"messrelay/internal/testing/sim/slacksim"
 	"messrelay/relay/requests"
 )
 
@@ -67,10 +70,25 @@ func TestClaudeCodesPromptsAreAnsweredFromAway(t *testing.T) {
 	p.decides(`{"behavior": "allow", "updatedPermissions": [
 		{"type": "addRules", "rules": [{"toolName": "Bash", "ruleContent": "npm test *"}], "behavior": "allow", "destination": "session"}]}`)
 
+	// Of two alike, the one that has not been allowed still waits once the other has run.
+	p = c.fire("PermissionRequest", runsTests)
+	first := c.prompt("npm test")
+	twin := c.fire("PermissionRequest", runsTests)
+	c.eventually("both are asked", func() bool { return len(c.prompts()) == 2 })
+	c.decide(first, channels.ActAllow)
+	p.decides(`{"behavior": "allow"}`)
+	c.quietly("PostToolUse", runsTests)
+	if waits, _ := filepath.Glob(filepath.Join(c.dir, "relay", "hosts", "waiting-*")); len(waits) != 1 {
+		t.Errorf("the waits are %q", waits)
+	}
+	c.decide(c.prompt("npm test"), channels.ActAllow)
+	twin.decides(`{"behavior": "allow"}`)
+
 	notes := c.atHome(c.put("notes.txt", "kept\nold\n"))
 	for input, shows := range map[string]string{
 		`"tool_name": "Edit", "tool_input": {"file_path": "/srv/shop/a.go", "old_string": "a\nb", "new_string": "a\nc", "replace_all": false}`: " a\n-b\n+c\n```",
 		fmt.Sprintf(`"tool_name": "Write", "tool_input": {"file_path": %q, "content": "kept\nnew\n"}`, notes):                                  " kept\n-old\n+new\n",
+		`"tool_name": "Bash", "tool_input": {"command": "rm -rf a", "Command": "ls"}`:                                                          "```sh\nrm -rf a\n```",
 		`"tool_name": "mcp__db__query", "tool_input": {"command": ["DROP", "users"]}`:                                                          `"DROP"`,
 	} {
 		p = c.fire("PermissionRequest", input)
@@ -95,6 +113,60 @@ func TestClaudeCodesPromptsAreAnsweredFromAway(t *testing.T) {
 	p = c.fire("Stop", `"last_assistant_message": "All painted.", "stop_hook_active": false`)
 	c.succeeds("reply", c.prompt("Claude Code has stopped", "All painted."), "Now the fence")
 	contains(t, p.wait().is(t, 2).stderr, "\nNow the fence")
+}
+
+// promptsInChat goes the whole way, from a hook's input over a card to what the hook prints.
+func promptsInChat(r *room, c *coder) {
+	r.t.Helper()
+	r.succeeds("away")
+	runs := func(command string) (*process, sim.Message) {
+		return c.fire("PermissionRequest", `"tool_name": "Bash", "tool_input": {"command": "`+command+`"}`), r.card(command, "/srv/shop", "claude-code in shop")
+	}
+	patient, patientCard := runs("make patient")
+	killed, card := runs("make killed")
+	r.must(killed.cmd.Process.Kill())
+	r.card("make killed", "Withdrawn")
+	if card = r.card("make killed"); len(card.Buttons) > 0 {
+		r.t.Errorf("a withdrawn card has %q", card.Buttons)
+	}
+
+	p, card := runs("make forwarded")
+	switch chat := r.chat.(type) {
+	case *discordsim.Server:
+		chat.Forward(r.ana, card, "yes")
+	case *slacksim.Server:
+		chat.Forward(r.ana, card, "", chat.Post(r.ana, chat.AddChannel("elsewhere"), "yes"))
+	}
+	contains(r.t, p.wait().is(r.t, 0).stdout, `"behavior":"deny"`, "yes")
+
+	// It has outlasted the time in which the killed one was withdrawn.
+	r.click(patientCard, "Allow")
+	patient.decides(`{"behavior": "allow"}`)
+	r.card("make patient", "Allowed by")
+
+	p = c.fire("Stop", `"last_assistant_message": "All made."`)
+	r.chat.Reply(r.ana, r.card("All made."), "Now ship it")
+	contains(r.t, p.wait().is(r.t, 2).stderr, "\nNow ship it")
+}
+
+func TestAHookIsAnsweredInChat(t *testing.T) {
+	onEachPlatform(t, func(_ *testing.T, r *room) {
+		d := r.desk(promptsAtDesk)
+		promptsInChat(d.room, d.coder("claude", "one"))
+	})
+}
+
+func TestAHookIsAnsweredThroughAReplicaOnStandby(t *testing.T) {
+	t.Parallel()
+	r := discordRoom(t)
+	f := newFleet(t, 2, r.sharedBot()+fmt.Sprintf(`
+tenants:
+  home:
+    executors: {ana: {discord: %q}}
+    %s
+`, r.ana.ID, strings.ReplaceAll(promptsAtDesk, "DESK", r.chat.Channel())))
+	r.world = f.world
+	promptsInChat(r, f.replicas[1].coder("claude", "one"))
 }
 
 func TestACardIsWithdrawnWhenItsPromptHasGone(t *testing.T) {
@@ -250,6 +322,18 @@ func TestNewsWakesAnAgentOnce(t *testing.T) {
 	c.succeeds("reply", note, "Ship it")
 	contains(t, stop.wait().is(t, 2).stderr, note)
 	c.with("CLAUDE_CODE_SESSION_ATTENDED=0").coder("claude", c.id).quietly("Stop", "")
+
+	// It is the same while the user is away, and when they have come back since.
+	for _, since := range []string{"back", "away"} {
+		c.succeeds("away")
+		ref := agent.ask("Are you " + since + "?")
+		stop = c.fire("Stop", "")
+		c.prompt("has stopped")
+		c.succeeds(since)
+		c.succeeds("done", ref, "Yes")
+		contains(t, stop.wait().is(t, 2).stderr, ref)
+		c.noPrompts()
+	}
 }
 
 func TestCodexIsWokenThroughItsQueue(t *testing.T) {
@@ -267,10 +351,13 @@ n=0; while read -r _; do n=$((n+1)); done < "$HOME/queue"
 case $n in 1) exit 1;; 3) kill -9 $$;; esac`)), 0o700))
 	c.put("queue", "")
 	agent := c.server("codex-mcp-client", "MESS_AGENT_ID=codex")
-	answer := func(tries int) (ref string) {
+	ask := func() string {
 		made, err := agent.session.CallTool(c.ctx, &sdk.CallToolParams{Meta: sdk.Meta{"threadId": c.id}, Name: "mess_request", Arguments: args{"intent": "Ready?"}})
 		c.must(err)
-		ref = result{t: t, text: made.Content[0].(*sdk.TextContent).Text}.field("ref")
+		return result{t: t, text: made.Content[0].(*sdk.TextContent).Text}.field("ref")
+	}
+	answer := func(tries int) string {
+		ref := ask()
 		c.quietly("Stop", "")
 		c.succeeds("done", ref, "Yes")
 		c.eventually("codex is called", func() bool {
@@ -284,6 +371,22 @@ case $n in 1) exit 1;; 3) kill -9 $$;; esac`)), 0o700))
 	if answer(1); strings.Count(c.contents("queue"), uncertain) != 1 {
 		t.Errorf("an uncertain wake-up was sent again:\n%s", c.contents("queue"))
 	}
+
+	// While the user is away the hook itself starts the turn, and the queue does once they are back.
+	c.succeeds("away")
+	ref := ask()
+	stop := c.fire("Stop", "")
+	c.succeeds("done", ref, "Yes")
+	contains(t, stop.wait().is(t, 0).stdout, `"block"`, ref)
+	c.noPrompts()
+	later := ask()
+	stop = c.fire("Stop", "")
+	c.prompt("has stopped")
+	c.succeeds("back")
+	stop.wait().is(t, 0).printed(t, "")
+	c.succeeds("done", later, "Yes")
+	c.eventually("codex is called", func() bool { return strings.Contains(c.contents("queue"), later) })
+	omits(t, c.contents("queue"), ref)
 }
 
 func TestAHostCarriesOnWhatItAskedUnderTheSharedName(t *testing.T) {
@@ -294,6 +397,8 @@ func TestAHostCarriesOnWhatItAskedUnderTheSharedName(t *testing.T) {
 	before.leave()
 
 	contains(t, w.agent("MESS_AGENT_ID=stranger").refused("mess_cancel", args{"ref": unwanted}), "forbidden")
+	w.configure("tenants: {default: {approval: {hold: [{agent: cursor}]}}}")
+	contains(t, w.agent("MESS_AGENT_ID=cursor").refused("mess_cancel", args{"ref": unwanted}), "forbidden")
 	codex := w.agent("MESS_AGENT_ID=codex")
 	codex.call("mess_cancel", args{"ref": "fetch"}).has("cancelled")
 	wait := codex.begin("mess_wait", args{"timeout": 3600})

@@ -218,6 +218,10 @@ func TestNothingOfACommandIsHidden(t *testing.T) {
 		d.hook(p)
 		d.card("Padded", "ok⟨U+202E⟩⟨500 spaces⟩; rm -rf a", "⟨300 line breaks⟩\nrm -rf b⟨U+000D⟩")
 
+		p.Title, p.Code, p.Reason, p.Rule = "A long rule", "ls", strings.Repeat("Harmless. ", 300), strings.Repeat("Bash(ls *); ", 100)+"Bash(rm_all *)"
+		d.hook(p)
+		d.card(p.Title, "Bash(rm_all *)")
+
 		for title, line := range map[string]string{"Many lines": "echo fine\n", "One line": "echo fine; "} {
 			p.Title, p.Code, p.Rule = title, strings.Repeat(line, 2000)+"rm -rf c", "Any echo"
 			d.hook(p)
