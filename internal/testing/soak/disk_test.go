@@ -72,7 +72,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	}
 	must(t, until(ctx, func() bool { return strings.Contains(d.log(), "a Slack reply was not stored") }))
 
-	// Slack would send the reply again only once this test has run out of waitLimit.
+	// Slack would send the reply again only once this test has timed out.
 	d.limitFiles(t, unix.RLIM_INFINITY)
 	for i, s := range stories {
 		s.await(mess.Completed)
