@@ -119,22 +119,29 @@ func promisedJSONObjects(w *world) (all []string) {
 		"mess", "relay", "relay/*", "relay/internal/journal", "relay/internal/running",
 		"internal/backup", "internal/daemon/version", "internal/doctor", "internal/setup", "internal/terminal", "internal/terminal/*",
 	}
+	// Of what drivers hand to the relay, only a location is also a door's.
+	all = []string{jsonKeys(w.structsIn("channels")["Location"])}
 	for _, pattern := range slices.Concat(doors, behind) {
 		dirs, err := fs.Glob(os.DirFS(moduleRoot), pattern)
 		w.must(err)
 		for _, dir := range dirs {
 			for name, fields := range w.structsIn(dir) {
-				var keys []string
-				for _, f := range fields {
-					keys = append(keys, f.jsonKey)
-				}
-				if keys = without(keys, []string{"", "-"}); len(keys) > 0 && (token.IsExported(name) || slices.Contains(doors, dir)) {
-					all = append(all, strings.Join(slices.Sorted(slices.Values(keys)), " "))
+				if keys := jsonKeys(fields); keys != "" && (token.IsExported(name) || slices.Contains(doors, dir)) {
+					all = append(all, keys)
 				}
 			}
 		}
 	}
 	return all
+}
+
+func jsonKeys(fields []structField) string {
+	var keys []string
+	for _, f := range fields {
+		keys = append(keys, f.jsonKey)
+	}
+	slices.Sort(keys)
+	return strings.Join(without(keys, []string{"", "-"}), " ")
 }
 
 // withoutObjects leaves out each object whose keys are all in one of some others.
