@@ -164,6 +164,44 @@ func TestDevicesAreRoutedAsTheirPeopleAre(t *testing.T) {
 	r.spares(addressed, ana, tablet)
 }
 
+func TestNotificationsDoNotChangeWhatADeclineDoes(t *testing.T) {
+	r := newPushRig(t)
+	r.start()
+	r.device("ana")
+	r.device("ben")
+	ref := r.ask("intent: Feed the cat")
+	r.act("ana", ref, channels.ActDecline, "")
+	same(r.rig, "the status", r.view(ref).Thread.Status, mess.Declined)
+}
+
+func TestAnAdminsDeviceHearsOfAHeldRequest(t *testing.T) {
+	r := newPushRig(t)
+	r.tenant.Executors = map[string]config.Executor{"ana": {}, "ben": {}, "cy": {}}
+	r.tenant.Routes = []config.Route{{To: []string{"ana", "cy"}}}
+	r.tenant.Approval.Hold = []config.Match{{Agents: []string{"claude"}}}
+	r.start()
+	admin := func(name string) device { return r.deviceOf(auth.Pass{Actor: mess.Actor{ID: name}, Approves: true}) }
+	ana, ben, cy := admin("ana"), admin("ben"), r.device("cy")
+	judge := func(verdict channels.Action) string {
+		ref := r.ask("intent: Buy a pony")
+		ana.shows("A request waits for your approval | From claude")
+		ben.shows("A request waits for your approval | From claude")
+		r.spares(ref, cy)
+		_, err := r.relay.As(ana.session.Principal()).Act(r.ctx, relay.Action{Ref: ref, Action: verdict})
+		r.must(err)
+		ben.shows("A request no longer waits for approval | From claude (silent)")
+		return ref
+	}
+
+	ref := judge(channels.ActRefuse)
+	ana.shows("A request no longer waits for approval | From claude (silent)")
+	r.spares(ref, ana, ben, cy)
+	ref = judge(channels.ActApprove)
+	ana.shows("Buy a pony | From claude")
+	cy.shows("Buy a pony | From claude")
+	r.spares(ref, ana, ben, cy)
+}
+
 func TestADeviceEndsWithItsSignInOrItsSubscription(t *testing.T) {
 	r := newPushRig(t)
 	r.limited(100, 100)

@@ -24,6 +24,9 @@ type Query struct {
 	// Text picks threads whose ref or words hold each of its words, whatever the case and accents.
 	Text string
 
+	// BySeq puts the latest write first, and not the newest thread. No Kind, Set or Stem then spares a read.
+	BySeq bool
+
 	Cursor string
 	Limit  int
 }

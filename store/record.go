@@ -189,6 +189,8 @@ type Delivery struct {
 	Incomplete bool `json:"incomplete,omitempty"`
 	// Offered is set once the bot has offered Done there.
 	Offered bool `json:"offered,omitempty"`
+	// ForAdmin is set on a notification that asks only for the request's approval.
+	ForAdmin bool `json:"for_admin,omitempty"`
 }
 
 // Unfinished reports whether the outbox will come back to d by itself.

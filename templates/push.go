@@ -34,6 +34,17 @@ func (s *Set) Notification(t mess.Thread, reader string) channels.Card {
 	return card
 }
 
+// ApprovalNotification tells an admin that a request is held for them, or no longer is. It has
+// none of the request's words, which nobody has yet found fit to show.
+func (s *Set) ApprovalNotification(t mess.Thread, waits bool) channels.Card {
+	d := s.data(t)
+	piece, tone := "push.judged", channels.ToneClosed
+	if waits {
+		piece, tone = "push.held", channels.ToneOpen
+	}
+	return channels.Card{Title: plaintext.Line(s.text(piece, d)), Body: plaintext.Clean(s.text("card.byline", d)), Tone: tone}
+}
+
 // NotificationTitle heads every notification of a thread, its reminders too. That of a prompt
 // has none of its words, since commands hold secrets.
 func (s *Set) NotificationTitle(t mess.Thread) string {

@@ -67,14 +67,17 @@ func (s Service) Inbox(ctx context.Context, q InboxQuery) (page InboxPage, err e
 	var records []store.Record
 	switch {
 	case q.Text != "":
-		records, page.Next, err = s.Visible(ctx, asked)
+		records, page.Next, err = s.listed(ctx, asked)
 	case q.Finished:
-		asked.Set = store.Finished
-		records, page.Next, err = s.visibleByChange(ctx, asked)
+		// The order of writes is one that the store keeps. It is that of changes but for threads
+		// that were imported or tidied since, which sorting moves to the end of their page.
+		asked.Set, asked.BySeq = store.Finished, q.Only != OnlyNotes
+		records, page.Next, err = s.listed(ctx, asked)
+		slices.SortFunc(records, latestChangeFirst)
 	default:
 		records, err = s.openOrNew(ctx, seen)
 		records = s.byUrgency(slices.DeleteFunc(records, func(r store.Record) bool {
-			return !asked.Matches(r) || q.Only == OnlyUrgent && r.Thread.Priority != mess.Urgent
+			return !asked.Matches(r) || s.unlisted(r) || q.Only == OnlyUrgent && r.Thread.Priority != mess.Urgent
 		}))
 		// The order moves with the clock, so only a count can mark a place in it.
 		skipped, _ := strconv.Atoi(q.Cursor)
@@ -82,11 +85,24 @@ func (s Service) Inbox(ctx context.Context, q InboxQuery) (page InboxPage, err e
 			records, page.Next = records[:q.Limit], strconv.Itoa(skipped+q.Limit)
 		}
 	}
-	for _, r := range slices.DeleteFunc(records, s.unlisted) {
+	for _, r := range records {
 		page.Items = append(page.Items, InboxItem{View: s.view(r), NeedsMe: s.needsCaller(r), New: seen.lacks(r, s.Now())})
 	}
 	page.Problems = append(s.Problems(true), s.Warnings...)
 	return page, err
+}
+
+// listed is Visible without what is unlisted. Its pages are full all the same.
+func (s Service) listed(ctx context.Context, q store.Query) (page []store.Record, next string, err error) {
+	for limit := q.Limit; ; q.Cursor, q.Limit = next, limit-len(page) {
+		var records []store.Record
+		if records, next, err = s.Visible(ctx, q); err != nil {
+			return nil, "", err
+		}
+		if page = append(page, slices.DeleteFunc(records, s.unlisted)...); next == "" || len(page) == limit {
+			return page, next, nil
+		}
+	}
 }
 
 // unlisted reports whether a record stays out of the lists, though the caller may see it.
@@ -172,7 +188,7 @@ func (s Service) byUrgency(records []store.Record) []store.Record {
 	}
 	slices.SortFunc(records, func(x, y store.Record) int {
 		a, b := ranks[x.Thread.Ref], ranks[y.Thread.Ref]
-		return cmp.Or(cmp.Compare(a.later, b.later), cmp.Compare(a.wait, b.wait), cmp.Compare(a.left, b.left), markOf(x).compare(markOf(y)))
+		return cmp.Or(cmp.Compare(a.later, b.later), cmp.Compare(a.wait, b.wait), cmp.Compare(a.left, b.left), latestChangeFirst(x, y))
 	})
 	return records
 }

@@ -25,6 +25,8 @@ func (a changeMark) compare(b changeMark) int {
 	return cmp.Or(b.updated.Compare(a.updated), cmp.Compare(b.ref, a.ref))
 }
 
+func latestChangeFirst(a, b store.Record) int { return markOf(a).compare(markOf(b)) }
+
 func (a changeMark) cursor() string {
 	return base64.RawURLEncoding.EncodeToString([]byte(a.updated.UTC().Format(time.RFC3339Nano) + " " + string(a.ref)))
 }
@@ -56,7 +58,7 @@ func (s Service) visibleByChange(ctx context.Context, q store.Query) (page []sto
 			return nil, "", err
 		}
 		page = append(page, slices.DeleteFunc(records, shown)...)
-		slices.SortFunc(page, func(a, b store.Record) int { return markOf(a).compare(markOf(b)) })
+		slices.SortFunc(page, latestChangeFirst)
 		if len(page) > limit {
 			page, next = page[:limit], markOf(page[limit-1]).cursor()
 		}

@@ -11,9 +11,9 @@ import (
 	"messrelay/store/internal/backend"
 )
 
-// List implements store.Store. A cursor is the order key of the last record given.
+// List implements store.Store. A cursor is the position of the last record given.
 func (s *Store) List(ctx context.Context, tenant store.Tenant, q store.Query) (page []store.Record, next string, err error) {
-	end, err := backend.ReadCursor(q.Cursor)
+	end, err := backend.ReadCursor(q)
 	if err != nil {
 		return nil, "", err
 	}
@@ -26,14 +26,13 @@ func (s *Store) List(ctx context.Context, tenant store.Tenant, q store.Query) (p
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			_, ref := backend.SplitTimeKey(key)
-			r, err := in.record(mess.Ref(ref))
+			r, err := in.record(in.refAt(q, key))
 			switch {
 			case err != nil:
 				return err
 			case !q.Matches(r):
 			case backend.Full(len(page), q.Limit):
-				next = backend.CursorAfter(page[len(page)-1])
+				next = backend.CursorAfter(q, page[len(page)-1])
 				return nil
 			default:
 				page = append(page, r)
@@ -44,9 +43,20 @@ func (s *Store) List(ctx context.Context, tenant store.Tenant, q store.Query) (p
 	return page, next, err
 }
 
-// candidates yields, newest first, the order keys below end of the fewest
+func (s space) refAt(q store.Query, position []byte) mess.Ref {
+	if q.BySeq {
+		return mess.Ref(s.get(changes, position))
+	}
+	_, ref := backend.SplitTimeKey(position)
+	return mess.Ref(ref)
+}
+
+// candidates yields, last first, the positions below end of the fewest
 // records that include every match.
 func (s space) candidates(q store.Query, end []byte) (iter.Seq[[]byte], error) {
+	if q.BySeq {
+		return s.before(changes, end), nil
+	}
 	if q.Stem != "" {
 		keys, err := s.withStem(q.Stem, end)
 		return slices.Values(keys), err

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"encoding/binary"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -16,7 +17,7 @@ const listStep = 500
 // List implements store.Store. SQL narrows the records down, and Query.Matches
 // has the last word.
 func (s *Store) List(ctx context.Context, tenant store.Tenant, q store.Query) (page []store.Record, next string, err error) {
-	end, err := backend.ReadCursor(q.Cursor)
+	end, err := backend.ReadCursor(q)
 	if err != nil {
 		return nil, "", err
 	}
@@ -34,7 +35,7 @@ func (s *Store) List(ctx context.Context, tenant store.Tenant, q store.Query) (p
 			switch {
 			case !q.Matches(r):
 			case backend.Full(len(page), q.Limit):
-				return page, backend.CursorAfter(page[len(page)-1]), nil
+				return page, backend.CursorAfter(q, page[len(page)-1]), nil
 			default:
 				page = append(page, r)
 			}
@@ -42,7 +43,7 @@ func (s *Store) List(ctx context.Context, tenant store.Tenant, q store.Query) (p
 		if len(records) < step {
 			return page, "", nil
 		}
-		end = backend.OrderKey(records[step-1])
+		end = backend.Position(q, records[step-1])
 	}
 }
 
@@ -50,7 +51,7 @@ var setConditions = map[store.Set]string{
 	store.Open: "open", store.Finished: "NOT open", store.Active: "active", store.Undelivered: "undelivered", store.Stuck: "stuck",
 }
 
-// candidates selects, newest first, the records below end that may match.
+// candidates selects, last first, the records below end that may match.
 func candidates(tenant store.Tenant, q store.Query, end []byte, limit int) (string, pgx.NamedArgs) {
 	conditions := []string{"tenant = @tenant"}
 	where := func(wanted bool, condition string) {
@@ -60,15 +61,22 @@ func candidates(tenant store.Tenant, q store.Query, end []byte, limit int) (stri
 	}
 	where(setConditions[q.Set] != "", setConditions[q.Set])
 	where(q.Kind != store.AnyKind, "kind = @kind")
-	where(len(end) > 0, "position < @end")
+	order, last := "position", any(end)
+	if q.BySeq {
+		order = "seq"
+		if len(end) > 0 {
+			last = int64(binary.BigEndian.Uint64(end))
+		}
+	}
+	where(len(end) > 0, order+" < @end")
 	where(q.Stem != "", "ref >= @stem AND ref < @past_stem")
 	where(q.Requestor != "", "requestor = @requestor")
 	where(q.Executor != "", "executor = @executor")
 	where(len(q.Statuses) > 0, "status = ANY(@statuses)")
 	where(backend.OnlyOpen(q), "open")
 	where(!q.Since.IsZero(), "updated >= @since")
-	return "FROM threads WHERE " + strings.Join(conditions, " AND ") + " ORDER BY position DESC LIMIT @limit", pgx.NamedArgs{
-		"tenant": tenant, "end": end, "stem": []byte(q.Stem), "past_stem": past(string(q.Stem) + "-"), "requestor": []byte(q.Requestor),
+	return "FROM threads WHERE " + strings.Join(conditions, " AND ") + " ORDER BY " + order + " DESC LIMIT @limit", pgx.NamedArgs{
+		"tenant": tenant, "end": last, "stem": []byte(q.Stem), "past_stem": past(string(q.Stem) + "-"), "requestor": []byte(q.Requestor),
 		"executor": []byte(q.Executor), "statuses": q.Statuses, "since": q.Since, "kind": string(q.Kind), "limit": limit,
 	}
 }

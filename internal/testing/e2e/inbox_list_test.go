@@ -19,7 +19,11 @@ func (b *tab) topRow(text string) {
 }
 
 func TestWhatNeedsMeIsOnTop(t *testing.T) {
-	phone := newWorld(t).phone()
+	t.Run("bbolt", func(t *testing.T) { checkLists(newWorld(t).phone()) })
+	t.Run("PostgreSQL", func(t *testing.T) { checkLists(newFleet(t, 1, "").phone()) })
+}
+
+func checkLists(phone *tab) {
 	phone.signIn()
 
 	phone.run("a note, with no chat", func(w *world, phone *tab) {
@@ -45,22 +49,35 @@ func TestWhatNeedsMeIsOnTop(t *testing.T) {
 		phone.tap("Feed the cat")
 		phone.sees("And the fish too")
 	})
+	phone.run("what was finished last", func(w *world, phone *tab) {
+		first := w.sendAsAgent("- request: {intent: Asked first}")
+		w.sendAsAgent("- cancel: {re: " + w.sendAsAgent("- request: {intent: Asked second}") + "}")
+		phone.visit("/requests/" + first)
+		phone.tap("Done")
+		phone.tap("Inbox")
+		phone.tap("Finished")
+		phone.topRow("Asked first")
+		phone.tap("Notes")
+		phone.topRow("café")
+	})
 	phone.run("an urgent request, and my place in a long list", func(w *world, phone *tab) {
 		phone.visit("/")
 		urgent := w.sendAsAgent("- request: {intent: Shut the valve, priority: urgent}")
-		var plants string
-		for i := range 20 {
-			plants += fmt.Sprintf("- request: {intent: Water plant %02d}\n", i)
+		for bed := range 3 {
+			var plants string
+			for i := range 20 {
+				plants += fmt.Sprintf("- request: {intent: Water plant %d of bed %d}\n", i, bed)
+			}
+			w.sendAsAgent(plants)
 		}
-		w.sendAsAgent(plants)
-		phone.sees("Water plant 19")
+		phone.until(`document.querySelector("#more")`)
 		phone.topRow("Shut the valve")
 		w.succeeds("claim", urgent, "--as", "bo")
 		phone.topRow("Water plant")
 
 		const top = `document.querySelector(".rows").scrollTop`
 		phone.until(top + " = 700")
-		phone.tap(evaluate[string](phone, `document.elementFromPoint(195, 300).closest("li").querySelector(".title").textContent`))
+		phone.tap("Water plant")
 		phone.tap("Done")
 		phone.tap("Inbox")
 		phone.until(`!document.body.dataset.ref && ` + top + " === 700")
@@ -107,6 +124,8 @@ func TestThePageTellsWhoIAmAndWhatICanDo(t *testing.T) {
 		phone.sees("Thank you!")
 		phone.until(`document.querySelector("#messages").innerText.includes("Yes")`)
 		phone.lacks("Yes\nYes", "confirmation")
+		phone.until("passTime()")
+		phone.lacks("Thank you!")
 
 		w.succeeds("claim", phone.open("intent: Pick one, options: [Left, Right]"), "--as", "ana")
 		phone.sees("Yours")

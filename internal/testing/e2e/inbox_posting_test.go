@@ -52,7 +52,7 @@ func TestAPhoneWithoutJavaScript(t *testing.T) {
 	phone.run("a sheet answers", func(w *world, phone *tab) {
 		ref := phone.open("intent: Look at the oven")
 		phone.tap("Answer")
-		phone.tapEarly("send-answer")
+		phone.touch("send-answer")
 		phone.write("answer", "Off and cold")
 		phone.tap("Send")
 		phone.sees("Thank you!")
@@ -60,7 +60,7 @@ func TestAPhoneWithoutJavaScript(t *testing.T) {
 	})
 	phone.run("a button takes the reply box along", func(w *world, phone *tab) {
 		ref := phone.open("intent: Turn the oven off")
-		phone.tapEarly("do-done")
+		phone.touch("do-done")
 		phone.write("reply", "It was off already")
 		phone.tap("Done")
 		phone.sees("Thank you!")

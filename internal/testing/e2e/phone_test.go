@@ -16,6 +16,7 @@ import (
 	"github.com/chromedp/cdproto/animation"
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
 	"messrelay/internal/api"
@@ -79,7 +80,22 @@ func (w *world) openTab(parent context.Context) *tab {
 	// The page's clock for animations stands still, and tap moves it on.
 	command(b, animation.Enable, cdp.Empty{})
 	command(b, animation.SetPlaybackRate, animation.SetPlaybackRateParams{})
+	b.beforeEachPage(heldTimeouts)
 	return b
+}
+
+// heldTimeouts keeps the page's timeouts from running until a test calls passTime, so that no
+// notice fades and no send stalls because the machine is slow.
+const heldTimeouts = `{
+	const held = new Map();
+	let last = 0;
+	setTimeout = (run) => (held.set(++last, run), last);
+	clearTimeout = (id) => held.delete(id);
+	globalThis.passTime = () => [...held].every(([id, run]) => (held.delete(id) && run(), true));
+}`
+
+func (b *tab) beforeEachPage(script string) {
+	command(b, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: script})
 }
 
 // run runs one of several cases that share the browser and the daemon.
@@ -186,24 +202,22 @@ func (b *tab) lacks(texts ...string) {
 // settled holds once a page is loaded and idle, and ends its animations.
 const settled = `document.readyState === "complete" && !document.body.ariaBusy && document.getAnimations().every((a) => (a.finish(), true))`
 
-// tap touches the control that starts with these words, once a finger could.
+// tap presses the control that starts with these words, once a finger could reach it. Finding
+// and pressing are one step, so that no live update can come between them.
 func (b *tab) tap(label string) {
 	b.w.t.Helper()
-	find := fmt.Sprintf(`%s &&
-		[...document.querySelectorAll("a, button, summary, .pick")].flatMap((e) => {
-			const box = e.getBoundingClientRect(), x = box.x + box.width / 2, y = box.y + box.height / 2;
-			return (e.ariaLabel ?? e.textContent).trim().startsWith(%q) && e.contains(document.elementFromPoint(x, y)) ? [x, y] : [];
-		}) || []`, settled, label)
-	var point []float64
+	press := fmt.Sprintf(`%s && [...document.querySelectorAll("a, button, summary, .pick")].some((e) => {
+		const box = e.getBoundingClientRect(), touched = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+		return (e.ariaLabel ?? e.textContent).trim().startsWith(%q) && e.contains(touched) && (e.click(), true);
+	})`, settled, label)
 	b.w.eventually("a finger can reach "+label, func() bool {
-		point, _ = chromedp.Run(b.ctx, chromedp.Evaluate[[]float64](find))
-		return len(point) > 0
+		pressed, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](press))
+		return pressed
 	})
-	b.do(chromedp.TapXY(point[0], point[1]))
 }
 
-// tapEarly touches a control the moment that it is there, as the second half of a double tap does.
-func (b *tab) tapEarly(id string) {
+// touch puts a finger on a control the moment that it is there, as the second half of a double tap does.
+func (b *tab) touch(id string) {
 	b.w.t.Helper()
 	control := fmt.Sprintf("document.getElementById(%q)", id)
 	b.until(`document.readyState === "complete" && !document.body.ariaBusy && ` + control + `?.checkVisibility()`)

@@ -45,10 +45,6 @@ const fakeSubscribing = `{
 	PushManager.prototype.subscribe = async (o) => (localStorage.subscribedWith = o.userVisibleOnly && o.applicationServerKey, current());
 }`
 
-func (b *tab) beforeEachPage(script string) {
-	command(b, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: script})
-}
-
 func (b *tab) setNotifications(to browser.PermissionSetting) {
 	b.w.t.Helper()
 	_, err := chromedp.CallBrowser(b.ctx, browser.SetPermission, browser.SetPermissionParams{Permission: &browser.PermissionDescriptor{Name: "notifications"}, Setting: to})
@@ -81,7 +77,7 @@ func (b *tab) turnOnPush(service *pushsim.Server) *pushsim.Device {
 	b.signIn()
 	d := service.Subscribe(b.pushKey())
 	evaluate[string](b, fmt.Sprintf("localStorage.offered = JSON.stringify({endpoint: %q, p256dh: %q, auth: %q})", d.Endpoint, d.P256dh, d.Auth))
-	b.menuSays("Turn on notifications")
+	b.tap("Signed in as")
 	b.tap("Turn on notifications")
 	b.sees("Turn off notifications")
 	return d
@@ -134,7 +130,6 @@ func (s serviceWorker) tap() {
 }
 
 func TestAPushReachesTheLockScreenAndATapOpensItsRequest(t *testing.T) {
-	t.Parallel()
 	service, trust := pushService(t)
 	w := newWorld(t, trust, "MESS_AGENT_ID=house")
 	w.configure(loopbackPush)
@@ -199,7 +194,6 @@ func TestAPushReachesTheLockScreenAndATapOpensItsRequest(t *testing.T) {
 }
 
 func TestADeviceIsKnownToEveryReplica(t *testing.T) {
-	t.Parallel()
 	service, trust := pushService(t)
 	f := newFleet(t, 2, loopbackPush, trust)
 	leader, standby := f.replicas[0], f.replicas[1]

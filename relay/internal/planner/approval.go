@@ -53,6 +53,20 @@ func (l *Planner) askAdmins(r store.Record, now time.Time) store.Record {
 	return WithDelivery(r, store.Delivery{Destination: channel, Key: newKey(), State: store.Queued, Queued: now})
 }
 
+// notifyAdmins gives a held request a notification on each admin's device.
+func (l *Planner) notifyAdmins(r store.Record, now time.Time) store.Record {
+	for _, stop := range routing.ForApproval(l.Routing(), r, now) {
+		switch _, told := DeliveryTo(r, stop.Destination); {
+		case told:
+		case stop.At.After(now):
+			wake(&r, stop.At)
+		default:
+			r = WithDelivery(r, store.Delivery{Destination: stop.Destination, Key: newKey(), State: store.Queued, Queued: now, ForAdmin: true})
+		}
+	}
+	return r
+}
+
 // Judge applies an admin's action to a request or a message that was held for approval,
 // and reports whether that changed it. Any action but approve, withdraw and refuse is refused.
 func (l *Planner) Judge(r store.Record, in action.Input, now time.Time) (_ store.Record, _ action.Result, changed bool) {

@@ -36,7 +36,7 @@ func (l *Planner) Schedule(r store.Record, now time.Time) store.Record {
 
 	wake(&r, t.Expires)
 	if r.AwaitingApproval() {
-		return l.askAdmins(r, now)
+		return l.notifyAdmins(l.askAdmins(r, now), now)
 	}
 	// Where no card stands, no reply can have been missed.
 	unasked := r.Announced.IsZero() || len(r.Deliveries) == 0
@@ -95,7 +95,8 @@ func (l *Planner) Plan(r store.Record, now time.Time) (routing.Plan, bool) {
 // Unreached returns the stops that are still owed a card.
 func Unreached(r store.Record, plan routing.Plan) []routing.Stop {
 	return slices.DeleteFunc(slices.Clone(plan.Stops), func(s routing.Stop) bool {
-		return s.Declined || deliveryIndex(r, s.Destination) >= 0
+		d, reached := DeliveryTo(r, s.Destination)
+		return s.Declined || reached && !d.ForAdmin
 	})
 }
 

@@ -3,12 +3,17 @@ package routing
 import (
 	"slices"
 	"time"
+
+	"messrelay/config"
 )
 
 // Asks reports whether an executor is one of those whom the request goes to. A
-// robot may have the name of its channel.
+// robot may have the name of its channel. Hearing on a device what everyone hears is not being asked.
 func (p Plan) Asks(executor string) bool {
-	return slices.ContainsFunc(p.Stops, func(s Stop) bool { return s.Executor == executor || s.Destination == executor })
+	return slices.ContainsFunc(p.Stops, func(s Stop) bool {
+		overhears := s.Why == Subscribed && config.IsDeviceName(s.Destination)
+		return !overhears && (s.Executor == executor || s.Destination == executor)
+	})
 }
 
 // Awaits reports whether anyone who is or will be asked has yet to decline.

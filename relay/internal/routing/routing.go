@@ -39,8 +39,8 @@ type Stop struct {
 	// began is when the step comes, even if that has passed.
 	began time.Time
 	quiet config.QuietHours
-	// aside is set on a webhook whose step also has someone who can answer. The request
-	// does not stay open for its decline.
+	// aside is set on a webhook whose step also has someone who can answer, and on the
+	// device of someone who is not named. The request does not stay open for its decline.
 	aside bool
 }
 
@@ -264,7 +264,7 @@ func (p *planner) visitExecutor(name string, step Stop, used []string) {
 		}
 		p.addDevices(name, step, false)
 	}
-	if !p.Asks(name) {
+	if !slices.ContainsFunc(p.Stops, func(s Stop) bool { return s.Executor == name }) {
 		p.skip(Skip{Name: name})
 	}
 }

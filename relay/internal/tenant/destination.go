@@ -53,7 +53,7 @@ func (d *Destination) Sees(t mess.Thread) mess.Thread {
 // Card renders a thread for this destination, and returns what did not fit.
 func (d *Destination) Card(r store.Record, key string) (card channels.Card, overflow string) {
 	if d.Device {
-		return d.notification(r.Thread, key), ""
+		return d.notification(r, key), ""
 	}
 	subject := d.Subject(r.Thread)
 	if d.ForApprovals() || r.AwaitingApproval() {

@@ -2,9 +2,11 @@ package tenant
 
 import (
 	"net/url"
+	"slices"
 
 	"messrelay/channels"
 	"messrelay/mess"
+	"messrelay/store"
 )
 
 // NewDevice makes the destination that is one of a person's browsers.
@@ -16,9 +18,13 @@ func (t *Tenant) NewDevice(name, executor string, device channels.Device) (*Dest
 }
 
 // notification is a thread's card on a device.
-func (d *Destination) notification(t mess.Thread, key string) channels.Card {
-	card, _ := d.Link.Platform.Limits().Fit(d.Templates.Notification(d.Sees(t), d.Executor))
-	card.Key, card.Subject = key, d.deviceSubject(t)
+func (d *Destination) notification(r store.Record, key string) channels.Card {
+	card := d.Templates.Notification(d.Sees(r.Thread), d.Executor)
+	if slices.ContainsFunc(r.Deliveries, func(own store.Delivery) bool { return own.Key == key && own.ForAdmin }) {
+		card = d.Templates.ApprovalNotification(r.Thread, r.AwaitingApproval() && !r.Thread.Status.Final())
+	}
+	card, _ = d.Link.Platform.Limits().Fit(card)
+	card.Key, card.Subject = key, d.deviceSubject(r.Thread)
 	return card
 }
 

@@ -2,6 +2,7 @@ package backend
 
 import (
 	"encoding/base64"
+	"encoding/binary"
 	"slices"
 
 	"messrelay/mess"
@@ -11,14 +12,25 @@ import (
 // OrderKey sorts records as List does, in reverse.
 func OrderKey(r store.Record) []byte { return TimeKey(r.Thread.Created, r.Thread.Ref) }
 
-// CursorAfter is the cursor of the page that follows a record.
-func CursorAfter(r store.Record) string { return base64.RawURLEncoding.EncodeToString(OrderKey(r)) }
+// Position is a record's place in the order of a query: its OrderKey, or its Seq in 8 bytes.
+func Position(q store.Query, r store.Record) []byte {
+	if q.BySeq {
+		return binary.BigEndian.AppendUint64(nil, uint64(r.Seq))
+	}
+	return OrderKey(r)
+}
 
-// ReadCursor returns the OrderKey in a cursor. It is empty for the first page.
-func ReadCursor(cursor string) ([]byte, error) {
-	end, err := base64.RawURLEncoding.DecodeString(cursor)
-	if err != nil || cursor != "" && len(end) <= timeLength {
-		return nil, mess.Refuse(mess.Invalid, "%.40q is not a cursor; pass the one that the last page gave, or none", cursor)
+// CursorAfter is the cursor of the page that follows a record.
+func CursorAfter(q store.Query, r store.Record) string {
+	return base64.RawURLEncoding.EncodeToString(Position(q, r))
+}
+
+// ReadCursor returns the Position in a query's cursor. It is empty for the first page.
+func ReadCursor(q store.Query) ([]byte, error) {
+	end, err := base64.RawURLEncoding.DecodeString(q.Cursor)
+	fits := q.BySeq && len(end) == 8 || !q.BySeq && len(end) > timeLength
+	if err != nil || q.Cursor != "" && !fits {
+		return nil, mess.Refuse(mess.Invalid, "%.40q is not a cursor; pass the one that the last page gave, or none", q.Cursor)
 	}
 	return end, nil
 }

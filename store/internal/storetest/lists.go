@@ -124,9 +124,15 @@ func paging(s *subject) {
 	equal(s, "the second, once the cursor's record has left and another has come", page, numbered(2, 1))
 	equal(s, "the last cursor", next, "")
 
-	for _, cursor := range []string{"?", "abcd"} {
-		if _, _, err := s.store.List(s.Context(), s.tenant, store.Query{Cursor: cursor}); err == nil {
-			s.Errorf("%q was taken for a cursor", cursor)
+	s.put(pending(2))
+	equal(s, "the pages by Seq", s.allPages(store.Query{BySeq: true, Limit: 2}), numbered(2, 5, 3, 4, 1))
+	equal(s, "those of a set", s.allPages(store.Query{BySeq: true, Set: store.Open, Limit: 1}), numbered(2, 5, 4, 1))
+
+	_, byAge := s.list(store.Query{Limit: 1})
+	_, bySeq := s.list(store.Query{BySeq: true, Limit: 1})
+	for _, q := range []store.Query{{Cursor: "?"}, {Cursor: "abcd"}, {Cursor: bySeq}, {Cursor: byAge, BySeq: true}} {
+		if _, _, err := s.store.List(s.Context(), s.tenant, q); err == nil {
+			s.Errorf("%q was taken for a cursor", q.Cursor)
 		}
 	}
 }
