@@ -47,7 +47,7 @@ func TestAPhoneAnswersAWaitingAgent(t *testing.T) {
 	if typed := evaluate[string](phone, "document.activeElement.value"); typed != "On my way" {
 		t.Errorf("after a live update the focus is on %q, want the reply being typed", typed)
 	}
-	contains(t, evaluate[string](phone, `document.querySelector("[aria-live=polite]").textContent`), "The left one.")
+	contains(t, evaluate[string](phone, `document.querySelector("#announcer[aria-live=polite]").textContent`), "The left one.")
 
 	waited = agent.beginWait(ref)
 	phone.tap("Done")

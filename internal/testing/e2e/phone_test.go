@@ -75,8 +75,11 @@ func (w *world) openTab(parent context.Context) *tab {
 		closeTab()
 		<-read
 	})
-	b := &tab{w, ctx}
-	b.do(chromedp.EmulateViewport(phoneWidth, phoneHeight, chromedp.EmulateScale(2), chromedp.EmulateMobile, chromedp.EmulateTouch))
+	b, scale := &tab{w, ctx}, 1.0
+	if os.Getenv("MESS_SCREENSHOTS") != "" {
+		scale = 2
+	}
+	b.do(chromedp.EmulateViewport(phoneWidth, phoneHeight, chromedp.EmulateScale(scale), chromedp.EmulateMobile, chromedp.EmulateTouch))
 	// The page's clock for animations stands still, and tap moves it on.
 	command(b, animation.Enable, cdp.Empty{})
 	command(b, animation.SetPlaybackRate, animation.SetPlaybackRateParams{})
@@ -214,6 +217,7 @@ func (b *tab) tap(label string) {
 		pressed, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](press))
 		return pressed
 	})
+	b.w.timeout.Reset(waitLimit)
 }
 
 // touch puts a finger on a control the moment that it is there, as the second half of a double tap does.

@@ -31,8 +31,10 @@ var waitLimit = func() time.Duration {
 // world is one user's machine: a home, a MESS_DIR and a clean environment.
 // Whatever is started in it ends with the test.
 type world struct {
-	t   *testing.T
-	ctx context.Context
+	// timeout ends ctx. Each tap in a browser starts it again, as those tests have many steps.
+	timeout *time.Timer
+	t       *testing.T
+	ctx     context.Context
 	// program is the binary that commands run.
 	program string
 	// dir is MESS_DIR.
@@ -49,8 +51,8 @@ func newWorld(t *testing.T, env ...string) *world {
 		"HOME=" + home, "USERPROFILE=" + home, "SYSTEMROOT=" + os.Getenv("SYSTEMROOT"),
 		"MESS_DIR=" + w.dir, "MESS_LISTEN=127.0.0.1:0", program.ExitAtOnce,
 	}, env...)
-	ctx, cancel := context.WithTimeout(context.Background(), waitLimit)
-	w.ctx = ctx
+	ctx, cancel := context.WithCancel(context.Background())
+	w.ctx, w.timeout = ctx, time.AfterFunc(waitLimit, cancel)
 	t.Cleanup(func() {
 		cancel()
 		if out, err := w.command([]string{"MESS_URL="}, "stop").CombinedOutput(); err != nil {
