@@ -187,7 +187,7 @@ func TestAnAdminsDeviceHearsOfAHeldRequest(t *testing.T) {
 		ana.shows("A request waits for your approval | From claude")
 		ben.shows("A request waits for your approval | From claude")
 		r.spares(ref, cy)
-		_, err := r.relay.As(ana.session.Principal()).Act(r.ctx, relay.Action{Ref: ref, Action: verdict})
+		_, err := ops.Act.Call(r.ctx, r.relay.As(ana.session.Principal()), requests.Action{Ref: ref, Action: verdict})
 		r.must(err)
 		ben.shows("A request no longer waits for approval | From claude (silent)")
 		return ref

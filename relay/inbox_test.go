@@ -6,7 +6,6 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/ops"
 	"messrelay/relay/prompts"
 	"messrelay/relay/requests"
@@ -31,7 +30,7 @@ func TestDecidedPromptsLeaveNoGapInFinished(t *testing.T) {
 		decided <- err
 	}()
 	r.settle("the prompt is listed", func() bool { return len(inbox(requests.InboxQuery{}).Items) > 0 })
-	_, err := r.owner().Act(r.ctx, relay.Action{Ref: string(inbox(requests.InboxQuery{}).Items[0].Thread.Ref), Action: channels.ActDeny})
+	_, err := ops.Act.Call(r.ctx, r.owner(), requests.Action{Ref: string(inbox(requests.InboxQuery{}).Items[0].Thread.Ref), Action: channels.ActDeny})
 	r.must(err)
 	r.must(<-decided)
 

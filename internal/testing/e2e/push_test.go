@@ -106,12 +106,25 @@ func (b *tab) serviceWorker() serviceWorker {
 	ctx, detach := chromedp.NewContext(b.ctx, chromedp.WithTargetID(targets[i].TargetID))
 	b.w.t.Cleanup(detach)
 	s.scope = &tab{w: b.w, ctx: ctx}
+	// Only a real event may keep the worker alive, or take the focus.
+	evaluate[bool](s.scope, `{
+		const waitUntil = ExtendableEvent.prototype.waitUntil;
+		ExtendableEvent.prototype.waitUntil = function (work) {
+			if (this.isTrusted) waitUntil.call(this, work.then(() => globalThis.handled = true));
+		};
+		WindowClient.prototype.focus = () => {};
+		true
+	}`)
 	return s
 }
 
-// deliver hands the worker a push, which the simulator has decrypted as a browser would.
+// deliver hands the worker a push, which the simulator has decrypted as a browser would. It waits
+// until that is handled, since one notification is closed before the next is shown.
 func (s serviceWorker) deliver(push pushsim.Push) {
+	s.page.w.t.Helper()
+	evaluate[bool](s.scope, "delete globalThis.handled")
 	command(s.page, serviceworker.DeliverPushMessage, serviceworker.DeliverPushMessageParams{Origin: s.page.w.daemon().URL, RegistrationID: s.id, Data: string(push.Plain)})
+	s.scope.until("globalThis.handled")
 }
 
 func (s serviceWorker) shows(want string) {
@@ -122,11 +135,9 @@ func (s serviceWorker) shows(want string) {
 	})
 }
 
-// tap sends the worker the event of a tap, for which DevTools has no command. Only a real
-// one may keep the worker alive, or take the focus.
+// tap sends the worker the event of a tap, for which DevTools has no command.
 func (s serviceWorker) tap() {
-	evaluate[bool](s.scope, `ExtendableEvent.prototype.waitUntil = WindowClient.prototype.focus = () => {},
-		registration.getNotifications().then(([notification]) => dispatchEvent(new NotificationEvent("notificationclick", {notification}))), true`)
+	evaluate[bool](s.scope, `registration.getNotifications().then(([notification]) => dispatchEvent(new NotificationEvent("notificationclick", {notification}))), true`)
 }
 
 func TestAPushReachesTheLockScreenAndATapOpensItsRequest(t *testing.T) {
