@@ -188,7 +188,7 @@ func (k *hook) wait(ctx context.Context, subject string, over func() bool) (_ co
 	go func() {
 		defer cancel()
 		for pause(ctx, watchEvery) {
-			if _, err := os.Stat(marker); err != nil || !isRunning(k.hostPID) || over != nil && over() {
+			if _, err := os.Stat(marker); err != nil || k.hostHasGone() || over != nil && over() {
 				return
 			}
 		}
@@ -222,6 +222,12 @@ func (k *hook) detach(subject string) error {
 	e := k.event
 	e.Detached = &detached{k.pid, k.hostPID}
 	return json.NewEncoder(feed).Encode(e)
+}
+
+// hostHasGone also asks whose child the hook is, as a dead process takes signals until its own
+// parent has waited for it.
+func (k *hook) hostHasGone() bool {
+	return k.Detached == nil && os.Getppid() != k.hostPID || !isRunning(k.hostPID)
 }
 
 func isRunning(pid int) bool {

@@ -202,7 +202,7 @@ func TestACardIsWithdrawnWhenItsPromptHasGone(t *testing.T) {
 		c.must(host.Start())
 		c.prompt("make orphan")
 		c.must(host.Process.Kill())
-		_ = host.Wait() // It was killed.
+		defer host.Wait() //nolint:errcheck // It was killed, and stays a zombie until the card has gone.
 	}
 	c.noPrompts()
 }
