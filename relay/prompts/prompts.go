@@ -68,6 +68,9 @@ func (s Service) Ask(ctx context.Context, p Prompt) (Decision, error) {
 	if first, err := s.FirstCommit(ctx, "prompt", p.Key); err == nil {
 		return s.awaitDecision(ctx, p, mess.Ref(first.Result), end)
 	}
+	if err := s.MayTell(s.Caller.Actor, s.Caller.Role); err != nil {
+		return Decision{}, err
+	}
 	if due, err := s.awaitTurn(ctx, p, end); !due || err != nil {
 		return Decision{Outcome: Undecided}, err
 	}

@@ -107,6 +107,11 @@ tenants:
 const promptsAtDesk = `channels: {desk: {id: "DESK"}}
     prompts: {answered_by: [ana], to: [desk]}`
 
+func TestAnAgentThatNeedsApprovalSendsNoPrompt(t *testing.T) {
+	h := newHub(t, "tenants: {home: {approval: {hold: [{agent: coder}]}}}")
+	h.hook(permission("Unlock the back door")).gets("", "needs an admin's approval")
+}
+
 func (d *desk) toldPrivately(who sim.Person, text string) {
 	d.t.Helper()
 	d.await(who.Name+" is told "+text, func() bool {
