@@ -15,7 +15,7 @@ import (
 )
 
 func TestFormattedTextAndFormsInChat(t *testing.T) {
-	onEachPlatform(t, func(t *testing.T, r *room) {
+	onEachPlatform(t, func(_ *testing.T, r *room) {
 		agent := r.agent()
 		longDiffFollowsWhole(r, agent)
 		fencedCodeShowsAsCode(r, agent)

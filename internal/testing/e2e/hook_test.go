@@ -123,10 +123,10 @@ func promptsInChat(r *room, c *coder) {
 		return c.fire("PermissionRequest", `"tool_name": "Bash", "tool_input": {"command": "`+command+`"}`), r.card(command, "/srv/shop", "claude-code in shop")
 	}
 	patient, patientCard := runs("make patient")
-	killed, card := runs("make killed")
+	killed, _ := runs("make killed")
 	r.must(killed.cmd.Process.Kill())
 	r.card("make killed", "Withdrawn")
-	if card = r.card("make killed"); len(card.Buttons) > 0 {
+	if card := r.card("make killed"); len(card.Buttons) > 0 {
 		r.t.Errorf("a withdrawn card has %q", card.Buttons)
 	}
 
