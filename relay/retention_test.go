@@ -99,9 +99,9 @@ func TestAPurgedThreadDoesNotComeBackFromItsFile(t *testing.T) {
 	m.clock.Advance(2 * week)
 	m.settle("it is purged", func() bool { return m.isPurged(ref) })
 
-	// A folder at a new place is read from the start.
+	// A folder at a new place is read from the start. The stranger is old enough to be purged too.
 	m.stop()
-	m.tenant.Folder = t.TempDir()
+	m.tenant.Folder, m.tenant.Retention = t.TempDir(), 0
 	m.save(partIn("finished", ref), strings.ReplaceAll(file, "dor", "door"))
 	m.save(partIn("canceled", ref), strings.ReplaceAll(file, "claude", "another-agent"))
 	m.start()

@@ -71,7 +71,8 @@ func TestAnIdlePollIsOneFreeCall(t *testing.T) {
 	hub := githubsim.New(t, githubsim.Options{})
 	w := newWorld(t, hub.Env()...).with("MESS_SYNC_INTERVAL=1000")
 	w.serve()
-	w.must(hub.Await(w.ctx, func() bool { return hub.Counts().NotModified > 0 }))
+	// Looking for workflows is the last call of a start.
+	w.must(hub.Await(w.ctx, func() bool { return hub.Counts().ByKind["get contents"] > 0 }))
 	hub.ResetCounts()
 	var counts githubsim.Counts
 	w.must(hub.Await(w.ctx, func() bool { counts = hub.Counts(); return counts.NotModified >= 2 }))

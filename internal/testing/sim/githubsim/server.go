@@ -102,7 +102,7 @@ func New(t testing.TB, opts Options) *Server {
 	if !opts.Empty {
 		s.Commit(Change{Message: "Initial commit", Write: map[string]string{"README.md": "# Exchange\n"}})
 	}
-	s.web = httptest.NewServer(s.routes())
+	s.web = httptest.NewUnstartedServer(s.routes()) // Its handlers read s.web.
 	s.elsewhere = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		defer s.unlock()
@@ -111,6 +111,7 @@ func New(t testing.TB, opts Options) *Server {
 		}
 		w.WriteHeader(http.StatusNotFound)
 	}))
+	s.web.Start()
 	t.Cleanup(func() {
 		stop()
 		s.web.Close()

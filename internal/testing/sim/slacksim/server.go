@@ -156,8 +156,9 @@ func New(t testing.TB, opts Options) *Server {
 	mux.HandleFunc("POST /upload/{id}", s.serveUpload)
 	mux.HandleFunc("GET /files-pri/{id}/{variant}/{name}", s.serveDownload)
 	mux.HandleFunc("GET /{$}", serveSignInPage)
-	s.web = httptest.NewServer(mux)
 	s.elsewhere = httptest.NewServer(http.HandlerFunc(s.serveExternalFile))
+	s.web = httptest.NewUnstartedServer(mux) // Its handlers read s.web.
+	s.web.Start()
 
 	t.Cleanup(func() {
 		s.mu.Lock()

@@ -94,7 +94,8 @@ func New(t testing.TB, opts Options) *Server {
 		private: map[string][]sim.Message{}, calls: map[sim.Call]int{}, queue: queue{nextID: 900_000_000},
 	}
 	s.channel = s.AddChannel("chores")
-	s.http = httptest.NewServer(s)
+	s.http = httptest.NewUnstartedServer(s)
+	s.http.Start()
 	t.Cleanup(func() {
 		close(s.closed)
 		s.http.Close()
