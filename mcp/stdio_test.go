@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -124,8 +125,11 @@ func TestEndOfInputEndsWaitsButStillGivesTheRef(t *testing.T) {
 func TestUnsubscribingEndsUpdates(t *testing.T) {
 	const modern = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}`
 	w := newWorld(t)
-	ref := w.connect().ask("Is the door shut?")
 	p := openPipe(t, w.options())
+	for w.relay.Idle(t.Context()) { // The server has yet to follow the relay's changes.
+		runtime.Gosched()
+	}
+	ref := w.connect().ask("Is the door shut?")
 	p.write(`{"jsonrpc":"2.0","id":1,"method":"resources/subscribe","params":{"uri":"thread://` + ref + `"}}`)
 	p.expect(`"id":1,"result"`)
 	p.write(`{"jsonrpc":"2.0","id":2,"method":"resources/unsubscribe","params":{"uri":"thread://` + ref + `"}}`)

@@ -22,8 +22,8 @@ func TestTheLoserOfTwoClaimsIsTold(t *testing.T) {
 
 		m.save(partIn("executing", ref), strings.Replace(before, "status: pending", "status: claimed", 1)+
 			message("bo-tablet", asked.Add(time.Millisecond), "status: {code: claimed}"))
+		m.pass("the earlier claim stands", func() bool { return m.view(ref).Thread.Executor.ID == "bo-tablet" && m.isDelivered(ref) })
 		m.told(m.ana, card, "bo-tablet claimed this before you")
-		same(r, "executor", m.view(ref).Thread.Executor.ID, "bo-tablet")
 		m.written(partIn("executing", ref), "executor: bo-tablet")
 	})
 }

@@ -121,9 +121,9 @@ type Change struct {
 // Follow reports changes until ctx ends. While it runs, the caller's connection counts as
 // alive. A slow reader gets only each thread's latest.
 func (s Service) Follow(ctx context.Context, changed func(Change)) (none struct{}, err error) {
-	defer s.Attend()()
 	changes := feed.NewMailbox()
 	defer s.Feed.Subscribe(s.Name, "", changes.Put)()
+	defer s.Attend()()
 	for {
 		if _, err := s.Block(ctx, changes.Ready, nil, nil); err != nil {
 			return none, err
