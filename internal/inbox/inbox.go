@@ -47,13 +47,17 @@ type Options struct {
 type Inbox struct {
 	opts Options
 	lan  lanServers
+	// mux holds the routes of the daemon's own listener, and main guards it.
+	mux  *http.ServeMux
 	main http.Handler
 }
 
 // New makes an Inbox. Run looks after its LAN listeners.
 func New(opts Options) *Inbox {
 	in := &Inbox{opts: opts, lan: lanServers{open: map[string]*http.Server{}}}
-	in.main = door{Inbox: in}.handler()
+	d := door{Inbox: in}
+	in.mux = d.routes()
+	in.main = d.guard(in.mux)
 	return in
 }
 
@@ -76,7 +80,9 @@ type visit struct {
 	exchange Exchange
 }
 
-func (d door) handler() http.Handler {
+func (d door) handler() http.Handler { return d.guard(d.routes()) }
+
+func (d door) routes() *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /static/{version}/{name}", serveStatic)
 	d.pushRoutes(mux)
@@ -98,7 +104,7 @@ func (d door) handler() http.Handler {
 	mux.Handle("/", d.public(func(http.ResponseWriter, *http.Request) error {
 		return mess.Refuse(mess.NotFound, "There is no page at this address.")
 	}))
-	return d.guard(mux)
+	return mux
 }
 
 func (d door) public(handle func(http.ResponseWriter, *http.Request) error) http.Handler {

@@ -17,7 +17,9 @@ import (
 //go:embed pages static
 var embedded embed.FS
 
-var pages = sync.OnceValue(func() *template.Template {
+var pages = sync.OnceValue(ownPages)
+
+func ownPages() *template.Template {
 	version := staticVersion()
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"static": func(name string) string { return "/static/" + version + "/" + name },
@@ -28,7 +30,7 @@ var pages = sync.OnceValue(func() *template.Template {
 		"styled": styled,
 		"size":   size,
 	}).ParseFS(embedded, "pages/*.html"))
-})
+}
 
 // staticVersion changes with any static file, so that browsers may keep them.
 func staticVersion() string {
@@ -57,8 +59,12 @@ func serveStatic(w http.ResponseWriter, r *http.Request) {
 }
 
 func (in *Inbox) render(w http.ResponseWriter, status int, name string, data any) {
+	in.execute(w, status, pages, name, data)
+}
+
+func (in *Inbox) execute(w http.ResponseWriter, status int, from Templates, name string, data any) {
 	var page bytes.Buffer
-	if err := pages().ExecuteTemplate(&page, name, data); err != nil {
+	if err := from().ExecuteTemplate(&page, name, data); err != nil {
 		in.opts.Log.Error("a page of the inbox failed", "page", name, "error", err)
 		writeText(w, http.StatusInternalServerError, "This page could not be made. The relay's log has the cause.")
 		return
