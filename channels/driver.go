@@ -31,6 +31,8 @@ type Driver struct {
 	// These take an ID as people paste it: alone, or in a link or a mention. Their errors
 	// do not repeat it. RoleID is nil where there are no groups.
 	ChannelID, UserID, RoleID func(text string) (string, error)
+	// SetupCommand is what a server's admin types to sign up. It is empty unless Open returns an Installer.
+	SetupCommand string
 	// Instructions are the steps that init prints for getting the tokens.
 	Instructions string
 	// Preview is the payload that would post a card, as indented JSON.
@@ -53,6 +55,8 @@ type Secret struct {
 	Variable, Label string
 	// Required says what to give if it is missing, unless the key Unless is given.
 	Required, Unless string
+	// ForSignup says the same for a connection that takes sign-ups.
+	ForSignup string
 	// Verbatim is set for a secret that is no token, and so may hold spaces.
 	Verbatim bool
 	// Check, which may be nil, refuses a wrong one without repeating it.
@@ -75,11 +79,12 @@ type Settings struct {
 	// Secrets holds those that were given, by their Key.
 	Secrets map[string]secret.Text
 	APIURL  string
+	Signup  Signup
 }
 
 // Equal reports whether an adapter made from one would do for the other.
 func (s Settings) Equal(other Settings) bool {
-	return s.APIURL == other.APIURL && maps.EqualFunc(s.Secrets, other.Secrets, secret.Text.Equal)
+	return s.APIURL == other.APIURL && s.Signup == other.Signup && maps.EqualFunc(s.Secrets, other.Secrets, secret.Text.Equal)
 }
 
 // Runtime is what an adapter runs with. Both may be nil.

@@ -64,6 +64,8 @@ type Origin struct {
 	Channel string
 	// Direct is set in a conversation between the bot and one person.
 	Direct bool
+	// Server holds the Channel. Only Command needs it, and only of an Installer.
+	Server string
 }
 
 // Person is the human behind an event.

@@ -21,7 +21,7 @@ func connectionKeys(drivers channels.Drivers) []string {
 			}
 		}
 	}
-	return append(keys, "api_url")
+	return append(keys, "api_url", "signup")
 }
 
 func (l *loader) connection(s setting) Connection {
@@ -38,15 +38,37 @@ func (l *loader) connection(s setting) Connection {
 			}
 		}
 	}
+	signup := keys.get("signup").signup(driver)
 	c := l.newConnection(driver, func(spec channels.Secret) setting {
 		value := keys.secret(spec.Keys...)
+		if spec.ForSignup != "" && signup.On() {
+			value.required(spec.ForSignup)
+		}
 		if spec.Required != "" && (spec.Unless == "" || !keys.secret(spec.Unless).given()) {
 			value.required(spec.Required)
 		}
 		return value
 	})
-	c.APIURL = cmp.Or(keys.get("api_url").url(), c.APIURL)
+	c.APIURL, c.Signup = cmp.Or(keys.get("api_url").url(), c.APIURL), signup
 	return c
+}
+
+func (s setting) signup(d channels.Driver) channels.Signup {
+	signup := channels.Signup(s.choose("signup", []string{string(channels.SignupOpen), string(channels.SignupInvite), string(channels.SignupClosed)}))
+	if signup.On() && d.SetupCommand == "" {
+		s.fail("a %s connection takes no sign-ups; remove this", d.Title)
+	}
+	return signup
+}
+
+// TakesSignups reports whether any connection does.
+func (c Config) TakesSignups() bool {
+	for _, connection := range c.Connections {
+		if connection.Signup.On() {
+			return true
+		}
+	}
+	return false
 }
 
 // newConnection reads each of a driver's secrets from where find says it is.

@@ -27,13 +27,15 @@ type Principal struct {
 	// Door is recorded as each message's channel: "mcp", "cli", "web", "api" or a platform.
 	Door string
 	// Token is the ID of the issued token that the principal holds, or that signed its
-	// browser in. Without one there are no rate limits.
+	// browser in, or that stands for its Member. Without one there are no rate limits.
 	Token    string
 	ReadOnly bool
 	// Owner is the own name of the machine's owner, if that is who asks, under any name.
 	Owner string
 	// Approves gives someone who is no admin the right to Approve.
 	Approves bool
+	// Member is zero unless a chat account signed the browser in.
+	Member Member
 }
 
 // WebDoor is the Door of a signed-in browser.

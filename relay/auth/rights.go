@@ -42,7 +42,7 @@ func (p Principal) May(rights Right) error {
 	switch {
 	case needs(Write) && p.ReadOnly:
 		why = "this token is read-only; ask an admin for one made without --read-only"
-	case needs(Operate) && (!admin || issued):
+	case needs(Operate) && (!admin || issued || p.Door == WebDoor):
 		why = "only the relay's owner may do this; run the command on the daemon's machine, without MESS_URL"
 	case needs(Administer) && !admin:
 		why = "only the relay's owner or an admin may do this; use a token made with --role admin"

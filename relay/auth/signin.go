@@ -22,6 +22,8 @@ type SignIn struct {
 	LANAddress string `json:"lan_address,omitempty"`
 	// Approves lets the browser see and judge the requests that are held for approval.
 	Approves bool `json:"approves,omitempty"`
+	// Console asks for an admin's link, which leads to the console.
+	Console bool `json:"-"`
 }
 
 // SignInLink signs one browser in, once.
@@ -68,15 +70,28 @@ type Pass struct {
 	// Token is the ID of the issued token that made the link, with which it ends.
 	Token    string `json:"token,omitempty"`
 	Approves bool   `json:"approves,omitempty"`
+	// Admin opens the console.
+	Admin bool `json:"admin,omitempty"`
+	// Member is zero unless a chat account signed the browser in. Token then stands for it.
+	Member Member `json:"member,omitzero"`
 	// Device is zero unless the browser takes notifications.
 	Device Device `json:"device,omitzero"`
 
 	key string
 }
 
-// Principal is who a browser with the pass is.
+// Principal is who a browser with the pass is when it reads and answers requests.
 func (p Pass) Principal() Principal {
-	return Principal{Tenant: p.Tenant, Actor: p.Actor, Role: mess.ExecutorRole, Door: WebDoor, Token: p.Token, Approves: p.Approves}
+	return Principal{Tenant: p.Tenant, Actor: p.Actor, Role: mess.ExecutorRole, Door: WebDoor, Token: p.Token, Approves: p.Approves || p.Admin, Member: p.Member}
+}
+
+// Managing is who it is in the console, and when it grants an app.
+func (p Pass) Managing() Principal {
+	principal := p.Principal()
+	if p.Admin {
+		principal.Role = mess.AdminRole
+	}
+	return principal
 }
 
 // IssueLink stores a link's pass, and returns its secret.

@@ -1,0 +1,101 @@
+package channels
+
+import "context"
+
+// A server is what a bot is added to as a whole: a Discord server, a Slack workspace or
+// a Telegram group. Each one that signs up is a tenant.
+
+// Signup says which servers may make themselves a tenant through a connection.
+type Signup string
+
+// The choices. The zero value is SignupClosed.
+const (
+	SignupOpen   Signup = "open"
+	SignupInvite Signup = "invite"
+	SignupClosed Signup = "closed"
+)
+
+// On reports whether any server may.
+func (s Signup) On() bool { return s == SignupOpen || s == SignupInvite }
+
+// These words of Handler.Command are answered with a link that signs the person in, so
+// the adapter must show the Listing to nobody else. It may take longer than a platform waits.
+const (
+	// SetupWord makes a tenant of Origin.Server, or adds the channel to it. An invite code may follow.
+	SetupWord = "setup"
+	// SignInWord only asks for the link.
+	SignInWord = "signin"
+)
+
+// Membership is how a person stands in a server.
+type Membership int
+
+// The memberships, each with more rights than the last.
+const (
+	NotMember Membership = iota
+	Member
+	Admin
+)
+
+// Installer is a Platform that servers can add for themselves. Its Driver has a SetupCommand.
+type Installer interface {
+	// InstallURL is where a browser goes to add the bot.
+	InstallURL(ctx context.Context, flow Flow) (string, error)
+	// Installed takes the code with which the browser came back, if it ever does.
+	Installed(ctx context.Context, flow Flow, code string) (Server, error)
+	// Membership asks the platform, and no cache. NotMember is its word about the person:
+	// if it is down, or the bot is no longer in the server, that is an error.
+	Membership(ctx context.Context, server, user string) (Membership, error)
+}
+
+// Authenticator is an Installer that people can sign in with.
+type Authenticator interface {
+	// SignInURL is where a browser goes to sign in.
+	SignInURL(ctx context.Context, flow Flow) (string, error)
+	// SignedIn takes the code with which the browser came back.
+	SignedIn(ctx context.Context, flow Flow, code string) (Identity, error)
+}
+
+// Flow is one browser's visit to a platform's OAuth page. The relay checks the State.
+type Flow struct {
+	// Redirect is where the browser comes back: /install/NAME/callback or /login/NAME/callback
+	// under public_url, with the connection's name.
+	Redirect string
+	// State is random and works once, so it may serve as a nonce too.
+	State string
+}
+
+// Server is a server as the platform itself names it.
+type Server struct{ ID, Name string }
+
+// Identity is who has signed in, and the servers that they are in.
+type Identity struct {
+	Person
+	Servers []Server
+}
+
+// ServerWatcher is a Handler that wants to know which servers have the bot. An outage is
+// never reported. Each method returns once its news is stored, and may be repeated.
+type ServerWatcher interface {
+	// Added says that the bot is in a server. It is cheap if that is no news.
+	Added(ctx context.Context, server string) error
+	// Removed says that the bot has been taken out of a server.
+	Removed(ctx context.Context, server string) error
+	// RemovedAll does that for each server with a tenant for which gone is true. It is for
+	// a platform that lists the bot's servers after a gap.
+	RemovedAll(ctx context.Context, gone func(server string) bool) error
+}
+
+// ServersOf returns the handler's interest in servers, or one that does nothing.
+func ServersOf(h Handler) ServerWatcher {
+	if watcher, ok := h.(ServerWatcher); ok {
+		return watcher
+	}
+	return fallback{}
+}
+
+func (fallback) Added(context.Context, string) error { return nil }
+
+func (fallback) Removed(context.Context, string) error { return nil }
+
+func (fallback) RemovedAll(context.Context, func(string) bool) error { return nil }
