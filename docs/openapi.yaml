@@ -556,6 +556,15 @@ paths:
       responses:
         "200": {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/Journal"}}}}
         default: *error
+  /figures:
+    get:
+      summary: Count requests by agent, and time answers by person
+      description: For an admin. At most the newest 5,000 requests of the period are counted.
+      parameters:
+        - {name: days, in: query, description: "Today and the days before it, in the tenant's time zone.", schema: {type: integer, minimum: 1, maximum: 90, default: 30}, example: 7}
+      responses:
+        "200": {description: The figures., content: {application/json: {schema: {$ref: "#/components/schemas/Figures"}}}}
+        default: *error
   /route:
     get:
       summary: Explain where a request would go
@@ -887,6 +896,27 @@ components:
       type: object
       required: [id, name, role, read_only, created]
       properties: {id: {type: string}, name: {type: string}, role: {$ref: "#/components/schemas/Role"}, read_only: {type: boolean}, created: *time, expires: *time, revoked: *time, made_by: {type: string}, last_used: *time}
+    Outcomes:
+      type: object
+      required: [requests, answered, open, unanswered]
+      properties: {requests: {type: integer}, answered: {type: integer}, open: {type: integer}, unanswered: {type: integer, description: "Expired, cancelled or replaced."}}
+    Delays:
+      type: object
+      required: [count, median_seconds, p90_seconds]
+      properties: {count: {type: integer}, median_seconds: {type: integer}, p90_seconds: {type: integer}}
+    Figures:
+      allOf: [{$ref: "#/components/schemas/Outcomes"}]
+      required: [since, agents, people]
+      properties:
+        since: *time
+        truncated: {type: boolean, description: There were more requests than were counted.}
+        agents: {type: array, items: {allOf: [{$ref: "#/components/schemas/Outcomes"}], required: [agent], properties: {agent: {type: string}}}}
+        people:
+          type: array
+          items:
+            type: object
+            required: [person, claims, answers]
+            properties: {person: {$ref: "#/components/schemas/Actor"}, claims: {$ref: "#/components/schemas/Delays"}, answers: {$ref: "#/components/schemas/Delays"}}
     Journal:
       type: object
       required: [entries]

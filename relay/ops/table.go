@@ -79,6 +79,7 @@ var (
 	Tokens         = row("token.list", adminRead, "GET /tokens", "List tokens", admin.Service.Tokens)
 	RevokeTokens   = row("token.revoke", adminWrite, "DELETE /tokens/{id}", "Revoke a token, or all with a name", admin.Service.RevokeTokens)
 	Journal        = row("journal", adminRead, "GET /journal", "List writes and refusals, newest first", admin.Service.ReadJournal)
+	Figures        = row("figures", adminRead, "GET /figures", "Count requests by agent, and time answers by person", admin.Service.Figures).defaults(admin.Period{Days: admin.DefaultDays})
 	Explain        = row("route", adminRead, "GET /route", "Explain where a request would go", admin.Service.Explain).defaults(admin.Trial{Priority: mess.Normal})
 	Import         = row("import", adminWrite, "POST /archive", "Import a zip or a thread file", admin.Service.Import).noCommit()
 	Export         = row("export", read, "GET /archive", "Export a zip or a thread file", admin.Service.Export).guard(guardExport)
