@@ -94,7 +94,12 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 		return // The caller died in mid-request.
 	}
 	name, arrived := r.PathValue("method"), time.Now()
+	if exchange := exchanges[name]; exchange != nil {
+		s.serveExchange(w, r, body, exchange)
+		return
+	}
 	a, token, bad := parseCall(r, body, methods[name].formOnly)
+	s = s.holderOf(token)
 	if s.opts.Posted != nil && effectOf(name, a) == sim.PostCard {
 		s.opts.Posted(a.Get("channel"), arrived)
 	}
@@ -102,7 +107,7 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 		if bad == nil {
 			bad = s.admit(name, token, a)
 		}
-		if token == s.botToken && !s.revoked {
+		if s.checkToken(token) == nil {
 			w.Header().Set("X-OAuth-Scopes", strings.Join(s.scopes, ","))
 		}
 		var res result
@@ -203,12 +208,10 @@ func (s *Server) admit(name, token string, a args) *refusal {
 		return malformed("unknown_method", "there is no such method")
 	case token == "":
 		return malformed("not_authed", "there is no token")
-	case token != s.botToken && token != s.appToken:
-		return refuse("invalid_auth")
+	case token != s.appToken && s.checkToken(token) != nil:
+		return s.checkToken(token)
 	case wantsAppToken != (token == s.appToken):
 		return refuse("not_allowed_token_type")
-	case token == s.botToken && s.revoked:
-		return refuse("token_revoked")
 	}
 	if i := slices.IndexFunc(m.required, func(arg string) bool { return a.Get(arg) == "" }); i >= 0 {
 		return malformed("invalid_arguments", "missing required field: %s", m.required[i])

@@ -126,7 +126,7 @@ func (s *Server) compose(a args) (*message, *refusal) {
 		return nil, bad
 	}
 	threadTS := s.threadRoot(c, a.Get("thread_ts"))
-	return s.newMessage(c, s.user(BotUserID), threadTS, body), nil
+	return s.newMessage(c, s.user(s.botUser), threadTS, body), nil
 }
 
 func (s *Server) postMessage(a args) (result, *refusal) {
@@ -180,7 +180,7 @@ func (s *Server) updateMessage(a args) (result, *refusal) {
 	if bad != nil {
 		return nil, bad
 	}
-	if m.User != BotUserID {
+	if m.User != s.botUser {
 		return nil, malformed("cant_update_message", "the message is someone else's")
 	}
 	if n := length(a.Get("text")); n > maxUpdateText {
@@ -212,7 +212,7 @@ func (s *Server) deleteMessage(a args) (result, *refusal) {
 	if bad != nil {
 		return nil, bad
 	}
-	if m.User != BotUserID {
+	if m.User != s.botUser {
 		return nil, malformed("cant_delete_message", "the message is someone else's")
 	}
 	s.remove(m)

@@ -47,8 +47,8 @@ func paged[T any](a args, key string, items []T, id func(T) string) (result, *re
 
 func (s *Server) authTest(args) (result, *refusal) {
 	return result{
-		"url": s.web.URL + "/", "team": "Example", "team_id": TeamID,
-		"user": "mess", "user_id": BotUserID, "bot_id": BotID, "is_enterprise_install": false,
+		"url": s.web.URL + "/", "team": s.teamName, "team_id": s.teamID,
+		"user": "mess", "user_id": s.botUser, "bot_id": s.botID, "is_enterprise_install": false,
 	}, nil
 }
 
@@ -74,7 +74,7 @@ func (s *Server) listChannels(a args) (result, *refusal) {
 }
 
 func (s *Server) userChannels(a args) (result, *refusal) {
-	return s.channelsWhere(a, func(c *channel) bool { return c.has(cmp.Or(a.Get("user"), BotUserID)) })
+	return s.channelsWhere(a, func(c *channel) bool { return c.has(cmp.Or(a.Get("user"), s.botUser)) })
 }
 
 var scopeOfChannelType = map[string]string{
@@ -140,7 +140,9 @@ func (s *Server) channelMembers(a args) (result, *refusal) {
 
 func (s *Server) userInfo(a args) (result, *refusal) {
 	if u := s.user(a.Get("user")); u != nil {
-		return result{"user": u}, nil
+		seen := *u
+		seen.Stranger = u.TeamID != s.teamID
+		return result{"user": seen}, nil
 	}
 	return nil, refuse("user_not_found")
 }
@@ -153,7 +155,7 @@ func (s *Server) listUsers(a args) (result, *refusal) {
 func (s *Server) listGroups(args) (result, *refusal) {
 	groups := []result{}
 	for _, id := range slices.Sorted(maps.Keys(s.groups)) {
-		groups = append(groups, result{"id": id, "team_id": TeamID, "is_usergroup": true, "name": id, "handle": strings.ToLower(id)})
+		groups = append(groups, result{"id": id, "team_id": s.teamID, "is_usergroup": true, "name": id, "handle": strings.ToLower(id)})
 	}
 	return result{"usergroups": groups}, nil
 }

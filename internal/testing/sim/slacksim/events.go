@@ -24,7 +24,7 @@ type eventCallback struct {
 	AppID          string          `json:"api_app_id"`
 	EventID        string          `json:"event_id"`
 	EventTime      int64           `json:"event_time"`
-	Authorizations []authorization `json:"authorizations"`
+	Authorizations []authorization `json:"authorizations,omitempty"`
 	ExtShared      bool            `json:"is_ext_shared_channel"`
 	Event          any             `json:"event"`
 }
@@ -68,6 +68,8 @@ type event struct {
 	Item        *reactedItem   `json:"item,omitempty"`
 	FileID      string         `json:"file_id,omitempty"`
 	Tokens      *revokedTokens `json:"tokens,omitempty"`
+	OldChannel  string         `json:"old_channel_id,omitempty"`
+	NewChannel  string         `json:"new_channel_id,omitempty"`
 }
 
 type revokedTokens struct {
@@ -117,10 +119,14 @@ func (s *Server) publishChange(e event) {
 	s.publishIn(c, e)
 }
 
-// publishIn sends an event if the bot may hear what happens in c.
+// publishIn sends an event if the bot may hear what happens in c. In a shared channel
+// there is one event, which names the first workspace that may hear it.
 func (s *Server) publishIn(c *channel, e any) {
-	if c.BotIsIn && s.granted(c.scope("history")) {
-		s.publish(e)
+	hearer := first(c.sides, func(side *Server) bool {
+		return !side.revoked && side.channel(c.ID).BotIsIn && side.granted(c.scope("history"))
+	})
+	if hearer != nil {
+		hearer.publish(e)
 	}
 }
 
@@ -136,9 +142,24 @@ func (s *Server) publish(e any) {
 
 func (s *Server) callback(e any) []byte {
 	callback := eventCallback{
-		Type: "event_callback", Token: legacyToken, TeamID: TeamID, AppID: AppID,
+		Type: "event_callback", Token: legacyToken, TeamID: s.teamID, AppID: AppID,
 		EventID: s.newID("Ev"), EventTime: s.opts.Clock.Now().Unix(), Event: e,
-		Authorizations: []authorization{{TeamID: TeamID, UserID: BotUserID, IsBot: true}},
+		Authorizations: []authorization{{TeamID: s.teamID, UserID: s.botUser, IsBot: true}},
+	}
+	var channelID string
+	switch e := e.(type) {
+	case messageEvent:
+		channelID = e.Channel
+	case event:
+		if channelID = e.Channel; e.Item != nil {
+			channelID = e.Item.Channel
+		}
+		if e.Type == "tokens_revoked" {
+			callback.Authorizations = nil
+		}
+	}
+	if c := s.channel(channelID); c != nil {
+		callback.ExtShared = len(c.sides) > 1
 	}
 	// An outsider's event carries their organisation; only authorizations names ours.
 	if posted, ok := e.(messageEvent); ok && posted.UserTeam != "" {

@@ -125,7 +125,7 @@ func (s *Server) deleteFile(a args) (result, *refusal) {
 	switch {
 	case f == nil || f.info == nil:
 		return nil, refuse("file_not_found")
-	case f.info.User != BotUserID:
+	case f.info.User != s.botUser:
 		return nil, malformed("cant_delete_file", "the file is someone else's")
 	}
 	delete(s.files, f.info.ID)
@@ -138,7 +138,7 @@ func (s *Server) BotFiles() (n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, f := range s.files {
-		if f.info != nil && f.info.User == BotUserID {
+		if f.info != nil && f.info.User == s.botUser {
 			n++
 		}
 	}
@@ -152,7 +152,7 @@ func (s *Server) serveDownload(w http.ResponseWriter, r *http.Request) {
 		}
 		f := s.files[r.PathValue("id")]
 		switch {
-		case bearer(r) != s.botToken || s.revoked || !s.granted("files:read"):
+		case s.checkToken(bearer(r)) != nil || !s.granted("files:read"):
 			http.Redirect(w, r, "/?redir="+url.QueryEscape(r.URL.Path), http.StatusFound)
 		case f == nil || f.info == nil:
 			http.NotFound(w, r)
@@ -253,7 +253,7 @@ func (s *Server) completeUpload(a args) (result, *refusal) {
 		if f == nil || f.Data == nil || f.info != nil {
 			return nil, malformed("file_not_found", "%q was never sent, or is complete already", item.ID)
 		}
-		info := s.newFileInfo(item.ID, BotUserID, f.Upload)
+		info := s.newFileInfo(item.ID, s.botUser, f.Upload)
 		info.Title = cmp.Or(item.Title, info.Title)
 		infos = append(infos, info)
 	}
@@ -274,7 +274,7 @@ func (s *Server) shareUpload(a args, infos []*fileInfo) *refusal {
 		return bad
 	}
 	threadTS := s.threadRoot(c, a.Get("thread_ts"))
-	m := s.newMessage(c, s.user(BotUserID), threadTS, content{Text: a.Get("initial_comment")})
+	m := s.newMessage(c, s.user(s.botUser), threadTS, content{Text: a.Get("initial_comment")})
 	// The user alone marks this as the bot's: a filter on bot_id must not be enough.
 	m.Subtype, m.Files, m.BotID, m.AppID = "file_share", infos, "", ""
 	s.post(m)

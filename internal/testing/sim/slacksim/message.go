@@ -104,7 +104,7 @@ func (s *Server) newMessage(c *channel, author *user, threadTS string, body cont
 		Type: "message", TS: s.newTS(), ThreadTS: threadTS, User: author.ID, Team: author.TeamID,
 		BotID: author.Profile.BotID, channel: c,
 	}
-	if author.ID == BotUserID {
+	if author.ID == s.botUser {
 		m.AppID = AppID
 	}
 	if author.Stranger {
@@ -223,13 +223,13 @@ func (s *Server) seenAll(messages []*message) []sim.Message {
 // seen is a message as its reader sees it.
 func (s *Server) seen(m *message) sim.Message {
 	out := s.read(m.content).message()
-	out.ID, out.Channel, out.Author, out.FromBot = m.TS, m.channel.ID, m.User, m.User == BotUserID
+	out.ID, out.Channel, out.Author, out.FromBot = m.TS, m.channel.ID, m.User, m.User == s.botUser
 	out.Pings, out.Edits, out.Wire = slices.Clone(m.pings), m.edits, encode(m)
 	if m.isReply() {
 		out.Root = m.ThreadTS
 	}
 	for _, r := range m.Reactions {
-		if slices.Contains(r.Users, BotUserID) {
+		if slices.Contains(r.Users, s.botUser) {
 			out.Reactions = append(out.Reactions, emojiFor(r.Name))
 		}
 	}

@@ -83,7 +83,7 @@ func (s *Server) OtherBotReply(root sim.Message, text string) sim.Message {
 	const id = "U0OTHERBOT"
 	s.mu.Lock()
 	if s.user(id) == nil {
-		s.users = append(s.users, newBotUser(id, otherBotID, "otherbot"))
+		s.users = append(s.users, s.newBotUser(id, otherBotID, "otherbot"))
 	}
 	s.unlock()
 	return s.say(id, root, text, func(*message) {})

@@ -55,7 +55,7 @@ func (s *Server) addReaction(a args) (result, *refusal) {
 		return nil, bad
 	case !emojiNamePattern.MatchString(name):
 		return nil, malformed("invalid_name", "%q is not an emoji's name, such as eyes", name)
-	case !s.react(BotUserID, m, name):
+	case !s.react(s.botUser, m, name):
 		return nil, refuse("already_reacted")
 	}
 	return nil, nil

@@ -1,5 +1,6 @@
 // Package slacksim is a strict Slack workspace on loopback: the Web API, Socket
-// Mode and signed HTTP delivery, with one app installed.
+// Mode and signed HTTP delivery, with one app installed. More workspaces can install it
+// through OAuth, and people can sign in.
 //
 // A request that is malformed, or that Slack would accept with a bad result, is
 // a violation and fails the test. A refusal that follows from the workspace's
@@ -7,6 +8,7 @@
 package slacksim
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -23,12 +25,13 @@ import (
 	"messrelay/internal/testing/sim"
 )
 
-// The identities of the workspace and of the app installed in it.
+// The identities of the first workspace and of the app installed in it.
 const (
 	TeamID    = "T0WORKSPACE"
 	AppID     = "A0MESSRELAY"
 	BotID     = "B0MESSRELAY"
 	BotUserID = "U0MESSRELAY"
+	ClientID  = "1000.2000"
 
 	teamDomain  = "example"
 	otherTeamID = "E0OTHERORG"
@@ -52,6 +55,8 @@ type Options struct {
 	PingInterval time.Duration
 	// Scopes replaces the bot's scopes, by default all that the methods here need.
 	Scopes []string
+	// TokenLife turns on token rotation for installs through OAuth. Slack's is 12 hours.
+	TokenLife time.Duration
 	// Posted, if set, is told when the last byte came of each call that posts a card.
 	Posted func(channel string, at time.Time)
 }
@@ -79,25 +84,43 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-// Server is a simulated workspace. Its methods are safe for concurrent use.
-type Server struct {
+// app is what the workspaces share: Slack itself, and the app's settings and connections.
+type app struct {
 	sim.Monitor
 
 	t    testing.TB
 	opts Options
 	// elsewhere stands for a third party's host, which must never see a token.
-	web, elsewhere                    *httptest.Server
-	botToken, appToken, signingSecret string
-	mainChannel                       string
-	life                              context.Context
-	workers                           sync.WaitGroup
+	web, elsewhere                        *httptest.Server
+	appToken, signingSecret, clientSecret string
+	life                                  context.Context
+	workers                               sync.WaitGroup
 
 	mu         sync.Mutex
 	serial     int
 	lastMicros int64
 
+	workspaces []*Server
+	oauth      oauth
+
+	unreachable bool
+	holding     bool
+	held, sent  [][]byte
+	sockets     socketMode
+	hook        *hook
+}
+
+// Server is a simulated workspace. Its methods are safe for concurrent use. Calls that
+// belong to no workspace are counted, and made to fail, by the first.
+type Server struct {
+	*app
+
+	teamID, teamName      string
+	botUser, botID        string
+	botToken, mainChannel string
+
+	install
 	scopes     []string
-	revoked    bool
 	users      []*user
 	channels   []*channel
 	groups     map[string][]string
@@ -112,12 +135,6 @@ type Server struct {
 	// historyEvery is set by LimitHistory.
 	historyEvery time.Duration
 	limiters     map[string]*rate.Limiter
-
-	unreachable bool
-	holding     bool
-	held, sent  [][]byte
-	sockets     socketMode
-	hook        *hook
 }
 
 var _ sim.Chat = (*Server)(nil)
@@ -128,33 +145,26 @@ func New(t testing.TB, opts Options) *Server {
 	t.Helper()
 	opts = opts.withDefaults()
 	life, stop := context.WithCancel(context.Background())
-	s := &Server{
+	a := &app{
 		t: t, opts: opts, life: life,
-		botToken:      "xoxb-" + rand.Text(),
 		appToken:      "xapp-1-" + AppID + "-" + rand.Text(),
 		signingSecret: rand.Text(),
-		scopes:        slices.Clone(opts.Scopes),
-		users:         []*user{newBotUser(BotUserID, BotID, "mess")},
-		groups:        map[string][]string{},
-		ephemerals:    map[string][]*message{},
-		files:         map[string]*file{},
-		triggers:      map[string]*trigger{},
-		responders:    map[string]*responder{},
-		calls:         map[sim.Call]int{},
-		limiters:      map[string]*rate.Limiter{},
+		clientSecret:  rand.Text(),
+		oauth:         oauth{codes: map[string]*grant{}},
 		sockets:       socketMode{tickets: map[string]bool{}, envelopes: map[string]*pendingAck{}},
 	}
-	if opts.Limits == DistributedApp {
-		s.historyEvery = time.Minute
-	}
-	s.mainChannel = s.AddChannel("requests")
+	s := a.addWorkspace(TeamID, "Example", BotUserID, BotID)
+	s.botToken, s.revoked, s.scopes = "xoxb-"+rand.Text(), false, slices.Clone(opts.Scopes)
+	s.tokens = []*accessToken{{value: s.botToken}}
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("/api/{method}", s.serveAPI)
 	mux.HandleFunc("GET /link/", s.serveSocket)
-	mux.HandleFunc("POST /respond/{id}", s.serveResponseURL)
-	mux.HandleFunc("POST /upload/{id}", s.serveUpload)
-	mux.HandleFunc("GET /files-pri/{id}/{variant}/{name}", s.serveDownload)
+	mux.HandleFunc("POST /respond/{id}", s.byID((*Server).serveResponseURL))
+	mux.HandleFunc("POST /upload/{id}", s.byID((*Server).serveUpload))
+	mux.HandleFunc("GET /files-pri/{id}/{variant}/{name}", s.byID((*Server).serveDownload))
+	mux.HandleFunc("GET "+installPath, s.serveConsent)
+	mux.HandleFunc("GET "+signInPath, s.serveConsent)
 	mux.HandleFunc("GET /{$}", serveSignInPage)
 	s.elsewhere = httptest.NewServer(http.HandlerFunc(s.serveExternalFile))
 	s.web = httptest.NewUnstartedServer(mux) // Its handlers read s.web.
@@ -175,10 +185,55 @@ func New(t testing.TB, opts Options) *Server {
 	return s
 }
 
+// AddWorkspace adds another customer's workspace, which has yet to install the app.
+// The bot is not in its first channel.
+func (s *Server) AddWorkspace(name string) *Server {
+	s.mu.Lock()
+	defer s.unlock()
+	other := s.addWorkspace(s.newID("T"), name, s.newID("U"), s.newID("B"))
+	other.channels[0].BotIsIn = false
+	return other
+}
+
+func (a *app) addWorkspace(teamID, name, botUser, botID string) *Server {
+	s := &Server{
+		app: a, teamID: teamID, teamName: name, botUser: botUser, botID: botID,
+		install:    install{revoked: true},
+		groups:     map[string][]string{},
+		ephemerals: map[string][]*message{},
+		files:      map[string]*file{},
+		triggers:   map[string]*trigger{},
+		responders: map[string]*responder{},
+		calls:      map[sim.Call]int{},
+		limiters:   map[string]*rate.Limiter{},
+	}
+	s.users = []*user{s.newBotUser(botUser, botID, "mess")}
+	s.mainChannel = s.newChannel("requests", false).ID
+	if a.opts.Limits == DistributedApp {
+		s.historyEvery = time.Minute
+	}
+	a.workspaces = append(a.workspaces, s)
+	return s
+}
+
+// byID gives a request to the workspace of the file or response URL in its path.
+func (s *Server) byID(serve func(*Server, http.ResponseWriter, *http.Request)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		id := r.PathValue("id")
+		s.mu.Lock()
+		owner := first(s.workspaces, func(o *Server) bool { return o.files[id] != nil || o.responders[id] != nil })
+		s.mu.Unlock()
+		serve(cmp.Or(owner, s), w, r)
+	}
+}
+
+// TeamID is the workspace's ID.
+func (s *Server) TeamID() string { return s.teamID }
+
 // APIURL is the base of the Web API, with its last slash.
 func (s *Server) APIURL() string { return s.web.URL + "/api/" }
 
-// BotToken is the install's xoxb token.
+// BotToken is the first workspace's xoxb token, which needs no OAuth.
 func (s *Server) BotToken() string { return s.botToken }
 
 // AppToken is the xapp token that opens sockets.

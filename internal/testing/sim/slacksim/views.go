@@ -109,7 +109,7 @@ func (s *Server) showView(raw []byte, surface, owner string) (*view, *refusal) {
 	}
 	s.assignIDs(v.Blocks)
 	v.ID, v.Hash = s.newID("V"), s.newTS()
-	v.TeamID, v.InstalledTeamID, v.AppID, v.BotID = TeamID, TeamID, AppID, BotID
+	v.TeamID, v.InstalledTeamID, v.AppID, v.BotID = s.teamID, s.teamID, AppID, s.botID
 	v.State.Values = map[string]map[string]inputValue{}
 	s.views = append(s.views, v)
 	return v, nil
@@ -176,6 +176,6 @@ func (s *Server) Home(who sim.Person) (sim.Message, bool) {
 		return sim.Message{}, false
 	}
 	out := s.read(content{Blocks: v.Blocks}).message()
-	out.ID, out.Author, out.FromBot, out.Wire = v.ID, BotUserID, true, encode(v)
+	out.ID, out.Author, out.FromBot, out.Wire = v.ID, s.botUser, true, encode(v)
 	return out, true
 }

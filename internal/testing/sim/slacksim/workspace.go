@@ -1,6 +1,7 @@
 package slacksim
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ type user struct {
 	IsBot    bool    `json:"is_bot"`
 	Deleted  bool    `json:"deleted"`
 	Stranger bool    `json:"is_stranger,omitempty"`
+	Admin    bool    `json:"is_admin"`
+	Guest    bool    `json:"is_restricted"`
 	Profile  profile `json:"profile"`
 }
 
@@ -24,8 +27,8 @@ type profile struct {
 	BotID       string `json:"bot_id,omitempty"`
 }
 
-func newBotUser(id, botID, name string) *user {
-	return &user{ID: id, TeamID: TeamID, Name: name, RealName: name, IsBot: true, Profile: profile{RealName: name, BotID: botID}}
+func (s *Server) newBotUser(id, botID, name string) *user {
+	return &user{ID: id, TeamID: s.teamID, Name: name, RealName: name, IsBot: true, Profile: profile{RealName: name, BotID: botID}}
 }
 
 type channel struct {
@@ -39,9 +42,16 @@ type channel struct {
 	// User is the person at the other end of a direct conversation.
 	User string `json:"user,omitempty"`
 
-	barred   bool
-	left     []string
+	botUser string
+	barred  bool
+	left    []string
+	*timeline
+}
+
+// timeline is a channel's messages, which the workspaces that share it all see.
+type timeline struct {
 	messages []*message
+	sides    []*Server
 }
 
 // kind is the channel_type of events. With an "s" it also names most scopes.
@@ -63,7 +73,7 @@ func (c *channel) scope(right string) string {
 }
 
 func (c *channel) has(userID string) bool {
-	if userID == BotUserID {
+	if userID == c.botUser {
 		return c.BotIsIn
 	}
 	return (!c.IsIM || c.User == userID) && !slices.Contains(c.left, userID)
@@ -83,6 +93,10 @@ func (c *channel) since(ts string) []*message {
 }
 
 func (s *Server) user(id string) *user {
+	return cmp.Or(s.member(id), s.partner(id))
+}
+
+func (s *Server) member(id string) *user {
 	return first(s.users, func(u *user) bool { return u.ID == id })
 }
 
@@ -94,7 +108,7 @@ func (s *Server) direct(userID string) *channel {
 	c := first(s.channels, func(c *channel) bool { return c.User == userID })
 	if c == nil {
 		c = &channel{ID: s.newID("D"), IsIM: true, BotIsIn: true, User: userID}
-		s.channels = append(s.channels, c)
+		s.own(c)
 	}
 	return c
 }
@@ -111,13 +125,22 @@ func (s *Server) AddPrivateChannel(name string) string { return s.addChannel(nam
 func (s *Server) addChannel(name string, private bool) string {
 	s.mu.Lock()
 	defer s.unlock()
-	c := &channel{ID: s.newID("C"), Name: name, IsChannel: true, IsPrivate: private, BotIsIn: true}
-	s.channels = append(s.channels, c)
-	return c.ID
+	return s.newChannel(name, private).ID
+}
+
+func (s *Server) newChannel(name string, private bool) *channel {
+	return s.own(&channel{ID: s.newID("C"), Name: name, IsChannel: true, IsPrivate: private, BotIsIn: true})
+}
+
+// own puts a channel in the workspace.
+func (s *Server) own(c *channel) *channel {
+	c.botUser, c.timeline = s.botUser, cmp.Or(c.timeline, &timeline{})
+	c.sides, s.channels = append(c.sides, s), append(s.channels, c)
+	return c
 }
 
 // AddPerson implements sim.Chat.
-func (s *Server) AddPerson(name string) sim.Person { return s.addPerson(name, "U", TeamID) }
+func (s *Server) AddPerson(name string) sim.Person { return s.addPerson(name, "U", s.teamID) }
 
 // AddOutsider adds a person of another organisation, as Slack Connect does.
 func (s *Server) AddOutsider(name string) sim.Person { return s.addPerson(name, "W", otherTeamID) }
@@ -126,12 +149,39 @@ func (s *Server) addPerson(name, prefix, team string) sim.Person {
 	s.mu.Lock()
 	defer s.unlock()
 	u := &user{
-		ID: s.newID(prefix), TeamID: team, Stranger: team != TeamID,
+		ID: s.newID(prefix), TeamID: team, Stranger: team != s.teamID,
 		Name: strings.ToLower(strings.ReplaceAll(name, " ", ".")), RealName: name,
 		Profile: profile{RealName: name, DisplayName: name},
 	}
 	s.users = append(s.users, u)
 	return sim.Person{ID: u.ID, Name: name}
+}
+
+// Standing is what a person is to their workspace.
+type Standing int
+
+// The standings.
+const (
+	Member Standing = iota
+	Admin
+	Guest
+	Deactivated
+)
+
+// SetStanding promotes or demotes a person. One who is deactivated stays an admin on paper.
+func (s *Server) SetStanding(p sim.Person, standing Standing) {
+	s.mu.Lock()
+	defer s.unlock()
+	u := s.user(p.ID)
+	u.Guest, u.Deleted = standing == Guest, standing == Deactivated
+	u.Admin = standing == Admin || u.Deleted && u.Admin
+}
+
+// AddAdmin adds a person who is an admin of the workspace.
+func (s *Server) AddAdmin(name string) sim.Person {
+	p := s.AddPerson(name)
+	s.SetStanding(p, Admin)
+	return p
 }
 
 // AddGroup adds a user group and returns its ID.
@@ -162,7 +212,7 @@ func (s *Server) SetBotAccess(channelID string, allowed bool) {
 func (s *Server) Leave(channelID, userID string) {
 	s.changeChannel(channelID, func(c *channel) {
 		c.left = append(c.left, userID)
-		c.BotIsIn = c.BotIsIn && userID != BotUserID
+		c.BotIsIn = c.BotIsIn && userID != s.botUser
 	})
 }
 
@@ -205,9 +255,12 @@ func (s *Server) granted(scope string) bool { return slices.Contains(s.scopes, s
 func (s *Server) RevokeToken() {
 	s.mu.Lock()
 	defer s.unlock()
-	s.publish(event{Type: "tokens_revoked", Tokens: &revokedTokens{Bot: []string{BotUserID}}})
+	s.publish(event{Type: "tokens_revoked", Tokens: &revokedTokens{Bot: []string{s.botUser}}})
 	s.publish(event{Type: "app_uninstalled"})
-	s.revoked = true
+	s.revoked, s.refreshTokens = true, nil
+	for _, token := range s.tokens {
+		token.revoked = true
+	}
 }
 
 func first[T any](items []*T, match func(*T) bool) *T {
