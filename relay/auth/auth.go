@@ -63,6 +63,8 @@ type Credentials struct {
 	Name, Connection, Door string
 	// AsAgent is set for MCP, which acts as an agent whatever its token could do.
 	AsAgent bool
+	// For is set where a key is taken too: an access token, or a listen token.
+	For Purpose
 }
 
 var (
@@ -138,23 +140,28 @@ func (s *Service) local(ctx context.Context, c Credentials, asOwner bool) (p Pri
 // issued fills in the principal as far as the token is known, for the journal.
 func (s *Service) issued(ctx context.Context, c Credentials) (Principal, error) {
 	p := Principal{Tenant: c.Tenant, Connection: c.Connection, Door: c.Door}
-	parts := tokenShape.FindStringSubmatch(c.Token.Reveal())
-	if parts == nil {
+	tenant, id := parseToken(c.Token.Reveal())
+	if tenant == "" {
 		return p, errUnknownToken
 	}
-	p.Tenant = store.Tenant(parts[1])
+	p.Tenant = tenant
 	people, err := s.People(p.Tenant)
 	if mess.CodeOf(err) == mess.NotFound {
 		return p, errUnknownToken
 	} else if err != nil {
 		return p, err
 	}
-	hash := Digest(c.Token.Reveal())
-	found, err := s.stored(ctx, p.Tenant, hash[:tokenIDLength])
-	if err != nil || len(found) == 0 || subtle.ConstantTimeCompare([]byte(found[0].Hash), []byte(hash)) != 1 {
+	found, err := s.stored(ctx, p.Tenant, id)
+	if err != nil || len(found) == 0 {
 		return p, cmp.Or(err, errUnknownToken)
 	}
 	token := found[0]
+	if subtle.ConstantTimeCompare([]byte(token.Hash), []byte(Digest(c.Token.Reveal()))) != 1 {
+		if err := token.key(c.Token.Reveal()).refusal(c.For, s.Clock.Now()); err != nil {
+			return p, err
+		}
+		token.Role = mess.AgentRole // Even an admin's listen token waits only as an agent.
+	}
 	p.Token, p.Role, p.ReadOnly = token.ID, token.Role, token.ReadOnly
 	p.Actor = mess.Actor{ID: token.Name, Name: people.Configured[token.Name].Name}
 	// Other tokens were checked when this one was issued, but a person may have come since.

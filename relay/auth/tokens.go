@@ -17,7 +17,7 @@ import (
 
 // Token describes an issued token, without its secret.
 type Token struct {
-	// ID is the start of the secret's hash.
+	// ID is the start of the secret's hash, if it has one.
 	ID       string    `json:"id"`
 	Name     string    `json:"name"`
 	Role     mess.Role `json:"role"`
@@ -27,6 +27,10 @@ type Token struct {
 	Revoked  time.Time `json:"revoked,omitzero"`
 	// MadeBy is the ID of the admin's token that made this one, and that it ends with.
 	MadeBy string `json:"made_by,omitempty"`
+	// Member is set for a token with no secret, which stands for a chat sign-in.
+	Member Member `json:"member,omitzero"`
+	// App is nil unless the token is an OAuth grant.
+	App *App `json:"app,omitempty"`
 	// LastUsed is known only for this run of the daemon.
 	LastUsed time.Time `json:"last_used,omitzero"`
 }
@@ -49,6 +53,10 @@ func (t Token) refusal(now time.Time) error {
 type storedToken struct {
 	Token
 	Hash string `json:"sha256"`
+	Keys []key  `json:"keys,omitempty"`
+	// Client and Binding are a grant's: the digests of its client's ID, and of its code's Binding.
+	Client  string `json:"client,omitempty"`
+	Binding string `json:"binding,omitempty"`
 	// Cleared is set once it has ended, and what it set up has been removed.
 	Cleared bool `json:"cleared,omitempty"`
 }
@@ -58,8 +66,18 @@ const (
 	tokenIDLength = 12
 )
 
-// tokenShape is that of other MESS exchanges: the tenant, and 128 random bits.
-var tokenShape = regexp.MustCompile(`^mess_([a-z0-9_-]{1,64})_[0-9a-f]{32}$`)
+// tokenShape is that of other MESS exchanges: the tenant, and 128 random bits. A key has its
+// token's ID between them.
+var tokenShape = regexp.MustCompile(`^mess_([a-z0-9_-]{1,64})_(?:([0-9a-f]{12})\.)?[0-9a-f]{32}$`)
+
+// parseToken says where a token or a key would be stored. The tenant is empty for any other text.
+func parseToken(text string) (tenant store.Tenant, id string) {
+	parts := tokenShape.FindStringSubmatch(text)
+	if parts == nil {
+		return "", ""
+	}
+	return store.Tenant(parts[1]), cmp.Or(parts[2], Digest(text)[:tokenIDLength])
+}
 
 // stored returns the tokens whose ID has a prefix, oldest first.
 func (s *Service) stored(ctx context.Context, tenant store.Tenant, id string) ([]storedToken, error) {
@@ -77,7 +95,7 @@ func (s *Service) stored(ctx context.Context, tenant store.Tenant, id string) ([
 				return nil, err
 			}
 			for _, maker := range makers {
-				t.Revoked = maker.Revoked
+				t.Revoked, t.Expires = maker.Revoked, sooner(t.Expires, maker.Expires)
 			}
 		}
 		tokens = append(tokens, t)
@@ -117,30 +135,8 @@ type Issued struct {
 
 // Mint returns a token for a principal's own tenant, and the state that makes it work once stored.
 func (s *Service) Mint(ctx context.Context, by Principal, g Grant) (Issued, map[string][]byte, error) {
-	token := Token{Name: g.Name, Role: cmp.Or(g.Role, mess.AgentRole), ReadOnly: g.ReadOnly, Created: s.now(), MadeBy: by.Token}
-	if !slices.Contains([]mess.Role{mess.AgentRole, mess.ExecutorRole, mess.AdminRole}, token.Role) {
-		return Issued{}, nil, mess.Refuse(mess.Invalid, "there is no role %s; use agent, executor or admin", words.Printable(string(g.Role)))
-	}
-	if g.ExpiresIn != "" {
-		life, err := mess.ParseDuration(g.ExpiresIn)
-		if err != nil || life <= 0 {
-			return Issued{}, nil, mess.Refuse(mess.Invalid, "a token cannot expire in %s; give a duration such as 12h or 30d", words.Printable(g.ExpiresIn))
-		}
-		token.Expires = token.Created.Add(life)
-	}
-	if token.MadeBy != "" {
-		makers, err := s.stored(ctx, by.Tenant, token.MadeBy)
-		if err != nil {
-			return Issued{}, nil, err
-		}
-		for _, maker := range makers {
-			token.Expires = sooner(token.Expires, maker.Expires)
-		}
-	}
-	if !IsTokenName(token.Name) {
-		return Issued{}, nil, mess.Refuse(mess.Invalid, "a token needs a name of up to 64 letters, digits, dots, dashes and underscores")
-	}
-	if err := s.CheckNewNames(ctx, by, token.Role, token.Name); err != nil {
+	token, err := s.newToken(ctx, by, g)
+	if err != nil {
 		return Issued{}, nil, err
 	}
 	random := make([]byte, 16)
@@ -150,6 +146,34 @@ func (s *Service) Mint(ctx context.Context, by Principal, g Grant) (Issued, map[
 	token.ID = hash[:tokenIDLength]
 	data, err := json.Marshal(storedToken{Token: token, Hash: hash})
 	return Issued{token, text}, map[string][]byte{tokenPrefix + token.ID: data}, err
+}
+
+// newToken checks what a principal asks for, and describes the token but for its ID.
+func (s *Service) newToken(ctx context.Context, by Principal, g Grant) (Token, error) {
+	token := Token{Name: g.Name, Role: cmp.Or(g.Role, mess.AgentRole), ReadOnly: g.ReadOnly, Created: s.now(), MadeBy: by.Token}
+	if !slices.Contains([]mess.Role{mess.AgentRole, mess.ExecutorRole, mess.AdminRole}, token.Role) {
+		return Token{}, mess.Refuse(mess.Invalid, "there is no role %s; use agent, executor or admin", words.Printable(string(g.Role)))
+	}
+	if g.ExpiresIn != "" {
+		life, err := mess.ParseDuration(g.ExpiresIn)
+		if err != nil || life <= 0 {
+			return Token{}, mess.Refuse(mess.Invalid, "a token cannot expire in %s; give a duration such as 12h or 30d", words.Printable(g.ExpiresIn))
+		}
+		token.Expires = token.Created.Add(life)
+	}
+	if token.MadeBy != "" {
+		makers, err := s.stored(ctx, by.Tenant, token.MadeBy)
+		if err != nil {
+			return Token{}, err
+		}
+		for _, maker := range makers {
+			token.Expires = sooner(token.Expires, maker.Expires)
+		}
+	}
+	if !IsTokenName(token.Name) {
+		return Token{}, mess.Refuse(mess.Invalid, "a token needs a name of up to 64 letters, digits, dots, dashes and underscores")
+	}
+	return token, s.CheckNewNames(ctx, by, token.Role, token.Name)
 }
 
 // sooner takes a zero time for never.
