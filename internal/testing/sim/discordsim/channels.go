@@ -30,6 +30,7 @@ type channel struct {
 	Tags          []forumTag      `json:"available_tags,omitempty"`
 	AppliedTags   []string        `json:"applied_tags,omitempty"`
 
+	guild       *Guild // nil for a direct channel
 	parent      *channel
 	allow, deny Permission
 	history     []*message // oldest first, without ephemeral messages
@@ -53,29 +54,33 @@ func (c *channel) isArchived() bool     { return c.Thread != nil && c.Thread.Arc
 func (c *channel) isActiveThread() bool { return c.Thread != nil && !c.Thread.Archived }
 
 // AddChannel implements sim.Chat.
-func (s *Server) AddChannel(name string) string {
-	defer s.write()()
-	c := s.addChannel(name, textChannel)
-	s.guildEvent("CHANNEL_CREATE", c)
+func (g *Guild) AddChannel(name string) string {
+	defer g.server.write()()
+	c := g.addChannel(name, textChannel)
+	g.event("CHANNEL_CREATE", c)
 	return c.ID
 }
 
 // AddForum creates a forum channel, whose Messages are the first of each post.
 // If tags are given, every post needs one of them.
-func (s *Server) AddForum(name string, requiredTags ...string) string {
-	defer s.write()()
-	c := s.addChannel(name, forumChannel)
+func (g *Guild) AddForum(name string, requiredTags ...string) string {
+	defer g.server.write()()
+	c := g.addChannel(name, forumChannel)
 	for _, tag := range requiredTags {
 		c.Flags = flagRequireTag
-		c.Tags = append(c.Tags, forumTag{ID: s.newID(), Name: tag})
+		c.Tags = append(c.Tags, forumTag{ID: g.server.newID(), Name: tag})
 	}
-	s.guildEvent("CHANNEL_CREATE", c)
+	g.event("CHANNEL_CREATE", c)
 	return c.ID
 }
 
-func (s *Server) addChannel(name string, kind int) *channel {
-	c := &channel{ID: s.newID(), Type: kind, GuildID: s.guildID, Name: name, Overwrites: []overwrite{}}
-	s.channels[c.ID] = c
+func (g *Guild) addChannel(name string, kind int) *channel {
+	return g.add(&channel{ID: g.server.newID(), Type: kind, Name: name, Overwrites: []overwrite{}})
+}
+
+func (g *Guild) add(c *channel) *channel {
+	c.guild, c.GuildID = g, g.guildID
+	g.server.channels[c.ID], g.channels = c, append(g.channels, c)
 	return c
 }
 
@@ -93,9 +98,9 @@ func (s *Server) directChannel(u *user) *channel {
 	return u.direct
 }
 
-func (s *Server) channelsWhere(keep func(*channel) bool) []*channel {
+func (g *Guild) channelsWhere(keep func(*channel) bool) []*channel {
 	found := []*channel{}
-	for _, c := range s.channels {
+	for _, c := range g.channels {
 		if keep(c) {
 			found = append(found, c)
 		}
@@ -113,6 +118,8 @@ func (s *Server) inChannel(next func(*request, *channel) (any, *refusal)) handle
 			return nil, errUnknownChannel
 		case !s.botSees(c):
 			return nil, errMissingAccess
+		case c.guild != nil && c.guild.unavailable:
+			return nil, errOutage
 		}
 		return next(r, c)
 	}

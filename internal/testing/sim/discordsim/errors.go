@@ -29,6 +29,7 @@ func (r refusal) because(format string, args ...any) *refusal {
 var (
 	errUnauthorized       = refuse(http.StatusUnauthorized, 0, "401: Unauthorized")
 	errNoRoute            = refuse(http.StatusNotFound, 0, "404: Not Found").because("no such route")
+	errOutage             = refuse(http.StatusServiceUnavailable, 0, "503: Service Unavailable")
 	errUnknownChannel     = refuse(http.StatusNotFound, 10003, "Unknown Channel")
 	errUnknownGuild       = refuse(http.StatusNotFound, 10004, "Unknown Guild")
 	errUnknownMember      = refuse(http.StatusNotFound, 10007, "Unknown Member")

@@ -4,6 +4,9 @@ import "encoding/json"
 
 type event struct {
 	name string
+	// guild is nil for what goes to shard 0, unless it is about the session itself.
+	guild      *Guild
+	toAnyShard bool
 	// intent is what a session must have asked for; zero reaches all.
 	intent int
 	data   json.RawMessage
@@ -18,12 +21,14 @@ type event struct {
 type session struct {
 	id      string
 	intents int
+	shard   shard
+	guilds  int
 	conn    *conn
 	sent    []frame // sent[i] has the sequence number i+1
 }
 
 func (se *session) deliver(e event) {
-	if se.intents&e.intent != e.intent {
+	if se.intents&e.intent != e.intent || !e.toAnyShard && !se.shard.holds(e.guild) {
 		return
 	}
 	if e.blanked != nil && se.intents&intentMessageContent == 0 {
@@ -40,13 +45,17 @@ func (se *session) deliver(e event) {
 	}
 }
 
-func (s *Server) guildEvent(name string, payload any) {
-	if !s.removed {
-		s.broadcast(event{name: name, intent: intentGuilds, data: encode(payload)})
-	}
+func (g *Guild) event(name string, payload any) {
+	g.server.broadcast(event{name: name, guild: g, intent: intentGuilds, data: encode(payload)})
 }
 
 func (s *Server) broadcast(e event) {
+	if e.interaction != nil {
+		e.guild = e.interaction.channel.guild
+	}
+	if e.guild != nil && (e.guild.removed || e.guild.unavailable) {
+		return
+	}
 	if e.byOthers && len(s.gateway.sessions) > 0 {
 		s.gateway.delivered = append(s.gateway.delivered, e)
 	}
@@ -70,5 +79,5 @@ func (s *Server) Redeliver(n int) {
 // Dispatch sends every session an event that the server would not send by itself.
 func (s *Server) Dispatch(name string, data json.RawMessage) {
 	defer s.write()()
-	s.broadcast(event{name: name, data: data})
+	s.broadcast(event{name: name, toAnyShard: true, data: data})
 }

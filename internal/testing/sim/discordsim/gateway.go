@@ -31,6 +31,7 @@ const (
 	closeFlooding          = 4008
 	closeTimedOut          = 4009
 	closeBadShard          = 4010
+	closeTooManyGuilds     = 4011
 	closeBadVersion        = 4012
 	closeBadIntents        = 4013
 	closeDisallowedIntents = 4014
@@ -60,6 +61,7 @@ type frame struct {
 type login struct {
 	token   string
 	intents int
+	shard   shard
 }
 
 type gateway struct {
@@ -70,10 +72,11 @@ type gateway struct {
 	handshakes  []Handshake
 	stats       GatewayStats
 	unreachable bool
+	down        map[int]bool // by shard
 }
 
 func newGateway() gateway {
-	return gateway{conns: map[*conn]bool{}, sessions: map[string]*session{}, banned: map[login]int{}}
+	return gateway{conns: map[*conn]bool{}, sessions: map[string]*session{}, banned: map[login]int{}, down: map[int]bool{}}
 }
 
 func (s *Server) gatewayURL() string { return "ws" + strings.TrimPrefix(s.http.URL, "http") }
@@ -84,8 +87,8 @@ func (s *Server) identifyBudget() *bucket {
 
 func (s *Server) gatewayForBot() object {
 	budget := s.identifyBudget()
-	return object{"url": s.gatewayURL(), "shards": 1, "session_start_limit": object{
-		"total": dailyIdentifies, "remaining": budget.remaining, "max_concurrency": 1,
+	return object{"url": s.gatewayURL(), "shards": s.recommendedShards(), "session_start_limit": object{
+		"total": dailyIdentifies, "remaining": budget.remaining, "max_concurrency": s.opts.MaxConcurrency,
 		"reset_after": budget.resets.Sub(s.clock.Now()).Milliseconds(),
 	}}
 }
@@ -130,8 +133,8 @@ func (s *Server) heartbeat(c *conn, data json.RawMessage) {
 }
 
 // admit checks the token of an Identify or a Resume.
-func (s *Server) admit(c *conn, token string, intents int) bool {
-	c.login = login{strings.TrimPrefix(token, "Bot "), intents}
+func (s *Server) admit(c *conn, token string, intents int, sh shard) bool {
+	c.login = login{strings.TrimPrefix(token, "Bot "), intents, sh}
 	if code, banned := s.gateway.banned[c.login]; banned {
 		s.Violate("gateway: connected again, unchanged, after the fatal close %d", code)
 	}
@@ -147,15 +150,15 @@ func (s *Server) identify(c *conn, data json.RawMessage) {
 		Token      string                     `json:"token"`
 		Intents    *int                       `json:"intents"`
 		Properties map[string]json.RawMessage `json:"properties"`
-		Shard      *[2]int                    `json:"shard"`
+		Shard      *shard                     `json:"shard"`
 	}
 	if json.Unmarshal(data, &req) != nil || req.Properties == nil {
 		s.expel(c, closeBadFrame, "Identify is malformed or lacks properties")
 		return
 	}
 	s.gateway.stats.Identifies++
-	intents := valueOr(req.Intents, -1)
-	if !s.admit(c, req.Token, intents) {
+	intents, sh := valueOr(req.Intents, -1), valueOr(req.Shard, shard{0, 1})
+	if !s.admit(c, req.Token, intents, sh) {
 		return
 	}
 	switch {
@@ -163,12 +166,16 @@ func (s *Server) identify(c *conn, data json.RawMessage) {
 		s.expel(c, closeBadIntents, "the intents are missing or unknown")
 	case intents&(intentMembers|intentPresences) != 0, intents&intentMessageContent != 0 && s.opts.NoMessageContent:
 		s.closeConn(c, closeDisallowedIntents)
-	case valueOr(req.Shard, [2]int{0, 1}) != [2]int{0, 1}:
-		s.expel(c, closeBadShard, "the only shard is [0, 1]")
+	case !sh.isValid():
+		s.expel(c, closeBadShard, "there is no shard %v", sh)
+	case len(s.guildsOn(sh)) > s.opts.MaxGuildsPerShard:
+		s.closeConn(c, closeTooManyGuilds)
+	case s.gateway.down[sh[0]]:
+		s.closeConn(c, closeUnknownError)
 	case !s.identifyBudget().take():
 		s.Violate("gateway: Identify with no budget left, so the token was reset")
 		s.revokeToken()
-	case s.opts.RealisticRateLimits && !s.bucket("identify pace", 1, 5*time.Second).take():
+	case !s.isPaced(sh):
 		c.send(invalidSession(false))
 	case !s.spoilHandshake(c):
 		s.startSession(c)
@@ -180,21 +187,24 @@ func invalidSession(resumable bool) frame {
 }
 
 func (s *Server) startSession(c *conn) {
+	sh := c.login.shard
 	// A bot that starts anew will not resume, and its old sessions would gather events for ever.
-	maps.DeleteFunc(s.gateway.sessions, func(_ string, old *session) bool { return old.conn == nil })
-	c.session = &session{id: strings.ToLower(rand.Text()), intents: c.login.intents, conn: c}
+	maps.DeleteFunc(s.gateway.sessions, func(_ string, old *session) bool { return old.conn == nil && old.shard[0] == sh[0] })
+	guilds, stubs := s.guildsOn(sh), []object{}
+	c.session = &session{id: strings.ToLower(rand.Text()), intents: c.login.intents, shard: sh, guilds: len(guilds), conn: c}
 	s.gateway.sessions[c.session.id] = c.session
-	guilds := []object{}
-	if !s.removed {
-		guilds = append(guilds, object{"id": s.guildID, "unavailable": true})
+	for _, g := range guilds {
+		stubs = append(stubs, g.stub())
 	}
-	c.session.deliver(event{name: "READY", data: encode(object{
-		"v": c.version, "user": s.bot, "guilds": guilds, "session_id": c.session.id, "shard": [2]int{0, 1},
+	c.session.deliver(event{name: "READY", toAnyShard: true, data: encode(object{
+		"v": c.version, "user": s.bot, "guilds": stubs, "session_id": c.session.id, "shard": sh,
 		"resume_gateway_url": s.gatewayURL() + resumePath,
 		"application":        object{"id": s.bot.ID, "flags": s.application()["flags"]},
 	})})
-	if !s.removed {
-		c.session.deliver(event{name: "GUILD_CREATE", intent: intentGuilds, data: encode(s.guildInFull())})
+	for _, g := range guilds {
+		if !g.unavailable {
+			c.session.deliver(event{name: "GUILD_CREATE", guild: g, intent: intentGuilds, data: encode(g.inFull())})
+		}
 	}
 }
 
@@ -209,12 +219,10 @@ func (s *Server) resume(c *conn, data json.RawMessage) {
 		return
 	}
 	s.gateway.stats.Resumes++
-	old, intents := s.gateway.sessions[req.SessionID], 0
-	if old != nil {
-		intents = old.intents
-	}
+	old := s.gateway.sessions[req.SessionID]
+	was := valueOr(old, session{})
 	switch {
-	case !s.admit(c, req.Token, intents):
+	case !s.admit(c, req.Token, was.intents, was.shard):
 	case old == nil:
 		c.send(invalidSession(false))
 	case *req.Seq < 0 || *req.Seq > len(old.sent):
@@ -228,6 +236,6 @@ func (s *Server) resume(c *conn, data json.RawMessage) {
 		for _, missed := range old.sent[*req.Seq:] {
 			c.send(missed)
 		}
-		old.deliver(event{name: "RESUMED", data: encode(object{})})
+		old.deliver(event{name: "RESUMED", toAnyShard: true, data: encode(object{})})
 	}
 }

@@ -70,7 +70,7 @@ func (s *Server) findMentions(m *message, allowed *allowedMentions) mentions {
 		case id == "":
 			found.everyone = pingsAll && slices.Contains(allowed.Parse, "everyone")
 		case match[1] == "&":
-			reachable := slices.ContainsFunc(s.roles, func(r role) bool { return r.ID == id && (r.Mentionable || pingsAll) })
+			reachable := m.channel.guild != nil && slices.ContainsFunc(m.channel.guild.roles, func(r role) bool { return r.ID == id && (r.Mentionable || pingsAll) })
 			permitted := slices.Contains(allowed.Parse, "roles") || slices.Contains(allowed.Roles, id)
 			if reachable && permitted && !slices.Contains(found.roles, id) {
 				found.roles = append(found.roles, id)

@@ -211,7 +211,7 @@ func (s *Server) announce(name string, m *message) {
 	render := func(intent bool) json.RawMessage {
 		w := s.wire(m, intent)
 		if w.GuildID = m.channel.GuildID; w.GuildID != "" && m.webhookID == "" {
-			w.Member = m.author.partialMember()
+			w.Member = m.channel.guild.partialMember(m.author)
 		}
 		if name == "MESSAGE_CREATE" {
 			w.Nonce = m.nonce
@@ -226,7 +226,7 @@ func (s *Server) announceTo(m *message, e event) {
 	if m.onlyFor != nil || !s.botSees(m.channel) {
 		return
 	}
-	e.intent, e.byOthers = intentGuildMessages, m.author != s.bot && m.kind != threadStarterMessage
+	e.guild, e.intent, e.byOthers = m.channel.guild, intentGuildMessages, m.author != s.bot && m.kind != threadStarterMessage
 	if m.channel.Type == directChannel {
 		e.intent = intentDirectMessages
 	}

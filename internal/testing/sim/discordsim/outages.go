@@ -1,7 +1,8 @@
 package discordsim
 
-// GatewayStats counts the frames that bots have sent, refused ones too.
-type GatewayStats struct{ Identifies, Resumes, Heartbeats int }
+// GatewayStats counts the frames that bots have sent, refused ones too. Unpaced are the
+// Identifies that came too soon, which only RealisticRateLimits refuses.
+type GatewayStats struct{ Identifies, Unpaced, Resumes, Heartbeats int }
 
 // Handshake is what the gateway does in place of READY or RESUMED.
 type Handshake int
@@ -49,10 +50,14 @@ func (s *Server) CutSockets() {
 
 func (s *Server) cutSockets() {
 	for c := range s.gateway.conns {
-		c.closed = true
-		c.detach()
-		_ = c.ws.Close()
+		c.cut()
 	}
+}
+
+func (c *conn) cut() {
+	c.closed = true
+	c.detach()
+	_ = c.ws.Close()
 }
 
 func (s *Server) eachConn(do func(*conn)) {

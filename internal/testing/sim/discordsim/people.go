@@ -25,7 +25,7 @@ func (s *Server) ReplyInChannel(who sim.Person, to sim.Message, text string, fil
 func (s *Server) BotMention() string { return "<@" + s.bot.ID + ">" }
 
 // BotRoleMention is the same for the role that Discord made for the bot, which has its name.
-func (s *Server) BotRoleMention() string { return "<@&" + s.botRole + ">" }
+func (g *Guild) BotRoleMention() string { return "<@&" + g.botRole + ">" }
 
 // Post writes a top-level message that replies to nothing.
 func (s *Server) Post(who sim.Person, channelID, text string, files ...sim.File) sim.Message {
@@ -120,7 +120,7 @@ func (s *Server) Purge(targets ...sim.Message) {
 		ids = append(ids, target.ID)
 	}
 	m := s.stored(targets[0])
-	s.announceTo(m, event{name: "MESSAGE_DELETE_BULK", data: encode(object{"ids": ids, "channel_id": m.channel.ID, "guild_id": s.guildID})})
+	s.announceTo(m, event{name: "MESSAGE_DELETE_BULK", data: encode(object{"ids": ids, "channel_id": m.channel.ID, "guild_id": m.channel.GuildID})})
 }
 
 func (s *Server) stored(m sim.Message) *message { return mustFind("message", s.messages, m.ID) }
@@ -130,7 +130,7 @@ func (s *Server) draftUnder(root sim.Message, author *user) *message {
 	switch thread := s.channels[m.id]; {
 	case thread != nil:
 		return &message{channel: thread, author: author}
-	case m.channel.Type == textChannel && !m.deleted && s.checkRoomForThread() == nil:
+	case m.channel.Type == textChannel && !m.deleted && m.channel.guild.checkRoomForThread() == nil:
 		return &message{channel: s.addThreadUnder(m, author, threadRequest{Name: "Thread"}), author: author}
 	}
 	return draftReply(m, author)

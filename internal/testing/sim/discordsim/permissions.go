@@ -5,6 +5,8 @@ type Permission uint64
 
 // The permissions that the server enforces.
 const (
+	Administrator         Permission = 1 << 3
+	ManageGuild           Permission = 1 << 5
 	AddReactions          Permission = 1 << 6
 	ViewChannel           Permission = 1 << 10
 	SendMessages          Permission = 1 << 11
@@ -16,7 +18,8 @@ const (
 	CreatePublicThreads   Permission = 1 << 35
 	SendMessagesInThreads Permission = 1 << 38
 
-	invitePermissions = AddReactions | ViewChannel | SendMessages | EmbedLinks | AttachFiles |
+	allPermissions    Permission = 1<<53 - 1
+	invitePermissions            = AddReactions | ViewChannel | SendMessages | EmbedLinks | AttachFiles |
 		ReadMessageHistory | MentionEveryone | CreatePublicThreads | SendMessagesInThreads
 )
 
@@ -38,8 +41,8 @@ func (s *Server) SetPermission(channelID string, p Permission, allowed bool) {
 		c.allow, c.deny = c.allow&^p, c.deny|p
 	}
 	if c.Type != directChannel {
-		c.Overwrites = []overwrite{{ID: s.botRole, Allow: c.allow, Deny: c.deny}}
-		s.guildEvent("CHANNEL_UPDATE", c)
+		c.Overwrites = []overwrite{{ID: c.guild.botRole, Allow: c.allow, Deny: c.deny}}
+		c.guild.event("CHANNEL_UPDATE", c)
 	}
 }
 
@@ -56,5 +59,5 @@ func (c *channel) botPermissions() Permission {
 func (c *channel) botMay(p Permission) bool { return c.botPermissions()&p == p }
 
 func (s *Server) botSees(c *channel) bool {
-	return c.Type == directChannel || !s.removed && c.botMay(ViewChannel)
+	return c.Type == directChannel || !c.guild.removed && c.botMay(ViewChannel)
 }

@@ -44,10 +44,10 @@ func (s *Server) announceReaction(m *message, v vote) {
 		"emoji": object{"id": nil, "name": v.emoji}, "burst": v.kind == 1, "type": v.kind,
 	}
 	if m.channel.Type != directChannel {
-		intent, data["guild_id"], data["member"] = intentGuildReactions, s.guildID, v.who.member()
+		intent, data["guild_id"], data["member"] = intentGuildReactions, m.channel.GuildID, m.channel.guild.member(v.who)
 	}
 	if s.botSees(m.channel) {
-		s.broadcast(event{name: "MESSAGE_REACTION_ADD", intent: intent, data: encode(data), byOthers: v.who != s.bot})
+		s.broadcast(event{name: "MESSAGE_REACTION_ADD", guild: m.channel.guild, intent: intent, data: encode(data), byOthers: v.who != s.bot})
 	}
 }
 

@@ -39,26 +39,26 @@ func (s *Server) apiRoutes() []route {
 		app        = "/applications/{application_id}"
 		hook       = "/webhooks/{webhook_id}/{webhook_token}"
 	)
-	listed := func() []*channel { return s.channelsWhere((*channel).isListed) }
+	anyGuild := func(h handler) handler { return s.inGuild(func(r *request, _ *Guild) (any, *refusal) { return h(r) }) }
 	return []route{
 		{pattern: "GET /gateway", handle: constant(func() object { return object{"url": s.gatewayURL()} })},
 		{pattern: "GET /gateway/bot", handle: constant(s.gatewayForBot)},
 		{pattern: "GET /users/@me", handle: constant(func() *user { return s.bot })},
-		{pattern: "GET /users/@me/guilds", handle: constant(s.myGuilds)},
+		{pattern: "GET /users/@me/guilds", handle: s.myGuilds},
 		{pattern: "POST /users/@me/channels", handle: s.openDirectChannel},
 		{pattern: "GET /applications/@me", handle: constant(s.application)},
 		{pattern: "GET /oauth2/applications/@me", handle: constant(s.application)},
 		{pattern: "GET " + app + "/commands", handle: s.getCommands},
 		{pattern: "POST " + app + "/commands", handle: s.createCommand, created: true, undescribed: true},
 		{pattern: "PUT " + app + "/commands", handle: s.putCommands},
-		{pattern: "GET " + app + oneGuild + "/commands", handle: s.inGuild(s.getCommands)},
-		{pattern: "PUT " + app + oneGuild + "/commands", handle: s.inGuild(s.putCommands)},
+		{pattern: "GET " + app + oneGuild + "/commands", handle: anyGuild(s.getCommands)},
+		{pattern: "PUT " + app + oneGuild + "/commands", handle: anyGuild(s.putCommands)},
 
-		{pattern: "GET " + oneGuild, handle: s.inGuild(constant(s.guild))},
-		{pattern: "GET " + oneGuild + "/channels", handle: s.inGuild(constant(listed))},
-		{pattern: "GET " + oneGuild + "/roles", handle: s.inGuild(constant(func() []role { return s.roles }))},
-		{pattern: "GET " + oneGuild + "/members/{user_id}", handle: s.inGuild(s.getMember)},
-		{pattern: "GET " + oneGuild + "/threads/active", handle: s.inGuild(constant(s.activeThreads))},
+		{pattern: "GET " + oneGuild, handle: s.inGuild(getGuild)},
+		{pattern: "GET " + oneGuild + "/channels", handle: s.inGuild(getChannels)},
+		{pattern: "GET " + oneGuild + "/roles", handle: s.inGuild(getRoles)},
+		{pattern: "GET " + oneGuild + "/members/{user_id}", handle: s.inGuild(getMember)},
+		{pattern: "GET " + oneGuild + "/threads/active", handle: s.inGuild(activeThreads)},
 
 		{pattern: "GET " + oneChannel, handle: s.inChannel(getChannel)},
 		{pattern: "PATCH " + oneChannel, handle: s.inChannel(s.editThread)},

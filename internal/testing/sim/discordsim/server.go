@@ -1,5 +1,5 @@
 // Package discordsim is a strict Discord on loopback: the REST API, the gateway
-// and the file host, for one bot in one guild.
+// and the file host, for one bot in any number of guilds.
 //
 // It refuses what Discord refuses. A refusal that only a bug can cause, such as
 // an embed that is too long, is also recorded as a violation and fails the test.
@@ -32,11 +32,15 @@ type Options struct {
 	// NoMessageContent leaves the privileged message-content intent ungranted.
 	NoMessageContent bool
 	// RealisticRateLimits allows 5 calls per route and channel in 5 seconds, 50
-	// calls a second in all, and one Identify in 5 seconds.
+	// calls a second in all, and MaxConcurrency times Identify in 5 seconds.
 	RealisticRateLimits bool
+	// Shards is how many are recommended. By default that follows the number of guilds.
+	Shards int
+	// MaxConcurrency defaults to 1, and MaxGuildsPerShard to 2500.
+	MaxConcurrency, MaxGuildsPerShard int
 	// HeartbeatInterval defaults to Discord's usual 41.25 seconds.
 	HeartbeatInterval time.Duration
-	// MaxActiveThreads defaults to 1000.
+	// MaxActiveThreads, of each guild, defaults to 1000.
 	MaxActiveThreads int
 	// AckWithin is how long the bot has to answer an interaction. Discord allows
 	// 3 seconds; the default is 15, for the sake of loaded machines.
@@ -47,6 +51,8 @@ type Options struct {
 // panic when given a channel, message or person that it never handed out.
 type Server struct {
 	sim.Monitor
+	// Guild is the one that it starts with.
+	*Guild
 
 	opts    Options
 	clock   clockwork.Clock
@@ -56,18 +62,17 @@ type Server struct {
 	sockets sync.WaitGroup
 
 	// These never change after New.
-	token, guildID, botRole, home string
-	bot                           *user
-	worker                        uint64
+	token  string
+	bot    *user
+	worker uint64
 
-	mu      sync.Mutex
-	lastID  uint64
-	revoked bool
-	removed bool
-	linkKey string
+	mu                 sync.Mutex
+	lastID, firstGuild uint64
+	revoked            bool
+	linkKey            string
 
 	users        map[string]*user
-	roles        []role
+	guilds       map[string]*Guild
 	channels     map[string]*channel
 	messages     map[string]*message
 	uploads      map[string]*upload
@@ -94,6 +99,7 @@ func New(t testing.TB, opts Options) *Server {
 	}
 	opts.HeartbeatInterval = cmp.Or(opts.HeartbeatInterval, 41250*time.Millisecond)
 	opts.MaxActiveThreads = cmp.Or(opts.MaxActiveThreads, 1000)
+	opts.MaxConcurrency, opts.MaxGuildsPerShard = cmp.Or(opts.MaxConcurrency, 1), cmp.Or(opts.MaxGuildsPerShard, 2500)
 	opts.AckWithin = cmp.Or(opts.AckWithin, 15*time.Second)
 	description, err := sharedSpec()
 	if err != nil {
@@ -107,6 +113,7 @@ func New(t testing.TB, opts Options) *Server {
 		closing:      make(chan struct{}),
 		linkKey:      rand.Text(),
 		users:        map[string]*user{},
+		guilds:       map[string]*Guild{},
 		channels:     map[string]*channel{},
 		messages:     map[string]*message{},
 		uploads:      map[string]*upload{},
@@ -119,15 +126,9 @@ func New(t testing.TB, opts Options) *Server {
 		buckets:      map[string]*bucket{},
 		gateway:      newGateway(),
 	}
-	s.guildID, s.botRole = s.newID(), s.newID()
 	s.bot = s.addUser("Relay", true)
-	s.roles = []role{
-		{ID: s.guildID, Name: "@everyone"},
-		{ID: s.botRole, Name: "Relay", Permissions: invitePermissions, Managed: true, Tags: object{"bot_id": s.bot.ID}},
-	}
-	s.bot.roles = []string{s.botRole}
 	s.token = base64.RawStdEncoding.EncodeToString([]byte(s.bot.ID)) + ".GsimAA." + rand.Text()
-	s.home = s.addChannel("requests", textChannel).ID
+	s.Guild = s.addGuild("Home")
 	s.http = httptest.NewUnstartedServer(s.routes())
 	s.http.Start()
 
@@ -152,13 +153,6 @@ func (s *Server) Token() string { return s.token }
 
 // BotID is the ID of the bot's user and of its application.
 func (s *Server) BotID() string { return s.bot.ID }
-
-// GuildID is the ID of the only guild.
-func (s *Server) GuildID() string { return s.guildID }
-
-// Channel is a text channel in which the bot has all that its invitation asks
-// for. That leaves out ManageThreads.
-func (s *Server) Channel() string { return s.home }
 
 // Env implements sim.Chat.
 func (s *Server) Env() []string {

@@ -52,7 +52,8 @@ func (s *Server) DeleteThread(root sim.Message) {
 		m.drop()
 	}
 	delete(s.channels, c.ID)
-	s.guildEvent("THREAD_DELETE", object{"id": c.ID, "guild_id": s.guildID, "parent_id": c.ParentID, "type": c.Type})
+	c.guild.channels = slices.DeleteFunc(c.guild.channels, func(other *channel) bool { return other == c })
+	c.guild.event("THREAD_DELETE", object{"id": c.ID, "guild_id": c.GuildID, "parent_id": c.ParentID, "type": c.Type})
 }
 
 // LockThread closes and locks the thread under root, as a moderator would.
@@ -65,11 +66,11 @@ func (s *Server) LockThread(root sim.Message) {
 
 func (s *Server) setArchived(c *channel, archived bool) {
 	c.Thread.Archived, c.Thread.ArchiveTimestamp = archived, timestamp(s.clock.Now())
-	s.guildEvent("THREAD_UPDATE", c)
+	c.guild.event("THREAD_UPDATE", c)
 }
 
-func (s *Server) checkRoomForThread() *refusal {
-	if most := s.opts.MaxActiveThreads; len(s.channels) >= most && len(s.channelsWhere((*channel).isActiveThread)) >= most {
+func (g *Guild) checkRoomForThread() *refusal {
+	if most := g.server.opts.MaxActiveThreads; len(g.channels) >= most && len(g.channelsWhere((*channel).isActiveThread)) >= most {
 		return errTooManyThreads
 	}
 	return nil
@@ -105,16 +106,15 @@ func (t threadRequest) check() *refusal {
 }
 
 func (s *Server) addThread(id string, parent *channel, owner *user, t threadRequest) *channel {
-	c := &channel{
-		ID: id, Type: publicThread, GuildID: s.guildID, Name: t.Name, OwnerID: owner.ID,
+	c := parent.guild.add(&channel{
+		ID: id, Type: publicThread, Name: t.Name, OwnerID: owner.ID,
 		ParentID: &parent.ID, parent: parent, AppliedTags: t.AppliedTags,
 		Thread: &threadMetadata{
 			AutoArchiveDuration: cmp.Or(t.AutoArchiveDuration, 4320),
 			ArchiveTimestamp:    timestamp(s.clock.Now()),
 		},
-	}
-	s.channels[id] = c
-	s.guildEvent("THREAD_CREATE", struct {
+	})
+	c.guild.event("THREAD_CREATE", struct {
 		*channel
 		NewlyCreated bool `json:"newly_created"`
 	}{c, true})
@@ -148,7 +148,7 @@ func (s *Server) startThread(r *request, m *message) (any, *refusal) {
 	case s.channels[m.id] != nil:
 		return nil, errThreadExists
 	}
-	if err := s.checkRoomForThread(); err != nil {
+	if err := m.channel.guild.checkRoomForThread(); err != nil {
 		return nil, err
 	}
 	return s.addThreadUnder(m, s.bot, body), nil
@@ -179,7 +179,7 @@ func (s *Server) createForumPost(r *request, forum *channel) (any, *refusal) {
 		}
 	}
 	m := &message{channel: forum, author: s.bot}
-	if err := cmp.Or(s.compose(m, r, body.Message), s.checkRoomForThread()); err != nil {
+	if err := cmp.Or(s.compose(m, r, body.Message), forum.guild.checkRoomForThread()); err != nil {
 		return nil, err
 	}
 	m.id = s.newID()
@@ -214,7 +214,7 @@ func (s *Server) editThread(r *request, c *channel) (any, *refusal) {
 		return nil, errArchived
 	case !c.botMay(ManageThreads) && (body.Locked != c.Thread.Locked || needsOwner && c.OwnerID != s.bot.ID):
 		return nil, errMissingPermission
-	case reopens && s.checkRoomForThread() != nil:
+	case reopens && c.guild.checkRoomForThread() != nil:
 		return nil, errTooManyThreads
 	}
 	if renames {
@@ -237,11 +237,14 @@ func (s *Server) addThreadMember(r *request, c *channel) (any, *refusal) {
 	return nil, c.checkOpen()
 }
 
-func (s *Server) activeThreads() object {
-	visible := func(c *channel) bool { return c.isActiveThread() && s.botSees(c) }
-	threads := s.channelsWhere(visible)
+func (g *Guild) visibleThreads() []*channel {
+	return g.channelsWhere(func(c *channel) bool { return c.isActiveThread() && c.botMay(ViewChannel) })
+}
+
+func activeThreads(_ *request, g *Guild) (any, *refusal) {
+	threads := g.visibleThreads()
 	slices.Reverse(threads)
-	return object{"threads": threads, "members": []object{}}
+	return object{"threads": threads, "members": []object{}}, nil
 }
 
 func (s *Server) archivedThreads(r *request, parent *channel) (any, *refusal) {
@@ -258,7 +261,7 @@ func (s *Server) archivedThreads(r *request, parent *channel) (any, *refusal) {
 		return nil, invalid("before", "must be an ISO 8601 time")
 	}
 	archivedAt := func(c *channel) time.Time { return time.Time(c.Thread.ArchiveTimestamp) }
-	threads := s.channelsWhere(func(c *channel) bool {
+	threads := parent.guild.channelsWhere(func(c *channel) bool {
 		return c.parent == parent && c.isArchived() && archivedAt(c).Before(before)
 	})
 	slices.SortStableFunc(threads, func(a, b *channel) int { return archivedAt(b).Compare(archivedAt(a)) })

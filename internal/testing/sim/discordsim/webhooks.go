@@ -58,7 +58,7 @@ func (s *Server) getWebhook(r *request) (any, *refusal) {
 	if err != nil {
 		return nil, err
 	}
-	return object{"id": h.author.ID, "type": 1, "name": h.author.name, "channel_id": h.channel.ID, "guild_id": s.guildID}, nil
+	return object{"id": h.author.ID, "type": 1, "name": h.author.name, "channel_id": h.channel.ID, "guild_id": h.channel.GuildID}, nil
 }
 
 func (s *Server) executeWebhook(r *request) (any, *refusal) {
