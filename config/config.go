@@ -29,6 +29,10 @@ type Config struct {
 	// Listen is empty for the default address, or a free port if that is taken.
 	Listen    string
 	PublicURL string
+	// TrustedProxies may say whose call they pass on, as may one on loopback.
+	TrustedProxies []netip.Prefix
+	// AllowPrivateApps holds the private addresses from which an OAuth client's metadata may be fetched.
+	AllowPrivateApps []netip.Prefix
 	// Store is the URL of a PostgreSQL database, or unset for a file in Dir.
 	Store secret.Text
 	TLS   TLS

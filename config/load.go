@@ -77,7 +77,7 @@ func newLoader(drivers channels.Drivers, env Env) *loader {
 	}
 }
 
-var topKeys = []string{"listen", "public_url", "tls", "store", "store_file", "connections", "tenants"}
+var topKeys = []string{"listen", "public_url", "trusted_proxies", "allow_private_apps", "tls", "store", "store_file", "connections", "tenants"}
 
 func (l *loader) load() (Config, error) {
 	c := &l.config
@@ -91,6 +91,7 @@ func (l *loader) load() (Config, error) {
 	c.Listen = cmp.Or(l.variable("MESS_LISTEN").address(), top.get("listen").address())
 	c.Store = cmp.Or(l.variable("MESS_STORE").database(), top.secret("store").database())
 	c.PublicURL = top.get("public_url").url()
+	c.TrustedProxies, c.AllowPrivateApps = top.get("trusted_proxies").networks(), top.get("allow_private_apps").networks()
 	c.TLS = readTLS(top.get("tls"))
 	for name, s := range top.get("connections").named() {
 		c.Connections[name] = l.connection(s)

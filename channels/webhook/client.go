@@ -19,6 +19,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/channels/internal/adapter"
+	"messrelay/internal/outbound"
 )
 
 const (
@@ -40,7 +41,7 @@ type client struct {
 }
 
 func newClient(o Options, target *url.URL) *client {
-	return &client{Options: o, target: target, http: adapter.OneWayClient(o.Foreign, o.Allowed)}
+	return &client{Options: o, target: target, http: outbound.Client(o.Foreign, o.Allowed)}
 }
 
 type call struct {
@@ -103,7 +104,7 @@ func unanswered(err error, connected bool) *channels.Error {
 	switch {
 	case connected:
 		return adapter.Fail(channels.Uncertain, "the webhook gave no answer")
-	case errors.Is(err, adapter.ErrPrivate):
+	case errors.Is(err, outbound.ErrPrivate):
 		return adapter.Fail(channels.Broken, "the webhook leads to a private or loopback address, and its URL is not from the config; "+
 			"move it there, or add the address to the tenant's allow_private_webhooks")
 	case badName:

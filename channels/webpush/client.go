@@ -18,6 +18,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/channels/internal/adapter"
+	"messrelay/internal/outbound"
 )
 
 const (
@@ -44,7 +45,7 @@ type client struct {
 }
 
 func newClient(d channels.Device, clock clockwork.Clock) *client {
-	return &client{Device: d, clock: clock, http: adapter.OneWayClient(true, d.Allowed)}
+	return &client{Device: d, clock: clock, http: outbound.Client(true, d.Allowed)}
 }
 
 func (c *client) send(ctx context.Context, s channels.Subject, m message) error {
@@ -74,7 +75,7 @@ func (c *client) send(ctx context.Context, s channels.Subject, m message) error 
 	to := webpush.Subscription{Endpoint: c.Endpoint, Keys: webpush.Keys{P256dh: c.P256dh, Auth: c.Auth}}
 	response, err := webpush.SendNotificationWithContext(ctx, payload, &to, &options)
 	switch {
-	case errors.Is(err, adapter.ErrPrivate):
+	case errors.Is(err, outbound.ErrPrivate):
 		return adapter.Fail(channels.Broken, "the device's push service is at a private or loopback address; add that to the tenant's allow_private_webhooks")
 	case errors.Is(err, webpush.ErrMaxPadExceeded):
 		return adapter.Fail(channels.Rejected, "the notification is too long for a push")

@@ -29,6 +29,7 @@ import (
 	"messrelay/internal/inbox"
 	"messrelay/internal/metrics"
 	"messrelay/internal/secret"
+	"messrelay/internal/throttle"
 	"messrelay/mcp"
 	"messrelay/relay"
 	"messrelay/relay/auth"
@@ -70,6 +71,7 @@ type daemon struct {
 	mcp       *mcp.HTTP
 	metrics   *metrics.Metrics
 	visits    visits
+	strangers *throttle.Limiter
 	stop      context.CancelCauseFunc
 
 	running atomic.Pointer[setup]
@@ -139,6 +141,7 @@ func Run(ctx context.Context, opts Options) error {
 	if d.reportMistakes(d.directory.Current().FromFile); loaded.Refused != nil {
 		d.refuseConfig(loaded.Refused)
 	}
+	d.strangers = throttle.New(d.Clock, d.proxies)
 	d.inbox = d.newInbox()
 	rest, server := d.doors()
 	started()

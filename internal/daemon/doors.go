@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"os/user"
 	"strings"
 	"time"
@@ -49,7 +50,7 @@ func (d *daemon) doors() (*api.Server, *http.Server) {
 	mux.Handle("/", d.inbox)
 
 	return rest, &http.Server{
-		Handler:           d.visits.count(paced(d.logged(mux), stallLimit)),
+		Handler:           d.visits.count(paced(d.strangers.Guard(d.logged(mux)), stallLimit)),
 		ReadHeaderTimeout: stallLimit,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
@@ -58,6 +59,11 @@ func (d *daemon) doors() (*api.Server, *http.Server) {
 }
 
 func (d *daemon) publicURL() string { return d.running.Load().config.PublicURL }
+
+// proxies always has loopback, or all the clients of a proxy on this machine would count as one.
+func (d *daemon) proxies() []netip.Prefix {
+	return append([]netip.Prefix{netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128")}, d.running.Load().config.TrustedProxies...)
+}
 
 // hook hands a platform its signed requests. The platform checks the signature.
 func (d *daemon) hook(w http.ResponseWriter, r *http.Request) {

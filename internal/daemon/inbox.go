@@ -14,7 +14,7 @@ func (d *daemon) newInbox() *inbox.Inbox {
 		PublicURL:  d.publicURL,
 		LocalURL:   d.record.URL,
 		LANAddress: inbox.PrivateAddress,
-		WrapLAN:    func(pages http.Handler) http.Handler { return paced(pages, stallLimit) },
+		WrapLAN:    func(pages http.Handler) http.Handler { return paced(d.strangers.Guard(pages), stallLimit) },
 		Clock:      d.Clock,
 		Log:        d.Log,
 	})

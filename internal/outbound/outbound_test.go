@@ -1,4 +1,4 @@
-package adapter
+package outbound
 
 import (
 	"net/netip"

@@ -1,4 +1,5 @@
-package adapter
+// Package outbound makes the HTTP client for addresses that a stranger may have chosen.
+package outbound
 
 import (
 	"errors"
@@ -13,9 +14,9 @@ import (
 // ErrPrivate is what a call fails with if the guard refuses its address.
 var ErrPrivate = errors.New("a private or loopback address")
 
-// OneWayClient makes the calls to one receiver, and follows no redirect. A foreign URL, which
+// Client makes the calls to one receiver, and follows no redirect. A foreign URL, which
 // the operator did not write, may lead only to a public address or one that is allowed.
-func OneWayClient(foreign bool, allowed []netip.Prefix) *http.Client {
+func Client(foreign bool, allowed []netip.Prefix) *http.Client {
 	const connectTimeout, callTimeout = 10 * time.Second, 30 * time.Second
 	dialer := &net.Dialer{Timeout: connectTimeout}
 	// On a kept connection that has gone stale, nobody could tell whether a post arrived.
