@@ -1,6 +1,7 @@
 package discordsim
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -130,14 +131,14 @@ func (s *Server) begin(prepare func() (*interaction, object, error)) (*interacti
 		"id": in.id, "application_id": s.bot.ID, "type": in.kind, "token": in.token, "version": 1, "data": data,
 		"channel_id": in.channel.ID, "channel": in.channel, "locale": "en-US", "entitlements": []object{},
 		"app_permissions":       strconv.FormatUint(uint64(in.channel.botPermissions()), 10),
-		"attachment_size_limit": maxUploadBytes, "authorizing_integration_owners": object{"0": s.guildID},
+		"attachment_size_limit": maxUploadBytes, "authorizing_integration_owners": object{"0": cmp.Or(in.channel.GuildID, "0")},
 	}
 	if in.channel.Type == directChannel {
 		payload["context"], payload["user"] = 1, in.who
 	} else {
-		member := in.who.member()
-		member["permissions"] = strconv.FormatUint(uint64(invitePermissions), 10)
-		payload["context"], payload["member"], payload["guild_id"] = 0, member, s.guildID
+		member := in.channel.guild.member(in.who)
+		member["permissions"] = strconv.FormatUint(uint64(in.channel.guild.permissionsOf(in.who)), 10)
+		payload["context"], payload["member"], payload["guild_id"] = 0, member, in.channel.GuildID
 	}
 	if in.origin != nil {
 		payload["message"] = s.wire(in.origin, true)

@@ -16,7 +16,6 @@ type user struct {
 	Bot           bool    `json:"bot,omitempty"`
 
 	name     string
-	first    *Guild
 	direct   *channel
 	dmClosed bool
 }
@@ -26,7 +25,7 @@ type user struct {
 func (g *Guild) AddPerson(name string) sim.Person {
 	defer g.server.write()()
 	u := g.server.addUser(name, false)
-	g.members[u.ID], u.first = nil, g
+	g.members[u.ID] = nil
 	return sim.Person{ID: u.ID, Name: name}
 }
 
@@ -80,8 +79,6 @@ func (g *Guild) member(u *user) object {
 	m["user"] = u
 	return m
 }
-
-func (u *user) member() object { return u.first.member(u) }
 
 // permissionsOf is what a person may do in the guild. Everyone has what the bot asks for.
 func (g *Guild) permissionsOf(u *user) Permission {
