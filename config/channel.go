@@ -35,7 +35,9 @@ func (l *loader) channel(s setting, t Tenant) Channel {
 		}
 		var pinged []Who
 		for _, item := range people.list() {
-			pinged = append(pinged, item.who(driver))
+			who := item.who(driver)
+			item.mayMention(c, who)
+			pinged = append(pinged, who)
 		}
 		c.Mention[mess.Priority(priority)] = pinged
 	}
@@ -47,7 +49,7 @@ func (l *loader) chatPlace(keys section, c *Channel) channels.Driver {
 	connections := names(l.config.Connections)
 	c.Connection = keys.get("connection").choose("connection", connections)
 	// A stored tenant must name it, or the operator's next connection would stop the tenant.
-	if c.Connection == "" && len(connections) == 1 && !l.stored {
+	if c.Connection == "" && len(connections) == 1 && l.stored == nil {
 		c.Connection = connections[0]
 	} else {
 		keys.get("connection").required("the name of one of the connections")
@@ -60,6 +62,8 @@ func (l *loader) chatPlace(keys section, c *Channel) channels.Driver {
 	}
 	c.ID, c.User = id.id(driver.ChannelID), user.id(driver.UserID)
 	l.own(id, "channel", c.ID)
+	id.proved(c.Connection, ChannelProof, c.ID)
+	user.proved(c.Connection, AccountProof, c.User)
 	if c.Room = read(keys.get("room"), "", ParseRoom); c.Room != "" && c.ID == "" {
 		keys.get("room").fail("needs a %s channel's id", ChatTitles(l.drivers))
 	}

@@ -35,7 +35,9 @@ type Config struct {
 	AllowPrivateApps []netip.Prefix
 	// Store is the URL of a PostgreSQL database, or unset for a file in Dir.
 	Store secret.Text
-	TLS   TLS
+	// SecretKey seals the secrets in the store. Unset, it is a file in Dir.
+	SecretKey secret.Text
+	TLS       TLS
 
 	Connections map[string]Connection
 	Tenants     map[string]Tenant
@@ -52,6 +54,12 @@ type Connection struct {
 
 // Tenant is one household or team.
 type Tenant struct {
+	// Stored is set for a tenant of the store. Only such a one has a Home, if it signed itself up,
+	// or is Suspended, which says why it does no work.
+	Stored    bool
+	Home      Home
+	Suspended string
+
 	Channels  map[string]Channel
 	Executors map[string]Executor
 	Routes    []Route
@@ -64,8 +72,10 @@ type Tenant struct {
 	Limits       Limits
 	// ShareThreads lets agents with issued tokens read and cancel each other's threads.
 	ShareThreads bool
-	Approval     Approval
-	Prompts      Prompts
+	// MembersGrantApps lets people who are no admins connect an app by OAuth.
+	MembersGrantApps bool
+	Approval         Approval
+	Prompts          Prompts
 	// Retention is how long a finished thread is kept, or zero for ever.
 	Retention time.Duration
 
@@ -138,7 +148,10 @@ type Executor struct {
 }
 
 // Account is a person on one connection.
-type Account struct{ Connection, User string }
+type Account struct {
+	Connection string `json:"connection"`
+	User       string `json:"user"`
+}
 
 // QuietHours hold back all but urgent cards. Equal Start and End mean none.
 type QuietHours struct {
@@ -169,18 +182,6 @@ type Match struct {
 type Step struct {
 	After time.Duration
 	To    []string
-}
-
-// Limits are a tenant's quotas.
-type Limits struct {
-	// Attachment is the most bytes in one file, and Storage in all of them.
-	Attachment  int64
-	Storage     int64
-	OpenThreads int
-	// OpenPerAgent bounds one agent's open requests and unsent notes. Zero is no bound.
-	OpenPerAgent int
-	// These are for each issued token. Waits counts streams too.
-	WritesPerMinute, ReadsPerMinute, Waits int
 }
 
 // GitHub is the repository that threads are mirrored to.

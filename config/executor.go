@@ -33,6 +33,7 @@ func (l *loader) executor(name string, s setting, t Tenant) Executor {
 			if user := e.Accounts[platform].User; user != "" {
 				// A person may serve several tenants, so the account is owned under this tenant's path.
 				l.own(account, "account", strings.TrimSuffix(s.name, name)+user)
+				account.proved(e.Accounts[platform].Connection, AccountProof, user)
 			}
 		}
 	}
@@ -61,7 +62,7 @@ func (l *loader) account(s setting, driver channels.Driver, t Tenant) Account {
 			candidates = append(candidates, c.Connection)
 		}
 	}
-	if len(candidates) == 0 && len(all) > 0 && l.stored {
+	if len(candidates) == 0 && len(all) > 0 && l.stored != nil {
 		s.fail("no channel says which connection reaches them; write {connection: %s, user: ID}", all[0])
 	}
 	if len(candidates) == 0 {

@@ -71,7 +71,7 @@ func (s setting) failSyntax(err error) {
 // expand fills in the variables that text refers to.
 func (s setting) expand(text string) string {
 	return markedReference.ReplaceAllStringFunc(text, func(marked string) string {
-		if s.l.stored {
+		if s.l.stored != nil {
 			s.operatorOnly("a variable")
 			return ""
 		}

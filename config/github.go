@@ -17,14 +17,13 @@ func (l *loader) github(s setting) GitHub {
 		return GitHub{}
 	}
 	keys := s.section(githubKeys)
-	g := l.newGitHub(
-		keys.get("repo").required("the repository as owner/name"),
-		keys.secret("token").required("a GitHub token, here or in token_file"),
-		keys.get("only"))
+	repo := keys.get("repo").required("the repository as owner/name")
+	owner := strings.ToLower(read(repo, "", parseRepo))
+	g := l.newGitHub(repo, keys.secret("token").required("a GitHub token"+l.orInFile("token")).unmasked(owner, "token"), keys.get("only"))
 	g.APIURL = cmp.Or(keys.get("api_url").operatorOnly("another GitHub address").url(), g.APIURL)
 	g.AllowPublic = keys.get("allow_public").flag(false)
-	g.Poll = read(keys.get("poll"), defaultPoll, parseDurationOrOff)
-	g.WebhookSecret = keys.secret("webhook_secret").password()
+	g.Poll = keys.get("poll").interval(defaultPoll)
+	g.WebhookSecret = keys.secret("webhook_secret").unmasked(owner, "webhook_secret").password()
 	return g
 }
 

@@ -54,7 +54,7 @@ type loader struct {
 	// source, if set, stands in for the config file.
 	source *Source
 	// stored is set for a tenant from the store, which may name less than the file.
-	stored bool
+	stored *Stored
 	// within is the tenant that is being read, if any.
 	within string
 }
@@ -77,7 +77,7 @@ func newLoader(drivers channels.Drivers, env Env) *loader {
 	}
 }
 
-var topKeys = []string{"listen", "public_url", "trusted_proxies", "allow_private_apps", "tls", "store", "store_file", "connections", "tenants"}
+var topKeys = []string{"listen", "public_url", "trusted_proxies", "allow_private_apps", "tls", "store", "store_file", "secret_key", "secret_key_file", "connections", "tenants"}
 
 func (l *loader) load() (Config, error) {
 	c := &l.config
@@ -90,6 +90,7 @@ func (l *loader) load() (Config, error) {
 	top := root.section(topKeys)
 	c.Listen = cmp.Or(l.variable("MESS_LISTEN").address(), top.get("listen").address())
 	c.Store = cmp.Or(l.variable("MESS_STORE").database(), top.secret("store").database())
+	c.SecretKey = cmp.Or(l.variable("MESS_SECRET_KEY").key(), top.secret("secret_key").key())
 	c.PublicURL = top.get("public_url").url()
 	c.TrustedProxies, c.AllowPrivateApps = top.get("trusted_proxies").networks(), top.get("allow_private_apps").networks()
 	c.TLS = readTLS(top.get("tls"))

@@ -79,18 +79,18 @@ func TestAStoredTenantNamesNothingOfTheHosts(t *testing.T) {
 		`chanels: {}`:                                                       "settings:1: unknown key",
 		"timezone: UTC\n#" + strings.Repeat("x", MaxStoredSettings):         "KiB",
 	} {
-		_, err := ParseStored(drivers, env.get, host, "lab", settings)
+		_, err := ParseStored(drivers, env.get, host, Stored{Name: "lab", Settings: settings})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.80s: got %v, want %q", settings, err, want)
 		}
 	}
 	for _, name := range []string{"", "default", "_directory", "a/b"} {
-		if _, err := ParseStored(drivers, env.get, host, name, "{}"); err == nil {
+		if _, err := ParseStored(drivers, env.get, host, Stored{Name: name}); err == nil {
 			t.Errorf("%q was taken as a name", name)
 		}
 	}
 
-	tenant, err := ParseStored(drivers, env.get, host, "lab", `{"channels": {"phone": {"webhook": "https://ntfy.example/topic"}}}`)
+	tenant, err := ParseStored(drivers, env.get, host, Stored{Name: "lab", Settings: `{"channels": {"phone": {"webhook": "https://ntfy.example/topic"}}}`})
 	hook := tenant.Channels["phone"].Webhook
 	same(t, []any{err, hook.Format, hook.Foreign, tenant.Folder}, []any{nil, FormatNtfy, true, ""})
 }

@@ -32,14 +32,14 @@ func (s section) timing(p Timing) Timing {
 	if remind := s.get("remind_after"); remind.node != nil {
 		p.Remind = nil
 		for _, item := range remind.list() {
-			if after := read(item, 0, parseDurationOrOff); after > 0 {
+			if after := item.interval(0); after > 0 {
 				p.Remind = append(p.Remind, after)
 			}
 		}
 		slices.Sort(p.Remind)
 	}
 	nudge, release := s.get("nudge_after"), s.get("release_after")
-	p.Nudge, p.Release = read(nudge, p.Nudge, parseDurationOrOff), read(release, p.Release, parseDurationOrOff)
+	p.Nudge, p.Release = nudge.interval(p.Nudge), release.interval(p.Release)
 	if (nudge.given() || release.given()) && p.Release > 0 && p.Release <= p.Nudge {
 		release.fail("must be longer than nudge_after, so that the nudge comes first")
 	}

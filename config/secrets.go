@@ -53,6 +53,15 @@ func (s setting) password() secret.Text {
 	return secret.New(text)
 }
 
+// key takes only what is too long to be a word, as nothing slows down guesses at it.
+func (s setting) key() secret.Text {
+	key := s.password()
+	if !key.IsZero() && len(key.Reveal()) < 32 {
+		s.fail("must be 32 or more random characters, such as `openssl rand -hex 32` prints")
+	}
+	return key
+}
+
 func (s setting) database() secret.Text {
 	url := s.password()
 	if scheme, _, _ := strings.Cut(url.Reveal(), "://"); !url.IsZero() && scheme != "postgres" && scheme != "postgresql" {

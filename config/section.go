@@ -57,6 +57,9 @@ func (s setting) entries() iter.Seq2[setting, *yaml.Node] {
 				m.fail("must hold lines of the form key: value")
 				continue
 			}
+			if !m.bounded(len(earlier) + len(m.node.Content)/2) {
+				return
+			}
 			overridden := slices.Clone(earlier)
 			for pair := range slices.Chunk(m.node.Content, 2) {
 				if pair[0].Tag == "!!merge" {

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -45,6 +46,11 @@ func (s setting) child(key string, node *yaml.Node) setting {
 func (s setting) fail(format string, args ...any) {
 	var where string
 	switch {
+	case s.l.stored != nil:
+		// A form has no lines, so the key alone says where.
+		if s.name == "" {
+			where = fmt.Sprintf("settings:%d: ", s.line)
+		}
 	case s.inFile && s.line > 0:
 		where = fmt.Sprintf("%s:%d: ", s.l.config.File, s.line)
 	case s.inFile:
@@ -102,8 +108,12 @@ func (s setting) list() []setting {
 	var items []setting
 	switch {
 	case s.is(yaml.SequenceNode):
-		for _, node := range s.node.Content {
-			items = append(items, s.child("", node))
+		for i, node := range s.node.Content {
+			var number string
+			if s.l.stored != nil && node.Kind == yaml.MappingNode {
+				number = strconv.Itoa(i + 1)
+			}
+			items = append(items, s.child(number, node))
 		}
 	case s.is(yaml.ScalarNode):
 		for part := range strings.SplitSeq(s.text(), ",") {
@@ -111,6 +121,9 @@ func (s setting) list() []setting {
 		}
 	default:
 		items = append(items, s)
+	}
+	if !s.bounded(len(items)) {
+		return nil
 	}
 	return slices.DeleteFunc(items, func(item setting) bool { return !item.given() })
 }

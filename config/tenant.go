@@ -6,20 +6,17 @@ import (
 	"time"
 )
 
-var (
-	tenantKeys = append([]string{
-		"channels", "executors", "routes", "timezone", "templates", "limits", "folder", "capabilities",
-		"github", "announce_imported", "share_threads", "approval", "prompts", "retention", "allow_private_webhooks",
-	}, timingKeys...)
-	limitKeys = []string{"attachment", "storage", "open_threads", "open_per_agent", "writes_per_minute", "reads_per_minute", "waits"}
-)
+var tenantKeys = append([]string{
+	"channels", "executors", "routes", "timezone", "templates", "limits", "folder", "capabilities",
+	"github", "announce_imported", "share_threads", "members_grant_apps", "approval", "prompts", "retention", "allow_private_webhooks",
+}, timingKeys...)
 
 func newTenant() Tenant {
 	return Tenant{
 		Channels:         map[string]Channel{},
 		Executors:        map[string]Executor{},
 		Zone:             time.Local,
-		Limits:           Limits{Attachment: 50 << 20, Storage: 10 << 30, OpenThreads: 10_000, OpenPerAgent: 500, WritesPerMinute: 120, ReadsPerMinute: 1200, Waits: 256},
+		Limits:           DefaultLimits,
 		AnnounceImported: true,
 	}
 }
@@ -34,14 +31,10 @@ func (l *loader) tenant(name string, s setting) Tenant {
 	t.AllowPrivateWebhooks = keys.get("allow_private_webhooks").operatorOnly("a private address").networks()
 	t.GitHub = l.github(keys.get("github"))
 
-	limits := keys.get("limits").section(limitKeys)
-	t.Limits.Attachment = read(limits.get("attachment"), t.Limits.Attachment, parseSize)
-	t.Limits.Storage = read(limits.get("storage"), t.Limits.Storage, parseSize)
-	t.Limits.OpenThreads = read(limits.get("open_threads"), t.Limits.OpenThreads, parseCount)
-	t.Limits.OpenPerAgent = read(limits.get("open_per_agent"), t.Limits.OpenPerAgent, parseCount)
-	t.Limits.WritesPerMinute = read(limits.get("writes_per_minute"), t.Limits.WritesPerMinute, parseCount)
-	t.Limits.ReadsPerMinute = read(limits.get("reads_per_minute"), t.Limits.ReadsPerMinute, parseCount)
-	t.Limits.Waits = read(limits.get("waits"), t.Limits.Waits, parseCount)
+	if l.stored != nil {
+		t.Limits = l.stored.Limits
+	}
+	t.Limits = keys.get("limits").limits(t.Limits)
 
 	folder := keys.get("folder")
 	switch t.Folder = folder.path(); {
@@ -67,6 +60,7 @@ func (l *loader) tenant(name string, s setting) Tenant {
 		t.Routes = append(t.Routes, route(s, t))
 	}
 	t.ShareThreads, t.Approval = keys.get("share_threads").flag(false), approval(keys.get("approval"), t)
+	t.MembersGrantApps = keys.get("members_grant_apps").flag(false)
 	t.Prompts = prompts(keys.get("prompts"), t)
 	return t
 }

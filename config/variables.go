@@ -20,6 +20,7 @@ func Variables(drivers channels.Drivers) []Variable {
 		{Name: "MESS_CONFIG"},
 		{Name: "MESS_LISTEN"},
 		{Name: "MESS_STORE", Secret: true},
+		{Name: "MESS_SECRET_KEY", Secret: true},
 		{Name: "MESS_CAPABILITIES_DIR"},
 		{Name: "MESS_SYNC_ENABLED"},
 		{Name: "MESS_SYNC_INTERVAL"},

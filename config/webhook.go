@@ -63,11 +63,13 @@ func ParseWebhook(address string) (Webhook, error) {
 // webhook reads a URL alone, or a map.
 func (s setting) webhook() Webhook {
 	if !s.is(yaml.MappingNode) {
-		return s.publicOnly(s.withFormat(read(s.required("the webhook's URL"), Webhook{}, ParseWebhook)))
+		return s.publicOnly(s.withFormat(read(s.required("the webhook's URL").unmasked(s.mask(), "url"), Webhook{}, ParseWebhook)))
 	}
 	keys := s.section(webhookKeys)
-	address, signing, updates := keys.secret("url").required("the webhook's URL, here or in url_file"), keys.secret("secret"), keys.get("updates")
-	text := address.password().Reveal()
+	address := keys.secret("url").required("the webhook's URL" + s.l.orInFile("url"))
+	owner := address.mask()
+	signing, updates := keys.secret("secret").unmasked(owner, "secret"), keys.get("updates")
+	text := address.unmasked(owner, "url").password().Reveal()
 	w, err := ParseWebhook(text)
 	if err != nil && text != "" {
 		address.fail("%v", err)
@@ -82,7 +84,7 @@ func (s setting) webhook() Webhook {
 	}
 	headers := keys.get("headers")
 	for name, value := range headers.entries() {
-		if err := w.setHeader(name.text(), headers.child("", value).text()); err != nil {
+		if err := w.setHeader(name.text(), headers.child("", value).unmasked(owner, "header "+name.text()).text()); err != nil {
 			name.fail("%v", err)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/auth"
+	"messrelay/relay/directory"
 	"messrelay/relay/internal/call"
 	"messrelay/relay/internal/running"
 	"messrelay/relay/ops"
@@ -63,6 +64,9 @@ func (s *Session) admitted(ctx context.Context, guard ops.Guard, run func(contex
 	t, err := s.tenant()
 	if err != nil {
 		return nil, err
+	}
+	if why := t.Config.Suspended; why != "" && !guard.WhileSuspended {
+		return nil, directory.Suspended(string(t.Name), why)
 	}
 	ctx, leave, err := s.relay.Auth.Admit(ctx, s.caller, guard.Needs, guard.Waits, t.Config.Limits)
 	if err != nil {

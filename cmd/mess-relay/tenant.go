@@ -26,7 +26,7 @@ holds them. Those of the config file are listed too, and are changed only there.
 		Args:    takes(cobra.NoArgs),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(tenantCreateCommand(), tenantListCommand(), tenantUpdateCommand(), tenantRemoveCommand())
+	cmd.AddCommand(tenantCreateCommand(), tenantListCommand(), tenantUpdateCommand())
 	return cmd
 }
 
@@ -190,31 +190,4 @@ func tenantState(t directory.Entry) string {
 		return "on its last good settings"
 	}
 	return "served"
-}
-
-func tenantRemoveCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "remove NAME",
-		Short: "Remove a tenant, and keep its data",
-		Long: `Stop serving a stored tenant, and forget its settings. Its tokens are refused and
-its cards stop working. Its threads, attachments and tokens stay in the store until
-you run purge.`,
-		Example: "  mess-relay tenant remove lab",
-		Args:    takes(cobra.ExactArgs(1)),
-		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, args []string) error {
-			if args[0] == "" {
-				return usageError(cmd, errors.New("the name is empty"))
-			}
-			gone, err := ops.RemoveTenant.Call(cmd.Context(), exchange, admin.TenantRemoval{Name: args[0]})
-			if err != nil {
-				return err
-			}
-			return printResult(cmd, gone, func(out *terminal.Screen) {
-				out.Linef("Removed %s. Its threads, attachments and tokens stay in the store, and a new tenant of this name would get them.", gone.Removed)
-				out.Linef("To erase them, run `%s`.", terminal.Command("purge", gone.Removed, "--yes"))
-			})
-		}),
-	}
-	addJSONFlag(cmd)
-	return cmd
 }

@@ -34,6 +34,7 @@ import (
 	"messrelay/relay"
 	"messrelay/relay/auth"
 	"messrelay/relay/directory"
+	"messrelay/relay/vault"
 	"messrelay/store"
 )
 
@@ -65,6 +66,7 @@ type daemon struct {
 	file      *fileStore
 	writes    writes
 	readiness readiness
+	vault     *vault.Vault
 	directory *directory.Directory
 	relay     *relay.Relay
 	inbox     *inbox.Inbox
@@ -121,7 +123,13 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	db := d.store
 	local := auth.Local{Agent: secret.New(d.record.AgentToken), Owner: secret.New(d.record.OwnerToken), OwnerName: OwnerName()}
-	d.directory = directory.New(directory.Options{Store: db, Drivers: drivers.All, Env: d.settings.get, Log: d.Log, Check: d.checkWebhooks, Serve: d.apply})
+	if d.vault, err = vault.New(ctx, db, cfg); err != nil {
+		return errors.Join(err, db.Close())
+	}
+	d.directory = directory.New(directory.Options{
+		Store: db, Vault: d.vault, Drivers: drivers.All, Env: d.settings.get, Clock: d.Clock, Log: d.Log,
+		Check: d.checkWebhooks, CheckRepository: d.checkRepository, Serve: d.apply, ServeStored: d.applyStored,
+	})
 	d.relay = relay.New(relay.Options{Store: db, Clock: d.Clock, Log: d.Log, OnDemand: d.OnDemand, OpenWebhook: d.openWebhook, OpenDevice: drivers.OpenDevice, Local: local, Directory: d.directory})
 	d.metrics = metrics.New(d.relay, db, d.Clock)
 	defer d.metrics.Close()

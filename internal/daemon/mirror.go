@@ -1,10 +1,13 @@
 package daemon
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
 	"path/filepath"
+	"time"
 
 	"messrelay/config"
 	"messrelay/relay"
@@ -52,6 +55,22 @@ func (d *daemon) fillTrees(trees relay.Trees, name string, t config.Tenant) (rel
 		trees.GitHub = tree
 	}
 	return trees, nil
+}
+
+// checkRepository asks GitHub whether a token's owner may write to a repository.
+func (d *daemon) checkRepository(ctx context.Context, g config.GitHub) error {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	tree, err := NewRepository(g, d.Clock, d.Log)
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	info, err := tree.Describe(ctx)
+	if err == nil && !info.CanWrite {
+		return fmt.Errorf("this token cannot write to %s; give one with read and write access to its contents", g.Repo)
+	}
+	return cmp.Or(err, info.CheckPrivacy())
 }
 
 func sameRepository(a, b config.GitHub) bool {

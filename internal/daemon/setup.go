@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 
 	"messrelay/channels"
 	"messrelay/config"
@@ -58,6 +59,18 @@ func (d *daemon) apply(snapshot directory.Snapshot) error {
 	return nil
 }
 
+// applyStored puts the change of some stored tenants into effect.
+func (d *daemon) applyStored(changed map[string]*config.Tenant) error {
+	next := directory.Snapshot{Config: d.running.Load().config, FromFile: d.directory.Current().FromFile}
+	next.Tenants = maps.Clone(next.Tenants)
+	for name, t := range changed {
+		if delete(next.Tenants, name); t != nil {
+			next.Tenants[name] = *t
+		}
+	}
+	return d.apply(next)
+}
+
 func (d *daemon) openWebhook(w config.Webhook) (channels.OneWay, error) {
 	return drivers.OpenWebhook(w, d.Clock)
 }
@@ -90,7 +103,7 @@ func (d *daemon) reload(ctx context.Context, cfg config.Config, source config.So
 			return
 		}
 	}
-	if err := d.directory.Reload(cfg, source, err); err != nil {
+	if err := d.directory.Reload(ctx, cfg, source, err); err != nil {
 		d.refuseConfig(err)
 		return
 	}
@@ -106,6 +119,8 @@ func needsRestart(last, next config.Config) error {
 	switch {
 	case next.Listen != last.Listen || next.TLS != last.TLS:
 		return errors.New("a change of listen or tls needs a restart: run `mess-relay stop`")
+	case !next.SecretKey.Equal(last.SecretKey):
+		return errors.New("a change of secret_key needs a restart: run `mess-relay stop`")
 	case !next.Store.Equal(last.Store):
 		return errors.New("a change of store needs a restart: run `mess-relay stop`, and move the threads with backup and restore")
 	}

@@ -2,7 +2,10 @@ package admin
 
 import (
 	"context"
+	"strings"
 
+	"messrelay/mess"
+	"messrelay/relay/auth"
 	"messrelay/relay/directory"
 )
 
@@ -17,14 +20,33 @@ type TenantUpdate struct {
 	Settings string `json:"settings"`
 }
 
-// TenantRemoval names a stored tenant.
-type TenantRemoval struct {
+// TenantLimits are the quotas to change, under the keys of the config file.
+type TenantLimits struct {
+	Name   string     `json:"-" path:"id"`
+	Limits mess.Value `json:"limits"`
+}
+
+// TenantSuspension stops a stored tenant's work.
+type TenantSuspension struct {
+	Name string `json:"-" path:"id"`
+	// Reason is told to its callers.
+	Reason string `json:"reason"`
+}
+
+// TenantName names a stored tenant.
+type TenantName struct {
 	Name string `json:"-" path:"id"`
 }
 
-// RemovedTenant names one that is no longer served. Its data stays until it is purged.
-type RemovedTenant struct {
-	Removed string `json:"removed"`
+// Deletion is an admin's of their own tenant.
+type Deletion struct {
+	// Confirm must be its name.
+	Confirm string `json:"confirm"`
+}
+
+// DeletedTenant names one that has been erased.
+type DeletedTenant struct {
+	Deleted string `json:"deleted"`
 }
 
 // Tenants lists them, with what is wrong with any.
@@ -43,8 +65,45 @@ func (s Service) UpdateTenant(ctx context.Context, u TenantUpdate) (directory.En
 	return s.Directory.Update(ctx, directory.Definition(u))
 }
 
-// RemoveTenant stops a stored tenant.
-func (s Service) RemoveTenant(ctx context.Context, r TenantRemoval) (RemovedTenant, error) {
-	name, err := s.Directory.Remove(ctx, r.Name)
-	return RemovedTenant{name}, err
+// LimitTenant changes a stored tenant's quotas.
+func (s Service) LimitTenant(ctx context.Context, l TenantLimits) (directory.Entry, error) {
+	if l.Limits.IsZero() {
+		return directory.Entry{}, mess.Refuse(mess.Invalid, `limits: missing; give those to change, like {"storage": "1GiB"}`)
+	}
+	return s.Directory.Limit(ctx, l.Name, string(l.Limits.PlainJSON()))
+}
+
+// SuspendTenant stops a stored tenant's work, and keeps all that it has.
+func (s Service) SuspendTenant(ctx context.Context, t TenantSuspension) (directory.Entry, error) {
+	return s.Directory.Suspend(ctx, t.Name, t.Reason)
+}
+
+// ResumeTenant ends a suspension.
+func (s Service) ResumeTenant(ctx context.Context, t TenantName) (directory.Entry, error) {
+	return s.Directory.Resume(ctx, t.Name)
+}
+
+// EraseTenant deletes a stored tenant for the operator.
+func (s Service) EraseTenant(ctx context.Context, t TenantName) (DeletedTenant, error) {
+	name, err := s.Directory.Delete(ctx, t.Name)
+	return DeletedTenant{name}, err
+}
+
+// DeleteTenant deletes the caller's own.
+func (s Service) DeleteTenant(ctx context.Context, d Deletion) (DeletedTenant, error) {
+	switch {
+	case !s.Config.Stored:
+		return DeletedTenant{}, mess.Refuse(mess.Forbidden, inFile)
+	case !strings.EqualFold(strings.TrimSpace(d.Confirm), string(s.Name)):
+		return DeletedTenant{}, mess.Refuse(mess.Invalid, "confirm: this erases all that the tenant has, for good; give its name, %s, if you mean it", s.Name)
+	// Otherwise signing up again would end the suspension.
+	case s.suspendedByOperator() && !s.Caller.Can(auth.Operate):
+		return DeletedTenant{}, mess.Refuse(mess.Forbidden, "the relay's operator has suspended this tenant, so only they can delete it; ask them")
+	}
+	return s.EraseTenant(ctx, TenantName{string(s.Name)})
+}
+
+func (s Service) suspendedByOperator() bool {
+	r, _ := s.Directory.Get(string(s.Name))
+	return r.Suspension.Reason != ""
 }

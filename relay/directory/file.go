@@ -1,6 +1,7 @@
 package directory
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,7 +12,7 @@ import (
 
 // Reload takes what config.Read has returned. A tenant with a mistake keeps its last good
 // settings whole, and is named in the Snapshot. After an error, nothing has changed.
-func (d *Directory) Reload(read config.Config, source config.Source, readErr error) error {
+func (d *Directory) Reload(ctx context.Context, read config.Config, source config.Source, readErr error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	read = withTemplateSums(read)
@@ -20,18 +21,35 @@ func (d *Directory) Reload(read config.Config, source config.Source, readErr err
 		if err != nil {
 			return err
 		}
-		err = d.serve(file, d.parse(d.stored, file.Config, stored{}))
+		all, err := d.storedUnder(ctx, file.Config)
+		if err == nil {
+			err = d.serveAll(file, all)
+		}
 
 		// Some mistakes, such as those in templates, show only when a tenant is made.
 		more, _ := errors.AsType[config.Mistakes](err)
-		all := config.Mistakes{}
-		maps.Copy(all, more)
-		if maps.Copy(all, file.Mistakes); len(all) == len(file.Mistakes) {
+		wrong := config.Mistakes{}
+		maps.Copy(wrong, more)
+		if maps.Copy(wrong, file.Mistakes); len(wrong) == len(file.Mistakes) {
 			return err
 		}
-		maps.DeleteFunc(read.Tenants, func(name string, _ config.Tenant) bool { return all[name] != nil })
-		readErr = all
+		maps.DeleteFunc(read.Tenants, func(name string, _ config.Tenant) bool { return wrong[name] != nil })
+		readErr = wrong
 	}
+}
+
+// storedUnder returns the stored tenants as they read with another config's connections.
+func (d *Directory) storedUnder(ctx context.Context, host config.Config) (all map[string]*stored, err error) {
+	all = maps.Clone(d.tenants)
+	if maps.EqualFunc(host.Connections, d.Current().Connections, func(a, b config.Connection) bool { return a.Type == b.Type }) {
+		return all, nil
+	}
+	for name, t := range all {
+		if all[name], err = d.decode(ctx, host, t.encoded); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
 }
 
 // withTemplateSums returns c with tenants of its own, which differ when their templates do.

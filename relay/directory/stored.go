@@ -1,141 +1,241 @@
 package directory
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"messrelay/config"
 	"messrelay/mess"
+	"messrelay/relay/vault"
 	"messrelay/store"
 )
 
 // Stored tenants are state entries of a tenant whose name no real one can have, so a
 // backup carries them.
 const (
-	reserved store.Tenant = "_directory"
-	// tenantPrefix and a name is the key of that tenant's settings.
-	tenantPrefix = "tenant/"
-	// versionKey gets a new value with each change.
-	versionKey = "version"
+	reserved     store.Tenant = "_directory"
+	recordPrefix              = "tenant/"
+	logKey                    = "changes"
 )
 
-// stored is the store's tenants at one version.
-type stored struct {
-	version string
-	tenants map[string]storedTenant
+// recordKey ends in a slash, so that it is the prefix of no other.
+func recordKey(name string) string { return recordPrefix + name + "/" }
+
+// changeLog is stored with each change. It tells a replica which records to read again.
+type changeLog struct {
+	Count int `json:"count"`
+	// Latest names the tenant of each of the last changes, the newest last.
+	Latest []string `json:"latest"`
 }
 
-type storedTenant struct {
-	settings string
-	parsed   config.Tenant
-	mistake  error
+const logLength = 128
+
+func (l changeLog) with(name string) changeLog {
+	return changeLog{l.Count + 1, append(slices.Clone(l.Latest[max(0, len(l.Latest)+1-logLength):]), name)}
 }
 
-// read returns tenants that have yet to be parsed.
-func (d *Directory) read(ctx context.Context) (stored, error) {
-	state, err := d.Store.State(ctx, reserved, "")
-	all := stored{version: string(state[versionKey]), tenants: map[string]storedTenant{}}
-	for key, settings := range state {
-		if name, ok := strings.CutPrefix(key, tenantPrefix); ok {
-			all.tenants[name] = storedTenant{settings: string(settings)}
-		}
+func decodeLog(state map[string][]byte) (l changeLog, err error) {
+	if data := state[logKey]; data != nil {
+		err = json.Unmarshal(data, &l)
 	}
-	return all, err
+	return l, err
 }
 
-// parse checks the tenants against a config. Those that known has are taken from it.
-func (d *Directory) parse(s stored, host config.Config, known stored) stored {
-	all := stored{version: s.version, tenants: map[string]storedTenant{}}
-	for name, t := range s.tenants {
-		if same := known.tenants[name]; same.settings == t.settings {
-			t = same
-		} else {
-			t.parsed, t.mistake = config.ParseStored(d.Drivers, d.Env, host, name, t.settings)
-		}
-		all.tenants[name] = t
+// readChanges returns the tenants that the store has otherwise than d. One that is gone is nil.
+func (d *Directory) readChanges(ctx context.Context, host config.Config) (log changeLog, changed map[string]*stored, err error) {
+	state, err := d.Store.State(ctx, reserved, logKey)
+	if err == nil {
+		log, err = decodeLog(state)
 	}
-	return all
-}
-
-// refresh serves what the store has now. The caller holds mu.
-func (d *Directory) refresh(ctx context.Context) error {
-	state, err := d.Store.State(ctx, reserved, versionKey)
-	if err != nil || string(state[versionKey]) == d.stored.version {
-		return err
-	}
-	all, err := d.read(ctx)
 	if err != nil {
-		return err
+		return log, nil, err
 	}
-	file := d.Current().FromFile
-	return d.serve(file, d.parse(all, file.Config, d.stored))
+	changed = map[string]*stored{}
+	var prefixes []string
+	if missed := log.Count - d.log.Count; missed >= 0 && missed <= len(log.Latest) {
+		for _, name := range log.Latest[len(log.Latest)-missed:] {
+			changed[name], prefixes = nil, append(prefixes, recordKey(name))
+		}
+	} else {
+		for name := range d.tenants {
+			changed[name] = nil
+		}
+		prefixes = []string{recordPrefix}
+	}
+	for _, prefix := range prefixes {
+		if state, err = d.Store.State(ctx, reserved, prefix); err != nil {
+			return log, nil, err
+		}
+		for key, encoded := range state {
+			name := strings.TrimSuffix(strings.TrimPrefix(key, recordPrefix), "/")
+			if known := d.tenants[name]; known != nil && bytes.Equal(known.encoded, encoded) {
+				delete(changed, name)
+			} else if changed[name], err = d.decode(ctx, host, encoded); err != nil {
+				return log, nil, fmt.Errorf("reading the tenant %s: %w", name, err)
+			}
+		}
+	}
+	return log, changed, nil
+}
+
+// decode fails only for what may pass, such as the store being out of reach.
+func (d *Directory) decode(ctx context.Context, host config.Config, encoded []byte) (*stored, error) {
+	t := &stored{encoded: encoded}
+	if err := json.Unmarshal(encoded, &t.Record); err != nil || !t.exists() {
+		return t, err
+	}
+	secrets, err := d.secrets(ctx, t.Record)
+	if errors.Is(err, vault.ErrOtherKey) || errors.Is(err, vault.ErrNoKey) {
+		t.mistake = err
+		return t, nil
+	} else if err != nil {
+		return nil, err
+	}
+	t.parsed, t.mistake = d.parse(host, t.Record, config.Stored{Settings: string(t.Settings.JSON()), Secrets: secrets})
+	return t, nil
+}
+
+func (d *Directory) secrets(ctx context.Context, r Record) (secrets config.Secrets, err error) {
+	if r.Sealed == nil {
+		return nil, nil
+	}
+	text, err := d.Vault.Open(ctx, r.Name, r.Sealed)
+	if err == nil {
+		err = json.Unmarshal(text, &secrets)
+	}
+	return secrets, err
+}
+
+// parse reads settings with the facts of a record.
+func (d *Directory) parse(host config.Config, r Record, s config.Stored) (config.Tenant, error) {
+	s.Name, s.Limits, s.Proofs = r.Name, r.Limits, r.Proofs
+	t, err := config.ParseStored(d.Drivers, d.Env, host, s)
+	t.Home, t.Suspended = r.Home, r.Suspension.String()
+	return t, err
+}
+
+// Refresh serves what other replicas have stored by now, without waiting for Follow.
+func (d *Directory) Refresh(ctx context.Context) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.refresh(ctx)
+}
+
+func (d *Directory) refresh(ctx context.Context) error {
+	log, changed, err := d.readChanges(ctx, d.Current().Config)
+	if err == nil && len(changed) > 0 {
+		err = d.serveChanged(changed)
+	}
+	if err == nil {
+		d.log = log
+	}
+	return err
 }
 
 // followPause is real time, as the replicas share no clock that a test could move.
 const followPause = 500 * time.Millisecond
 
-// Follow serves the changes that other replicas make, until ctx ends. It returns at once
-// if there can be no others.
+// Follow serves the changes that other replicas make, and erases the tenants whose time is
+// up, until ctx ends.
 func (d *Directory) Follow(ctx context.Context) {
-	for _, shared := d.Store.(store.Cluster); shared; {
+	var others <-chan time.Time
+	if _, shared := d.Store.(store.Cluster); shared {
+		others = time.Tick(followPause)
+	}
+	sweeps := d.Clock.NewTicker(sweepPause)
+	defer sweeps.Stop()
+	for d.sweep(ctx); ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(followPause):
-		}
-		d.mu.Lock()
-		err := d.refresh(ctx)
-		d.mu.Unlock()
-		if err != nil {
-			d.Log.Debug("cannot read the stored tenants", "error", err)
+		case <-sweeps.Chan():
+			d.sweep(ctx)
+		case <-others:
+			if err := d.Refresh(ctx); err != nil {
+				d.Log.Debug("cannot read the stored tenants", "error", err)
+			}
 		}
 	}
 }
 
-var errOvertaken = errors.New("another replica has changed the directory")
+var (
+	errOvertaken = errors.New("another replica has changed the directory")
+	// errUnchanged ends a write that has nothing to store.
+	errUnchanged = errors.New("nothing to change")
+)
 
-// write stores a tenant's settings, or with nil removes them, and serves the result. check
-// sees the directory exactly as it stands at the commit, whatever other replicas do.
-func (d *Directory) write(ctx context.Context, name string, settings []byte, check func() error) error {
+// write stores the record that decide gives, or with nil removes it, and serves the result.
+// decide sees the directory exactly as it stands at the commit, whatever other replicas do.
+func (d *Directory) write(ctx context.Context, name string, decide func(old *stored) (*Record, error)) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for err := errOvertaken; ; {
-		if !errors.Is(err, errOvertaken) {
-			if err == nil {
-				d.Log.Info("changed a stored tenant", "tenant", name, "removed", settings == nil)
-			}
-			// What is stored must be served, even if the caller has gone.
-			return cmp.Or(err, d.refresh(context.WithoutCancel(ctx)))
-		}
+	for {
 		if err := d.refresh(ctx); err != nil {
 			return err
 		}
-		if err := check(); err != nil {
-			return err
+		next, err := decide(d.tenants[name])
+		if err == nil {
+			err = d.commit(ctx, name, next)
 		}
-		checked, next := d.stored.version, []byte(rand.Text())
-		_, err = d.Store.Commit(ctx, reserved, store.Write{StateKeys: []string{versionKey}, Decide: func(s store.Snapshot) (store.Change, error) {
-			if string(s.State[versionKey]) != checked {
-				return store.Change{}, errOvertaken
-			}
-			return store.Change{State: map[string][]byte{tenantPrefix + name: settings, versionKey: next}}, nil
-		}})
+		switch {
+		case errors.Is(err, errUnchanged):
+			return nil
+		case !errors.Is(err, errOvertaken):
+			// What is stored must be served, even if the caller has gone.
+			return cmp.Or(err, d.refresh(context.WithoutCancel(ctx)))
+		}
 	}
 }
 
-// MayPurge refuses to have the data erased of a tenant that is still in the store's directory.
-func MayPurge(ctx context.Context, db store.Store, name store.Tenant) error {
-	key := tenantPrefix + string(name)
-	state, err := db.State(ctx, reserved, key)
-	switch {
-	case name == reserved:
-		return mess.Refuse(mess.NotFound, "the store holds nothing of a tenant %q; check the name", name)
-	case state[key] != nil:
-		return mess.Refuse(mess.Forbidden, "the tenant %s still exists; run `mess-relay tenant remove %s` first", name, name)
+func (d *Directory) commit(ctx context.Context, name string, r *Record) (err error) {
+	var encoded []byte
+	if r != nil {
+		encoded, _ = json.Marshal(r) // It holds nothing that could fail to encode.
+	}
+	if old := d.tenants[name]; old != nil && bytes.Equal(old.encoded, encoded) {
+		return errUnchanged
+	}
+	log, _ := json.Marshal(d.log.with(name)) // As above.
+	_, err = d.Store.Commit(ctx, reserved, store.Write{StateKeys: []string{logKey}, Decide: func(s store.Snapshot) (store.Change, error) {
+		if now, err := decodeLog(s.State); err != nil || now.Count != d.log.Count {
+			return store.Change{}, cmp.Or(err, errOvertaken)
+		}
+		return store.Change{State: map[string][]byte{recordKey(name): encoded, logKey: log}}, nil
+	}})
+	if err == nil {
+		d.Log.Info("changed a stored tenant", "tenant", name)
 	}
 	return err
+}
+
+// update is write for a tenant that must exist. change gets a copy of its record.
+func (d *Directory) update(ctx context.Context, name string, change func(*Record) error) (r Record, err error) {
+	err = d.write(ctx, name, func(old *stored) (*Record, error) {
+		switch {
+		case old.exists():
+			r = old.copy()
+			return &r, change(&r)
+		case defines(d.Current().FromFile, name):
+			return nil, readOnly(d.Current(), name)
+		}
+		return nil, mess.Refuse(mess.NotFound, "there is no tenant %.64q; `mess-relay tenant list` shows them", name)
+	})
+	return r, err
+}
+
+// copy returns a record that can be changed.
+func (r Record) copy() Record {
+	r.Settings, r.Proofs = r.Settings.Editable(), slices.Clone(r.Proofs)
+	return r
+}
+
+func readOnly(s *Snapshot, name string) error {
+	return mess.Refuse(mess.Forbidden, "the tenant %s comes from the config, so it can be changed only in %s", name, s.File)
 }

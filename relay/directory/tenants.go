@@ -6,8 +6,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"messrelay/config"
+	"messrelay/internal/plaintext"
 	"messrelay/mess"
 )
 
@@ -18,7 +20,7 @@ type Definition struct {
 	Settings string `json:"settings,omitempty"`
 }
 
-// Entry describes a tenant. It holds no secret.
+// Entry describes a tenant to the operator. It holds no secret.
 type Entry struct {
 	Name   string `json:"name"`
 	Source Source `json:"source"`
@@ -27,7 +29,14 @@ type Entry struct {
 	Channels  []string `json:"channels"`
 	Executors []string `json:"executors"`
 	// Problem, for a tenant that is served, is why it has its last good settings.
-	Problem string `json:"problem,omitempty"`
+	Problem string        `json:"problem,omitempty"`
+	Limits  config.Limits `json:"limits,omitzero"`
+
+	// These are as in a stored tenant's Record.
+	Created    time.Time   `json:"created,omitzero"`
+	Home       config.Home `json:"home,omitzero"`
+	Title      string      `json:"title,omitempty"`
+	Suspension Suspension  `json:"suspension,omitzero"`
 }
 
 // Source is where a tenant is defined.
@@ -49,96 +58,99 @@ func (d *Directory) List(ctx context.Context) ([]Entry, error) {
 	file, entries := d.Current().FromFile, []Entry{}
 	for _, name := range file.Names() {
 		t, served := file.Tenants[name]
-		entries = append(entries, newEntry(name, InFile, t, served, file.Mistakes[name]))
+		entries = append(entries, Entry{
+			Name: name, Source: InFile, Served: served, Problem: text(file.Mistakes[name]),
+			Channels: names(t.Channels), Executors: names(t.Executors), Limits: t.Limits,
+		})
 	}
-	for _, name := range slices.Sorted(maps.Keys(d.stored.tenants)) {
-		entries = append(entries, d.Current().storedEntry(name))
+	for _, name := range names(d.tenants) {
+		if t := d.tenants[name]; t.exists() {
+			entries = append(entries, t.entry(t.stopped))
+		}
 	}
 	return entries, nil
 }
 
-func (s *Snapshot) storedEntry(name string) Entry {
-	if why := s.Stopped[name]; why != nil {
-		return newEntry(name, InStore, config.Tenant{}, false, why)
+func (r Record) entry(stopped error) Entry {
+	return Entry{
+		Name: r.Name, Source: InStore, Served: stopped == nil, Problem: text(stopped),
+		Channels: names(r.Settings.Channels), Executors: names(r.Settings.Executors), Limits: r.Limits,
+		Created: r.Created, Home: r.Home, Title: r.Title, Suspension: r.Suspension,
 	}
-	return newEntry(name, InStore, s.Tenants[name], true, nil)
 }
 
-func newEntry(name string, source Source, t config.Tenant, served bool, problem error) Entry {
-	e := Entry{
-		Name: name, Source: source, Served: served,
-		Channels:  append([]string{}, slices.Sorted(maps.Keys(t.Channels))...),
-		Executors: append([]string{}, slices.Sorted(maps.Keys(t.Executors))...),
+// entry describes a tenant that has just been stored.
+func (d *Directory) entry(r Record, err error) (Entry, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if t := d.tenants[r.Name]; err == nil && t != nil {
+		return r.entry(t.stopped), nil
 	}
-	if problem != nil {
-		e.Problem = problem.Error()
-	}
-	return e
+	return Entry{}, err
 }
 
-// Create stores a new tenant, which this replica serves by the time that it returns.
+// Create stores a new tenant for the operator. This replica serves it by the time that it returns.
 func (d *Directory) Create(ctx context.Context, def Definition) (Entry, error) {
-	return d.put(ctx, def, func(name string) error {
-		if _, exists := d.stored.tenants[name]; exists {
-			return mess.Refuse(mess.Invalid, "there is a tenant %s already; choose another name, or change it with `mess-relay tenant update`", name)
+	name, r := tenantName(def.Name), Record{}
+	err := d.write(ctx, name, func(old *stored) (_ *Record, err error) {
+		switch {
+		case defines(d.Current().FromFile, name):
+			return nil, readOnly(d.Current(), name)
+		case old.exists():
+			return nil, mess.Refuse(mess.Invalid, "there is a tenant %s already; choose another name, or change it with `mess-relay tenant update`", name)
 		}
-		return nil
+		if r, err = d.begin(ctx, name, old, false); err != nil {
+			return nil, err
+		}
+		r.Limits = config.DefaultLimits
+		t, err := d.set(ctx, &r, Change{Settings: def.Settings})
+		r.give(t.Uses())
+		return &r, err
 	})
+	return d.entry(r, err)
 }
 
-// Update replaces all of a stored tenant's settings.
+// Update replaces all of a stored tenant's settings for the operator.
 func (d *Directory) Update(ctx context.Context, def Definition) (Entry, error) {
 	if strings.TrimSpace(def.Settings) == "" {
 		return Entry{}, mess.Refuse(mess.Invalid, "the settings are missing; to have none, give {}")
 	}
-	return d.put(ctx, def, d.mustBeStored)
+	return d.entry(d.Change(ctx, tenantName(def.Name), Change{Settings: def.Settings}))
 }
 
-func (d *Directory) put(ctx context.Context, def Definition, mayPut func(name string) error) (Entry, error) {
-	// An empty value would read as no entry.
-	name, settings := tenantName(def.Name), cmp.Or(def.Settings, "{}")
-	err := d.write(ctx, name, []byte(settings), func() error {
-		now := d.Current()
-		if defines(now.FromFile, name) {
-			return readOnly(now, name)
-		}
-		if err := mayPut(name); err != nil {
-			return err
-		}
-		t, err := config.ParseStored(d.Drivers, d.Env, now.FromFile.Config, name, settings)
-		if err == nil {
-			err = cmp.Or(ownersIn(now.Tenants).refuse(name, t), d.Check(t))
-		}
-		if err != nil {
-			return mess.Refuse(mess.Invalid, "%v", err)
-		}
+// Limit changes the quotas that limits has, in YAML or JSON as under the key of that name.
+func (d *Directory) Limit(ctx context.Context, name, limits string) (Entry, error) {
+	return d.entry(d.update(ctx, tenantName(name), func(r *Record) (err error) {
+		r.Limits, err = r.Limits.With(limits)
+		return invalid(err)
+	}))
+}
+
+// Suspend stops a tenant's work until Resume. Its callers are told the reason.
+func (d *Directory) Suspend(ctx context.Context, name, reason string) (Entry, error) {
+	return d.entry(d.update(ctx, tenantName(name), func(r *Record) error {
+		r.Suspension.Reason = cmp.Or(strings.TrimSpace(plaintext.Line(reason)), "no reason was given")
 		return nil
-	})
-	if err != nil {
-		return Entry{}, err
-	}
-	return d.Current().storedEntry(name), nil
+	}))
 }
 
-// Remove stops a stored tenant and forgets its settings. Its threads, files and tokens stay
-// in the store until they are purged, and a tenant of the same name gets them back.
-func (d *Directory) Remove(ctx context.Context, name string) (removed string, err error) {
-	name = tenantName(name)
-	return name, d.write(ctx, name, nil, func() error { return d.mustBeStored(name) })
-}
-
-func (d *Directory) mustBeStored(name string) error {
-	switch _, exists := d.stored.tenants[name]; {
-	case exists:
+// Resume ends a suspension of either kind, and so calls off an erasure.
+func (d *Directory) Resume(ctx context.Context, name string) (Entry, error) {
+	return d.entry(d.update(ctx, tenantName(name), func(r *Record) error {
+		r.Suspension = Suspension{}
 		return nil
-	case defines(d.Current().FromFile, name):
-		return readOnly(d.Current(), name)
-	}
-	return mess.Refuse(mess.NotFound, "there is no tenant %.64q; `mess-relay tenant list` shows them", name)
-}
-
-func readOnly(s *Snapshot, name string) error {
-	return mess.Refuse(mess.Forbidden, "the tenant %s comes from the config, so it can be changed only in %s", name, s.File)
+	}))
 }
 
 func tenantName(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
+
+func names[T any](m map[string]T) []string {
+	return append([]string{}, slices.Sorted(maps.Keys(m))...)
+}
+
+func text(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}

@@ -56,6 +56,8 @@ type Guard struct {
 	Waits time.Duration
 	// NoCommit is set on a write that has no commit to journal its success with.
 	NoCommit bool
+	// WhileSuspended is set on what a suspended tenant's admin may still do.
+	WhileSuspended bool
 }
 
 // GuardFor returns the guard of one input.
@@ -135,6 +137,11 @@ func (o Op[S, In, Out]) creates() Op[S, In, Out] {
 
 func (o Op[S, In, Out]) noCommit() Op[S, In, Out] {
 	o.NoCommit = true
+	return o
+}
+
+func (o Op[S, In, Out]) whileSuspended() Op[S, In, Out] {
+	o.WhileSuspended = true
 	return o
 }
 

@@ -88,12 +88,22 @@ var (
 	UpdateExecutor = row("executor.update", write, "", "", admin.Service.UpdateExecutor)
 )
 
+// A tenant's settings, and its end.
+var (
+	Settings       = row("settings", adminRead, "GET /settings", "Get the settings, without their secrets", admin.Service.Settings).whileSuspended()
+	ChangeSettings = row("settings", adminWrite, "PUT /settings", "Replace the settings of a stored tenant", admin.Service.ChangeSettings).noCommit()
+	DeleteTenant   = row("tenant.delete", adminWrite, "POST /delete", "Delete the tenant, and erase its data", admin.Service.DeleteTenant).whileSuspended()
+)
+
 // Looking after the daemon.
 var (
-	Tenants      = row("tenant.list", auth.Operate, "GET /tenants", "List tenants", admin.Service.Tenants)
-	CreateTenant = row("tenant.create", auth.Operate|write, "POST /tenants", "Create a tenant", admin.Service.CreateTenant).creates()
-	UpdateTenant = row("tenant.update", auth.Operate|write, "PUT /tenants/{id}", "Replace a stored tenant's settings", admin.Service.UpdateTenant)
-	RemoveTenant = row("tenant.remove", auth.Operate|write, "DELETE /tenants/{id}", "Remove a stored tenant, and keep its data", admin.Service.RemoveTenant)
+	Tenants       = row("tenant.list", auth.Operate, "GET /tenants", "List tenants", admin.Service.Tenants)
+	CreateTenant  = row("tenant.create", auth.Operate|write, "POST /tenants", "Create a tenant", admin.Service.CreateTenant).creates()
+	UpdateTenant  = row("tenant.update", auth.Operate|write, "PUT /tenants/{id}", "Replace a stored tenant's settings", admin.Service.UpdateTenant)
+	LimitTenant   = row("tenant.limit", auth.Operate|write, "POST /tenants/{id}/limits", "Change a stored tenant's quotas", admin.Service.LimitTenant)
+	SuspendTenant = row("tenant.suspend", auth.Operate|write, "PUT /tenants/{id}/suspension", "Suspend a stored tenant", admin.Service.SuspendTenant)
+	ResumeTenant  = row("tenant.resume", auth.Operate|write, "DELETE /tenants/{id}/suspension", "End a suspension", admin.Service.ResumeTenant)
+	EraseTenant   = row("tenant.delete", auth.Operate|write, "DELETE /tenants/{id}", "Delete a stored tenant, and erase its data", admin.Service.EraseTenant)
 )
 
 // Mail.

@@ -1,0 +1,152 @@
+package directory
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"messrelay/config"
+	"messrelay/internal/plaintext"
+	"messrelay/mess"
+)
+
+// signupLimits are a stranger's quotas, until the operator gives others.
+var signupLimits = config.Limits{Attachment: 10 << 20, Storage: 250 << 20, OpenThreads: 500, OpenPerAgent: 100, WritesPerMinute: 60, ReadsPerMinute: 600, Waits: 32}
+
+// Signup is what a platform vouches for when an admin of a place asks for a tenant.
+type Signup struct {
+	// Name is for a new tenant.
+	Name  string
+	Home  config.Home
+	Title string
+	// Channel is where they asked, and Admin their account. Only the ID and the Name are read.
+	Channel, Admin config.Proof
+}
+
+// SignUp makes the tenant of a home with its first channel. If there is one, it adds the
+// channel, and counts as the bot's return.
+func (d *Directory) SignUp(ctx context.Context, s Signup) (r Record, created bool, err error) {
+	if err := d.Refresh(ctx); err != nil {
+		return r, false, err
+	}
+	name := cmp.Or(d.nameAt(s.Home), tenantName(s.Name))
+	s.Channel.Connection, s.Channel.Kind = s.Home.Connection, config.ChannelProof
+	s.Admin.Connection, s.Admin.Kind = s.Home.Connection, config.AccountProof
+	err = d.write(ctx, name, func(old *stored) (_ *Record, err error) {
+		switch created = !old.exists(); {
+		case defines(d.Current().FromFile, name), !created && old.Home != s.Home, created && d.homes[s.Home] != "":
+			return nil, errNameTaken
+		case created:
+			r, err = d.begin(ctx, name, old, true)
+			r.Home, r.Limits = s.Home, signupLimits
+		case old.Suspension.Reason != "":
+			return nil, Suspended(name, old.Suspension.String())
+		default:
+			r = old.copy()
+		}
+		if err != nil {
+			return nil, err
+		}
+		return &r, d.edit(ctx, &r, func(r *Record) error {
+			r.Title, r.Suspension = cmp.Or(s.Title, r.Title), Suspension{}
+			r.AddChannel(s.Channel)
+			r.Prove(s.Admin)
+			return nil
+		})
+	})
+	return r, created && err == nil, err
+}
+
+var errNameTaken = mess.Refuse(mess.Forbidden, "the name that this tenant would get is in use; ask the relay's operator")
+
+// Suspended is the refusal of what a suspended tenant may not do.
+func Suspended(name, why string) error {
+	return mess.Refuse(mess.Forbidden, "the tenant %s is suspended, as %s", name, why)
+}
+
+// AddChannel proves a channel and, unless the settings have it, adds it under a name like its own.
+func (r *Record) AddChannel(p config.Proof) {
+	r.Prove(p)
+	for _, c := range r.Settings.Channels {
+		if c.Connection == p.Connection && c.ID == p.ID {
+			return
+		}
+	}
+	r.Settings.Channels[r.freeName(p.Name, "channel")] = config.ChannelSettings{Connection: p.Connection, ID: p.ID}
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9_]+`)
+
+// freeName makes a name of a title that no channel or executor has yet.
+func (r *Record) freeName(title, fallback string) string {
+	first := strings.Trim(fmt.Sprintf("%.40s", notInName.ReplaceAllString(plaintext.Fold(title), "-")), "-_")
+	first = cmp.Or(first, fallback)
+	for n, name := 2, first; ; n, name = n+1, fmt.Sprintf("%s-%d", first, n) {
+		_, channel := r.Settings.Channels[name]
+		if _, executor := r.Settings.Executors[name]; !channel && !executor {
+			return name
+		}
+	}
+}
+
+// maxProofs bounds a record, as every member of a large server may sign in.
+const maxProofs = 1000
+
+// Prove adds a proof. Past the bound, the account that was proved first and is not in use is forgotten.
+func (r *Record) Prove(p config.Proof) {
+	switch i := r.Proofs.Index(p); {
+	case p.ID == "":
+	case i >= 0:
+		p.Name = cmp.Or(p.Name, r.Proofs[i].Name)
+		r.Proofs[i] = p
+	default:
+		r.Proofs = append(r.Proofs, p)
+	}
+	if len(r.Proofs) > maxProofs {
+		settings := string(r.Settings.JSON())
+		if i := slices.IndexFunc(r.Proofs, func(p config.Proof) bool { return !strings.Contains(settings, `"`+p.ID+`"`) }); i >= 0 {
+			r.Proofs = slices.Delete(r.Proofs, i, i+1)
+		}
+	}
+}
+
+// Prove records that a channel or an account belongs to a tenant. It does nothing for a tenant
+// of the file, whose admin changes no settings.
+func (d *Directory) Prove(ctx context.Context, name string, p config.Proof) error {
+	if r, _ := d.Get(name); slices.Contains(r.Proofs, p) || defines(d.Current().FromFile, name) {
+		return nil
+	}
+	_, err := d.update(ctx, name, func(r *Record) error { r.Prove(p); return nil })
+	return err
+}
+
+// BotRemoved suspends the tenant of a home, if there is one. Unless the bot returns within
+// KeptAfterRemoval, the tenant is erased. An outage is no removal.
+func (d *Directory) BotRemoved(ctx context.Context, home config.Home) error {
+	return d.setErasure(ctx, home, d.Clock.Now().Add(KeptAfterRemoval).UTC())
+}
+
+// BotReturned undoes BotRemoved. It costs nothing where there is nothing to undo.
+func (d *Directory) BotReturned(ctx context.Context, home config.Home) error {
+	if r, _ := d.Find(home); r.Suspension.EraseAt.IsZero() {
+		return nil
+	}
+	return d.setErasure(ctx, home, time.Time{})
+}
+
+func (d *Directory) setErasure(ctx context.Context, home config.Home, at time.Time) error {
+	err := d.Refresh(ctx)
+	if name := d.nameAt(home); err == nil && name != "" {
+		_, err = d.update(ctx, name, func(r *Record) error {
+			if r.Suspension.EraseAt.IsZero() != at.IsZero() {
+				r.Suspension.EraseAt = at
+			}
+			return nil
+		})
+	}
+	return err
+}
