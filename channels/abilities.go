@@ -36,7 +36,7 @@ type Backlog interface {
 // Without it, the conversation goes on in replies to the card.
 type Threader interface {
 	// OpenThread returns the post with Thread and URL filled in as far as they can be.
-	// It may be repeated.
+	// It may be repeated. People may open a thread too, and are heard without one.
 	OpenThread(ctx context.Context, post Post, name string) (Post, error)
 }
 

@@ -87,6 +87,8 @@ type Click struct {
 	Card string
 	// On is the ID of the message that holds the control, or of its card. A form may have none.
 	On string
+	// Token lets an Answerer acknowledge the click. It is a secret, and is never stored.
+	Token string
 	Choice
 	Who Person
 	// Submitted is set for a form, which also brings Entries if it had Inputs, and
@@ -97,8 +99,10 @@ type Click struct {
 	Files     []File
 }
 
-// Response answers a click: with a form, or else with a private notice.
+// Response answers a click: with its card, a form, or else a private notice.
 type Response struct {
+	// OnCard is set, alone, once an Answerer has shown the result on the card.
+	OnCard bool
 	// Form is never set in answer to a form.
 	Form   *Form
 	Notice string

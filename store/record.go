@@ -226,12 +226,13 @@ type Post struct {
 	URL     string `json:"url,omitempty"`
 }
 
-// Task is one thing to do in a card's conversation: Open it, show a Message or
-// the Rest, say a Notice, React or Wipe.
+// Task is one thing to do in a card's conversation: show a Message or the Rest,
+// say a Notice, React or Wipe.
 type Task struct {
 	// Key names the task, and the notes that it posts.
-	Key  string `json:"key"`
-	Open bool   `json:"open,omitempty"`
+	Key string `json:"key"`
+	// Open does nothing. Backups may hold it, and are refused for a field that is not known.
+	Open bool `json:"open,omitempty"`
 	// Message is the ID of one of the thread's messages.
 	Message string `json:"message,omitempty"`
 	// Held is the number of a HeldMessage, to be shown to those who judge it.

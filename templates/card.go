@@ -19,6 +19,8 @@ type CardOptions struct {
 	FormsOnly bool
 	// ButtonsMayFail is set if the relay may be away when someone clicks.
 	ButtonsMayFail bool
+	// TakesReplies is set in a chat, where a reply to the card is heard.
+	TakesReplies bool
 	// Link, if set, is a last field that leads to the web inbox.
 	Link string
 	// WithoutLists leaves out the fields that list the options or the form, where the
@@ -36,7 +38,7 @@ func (s *Set) Card(t mess.Thread, o CardOptions) channels.Card {
 	if t.IsNote() {
 		return s.noteCard(d)
 	}
-	d.FormsOnly, d.ButtonsMayFail = o.FormsOnly, o.ButtonsMayFail
+	d.FormsOnly, d.ButtonsMayFail, d.TakesReplies = o.FormsOnly, o.ButtonsMayFail, o.TakesReplies
 	layout := "card"
 	if t.IsPrompt() {
 		layout = "prompt" // So that no shorter card for requests hides what an Allow does.

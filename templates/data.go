@@ -48,6 +48,7 @@ type data struct {
 	// The rest are set only for the pieces that they concern.
 	FormsOnly      bool
 	ButtonsMayFail bool
+	TakesReplies   bool
 	Option         option
 	Input          input
 	Message        message

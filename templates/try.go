@@ -32,7 +32,7 @@ func (s *Set) trials() []*data {
 		plain.Detail = Detail{Text: "door.jpg", Limit: "50 MiB", Fields: "Reading"}
 
 		flagged := *plain
-		flagged.ButtonsMayFail, flagged.Detail.PassedOn, flagged.Total = true, true, 1
+		flagged.ButtonsMayFail, flagged.TakesReplies, flagged.Detail.PassedOn, flagged.Total = true, true, true, 1
 		formsOnly := *plain
 		formsOnly.FormsOnly, formsOnly.Total = true, 12
 		trials = append(trials, plain, &flagged, &formsOnly)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
@@ -11,8 +12,14 @@ import (
 	"messrelay/channels"
 )
 
-// answerTimeout bounds an answer, with its retries.
-const answerTimeout = 10 * time.Second
+const (
+	// answerTimeout bounds an answer, with its retries.
+	answerTimeout = 10 * time.Second
+	// answerWindow is how long Discord takes a first answer.
+	answerWindow = 3 * time.Second
+)
+
+var _ channels.Answerer = (*Platform)(nil)
 
 // interaction is a click, a submitted form or a command. discordgo's type
 // loses the whole event to a component that it does not know.
@@ -49,6 +56,8 @@ type interactionData struct {
 type answer struct {
 	form    *modal
 	message *outgoing
+	// given is set if the card's edit has answered already.
+	given bool
 }
 
 func notice(text string) answer {
@@ -98,7 +107,7 @@ func (e *events) act(i interaction) (answer, error) {
 	if !ours {
 		return notice(e.word(i, channels.UnknownControl)), nil
 	}
-	click := channels.Click{ID: cmp.Or(opener, i.ID), Origin: where, Card: card, On: i.Message.ID, Choice: choice, Who: i.person()}
+	click := channels.Click{ID: cmp.Or(opener, i.ID), Origin: where, Card: card, On: i.Message.ID, Token: i.ID + " " + i.Token, Choice: choice, Who: i.person()}
 	if click.Submitted = i.Type == discordgo.InteractionModalSubmit; click.Submitted {
 		readForm(&click, i.Data)
 	}
@@ -107,6 +116,7 @@ func (e *events) act(i interaction) (answer, error) {
 		return answer{form: new(renderForm(card, i.ID, *response.Form))}, err
 	}
 	a := notice(response.Notice)
+	a.given = response.OnCard
 	if a.message != nil {
 		a.message.Components = renderControls(card, channels.Menu{}, response.Buttons)
 	}
@@ -153,6 +163,8 @@ type responseFlags struct {
 
 func (e *events) answer(i interaction, a answer) error {
 	switch {
+	case a.given:
+		return nil
 	case a.form != nil:
 		return e.callBack(i, callback[modal]{discordgo.InteractionResponseModal, a.form})
 	case a.message != nil:
@@ -161,6 +173,16 @@ func (e *events) answer(i interaction, a answer) error {
 	default:
 		return e.callBack(i, callback[responseFlags]{Type: discordgo.InteractionResponseDeferredMessageUpdate})
 	}
+}
+
+// AnswerWithCard implements channels.Answerer. It gives up only when the token has
+// died, so that a slow answer cannot undo a later edit.
+func (p *Platform) AnswerWithCard(ctx context.Context, _ channels.Post, token string, card channels.Card) error {
+	ctx, cancel := context.WithTimeout(ctx, answerWindow)
+	defer cancel()
+	id, token, _ := strings.Cut(token, " ")
+	update := callback[outgoing]{discordgo.InteractionResponseUpdateMessage, new(renderEdit(card))}
+	return p.callbacks.send(ctx, http.MethodPost, discordgo.EndpointInteractionResponse(id, token), update)
 }
 
 func (e *events) callBack(i interaction, payload any) error {

@@ -66,8 +66,9 @@ func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.No
 		}
 	}
 	// In a thread, @here and @everyone reach only those who have joined it.
+	post.Thread = p.threadOf(in, post)
 	beside := post
-	if len(m.Pings.Parse) > 0 {
+	if len(m.Pings.Parse) > 0 && !in.isForum() {
 		beside.Thread = ""
 	}
 	id, err := p.writeUnder(ctx, in, beside, name, m, note.Files)
@@ -90,7 +91,7 @@ func (p *Platform) Tell(ctx context.Context, about channels.Reply, text string) 
 
 // writeUnder writes in the card's thread, or else in a reply to the card.
 func (p *Platform) writeUnder(ctx context.Context, in room, post channels.Post, name string, m outgoing, files []channels.Upload) (id string, err error) {
-	if thread := cmp.Or(post.Thread, in.post(post.ID).Thread); thread != "" {
+	if thread := post.Thread; thread != "" {
 		err = p.reopening(ctx, thread, func() (err error) {
 			id, err = p.createMessage(ctx, thread, name, m, files)
 			return err

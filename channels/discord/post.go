@@ -32,6 +32,7 @@ func (p *Platform) PostCard(ctx context.Context, channel string, card channels.C
 	if err != nil {
 		return channels.Post{}, p.explain(ctx, in, err)
 	}
+	p.underBot.Add(id, true) // in case a person opens a thread on it
 	return in.post(id), nil
 }
 
@@ -114,13 +115,17 @@ func (p *Platform) EditCard(ctx context.Context, post channels.Post, card channe
 	if err != nil {
 		return err
 	}
-	edit := renderCard(card)
-	edit.Pings = silent("").Pings
 	holder := in.holder(post.ID)
 	err = p.reopening(ctx, holder, func() error {
-		return p.api.send(ctx, http.MethodPatch, channelURL(holder, "messages", post.ID), edit)
+		return p.api.send(ctx, http.MethodPatch, channelURL(holder, "messages", post.ID), renderEdit(card))
 	})
 	return p.explain(ctx, in, in.orCardLost(err))
+}
+
+func renderEdit(card channels.Card) outgoing {
+	edit := renderCard(card)
+	edit.Pings = silent("").Pings
+	return edit
 }
 
 // Delete implements channels.Historian.

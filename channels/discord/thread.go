@@ -30,6 +30,9 @@ func (p *Platform) OpenThread(ctx context.Context, post channels.Post, name stri
 	if in.isDirect() || in.isForum() {
 		return opened, nil
 	}
+	if opened.Thread = p.threadOf(in, post); opened.Thread != "" {
+		return opened, nil
+	}
 	start := newThread(name)
 	err = p.api.send(ctx, http.MethodPost, channelURL(in.id, "messages", post.ID, "threads"), start)
 	switch {
@@ -47,6 +50,14 @@ func (p *Platform) OpenThread(ctx context.Context, post channels.Post, name stri
 		return post, err
 	}
 	return opened, nil
+}
+
+// threadOf is a card's thread, whoever opened it, as far as that is known without a call.
+func (p *Platform) threadOf(in room, post channels.Post) string {
+	if in.isForum() || p.rooms.Contains(post.ID) {
+		return post.ID
+	}
+	return post.Thread
 }
 
 // Archive implements channels.Archiver. Where the bot may not archive, Discord

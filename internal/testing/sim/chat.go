@@ -131,6 +131,8 @@ const (
 	React      Call = "react"
 	ReadBack   Call = "read history"
 	Download   Call = "download"
+	// AnyCall only counts. It is every request to the API, and nothing that is sent on a socket.
+	AnyCall Call = "any"
 )
 
 // Fault makes the next Times calls of one kind go wrong. Zero Times means once.

@@ -37,6 +37,14 @@ func (d *destination) input(e *event) action.Input {
 	}
 }
 
+// outcome is what a person is told of their action.
+type outcome struct {
+	notice string
+	// onlyConfirms is set if the changed card says as much as the notice.
+	onlyConfirms bool
+	refused      mess.Code
+}
+
 // apply commits an event, what it does to the thread, and its acknowledgement.
 func (d *destination) apply(ctx context.Context, e *event, allowed bool, got downloads) error {
 	waited := e.answer != nil && e.claimed.CompareAndSwap(false, true)
@@ -45,12 +53,12 @@ func (d *destination) apply(ctx context.Context, e *event, allowed bool, got dow
 		settle = []string{d.arrivalID(e)}
 	}
 	now, outOfTurn := d.planner.Now(), d.isBehind(e.Ref)
-	var unstored []journal.Entry
+	var told outcome
 	write := store.Write{
 		Refs: []mess.Ref{e.Ref},
 		Decide: func(s store.Snapshot) (store.Change, error) {
 			change := store.Change{Settle: settle}
-			unstored = nil
+			told = outcome{}
 			r, exists := s.Records[e.Ref]
 			if delivery, _ := planner.DeliveryTo(r, d.at.Name); !exists || slices.Contains(delivery.Heard, e.ID) {
 				return change, nil
@@ -59,10 +67,9 @@ func (d *destination) apply(ctx context.Context, e *event, allowed bool, got dow
 				change.Put = []store.Record{r}
 				return change, nil
 			}
-			r, notice, refused := d.decide(r, e, allowed, got, waited)
-			change.Put, change.Result = []store.Record{r}, []byte(notice)
-			if refused != "" {
-				unstored = []journal.Entry{d.entry(e, refused)}
+			r, told = d.decide(r, e, allowed, got, waited)
+			change.Put, change.Result = []store.Record{r}, []byte(told.notice)
+			if told.refused != "" {
 				return change, nil
 			}
 			return d.planner.Journal.Add(change, d.entry(e, "")), nil
@@ -77,15 +84,15 @@ func (d *destination) apply(ctx context.Context, e *event, allowed bool, got dow
 	if err == nil && committed.Repeated && e.stored {
 		err = d.commit(ctx, store.Change{Settle: settle})
 	}
-	for _, refusal := range unstored {
-		d.planner.Journal.Note(d.planner.Name, refusal)
+	if told.refused != "" {
+		d.planner.Journal.Note(d.planner.Name, d.entry(e, told.refused))
 	}
 	if waited {
-		notice := string(committed.Result)
-		if notice == "" {
-			notice = d.noted(mess.Thread{}, e)
+		// A repeated click has only the notice that was stored with it.
+		if told.notice = string(committed.Result); told.notice == "" {
+			told = outcome{notice: d.noted(mess.Thread{}, e)}
 		}
-		e.answer <- notice
+		e.answer <- told
 	}
 	return err
 }
@@ -126,7 +133,7 @@ func (d *destination) noted(t mess.Thread, e *event) string {
 
 // decide returns the record after an event, and what to tell the person. Unless
 // their click waited for that, what they must know is queued as a note.
-func (d *destination) decide(r store.Record, e *event, allowed bool, got downloads, waited bool) (_ store.Record, notice string, refused mess.Code) {
+func (d *destination) decide(r store.Record, e *event, allowed bool, got downloads, waited bool) (store.Record, outcome) {
 	now, words := d.planner.Now(), d.at.Templates
 	// A reply counts from when it was sent, however late it reaches us.
 	r = d.planner.Lapse(r, e.Sent, now)
@@ -155,7 +162,7 @@ func (d *destination) decide(r store.Record, e *event, allowed bool, got downloa
 		r = d.planner.Advance(r, result.Thread, shownAt, now)
 	}
 
-	notice = words.Notice(result.Notice, r.Thread, result.Detail)
+	notice := words.Notice(result.Notice, r.Thread, result.Detail)
 	var troubles []string
 	if result.Refused != "" || result.Notice == templates.UnknownCommand || result.Notice == templates.NotCounted {
 		troubles = append(troubles, notice)
@@ -173,10 +180,11 @@ func (d *destination) decide(r store.Record, e *event, allowed bool, got downloa
 	if len(troubles) > 0 {
 		notice = strings.Join(troubles, "\n")
 	}
+	told := outcome{notice: notice, onlyConfirms: len(troubles) == 0 && words.OnlyConfirms(result.Notice), refused: result.Refused}
 
 	delivery, ok := planner.DeliveryTo(r, d.at.Name)
 	if !ok {
-		return r, notice, result.Refused
+		return r, told
 	}
 	var tasks []store.Task
 	if e.isReply() {
@@ -192,7 +200,7 @@ func (d *destination) decide(r store.Record, e *event, allowed bool, got downloa
 	if len(tasks) > 0 {
 		planner.Queue(&delivery, now, tasks...)
 	}
-	return planner.WithDelivery(r, delivery), notice, result.Refused
+	return planner.WithDelivery(r, delivery), told
 }
 
 func reaction(result action.Result, troubled bool) channels.Reaction {

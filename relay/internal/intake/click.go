@@ -16,31 +16,36 @@ import (
 const clickTimeout = 1200 * time.Millisecond
 
 func (d *destination) click(ctx context.Context, r store.Record, click channels.Click) (channels.Response, error) {
-	came := time.Now()
+	deadline := time.Now().Add(clickTimeout)
 	d.place(ctx, r, click.Card, click.On)
 	e := fromClick(click, r.Thread.Ref, d.planner.Now())
 	if !e.Submitted && !d.at.ForApprovals() && action.OpensForm(r.Thread, click.Choice) {
 		return d.offerForm(ctx, r.Thread, e), nil
 	}
 
-	e.answer = make(chan string, 1)
+	e.answer = make(chan outcome, 1)
+	defer d.outbox.Reserve(d.at.Name, e.Ref)()
 	if err := d.accept(ctx, e); err != nil {
 		return channels.Response{}, err
 	}
-	return d.wayOn(channels.Response{Notice: d.noticeBy(came.Add(clickTimeout), r.Thread, e)}, r.Thread, e), nil
+	result := d.outcomeBy(deadline, r.Thread, e)
+	if result.onlyConfirms && d.outbox.AnswerClick(d.at.Name, e.Ref, click, deadline) {
+		return channels.Response{OnCard: true}, nil
+	}
+	return d.wayOn(channels.Response{Notice: result.notice}, r.Thread, e), nil
 }
 
-// noticeBy returns what a stored click did or, at the deadline, that it was noted.
-func (d *destination) noticeBy(deadline time.Time, t mess.Thread, e *event) string {
+// outcomeBy returns what a stored click did or, at the deadline, that it was noted.
+func (d *destination) outcomeBy(deadline time.Time, t mess.Thread, e *event) outcome {
 	select {
-	case notice := <-e.answer:
-		return notice
+	case result := <-e.answer:
+		return result
 	case <-time.After(time.Until(deadline)):
 	}
 	if !e.claimed.CompareAndSwap(false, true) {
 		return <-e.answer
 	}
-	return d.noted(t, e)
+	return outcome{notice: d.noted(t, e)}
 }
 
 // offerForm spares a person the typing if their form is sure to be refused. Otherwise

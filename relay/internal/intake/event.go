@@ -52,9 +52,9 @@ type event struct {
 	// stray is a buffered reply as it came, to be answered if it turns out to be to no card.
 	stray  *channels.Reply
 	stored bool
-	// answer takes the notice for a click. Its handler and apply race to set claimed:
-	// if apply wins, the handler must wait for the notice.
-	answer  chan string
+	// answer takes what came of a click. Its handler and apply race to set claimed:
+	// if apply wins, the handler must wait for that.
+	answer  chan outcome
 	claimed atomic.Bool
 }
 

@@ -15,6 +15,7 @@ const (
 	checkPlace call = iota
 	postCard
 	editCard
+	acknowledge
 	changeThread
 	say
 	react

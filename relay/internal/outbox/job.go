@@ -34,9 +34,24 @@ type memory struct {
 	// may have posted any number of its notes.
 	resumed bool
 	// said holds the keys of the first task's notes that have been posted.
-	said  map[string]bool
-	pause *backoff.ExponentialBackOff
+	said map[string]bool
+	// edited is the card's last edit, until that is stored.
+	edited edit
+	pause  *backoff.ExponentialBackOff
 }
+
+// edit is the digest that a post was given. That is empty if the edit may or may not have arrived.
+type edit struct{ post, shown string }
+
+// shown is the digest of the card as it stands, or empty if that is not known.
+func (j *job) shown(d store.Delivery) string {
+	if j.edited.post == d.Post.ID {
+		return j.edited.shown
+	}
+	return d.Shown
+}
+
+func (j *job) isReady() bool { return !j.running && j.asleep == nil }
 
 // attempt is one try at posting.
 type attempt struct {

@@ -34,6 +34,9 @@ func (q *queue) notes(t mess.Thread, d store.Delivery, task store.Task) []channe
 	} else if task.Held > 0 {
 		text, uploads = q.awaitingApproval(t, task.Held)
 	} else if i := slices.IndexFunc(t.Messages, func(m mess.Message) bool { return m.ID == task.Message }); i > 0 {
+		if card, _ := q.to.Card(store.Record{Thread: t}, d.Key); task.For == "" && q.to.Templates.Repeats(card, t, t.Messages[i]) {
+			return nil
+		}
 		text, uploads = q.to.Templates.Update(t, t.Messages[i]), q.uploads(t, t.Messages[i].Content())
 	}
 

@@ -4,6 +4,7 @@
 // queue has a job for each thread with unfinished work there. A job posts its
 // card (post.go), searches history if the post was not confirmed (reconcile.go),
 // and then edits the card and writes in its conversation (update.go, notes.go).
+// click.go makes the edit that a click causes while the person still waits.
 // Every call to a platform passes calls.go, and health.go pauses new cards
 // while their destination is broken. oneway.go and adhoc.go are for webhooks.
 package outbox

@@ -155,17 +155,16 @@ type standing struct {
 	whole bool
 }
 
-// adopt records where a card stands, and queues the start of its conversation.
+// adopt records where a card stands, and queues what it had no room for.
 // A card that leaves nothing to do is delivered in the same commit.
 func (q *queue) adopt(r store.Record, was store.Delivery, card standing) error {
 	t, post, shown := r.Thread, store.Post(card.Post), card.shown
-	first := planner.Opening(t, post)
+	var first []store.Task
 	if !card.whole {
 		if text, files := q.rest(t, card.filesRefused); text != "" || len(files) > 0 {
-			first = append(first, store.Task{Rest: true, CardFiles: card.filesRefused})
+			first = planner.Keyed(store.Task{Rest: true, CardFiles: card.filesRefused})
 		}
 	}
-	first = planner.Keyed(first...)
 	return q.save(t.Ref, was, func(latest store.Record, d *store.Delivery) {
 		d.Post, d.Shown, d.Cursor, d.Sending = post, shown, "", false
 		d.State, d.Problem = store.Queued, ""

@@ -32,6 +32,8 @@ type queue struct {
 	running bool
 	jobs    map[mess.Ref]*job
 	timers  map[clockwork.Timer]struct{}
+	// reserved counts the clicks that are about to edit each thread's card.
+	reserved map[mess.Ref]int
 
 	toPost, toReconcile, toUpdate readyList
 	posting, reconciling          bool
@@ -50,7 +52,7 @@ type queue struct {
 func newQueue(ctx context.Context, l *planner.Planner, to *tenant.Destination, working *sync.WaitGroup) *queue {
 	return &queue{
 		ctx: ctx, planner: l, to: to, platform: to.Link.Platform, working: working,
-		jobs: map[mess.Ref]*job{}, timers: map[clockwork.Timer]struct{}{}, limitedUntil: map[call]time.Time{},
+		jobs: map[mess.Ref]*job{}, reserved: map[mess.Ref]int{}, timers: map[clockwork.Timer]struct{}{}, limitedUntil: map[call]time.Time{},
 		health: health{due: true, pause: newPause(30 * time.Second)},
 	}
 }
@@ -65,6 +67,9 @@ func (q *queue) start(backlog []store.Record, listener Listener) {
 			j.card.unconfirmed = j.delivery.Post.ID == "" && q.mayStand(j.delivery)
 			j.note.unconfirmed = j.delivery.Post.ID != "" && len(j.delivery.Tasks) > 0
 			j.resumed = j.note.unconfirmed
+			if q.to.OneWay() == nil {
+				j.edited = edit{post: j.delivery.Post.ID}
+			}
 			q.place(j)
 		}
 	}
@@ -146,7 +151,9 @@ func (q *queue) place(j *job) {
 	case !j.delivery.Unfinished():
 		delete(q.jobs, j.record.Thread.Ref)
 	case j.delivery.Post.ID != "":
-		next = &q.toUpdate
+		if q.reserved[j.record.Thread.Ref] == 0 {
+			next = &q.toUpdate
+		}
 	case j.card.unconfirmed:
 		next = &q.toReconcile
 	default:

@@ -18,8 +18,8 @@ func (q *queue) update(j *job) time.Duration {
 	ref := r.Thread.Ref
 
 	// A card that cannot be edited must not silence its conversation, or the reverse.
-	shown, failure := q.refresh(r, d)
-	post, done := d.Post, ""
+	failure := q.refresh(j, r, d)
+	shown, post, done := j.shown(d), d.Post, ""
 	var taskFailure *channels.Error
 	if len(d.Tasks) > 0 && !isLost(failure) {
 		if post, taskFailure = q.perform(j, r.Thread, d, d.Tasks[0]); taskFailure == nil {
@@ -53,6 +53,7 @@ func (q *queue) update(j *job) time.Duration {
 			return j.nextPause()
 		}
 	}
+	j.edited = edit{}
 	switch {
 	case failure == nil || done != "":
 		return 0
@@ -76,31 +77,35 @@ func unchanged(r, latest store.Record) bool {
 
 func isLost(failure *channels.Error) bool { return failure != nil && failure.Kind == channels.CardLost }
 
-// refresh edits the card if it differs from the thread, and returns the digest
-// of what it then shows.
-func (q *queue) refresh(r store.Record, d store.Delivery) (shown string, failure *channels.Error) {
+// refresh edits the card if it differs from the thread.
+func (q *queue) refresh(j *job, r store.Record, d store.Delivery) *channels.Error {
 	card, _ := q.to.Card(r, d.Key)
-	shown = digest(card)
-	if shown == d.Shown {
-		return shown, nil
+	shown := digest(card)
+	if shown == j.shown(d) {
+		return nil
 	}
-	edit := func(card channels.Card) *channels.Error {
-		return q.try(editCard, func(ctx context.Context) error { return q.platform.EditCard(ctx, channels.Post(d.Post), card) })
-	}
-	failure = edit(card)
+	send := func(ctx context.Context) error { return q.platform.EditCard(ctx, channels.Post(d.Post), card) }
+	failure := q.edit(j, d, editCard, shown, send)
 	if isRejected(failure) {
 		// Whatever the platform dislikes, the buttons must match the thread.
 		card.Body, card.Details, card.Fields = "", nil, nil
-		failure = edit(card)
+		failure = q.edit(j, d, editCard, shown, send)
 	}
 	if isRejected(failure) {
 		q.planner.Log.Error("an edit was refused", "ref", r.Thread.Ref, "destination", q.to.Name, "problem", failure.Message)
-		return shown, nil
+		j.edited.shown, failure = shown, nil
 	}
-	if failure != nil {
-		return d.Shown, failure
+	return failure
+}
+
+// edit makes a call that gives the card a digest. One that fails may have taken effect all the same.
+func (q *queue) edit(j *job, d store.Delivery, kind call, shown string, send func(context.Context) error) *channels.Error {
+	j.edited = edit{post: d.Post.ID}
+	failure := q.try(kind, send)
+	if failure == nil {
+		j.edited.shown = shown
 	}
-	return shown, nil
+	return failure
 }
 
 func isRejected(failure *channels.Error) bool {
@@ -116,15 +121,6 @@ func isRefused(failure *channels.Error) bool {
 func (q *queue) perform(j *job, t mess.Thread, d store.Delivery, task store.Task) (store.Post, *channels.Error) {
 	post := channels.Post(d.Post)
 	switch {
-	case task.Open:
-		failure := q.optional(changeThread, "open a thread", func(ctx context.Context) error {
-			opened, err := channels.ThreadsOf(q.platform).OpenThread(ctx, post, q.to.Templates.ThreadName(t))
-			if err == nil {
-				post = opened
-			}
-			return err
-		})
-		return store.Post(post), failure
 	case task.Wipe:
 		return d.Post, q.wipe(t, d, task)
 	case task.React != "":
@@ -132,12 +128,31 @@ func (q *queue) perform(j *job, t mess.Thread, d store.Delivery, task store.Task
 			return channels.ReactionsOf(q.platform).React(ctx, post, channels.Spot{ID: task.ReplyID, In: task.ReplyIn}, channels.Reaction(task.React))
 		})
 	}
-	for _, note := range q.notes(t, d, task) {
+	notes := q.notes(t, d, task)
+	if post.Thread == "" && needsThread(t, task, len(notes)) {
+		failure := q.optional(changeThread, "open a thread", func(ctx context.Context) error {
+			opened, err := channels.ThreadsOf(q.platform).OpenThread(ctx, post, q.to.Templates.ThreadName(t))
+			if err == nil {
+				d.Post = store.Post(opened)
+			}
+			return err
+		})
+		if failure != nil {
+			return d.Post, failure
+		}
+	}
+	for _, note := range notes {
 		if failure := q.sayOnce(j, t, d, note); failure != nil {
 			return d.Post, failure
 		}
 	}
 	return d.Post, nil
+}
+
+// needsThread reports whether a task's notes start a conversation, or would crowd the channel.
+// A notice or a last word does neither, and few notes get a reply.
+func needsThread(t mess.Thread, task store.Task, notes int) bool {
+	return !t.IsNote() && (notes > 1 || notes == 1 && task.Notice == "" && planner.WantsCard(t))
 }
 
 // wipe is not optional: words that must go are tried until they have.

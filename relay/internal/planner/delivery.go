@@ -88,19 +88,10 @@ func Keyed(tasks ...store.Task) []store.Task {
 	return tasks
 }
 
-// Opening starts the conversation under a card. Few notes get a reply, so a thread
-// under each would be clutter.
-func Opening(t mess.Thread, post store.Post) []store.Task {
-	if t.IsNote() || post.Thread != "" {
-		return nil
-	}
-	return []store.Task{{Open: true}}
-}
-
 // Placed returns the record once a person has shown where an unplaced card stands.
 // The card then catches up with its thread.
 func Placed(r store.Record, d store.Delivery, post store.Post, now time.Time) store.Record {
-	d.Tasks = slices.Concat(Keyed(append(Opening(r.Thread, post), store.Task{Rest: true})...), d.Tasks)
+	d.Tasks = slices.Concat(Keyed(store.Task{Rest: true}), d.Tasks)
 	d.Post, d.Vouched, d.Sending, d.State, d.Problem, d.Queued = post, false, false, store.Queued, "", now
 	return WithDelivery(r, d)
 }

@@ -67,10 +67,12 @@ func (d *Destination) Card(r store.Record, key string) (card channels.Card, over
 
 func (d *Destination) requestCard(t mess.Thread, link string) channels.Card {
 	formsOnly := d.Place().FormsOnly
+	takesReplies := !formsOnly && d.OneWay() == nil
 	return d.Templates.Card(t, templates.CardOptions{
 		Choices:        action.Choices(t),
 		FormsOnly:      formsOnly,
-		ButtonsMayFail: d.tenant.OnDemand && !formsOnly && d.OneWay() == nil,
+		ButtonsMayFail: d.tenant.OnDemand && takesReplies,
+		TakesReplies:   takesReplies,
 		Link:           link,
 	})
 }

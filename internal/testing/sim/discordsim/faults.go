@@ -27,8 +27,7 @@ func (s *Server) InjectHTMLRateLimit(call sim.Call, retryAfter time.Duration) {
 	s.faults = append(s.faults, fault{sim.Fault{Call: call, Effect: sim.RateLimited, RetryAfter: retryAfter}, true})
 }
 
-// Calls implements sim.Chat. Answers to interactions count as no kind, and
-// ReadBack counts pages of history, not single messages.
+// Calls implements sim.Chat. ReadBack counts pages of history, not single messages.
 func (s *Server) Calls(call sim.Call) int {
 	defer s.read()()
 	return s.calls[call]
@@ -93,6 +92,7 @@ func (s *Server) takeFault(call sim.Call) fault {
 // withFault counts a call and does its work, unless a fault gets in the way.
 func (s *Server) withFault(call sim.Call, work func() response) response {
 	s.calls[call]++
+	s.calls[sim.AnyCall]++
 	switch f := s.takeFault(call); f.Effect {
 	case sim.Unavailable:
 		return webPage(http.StatusServiceUnavailable, "Service unavailable")

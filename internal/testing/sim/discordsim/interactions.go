@@ -27,6 +27,9 @@ const (
 	interactionLifetime = 15 * time.Minute
 )
 
+// CallAnswer is the first answer to an interaction, whatever it shows.
+const CallAnswer sim.Call = "answer"
+
 var errInteractionFailed = errors.New("this interaction failed")
 
 type interaction struct {

@@ -77,7 +77,7 @@ func (s *Server) apiRoutes() []route {
 		{pattern: "PUT " + oneChannel + "/thread-members/@me", handle: s.inChannel(s.addThreadMember)},
 		{pattern: "PUT " + oneChannel + "/thread-members/{user_id}", handle: s.inChannel(s.addThreadMember)},
 
-		{pattern: "POST /interactions/{interaction_id}/{interaction_token}/callback", handle: s.answerInteraction},
+		{pattern: "POST /interactions/{interaction_id}/{interaction_token}/callback", handle: s.answerInteraction, call: CallAnswer},
 		{pattern: "GET " + hook, handle: s.getWebhook},
 		{pattern: "POST " + hook, handle: s.executeWebhook, call: CallWebhook},
 		{pattern: "GET " + hook + "/messages/@original", handle: s.onHookMessage(s.getHookMessage)},
