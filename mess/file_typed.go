@@ -68,7 +68,7 @@ func (t Thread) typed(m Message, now time.Time) Message {
 			m.TypedAfter = above.Received
 		}
 	}
-	m.Received = later(now.UTC(), later(latest, m.TypedAfter).Add(time.Millisecond))
+	m.Received = Later(now.UTC(), Later(latest, m.TypedAfter).Add(time.Millisecond))
 	return m
 }
 

@@ -75,7 +75,7 @@ func join(ours, theirs Thread) Merged {
 		if (!old || !shared) && (m.Status() != "" || m.Has(AnswerKind, ReplyKind)) {
 			agreed = false
 		}
-		t.Updated = later(t.Updated, m.Received)
+		t.Updated = Later(t.Updated, m.Received)
 	}
 	if !agreed {
 		var contested []keyed

@@ -42,7 +42,7 @@ func storable(t time.Time) time.Time {
 	if t.After(lastTime) {
 		return lastTime
 	}
-	return later(t, firstTime)
+	return Later(t, firstTime)
 }
 
 func parseTime(s string, zone *time.Location) (t time.Time, dayOnly bool, err error) {
@@ -135,7 +135,16 @@ func ParseTimeOfDay(s string) (time.Duration, error) {
 	return 0, refuse(Invalid, "%q is not a time of day; write it like 22:00", s)
 }
 
-func later(a, b time.Time) time.Time {
+// Sooner is the earlier of two times, where zero means never.
+func Sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// Later is the later of two times.
+func Later(a, b time.Time) time.Time {
 	if b.After(a) {
 		return b
 	}

@@ -2,6 +2,7 @@ package folder
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -88,17 +89,29 @@ func (d disk) holds(name string, want store.Version) bool {
 	return err == nil && got == want
 }
 
-// names lists a directory. One that is absent is empty.
-func (d disk) names(dir string) ([]string, error) {
+// eachName visits the names in a directory, without holding them all. One that is absent is empty.
+func (d disk) eachName(dir string, visit func(name string) error) error {
 	if info, err := d.lstat(dir); absent(err) || err == nil && !info.IsDir() {
-		return nil, nil
+		return nil
 	}
 	f, err := d.Open(dir)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer f.Close()
-	return f.Readdirnames(-1)
+	for {
+		names, err := f.Readdirnames(256)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, name := range names {
+			if err := visit(name); err != nil {
+				return err
+			}
+		}
+	}
 }
 
 // stamp is a file's size and modification time.

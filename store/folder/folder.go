@@ -44,8 +44,9 @@ type Tree struct {
 	log   *slog.Logger
 	watch *watcher
 
-	stop    context.CancelFunc
-	workers sync.WaitGroup
+	stop     context.CancelFunc
+	workers  sync.WaitGroup
+	sweepNow chan struct{}
 	// beforeReplace lets a test edit a file at the worst moment.
 	beforeReplace func()
 
@@ -55,6 +56,9 @@ type Tree struct {
 	// those looked on disk, in the same order.
 	known  map[string][]store.File
 	stamps map[string][]stamp
+	// shelves is replaced and never changed, so a sweep can keep it. disturbed holds some of its days.
+	shelves   map[string]store.Sum
+	disturbed map[string]bool
 
 	// cached is the content of cacheFile, during the first Scan. hashed is set while that file is out of date.
 	cacheFile string
@@ -79,8 +83,8 @@ func New(opts Options) (*Tree, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	t := &Tree{
 		dir: dir, cacheFile: opts.Memory, clock: opts.Clock, log: cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
-		stop: stop, beforeReplace: func() {},
-		known: map[string][]store.File{}, stamps: map[string][]stamp{},
+		stop: stop, sweepNow: make(chan struct{}, 1), beforeReplace: func() {},
+		known: map[string][]store.File{}, stamps: map[string][]stamp{}, disturbed: map[string]bool{},
 	}
 	if t.clock == nil {
 		t.clock = clockwork.NewRealClock()
@@ -97,6 +101,7 @@ func (t *Tree) Forget() {
 	defer t.mu.Unlock()
 	t.saveCache()
 	t.scanned, t.known, t.stamps = false, map[string][]store.File{}, map[string][]stamp{}
+	t.shelves, t.disturbed = nil, map[string]bool{}
 }
 
 // Wake implements store.Tree.

@@ -7,20 +7,13 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"messrelay/store"
 )
 
-const (
-	// alwaysHash is the size up to which a dirty entry's files are read whatever
-	// their stamps say, since some tools put the old time back.
-	alwaysHash = 2 << 20
-	// A sweep comes after sweepPause, and sweepPausePerEntry more for each entry:
-	// five and a half minutes for 100,000 threads.
-	sweepPause         = 30 * time.Second
-	sweepPausePerEntry = 3 * time.Millisecond
-)
+// alwaysHash is the size up to which a dirty entry's files are read whatever
+// their stamps say, since some tools put the old time back.
+const alwaysHash = 2 << 20
 
 // Scan implements store.Tree. After the first, it looks only at the entries that
 // a watch, a sweep or a conflict has marked dirty.
@@ -78,6 +71,10 @@ func (t *Tree) Scan(ctx context.Context) (_ []store.Entry, err error) {
 	if !t.scanned {
 		t.scanned = true
 		t.saveCache()
+		// Nothing has looked at the shelves since the last run.
+		if len(t.shelves) > 0 && len(t.sweepNow) == 0 {
+			t.sweepNow <- struct{}{}
+		}
 	}
 	return changed, nil
 }
@@ -89,55 +86,55 @@ func (t *Tree) forgetIfGone(entry string) {
 	}
 }
 
-// expand turns dirty paths, which may be top directories or the whole folder, into sorted entries.
+// expand turns dirty paths, which may be top directories or the whole folder, into
+// sorted entries. Those on a shelf are left out.
 func (t *Tree) expand(d disk, dirty map[string]bool) ([]string, error) {
-	var entries []string
-	for name := range dirty {
-		if _, isEntry := store.EntryOf(name); isEntry {
-			entries = append(entries, name)
-			continue
+	entries := map[string]bool{}
+	add := func(entry string) error {
+		if !t.shelved(entry) {
+			entries[entry] = true
 		}
-		listed, err := t.list(d, local(name))
-		if err != nil {
-			return nil, err
-		}
-		entries = append(append(entries, listed...), t.knownIn(name)...)
+		return nil
 	}
-	slices.Sort(entries)
-	return slices.Compact(entries), nil
+	for name := range dirty {
+		switch _, isEntry := store.EntryOf(name); {
+		case isEntry && t.shelved(name):
+			t.disturb(store.ShelfOf(name))
+		case isEntry:
+			entries[name] = true
+		default:
+			if err := t.list(d, local(name), add); err != nil {
+				return nil, err
+			}
+			maps.Copy(entries, t.knownIn(name))
+		}
+	}
+	return slices.Sorted(maps.Keys(entries)), nil
 }
 
-func (t *Tree) knownIn(dir string) []string {
-	var entries []string
+func (t *Tree) knownIn(dir string) map[string]bool {
+	entries := map[string]bool{}
 	for entry := range t.known {
 		if dir == wholeFolder || path.Dir(entry) == dir {
-			entries = append(entries, entry)
+			entries[entry] = true
 		}
 	}
 	return entries
 }
 
-// list returns the entries in a top directory or in the whole folder, which it watches
+// list visits the entries in a top directory or in the whole folder, which it watches
 // first so that none slips in between.
-func (t *Tree) list(d disk, dir string) ([]string, error) {
+func (t *Tree) list(d disk, dir string, visit func(entry string) error) error {
 	t.watch.watchTopDir(d, dir)
-	names, err := d.names(dir)
-	if err != nil {
-		return nil, err
-	}
-	var entries []string
-	for _, name := range names {
+	return d.eachName(dir, func(name string) error {
 		if dir == wholeFolder && isTopDir(name) {
-			inside, err := t.list(d, name)
-			if err != nil {
-				return nil, err
-			}
-			entries = append(entries, inside...)
-		} else if entry, ok := store.EntryOf(inTree(dir + "/" + name)); ok {
-			entries = append(entries, entry)
+			return t.list(d, name, visit)
 		}
-	}
-	return entries, nil
+		if entry, ok := store.EntryOf(inTree(dir + "/" + name)); ok {
+			return visit(entry)
+		}
+		return nil
+	})
 }
 
 // statEntry lists an entry's files, sorted by path, without reading them. It also updates its watch.
@@ -200,68 +197,4 @@ func (t *Tree) Read(_ context.Context, file store.File, limit int64) ([]byte, er
 		return nil, conflict(file.Path)
 	}
 	return data, explain(file.Path, err)
-}
-
-func (t *Tree) sweepUntil(ctx context.Context) {
-	for {
-		t.mu.Lock()
-		pause := t.clock.NewTimer(sweepPause + time.Duration(len(t.known))*sweepPausePerEntry)
-		t.mu.Unlock()
-		select {
-		case <-ctx.Done():
-			pause.Stop()
-			return
-		case <-pause.Chan():
-		}
-		if err := t.sweep(ctx); err != nil {
-			t.log.Warn("cannot look through the folder of threads", "error", err)
-		}
-	}
-}
-
-// sweep compares every entry's stamps, to find the edits that no watch reported.
-// It reads no file, and lets other calls in between two entries.
-func (t *Tree) sweep(ctx context.Context) error {
-	t.mu.Lock()
-	scanned, entries := t.scanned, t.knownIn(wholeFolder)
-	t.mu.Unlock()
-	if !scanned {
-		return nil
-	}
-	d, err := t.open()
-	if err != nil {
-		return err
-	}
-	defer d.Close()
-	listed, err := t.list(d, wholeFolder)
-	if err != nil {
-		return err
-	}
-	entries = append(entries, listed...)
-	slices.Sort(entries)
-	for _, entry := range slices.Compact(entries) {
-		if ctx.Err() != nil {
-			break
-		}
-		if !t.looksUnchanged(d, entry) {
-			t.watch.markDirty(entry)
-		}
-	}
-	return nil
-}
-
-func (t *Tree) looksUnchanged(d disk, entry string) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	found, err := t.statEntry(d, entry)
-	known, stamps := t.known[entry], t.stamps[entry]
-	if err != nil || len(found) != len(known) || len(found) != len(stamps) {
-		return false
-	}
-	for i, s := range found {
-		if s.path != known[i].Path || !stamps[i].provesUnchanged(s.stamp) {
-			return false
-		}
-	}
-	return true
 }

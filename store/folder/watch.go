@@ -171,7 +171,9 @@ func (w *watcher) watchTopDir(d disk, name string) {
 		return
 	}
 	if usesKqueue {
-		if names, _ := d.names(name); len(names) > maxKqueueEntries {
+		count := 0
+		_ = d.eachName(name, func(string) error { count++; return nil }) // Listing it reports the error.
+		if count > maxKqueueEntries {
 			w.remove(name)
 			return
 		}

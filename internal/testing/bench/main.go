@@ -58,9 +58,9 @@ func main() {
 }
 
 func readFlags() (p plan, err error) {
-	allRows := []string{"post", "click", "start", "request", "throughput", "status", "scale", "memory"}
+	allRows := []string{"post", "click", "start", "request", "throughput", "status", "thread", "scale", "memory", "history"}
 	allStores := []string{bbolt, postgres}
-	rows := flag.String("rows", strings.Join(allRows, ","), "the `rows` to measure; scale has the six before it take turns with a larger store")
+	rows := flag.String("rows", strings.Join(allRows, ","), "the `rows` to measure; scale has those before it take turns with a larger store")
 	stores := flag.String("stores", strings.Join(allStores, ","), "the `stores` to measure")
 	flag.StringVar(&p.peer, "peer", "", "the shell `command` of another stdio MESS server, to measure beside")
 	flag.StringVar(&p.program, "program", "", "the `path` of a mess-relay to measure, in place of one built from this checkout")
@@ -124,6 +124,9 @@ func measureStore(s *scope, p plan, store string, results *table) {
 	if p.wants("memory") {
 		part("idle", (*site).measureIdle)
 		part("crowd", (*site).measureCrowd)
+	}
+	if p.wants("history") {
+		s.part("history", func(s *scope) { measureHistory(s, p, database, results.column(store, p.few)) })
 	}
 	sizes := []int{p.few}
 	if p.wants("scale") {

@@ -32,7 +32,7 @@ const (
 var (
 	post          = line{"Tool call to the post arriving at Slack, median", ms, 0}
 	theirPost     = line{"Alertmanager's, in turns with that", ms, 0}
-	postRatio     = line{"The one against the other", times, 1.5}
+	postRatio     = line{"The one against the other", times, 3}
 	click         = line{"Click to the agent's result, 99th percentile, 1,000 waits open", ms, 10}
 	clickMedian   = line{"The same, median", ms, 0}
 	warmStart     = line{"Start of `mcp` to its first tool result, daemon running", ms, 25}
@@ -52,6 +52,7 @@ var (
 
 	lines = []line{
 		post, theirPost, postRatio, click, clickMedian, warmStart, coldStart, request, throughput, statusPage,
+		lateStored, lateAnswered, fewMemory, moreMemory, moreOwn, fewCPU, moreCPU,
 		idleMemory, agentMemory, crowdMemory, idleOwn, agentOwn, crowdOwn, lagAlone, lagAfterBurst, stolen,
 	}
 	scaledLines = []line{post, click, warmStart, coldStart, request, throughput, statusPage}

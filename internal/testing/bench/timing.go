@@ -26,6 +26,7 @@ var rowsWithHistory = []row{
 	{"start", measureStart},
 	{"status", inTurns(300, (*site).statusTrial)},
 	{"post", measurePost},
+	{"thread", func(sites []*site) { sites[0].measureLongThread() }},
 	{"request", inTurns(1000, (*site).requestTrial)},
 	{"click", inTurns(clicks, (*site).clickTrial)},
 	{"throughput", measureThroughput},

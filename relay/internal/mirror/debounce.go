@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"messrelay/mess"
 	"messrelay/store"
 )
 
@@ -31,7 +32,7 @@ func newDebounce(remote bool) debounce {
 // observe is told the Seq and the time of the latest change.
 func (p *debounce) observe(seq store.Seq, at time.Time) {
 	if seq > p.seen {
-		p.seen, p.first, p.last = seq, earliest(p.first, at), at
+		p.seen, p.first, p.last = seq, mess.Sooner(p.first, at), at
 	}
 }
 
@@ -41,10 +42,10 @@ func (p *debounce) reset() { p.first = time.Time{} }
 func (p *debounce) next(now time.Time) time.Time {
 	at := now
 	if !p.first.IsZero() && !p.behind {
-		at = earliest(p.last.Add(p.quiet), p.first.Add(p.maxDelay))
+		at = mess.Sooner(p.last.Add(p.quiet), p.first.Add(p.maxDelay))
 	}
 	if lacking := 1 - p.commits.TokensAt(now); lacking > 0 && p.commits.Limit() != rate.Inf {
-		at = latest(at, now.Add(time.Duration(lacking/float64(p.commits.Limit())*float64(time.Second))))
+		at = mess.Later(at, now.Add(time.Duration(lacking/float64(p.commits.Limit())*float64(time.Second))))
 	}
 	return at
 }

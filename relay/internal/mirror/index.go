@@ -31,6 +31,9 @@ type index struct {
 	serials          map[string]int
 	// gone has the last state of each finished thread whose files have disappeared.
 	gone map[mess.Ref]entryState
+	// unlisted has the paths that came from the store. Any that the next scan lacks have vanished.
+	unlisted map[string]bool
+	shelves  map[string]shelf
 
 	prefix  string
 	unsaved map[string][]byte
@@ -73,6 +76,7 @@ const (
 	dirtyKey    = "due/"
 	goneKey     = "gone/"
 	catalogKey  = "catalog/"
+	shelfKey    = "shelf/"
 )
 
 func newIndex(location string) *index {
@@ -80,6 +84,7 @@ func newIndex(location string) *index {
 		prefix: fmt.Sprintf("mirror/%.8x/", sha256.Sum256([]byte(location))), unsaved: map[string][]byte{},
 		dirty: map[mess.Ref]bool{}, entries: map[string]*entry{}, sameStem: map[mess.Ref][]*entry{}, copies: map[mess.Ref][]*entry{},
 		damaged: map[*entry]string{}, serials: map[string]int{}, gone: map[mess.Ref]entryState{},
+		unlisted: map[string]bool{}, shelves: map[string]shelf{},
 	}
 }
 
@@ -103,7 +108,7 @@ func (w *worker) load(ctx context.Context) error {
 			w.dirty[mess.Ref(name)] = true
 		case entryKey:
 			if h := (entryState{}); json.Unmarshal(data, &h) == nil {
-				w.relink(w.entry(name), h)
+				w.restore(name, h)
 			}
 		case goneKey:
 			if h := (entryState{}); json.Unmarshal(data, &h) == nil {
@@ -111,13 +116,24 @@ func (w *worker) load(ctx context.Context) error {
 			}
 		case catalogKey:
 			if file := (catalogFile{}); json.Unmarshal(data, &file) == nil {
-				w.catalog[name] = file
+				w.catalog[name], w.unlisted[name] = file, true
+			}
+		case shelfKey:
+			if s := (shelf{}); json.Unmarshal(data, &s) == nil {
+				w.shelves[name] = s
 			}
 		}
 	}
+	w.tellShelves()
 	w.loaded = true
 	w.publish()
 	return nil
+}
+
+// restore adds an entry as it was stored.
+func (x *index) restore(at string, h entryState) {
+	x.relink(x.entry(at), h)
+	x.unlisted[at] = true
 }
 
 // cursorSlack is how many changes may be looked at again after a restart, to
@@ -129,6 +145,9 @@ func (x *index) save(ctx context.Context, l *planner.Planner) error {
 		return nil
 	}
 	x.Cursor, x.Entries = x.cursor, len(x.entries)
+	for _, s := range x.shelves {
+		x.Entries += s.Entries
+	}
 	x.put(positionKey, x.position)
 	_, err := l.Store.Commit(ctx, l.Name, store.Write{
 		Decide: func(store.Snapshot) (store.Change, error) { return store.Change{State: x.unsaved}, nil },
@@ -176,6 +195,12 @@ func (x *index) entry(at string) *entry {
 
 func (x *index) remove(e *entry) {
 	x.setState(e, entryState{})
+	x.forget(e)
+}
+
+// forget takes an entry out of memory.
+func (x *index) forget(e *entry) {
+	x.relink(e, entryState{})
 	e.unread = false
 	delete(x.entries, e.path)
 	delete(x.damaged, e)

@@ -3,7 +3,7 @@
 // it, and only the marker of an erasure takes anything away.
 //
 // One goroutine (worker.go) reads files (read.go, merge.go) and writes threads
-// (write.go, plan.go). It keeps an index of the tree (index.go), and publishes its
+// (write.go, plan.go). It keeps an index of the tree (index.go, shelf.go), and publishes its
 // state for other goroutines (report.go). import.go and export.go need no worker.
 package mirror
 

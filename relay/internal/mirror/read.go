@@ -28,15 +28,22 @@ const (
 
 // scan learns which entries are to be read, and reads those of the catalog.
 func (w *worker) scan(ctx context.Context) error {
+	if err := w.unshelve(ctx); err != nil {
+		return err
+	}
 	changed, err := w.Tree.Scan(ctx)
 	if err != nil {
 		return err
 	}
 	first := w.lastScan.IsZero()
 	w.lastScan = w.Clock.Now()
-	if first {
-		changed = append(changed, w.vanished(changed)...)
+	for _, found := range changed {
+		delete(w.unlisted, found.Path)
 	}
+	for vanished := range w.unlisted {
+		changed = append(changed, store.Entry{Path: vanished})
+	}
+	w.unlisted = map[string]bool{}
 	waiting := len(w.unread)
 	for _, found := range changed {
 		if !strings.HasPrefix(found.Path, store.ExchangeDir+"/") {
@@ -68,22 +75,6 @@ func (w *worker) scan(ctx context.Context) error {
 		w.publish()
 	}
 	return nil
-}
-
-// vanished returns the entries of the saved index that the first scan did not find.
-func (w *worker) vanished(all []store.Entry) (gone []store.Entry) {
-	check := func(at string) {
-		if _, there := slices.BinarySearchFunc(all, at, func(e store.Entry, at string) int { return strings.Compare(e.Path, at) }); !there {
-			gone = append(gone, store.Entry{Path: at})
-		}
-	}
-	for at := range w.entries {
-		check(at)
-	}
-	for at := range w.catalog {
-		check(at)
-	}
-	return gone
 }
 
 func openThenNewest(a, b string) int {

@@ -34,7 +34,7 @@ func (w *worker) postpone(ref mess.Ref, revision int, why error) {
 func (w *worker) nextRetry() (at time.Time) {
 	for _, s := range w.stuck {
 		if s.retry.After(w.Clock.Now()) {
-			at = earliest(at, s.retry)
+			at = mess.Sooner(at, s.retry)
 		}
 	}
 	return at

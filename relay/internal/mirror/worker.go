@@ -26,7 +26,7 @@ type worker struct {
 
 	loaded, scanned, synced bool
 	scanWanted              bool
-	lastScan                time.Time
+	lastScan, nextShelving  time.Time
 	// dependenciesResolved is false while a request from a file may have an unresolved depends_on.
 	dependenciesResolved bool
 	// found is how many entries the first scan left to read.
@@ -54,6 +54,7 @@ func (w *worker) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		w.Planner = w.planner.Load()
 		w.round(ctx)
+		w.shelve()
 		if err := w.save(context.WithoutCancel(ctx), w.Planner); err != nil {
 			w.log().Error("cannot store how far the mirror has got", "error", err)
 		}
@@ -139,19 +140,19 @@ func (w *worker) writeTime() time.Time {
 	case w.waiters.Load() == 0 && w.writing.err == nil:
 		at = w.debounce.next(now)
 	}
-	return latest(at, w.writing.retry)
+	return mess.Later(at, w.writing.retry)
 }
 
 func (w *worker) sleep(ctx context.Context) {
 	w.debouncing.Store(false)
-	until := earliest(w.pollTime(), w.writeTime())
+	until := mess.Sooner(w.pollTime(), w.writeTime())
 	w.debouncing.Store(!w.debounce.first.IsZero())
 	if w.scanWanted || len(w.unread) > 0 || w.reading.err != nil {
 		until = w.Clock.Now()
 	}
 	var ring <-chan time.Time
 	if !until.IsZero() {
-		timer := w.Clock.NewTimer(w.Clock.Until(latest(until, w.reading.retry)))
+		timer := w.Clock.NewTimer(w.Clock.Until(mess.Later(until, w.reading.retry)))
 		defer timer.Stop()
 		ring = timer.Chan()
 	}
@@ -162,19 +163,4 @@ func (w *worker) sleep(ctx context.Context) {
 	case <-w.Tree.Wake():
 		w.scanWanted = true
 	}
-}
-
-// earliest ignores a zero time.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -103,7 +103,7 @@ func (w *worker) nextBatch(ctx context.Context) (*pendingBatch, error) {
 		if len(b.plans) >= w.batchLimit || b.bytes >= batchBytes {
 			break
 		}
-		if !w.writable(ref) {
+		if !w.writable(ref) || w.shelved(ref) { // The next scan unshelves it.
 			continue
 		}
 		r, err := w.Store.Get(ctx, w.Planner.Name, ref)

@@ -56,11 +56,16 @@ func (l *Planner) Advance(r store.Record, next mess.Thread, shownAt string, now 
 }
 
 func newMessages(before, next mess.Thread) []mess.Message {
-	known := make(map[string]bool, len(before.Messages))
-	for _, m := range before.Messages {
+	// Unless a merge has come between, the old ones keep their places.
+	kept := 0
+	for kept < min(len(before.Messages), len(next.Messages)) && before.Messages[kept].ID == next.Messages[kept].ID {
+		kept++
+	}
+	known := map[string]bool{"": true} // A request or an acknowledgement has no ID.
+	for _, m := range before.Messages[kept:] {
 		known[m.ID] = true
 	}
-	return slices.DeleteFunc(slices.Clone(next.Messages), func(m mess.Message) bool { return known[m.ID] })
+	return slices.DeleteFunc(slices.Clone(next.Messages[kept:]), func(m mess.Message) bool { return known[m.ID] })
 }
 
 // worthShowing leaves out a bare claim, release or Done: the card says those.

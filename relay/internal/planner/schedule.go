@@ -68,9 +68,7 @@ func (l *Planner) Schedule(r store.Record, now time.Time) store.Record {
 
 func wake(r *store.Record, times ...time.Time) {
 	for _, at := range times {
-		if !at.IsZero() && (r.WakeAt.IsZero() || at.Before(r.WakeAt)) {
-			r.WakeAt = at
-		}
+		r.WakeAt = mess.Sooner(r.WakeAt, at)
 	}
 }
 

@@ -16,10 +16,10 @@ func (p Plan) Reminder(r store.Record, d store.Delivery, now time.Time) time.Tim
 	if i < 0 || p.Stops[i].Declined {
 		return time.Time{}
 	}
-	start := later(openSince(r), d.Asked)
+	start := mess.Later(openSince(r), d.Asked)
 	for _, after := range p.Timing.Remind {
 		if due := start.Add(after); due.After(d.Reminded) {
-			return firstChance(p.Stops[i].quiet, r.Thread.Priority, later(due, now))
+			return firstChance(p.Stops[i].quiet, r.Thread.Priority, mess.Later(due, now))
 		}
 	}
 	return time.Time{}
@@ -38,15 +38,15 @@ func Silence(c config.Tenant, r store.Record, now time.Time) (nudge, release tim
 	if p.Nudge == 0 && p.Release == 0 {
 		return nudge, release
 	}
-	since := later(lastWord(t), t.ETA(c.Zone))
+	since := mess.Later(lastWord(t), t.ETA(c.Zone))
 	switch {
 	case p.Nudge > 0 && !r.Nudged.After(since):
-		nudge = firstChance(c.Executors[t.Executor.ID].QuietHours, t.Priority, later(since.Add(p.Nudge), now))
+		nudge = firstChance(c.Executors[t.Executor.ID].QuietHours, t.Priority, mess.Later(since.Add(p.Nudge), now))
 	case p.Release > 0 && p.Nudge > 0:
 		// A nudge that came late still leaves them the whole time to answer it.
-		release = later(r.Nudged.Add(p.Release-p.Nudge), now)
+		release = mess.Later(r.Nudged.Add(p.Release-p.Nudge), now)
 	case p.Release > 0:
-		release = later(since.Add(p.Release), now)
+		release = mess.Later(since.Add(p.Release), now)
 	}
 	return nudge, release
 }
@@ -59,7 +59,7 @@ func lastWord(t mess.Thread) time.Time {
 	}
 	for _, m := range slices.Backward(t.Messages) {
 		if m.From.ID == t.Executor.ID {
-			return later(last, m.Received)
+			return mess.Later(last, m.Received)
 		}
 	}
 	return last

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"messrelay/config"
+	"messrelay/mess"
 )
 
 // Asks reports whether an executor is one of those whom the request goes to. A
@@ -56,7 +57,7 @@ func (p *planner) allDeclined() (last time.Time, all bool) {
 	last = openSince(p.record)
 	for _, stop := range p.Stops {
 		at, _ := p.declinedAt(stop)
-		last = later(last, at)
+		last = mess.Later(last, at)
 	}
 	return last, !p.Awaits()
 }

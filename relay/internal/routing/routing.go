@@ -160,17 +160,10 @@ func lacking(have, wanted []string) []string {
 func openSince(r store.Record) time.Time {
 	for _, e := range slices.Backward(r.Thread.History) {
 		if e.Action == "released" {
-			return later(r.Announced, e.At)
+			return mess.Later(r.Announced, e.At)
 		}
 	}
 	return r.Announced
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }
 
 type planner struct {
@@ -206,7 +199,7 @@ func (p *planner) defaults() []string {
 }
 
 func (p *planner) begin(step Stop) Stop {
-	step.began, step.Due = step.Due, later(step.Due, p.now)
+	step.began, step.Due = step.Due, mess.Later(step.Due, p.now)
 	return step
 }
 
