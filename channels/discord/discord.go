@@ -50,6 +50,8 @@ type Platform struct {
 	callbacks *client
 	clock     clockwork.Clock
 	log       *slog.Logger
+	// settings are for signing up and signing in.
+	settings channels.Settings
 
 	botID atomic.Pointer[string]
 	// readsContent is whether the message-content intent was on when last asked.
