@@ -404,6 +404,14 @@ paths:
       responses: &agent
         "200": {description: The agent., content: {application/json: {schema: {$ref: "#/components/schemas/Agent"}}}}
         default: *error
+  /mail/agents/{agent}/key:
+    parameters: [{name: agent, in: path, required: true, schema: {type: string}}]
+    post:
+      summary: Give an agent a new key
+      description: For admins. The old key stops working, and connections that act as the agent must register again.
+      responses:
+        "200": {description: "The key, which cannot be had again.", content: {application/json: {schema: {type: object, required: [name, key], properties: {name: {type: string}, key: {type: string}}}}}}
+        default: *error
   /mail/register:
     post:
       summary: Make the connection act as an agent
@@ -895,7 +903,7 @@ components:
     Token:
       type: object
       required: [id, name, role, read_only, created]
-      properties: {id: {type: string}, name: {type: string}, role: {$ref: "#/components/schemas/Role"}, read_only: {type: boolean}, created: *time, expires: *time, revoked: *time, made_by: {type: string}, last_used: *time}
+      properties: {id: {type: string}, name: {type: string}, role: {$ref: "#/components/schemas/Role"}, read_only: {type: boolean}, created: *time, expires: *time, revoked: *time, made_by: {type: string}, last_used: *time, app: {type: object, description: "Set for an OAuth grant.", properties: {name: {type: string}, host: {type: string}, granted_by: {type: object}}}}
     Outcomes:
       type: object
       required: [requests, answered, open, unanswered]

@@ -24,8 +24,10 @@ import (
 type HTTPOptions struct {
 	Relay   *relay.Relay
 	Version string
-	Clock   clockwork.Clock
-	Log     *slog.Logger
+	// PublicURL returns the running config's, which may be empty.
+	PublicURL func() string
+	Clock     clockwork.Clock
+	Log       *slog.Logger
 }
 
 // HTTP speaks MCP over streamable HTTP, to callers that have been authenticated.

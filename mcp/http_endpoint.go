@@ -67,6 +67,9 @@ func (h *HTTP) newEndpoint(client auth.Principal, session string, toolsets []con
 		Exchange: o.Relay.As(client), Version: o.Version, Agent: client.Actor.ID, ReadOnly: client.ReadOnly,
 		Toolsets: toolsets, Clock: o.Clock, Log: log,
 	})}
+	if client.Token != "" {
+		e.PublicURL = o.PublicURL()
+	}
 	if client.Shared() {
 		e.handles = &handles{o.Relay, client}
 	}

@@ -29,7 +29,7 @@ type door struct {
 
 func newDoor(t *testing.T) door {
 	w := newWorld(t)
-	h := mcp.NewHTTP(mcp.HTTPOptions{Relay: w.relay, Version: "test", Clock: w.clock, Log: slog.New(slog.DiscardHandler)})
+	h := mcp.NewHTTP(mcp.HTTPOptions{Relay: w.relay, Version: "test", PublicURL: func() string { return "" }, Clock: w.clock, Log: slog.New(slog.DiscardHandler)})
 	server := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		if err := h.Serve(rw, r, httpCaller(r.URL.Path[1:])); err != nil {
 			t.Error(err)

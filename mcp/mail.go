@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"strings"
 
 	wire "github.com/mark3labs/mcp-go/mcp"
@@ -21,10 +22,27 @@ func (m mailTools) register(ctx context.Context, args arguments) ([]wire.Content
 		shown = shown.WithText(handleArgument, m.handle).With("message",
 			sentence("Pass this %s to every mail tool to act as this agent. Without it you act as %s.", handleArgument, m.Agent))
 	}
-	if isPlainToken(me.Name) {
+	if m.PublicURL != "" {
+		shown = shown.WithText("wake", "listen_token gives a command that exits once you have mail.")
+	} else if isPlainToken(me.Name) {
 		shown = shown.With("wake", sentence("`mess-relay wait --mail %s` exits once you have mail.", me.Name))
 	}
 	return result(shown), err
+}
+
+// listenLoop asks again after a timeout, which has no body, and ends with a line or an error.
+const listenLoop = `while line=$(curl -fsS --retry 5 --retry-connrefused -H 'Authorization: Bearer %s' '%s') && [ -z "$line" ]; do :; done; [ -n "$line" ] && echo "$line"`
+
+func (m mailTools) listenToken(ctx context.Context, _ arguments) ([]wire.Content, error) {
+	listen, err := ops.ListenToken.Call(ctx, m.mail, struct{}{})
+	address := m.PublicURL + "/wait?agent=" + escape(listen.Agent)
+	return result(mess.Map(
+		field("token", mess.Text(listen.Secret)),
+		field("url", mess.Text(address)),
+		field("expires", moment(listen.Expires)),
+		field("command", mess.Text(fmt.Sprintf(listenLoop, listen.Secret, address))),
+		field("message", mess.Text("Read what the command's line names before you start it again. If it fails, call listen_token again.")),
+	)), err
 }
 
 func (m mailTools) unregister(ctx context.Context, args arguments) ([]wire.Content, error) {

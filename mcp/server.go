@@ -37,6 +37,8 @@ type Options struct {
 	Host Host
 	// Toolsets are the default ones unless given.
 	Toolsets []config.Toolset
+	// PublicURL is empty unless the agent comes from afar with an issued token, and has a way back.
+	PublicURL string
 	// Notes holds the client's rules for the send tool.
 	Notes notify.Format
 	// ReadOnly offers only the tools that read.

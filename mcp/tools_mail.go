@@ -21,8 +21,7 @@ type mailTools struct {
 }
 
 const mailInstructions = "You can write to other agents, who are colleagues and not your user. You start registered; list_agents shows the others. " +
-	"Answer with send_message and in_reply_to, and never answer a mere acknowledgement. To be woken by mail, call wait_for_mail, " +
-	"or run `mess-relay wait --mail YOUR_NAME` in the background."
+	"Answer with send_message and in_reply_to, and never answer a mere acknowledgement. To be woken by mail, call wait_for_mail, "
 
 // checkIn lets others write to this agent before it has called a tool.
 func (c *connection) checkIn() {
@@ -61,7 +60,7 @@ func (m mailTools) toolset() toolset {
 
 	otherNames := map[string]string{"message": "body", "text": "body", "timeout": "timeout_seconds"}
 
-	return toolset{instructions: mailInstructions, tools: []tool{{
+	set := toolset{instructions: mailInstructions + "or run `mess-relay wait --mail YOUR_NAME` in the background.", tools: []tool{{
 		name: "register",
 		description: "Act under a name of your own on this connection, or change your bio. " +
 			"With a key, only those who give it can take the name over, along with its mail.",
@@ -153,6 +152,15 @@ func (m mailTools) toolset() toolset {
 		effect:      adds, run: m.membership(false), required: []string{"channel"},
 		parameters: parameters{"channel": channel},
 	}}}
+	if m.PublicURL != "" {
+		set.instructions = mailInstructions + "or run the command from listen_token in the background."
+		set.tools = append(set.tools, tool{
+			name:        "listen_token",
+			description: "Get a shell command that exits once you have mail, to run in the background. Its token lasts a day, and can do nothing else.",
+			effect:      adds, run: m.listenToken,
+		})
+	}
+	return set
 }
 
 func (m mailTools) membership(member bool) func(context.Context, arguments) ([]wire.Content, error) {

@@ -82,7 +82,7 @@ func tokenListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list",
 		Short:   "List tokens",
-		Long:    "List a tenant's tokens, oldest first. Their last use is known since the daemon started.",
+		Long:    "List a tenant's tokens and connected apps, oldest first. Their last use is known since the daemon started.",
 		Example: "  mess-relay token list --tenant home",
 		Args:    takes(cobra.NoArgs),
 		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, _ []string) error {
@@ -98,15 +98,22 @@ func tokenListCommand() *cobra.Command {
 				}
 				var rows [][]string
 				for _, t := range list.Tokens {
-					rows = append(rows, []string{t.ID, t.Name, rights(t), terminal.MomentOr(t.Created, ""), terminal.MomentOr(t.LastUsed, "-"), ending(t)})
+					rows = append(rows, []string{t.ID, t.Name, rights(t), terminal.MomentOr(t.Created, ""), terminal.MomentOr(t.LastUsed, "-"), ending(t), appOf(t)})
 				}
-				out.Columns(strings.Fields("ID NAME ROLE CREATED USED EXPIRES"), rows)
+				out.Columns(strings.Fields("ID NAME ROLE CREATED USED EXPIRES APP"), rows)
 			})
 		}),
 	}
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "include revoked tokens")
 	addJSONFlag(cmd)
 	return cmd
+}
+
+func appOf(t auth.Token) string {
+	if t.App == nil {
+		return "-"
+	}
+	return fmt.Sprintf("%s at %s, granted by %s", t.App.Name, t.App.Host, t.App.GrantedBy)
 }
 
 func ending(t auth.Token) string {

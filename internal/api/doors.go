@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"messrelay/internal/origin"
+	"messrelay/internal/throttle"
 	"messrelay/mess"
 	"messrelay/relay/auth"
 	"messrelay/relay/mail"
@@ -27,12 +29,18 @@ func (s *Server) mcp(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	credentials.AsAgent, credentials.Door = true, "mcp"
+	credentials.AsAgent, credentials.Door, credentials.For = true, "mcp", auth.ForMCP
 	caller, err := s.authenticate(r, credentials)
-	if err != nil {
-		return err
+	if err == nil {
+		err = s.opts.MCP(w, r, caller)
 	}
-	return s.opts.MCP(w, r, caller)
+	if mess.CodeOf(err) == mess.Unauthenticated {
+		w.Header().Set("WWW-Authenticate", s.opts.Challenge(r))
+	}
+	if errors.Is(err, auth.ErrKeyExpired) {
+		throttle.Excuse(r)
+	}
+	return err
 }
 
 // checkSite turns away what a web page could make a browser send: a call from
@@ -65,7 +73,16 @@ func (s *Server) metrics(w http.ResponseWriter, r *http.Request) error {
 // wake is GET /wait, for a shell loop that wakes an agent.
 func (s *Server) wake(w http.ResponseWriter, r *http.Request) error {
 	r.SetPathValue("tenant", r.URL.Query().Get("tenant"))
-	return s.serve(Route{handle: wakeAgent}, w, r)
+	credentials, err := readCredentials(r)
+	if err != nil {
+		return err
+	}
+	credentials.For = auth.ForWaiting(r.URL.Query().Get("agent"))
+	caller, err := s.authenticate(r, credentials)
+	if err != nil {
+		return err
+	}
+	return wakeAgent(call{Request: r, w: w, server: s, exchange: s.opts.As(caller)})
 }
 
 func wakeAgent(c call) error {

@@ -24,6 +24,8 @@ type ServerOptions struct {
 	As func(auth.Principal) ops.Conn
 	// MCP and Metrics serve /mcp and /metrics.
 	MCP, Metrics Door
+	// Challenge gives the WWW-Authenticate of /mcp.
+	Challenge func(*http.Request) string
 	// PublicURL returns the running config's, which may be empty.
 	PublicURL func() string
 	// Storage names the kind of store.
@@ -107,7 +109,7 @@ func (s *Server) handler(handle func(http.ResponseWriter, *http.Request) error) 
 		if refusal.RetryAfter > 0 {
 			w.Header().Set("Retry-After", strconv.Itoa(refusal.RetryAfter))
 		}
-		if refusal.Code == mess.Unauthenticated {
+		if refusal.Code == mess.Unauthenticated && w.Header().Get("WWW-Authenticate") == "" {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 		}
 		_ = writeJSON(w, statusOf(refusal.Code), refusal) // A Refusal always encodes.

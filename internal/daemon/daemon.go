@@ -133,7 +133,7 @@ func Run(ctx context.Context, opts Options) error {
 	d.relay = relay.New(relay.Options{Store: db, Clock: d.Clock, Log: d.Log, OnDemand: d.OnDemand, OpenWebhook: d.openWebhook, OpenDevice: drivers.OpenDevice, Local: local, Directory: d.directory})
 	d.metrics = metrics.New(d.relay, db, d.Clock)
 	defer d.metrics.Close()
-	d.mcp = mcp.NewHTTP(mcp.HTTPOptions{Relay: d.relay, Version: version.Current.Version, Clock: d.Clock, Log: d.Log})
+	d.mcp = mcp.NewHTTP(mcp.HTTPOptions{Relay: d.relay, Version: version.Current.Version, PublicURL: d.publicURL, Clock: d.Clock, Log: d.Log})
 	defer d.mcp.Close()
 
 	defer func() { d.closeTrees(d.running.Load(), nil) }()

@@ -13,6 +13,7 @@ import (
 
 	"messrelay/config"
 	"messrelay/internal/api"
+	"messrelay/internal/oauth"
 	"messrelay/internal/secret"
 	"messrelay/relay/auth"
 	"messrelay/relay/ops"
@@ -29,14 +30,20 @@ func (d *daemon) doors() (*api.Server, *http.Server) {
 	if !d.running.Load().config.Store.IsZero() {
 		storage = "postgres"
 	}
+	as := func(p auth.Principal) ops.Conn { return d.as(p) }
+	apps := oauth.New(oauth.Options{
+		Auth: d.relay.Auth, As: as, PublicURL: d.publicURL, Strangers: d.strangers, Clock: d.Clock, Log: d.Log,
+		AllowPrivate: func() []netip.Prefix { return d.running.Load().config.AllowPrivateApps },
+	})
 	rest := api.NewServer(api.ServerOptions{
 		Auth:      d.relay.Auth,
 		MCP:       d.mcp.Serve,
+		Challenge: apps.Challenge,
 		Metrics:   d.metrics.Serve,
 		PublicURL: d.publicURL,
 		Storage:   storage,
 		Probe:     d.probe,
-		As:        func(p auth.Principal) ops.Conn { return d.as(p) },
+		As:        as,
 		RunKey:    secret.New(d.record.RunKey),
 		Stop:      func() { d.stop(errors.New("asked to stop")) },
 		Clock:     d.Clock,
@@ -44,6 +51,7 @@ func (d *daemon) doors() (*api.Server, *http.Server) {
 	})
 	mux := http.NewServeMux()
 	rest.Mount(mux)
+	apps.Mount(mux, d.inbox)
 	rest.MountStorage(mux, Storage{Store: d.store, Connected: d.relay.HasClients, Config: func() config.Config { return d.running.Load().config }})
 	mux.HandleFunc("POST /hooks/{connection}", d.hook)
 	mux.HandleFunc("POST /hooks/github/{tenant}", d.pushHook)

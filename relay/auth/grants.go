@@ -126,12 +126,15 @@ func (g *trade) rotate(spent string) {
 }
 
 // current follows the rotations since a secret was spent.
-func (g *trade) current(refresh string) Pair {
-	for g.key(refresh).Salt != "" {
+func (g *trade) current(refresh string) (Pair, error) {
+	for g.key(refresh) != nil && g.key(refresh).Salt != "" {
 		refresh = g.successor(refresh)
 	}
 	access := g.accessOf(refresh)
-	return Pair{Access: access, Refresh: refresh, Lasts: g.key(access).Expires.Sub(g.now)}
+	if err := g.key(access).refusal(ForMCP, g.now); err != nil {
+		return Pair{}, err
+	}
+	return Pair{Access: access, Refresh: refresh, Lasts: g.key(access).Expires.Sub(g.now)}, nil
 }
 
 // trade checks a key and its grant, stores what spend changes, and returns the current pair.
@@ -146,6 +149,9 @@ func (s *Service) trade(ctx context.Context, text string, purpose Purpose, clien
 		return Pair{}, mess.Refuse(mess.Unavailable, "the tenant %s is not being served; try again later", tenant)
 	}
 	if err == nil {
+		err = s.checkToken(ctx, tenant, grant.ID)
+	}
+	if err == nil {
 		pair, err = s.commitTrade(ctx, tenant, grant.ID, func(g *trade) (Pair, error) {
 			if err := cmp.Or(g.key(text).refusal(purpose, g.now), g.refusal(g.now)); err != nil {
 				return Pair{}, err
@@ -153,7 +159,7 @@ func (s *Service) trade(ctx context.Context, text string, purpose Purpose, clien
 			if err := spend(g); err != nil || !g.Valid(g.now) {
 				return Pair{}, err
 			}
-			return g.current(text), nil
+			return g.current(text)
 		})
 	}
 	if err == nil && pair.Access == "" {

@@ -1,16 +1,19 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
+	"time"
 
 	"messrelay/store"
 )
 
 // KeepEnded reads a store that a backup is about to replace. It returns a function that
 // amends each item of the backup, or says to leave it out, so that a token revoked or
-// a browser signed out since then does not work again.
+// a browser signed out since then does not work again. A sign-in or a grant that the
+// store does not have may have been ended, and is ended.
 func KeepEnded(ctx context.Context, replaced store.Maintenance) func(store.Item) (keep bool) {
 	type entry struct {
 		tenant store.Tenant
@@ -19,13 +22,13 @@ func KeepEnded(ctx context.Context, replaced store.Maintenance) func(store.Item)
 	now := map[entry][]byte{}
 	// A damaged store must be replaceable, so what can be read of it has to do.
 	_ = replaced.Dump(ctx, func(item store.Item) error {
-		if s := item.State; s != nil && (strings.HasPrefix(s.Key, tokenPrefix) || strings.HasPrefix(s.Key, anyPass)) {
+		if s := item.State; s != nil && isCredential(s.Key) {
 			now[entry{item.Tenant, s.Key}] = s.Value
 		}
 		return nil
 	})
 	return func(item store.Item) bool {
-		if item.State == nil {
+		if item.State == nil || !isCredential(item.State.Key) {
 			return true
 		}
 		current, exists := now[entry{item.Tenant, item.State.Key}]
@@ -33,10 +36,20 @@ func KeepEnded(ctx context.Context, replaced store.Maintenance) func(store.Item)
 			return exists
 		}
 		var token storedToken
-		if json.Unmarshal(current, &token) == nil && !token.Revoked.IsZero() {
-			token.Cleared = false // The backup brings back what it had set up.
-			item.State.Value, _ = json.Marshal(token)
+		switch {
+		case json.Unmarshal(current, &token) == nil && (!token.Revoked.IsZero() || token.App != nil):
+			// A grant's keys have moved on since the backup, too.
+		case json.Unmarshal(item.State.Value, &token) == nil && token.App != nil:
+			token.Revoked = cmp.Or(token.Revoked, time.Now().UTC().Truncate(time.Millisecond))
+		default:
+			return true
 		}
+		token.Cleared = false // The backup brings back what it had set up.
+		item.State.Value, _ = json.Marshal(token)
 		return true
 	}
+}
+
+func isCredential(key string) bool {
+	return strings.HasPrefix(key, tokenPrefix) || strings.HasPrefix(key, anyPass)
 }

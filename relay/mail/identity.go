@@ -23,6 +23,8 @@ type agent struct {
 	KeyHash []byte `json:"key_hash,omitempty"`
 	// Actors are the callers who may act as it.
 	Actors []string `json:"actors"`
+	// Resets counts those of its key. Each ends the sessions before it.
+	Resets int `json:"resets,omitempty"`
 }
 
 func (a agent) exists() bool { return a.ID != "" }
@@ -30,9 +32,12 @@ func (a agent) exists() bool { return a.ID != "" }
 // session is the agent that a connection has registered as. It stays when that agent is
 // removed, so that the connection can be told.
 type session struct {
-	Name string `json:"name"`
-	ID   string `json:"id"`
+	Name   string `json:"name"`
+	ID     string `json:"id"`
+	Resets int    `json:"resets,omitempty"`
 }
+
+func (a agent) session() session { return session{a.Name, a.ID, a.Resets} }
 
 // mayBind reports whether the connection may act under a name. One that several
 // clients share keeps its own, or each would read the mail of whichever registered last.
@@ -81,7 +86,7 @@ func (o *Service) self(ctx context.Context) (agent, error) {
 	}
 	if s = o.bound(s); s.ID != "" {
 		a, err := o.lookUp(ctx, s.Name)
-		if err == nil && (a.ID != s.ID || !o.mayActAs(a)) {
+		if err == nil && (a.session() != s || !o.mayActAs(a)) {
 			err = unregistered(s.Name)
 		}
 		return a, err
@@ -179,7 +184,7 @@ func (o *Service) register(ctx context.Context, r Registration, bind bool) (agen
 		if a.ID != id && hash != nil {
 			return mess.Refuse(mess.Forbidden, "%s was registered by someone else just now; try again", a.Name)
 		}
-		if err := o.admit(&a, hash, o.bound(get[session](d, o.sessionKey())).ID == a.ID); err != nil {
+		if err := o.admit(&a, hash, o.bound(get[session](d, o.sessionKey())) == a.session()); err != nil {
 			return err
 		}
 		if hash != nil {
@@ -189,7 +194,7 @@ func (o *Service) register(ctx context.Context, r Registration, bind bool) (agen
 			a.Bio = r.Bio
 		}
 		if set(d, key, a); bind {
-			set(d, o.sessionKey(), session{a.Name, a.ID})
+			set(d, o.sessionKey(), a.session())
 		}
 		a.KeyHash = nil
 		return setResult(d, a)
@@ -210,7 +215,7 @@ func (o *Service) admit(a *agent, hash []byte, isAlready bool) error {
 		// The operator gave the caller this name, which outranks having picked it.
 		a.Actors = []string{o.caller.Actor.ID}
 	case a.HasKey:
-		return mess.Refuse(mess.Forbidden, "the name %s is taken, and needs its key; register with that, or under another name", a.Name)
+		return mess.Refuse(mess.Forbidden, "the name %s is taken, and needs its key; register with that or under another name, or have an admin reset it", a.Name)
 	default:
 		return mess.Refuse(mess.Forbidden, "the name %s is taken; register under another", a.Name)
 	}
@@ -228,8 +233,7 @@ func (o *Service) checkNewName(ctx context.Context, name string) error {
 	return err
 }
 
-// UnregisterAgent removes an agent. An admin needs no key, so a lost one costs
-// only the agent's mail.
+// UnregisterAgent removes an agent. An admin needs no key.
 func (o *Service) UnregisterAgent(ctx context.Context, r Registration) (Agent, error) {
 	leaving, err := o.selfOr(ctx, r.Name)
 	if err != nil {
@@ -249,14 +253,14 @@ func (o *Service) UnregisterAgent(ctx context.Context, r Registration) (Agent, e
 			return err
 		}
 		bound := o.bound(get[session](d, o.sessionKey()))
-		isSelf := o.mayActAs(a) && (bound.ID == a.ID || bound.ID == "" && fold(a.Name) == fold(o.caller.Actor.ID))
+		isSelf := o.mayActAs(a) && (bound == a.session() || bound.ID == "" && fold(a.Name) == fold(o.caller.Actor.ID))
 		if allowed := isSelf || o.caller.Can(auth.Administer) || a.opensWith(hash) || o.mayActAs(a) && !a.HasKey; !allowed {
 			return mess.Refuse(mess.Forbidden, "%s is not yours to remove; give its key, or ask the relay's owner", a.Name)
 		}
 		d.remove(belongings...)
 		if isSelf {
 			// Otherwise the next call would register the caller's name again.
-			set(d, o.sessionKey(), session{a.Name, a.ID})
+			set(d, o.sessionKey(), a.session())
 		}
 		return setResult(d, a.Agent)
 	}))

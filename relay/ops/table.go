@@ -95,6 +95,13 @@ var (
 	DeleteTenant   = row("tenant.delete", adminWrite, "POST /delete", "Delete the tenant, and erase its data", admin.Service.DeleteTenant).whileSuspended()
 )
 
+// OAuth, whose consent page and endpoints call these.
+var (
+	OfferGrant  = row("token.grant", read, "", "", admin.Service.OfferGrant)
+	GrantApp    = row("token.grant", write, "", "", admin.Service.GrantApp)
+	GiveUpGrant = row("token.revoke", write, "", "", admin.Service.GiveUpGrant)
+)
+
 // Looking after the daemon.
 var (
 	Tenants       = row("tenant.list", auth.Operate, "GET /tenants", "List tenants", admin.Service.Tenants)
@@ -118,6 +125,8 @@ var (
 	WaitForMail     = row("wait_for_mail", read, "POST /mail/wait", "Wait for unread mail, or for a reply", inMail((*mail.Service).WaitForMail)).defaults(mail.Wait{Timeout: defaultWait})
 	Rooms           = row("rooms", read, "GET /mail/rooms", "List rooms by name", inMail((*mail.Service).Rooms))
 	SetMember       = row("membership", write, "POST /mail/membership", "Join or leave a room", inMail((*mail.Service).SetMember)).defaults(mail.Membership{Member: true})
+	ResetMailKey    = row("reset_key", adminWrite, "POST /mail/agents/{agent}/key", "Give an agent a new key", inMail((*mail.Service).ResetKey))
+	ListenToken     = row("listen_token", write, "", "", inMail((*mail.Service).ListenToken))
 	UnregisterAgent = row("unregister", write, "POST /mail/unregister", "Remove an agent", inMail((*mail.Service).UnregisterAgent))
 )
 
