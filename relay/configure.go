@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,7 +11,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/relay/internal/call"
 	"messrelay/relay/internal/intake"
@@ -30,120 +30,166 @@ func (r *Relay) Configure(s Setup) error {
 	if r.closing.Err() != nil {
 		return call.ErrClosing
 	}
-	groups := leaseGroups(s)
-	// What cannot be claimed now is served on standby, until contend gets it.
-	changed, _ := r.claim(groups)
-	r.outdated = r.outdated || changed
-	if err := r.arrange(s, groups); err != nil {
+	first, wanted := r.tenants == nil, map[string]*config.Tenant{}
+	for name := range r.tenants {
+		wanted[string(name)] = nil
+	}
+	for name, c := range s.Tenants {
+		wanted[name] = &c
+	}
+	r.claimFor(wanted, connectionLeases(s.Connections))
+	links := r.linksFor(s.Connections)
+	changed, err := r.prepare(wanted, s.Trees, links, s.PublicURL)
+	if err != nil {
 		return err
 	}
-	r.awaitSync()
+
+	// Links stop first and start last: an event that found no tenant would be acknowledged and lost.
+	r.stopLinks(links)
+	r.mu.Lock()
+	r.links, r.implied, r.mistakes, r.publicURL = links, s.Implied, s.Mistakes, s.PublicURL
+	r.mu.Unlock()
+	r.switchTo(changed)
+	r.runLinks(links)
+	r.configured.Raise()
+	if first && r.replica.cluster == nil {
+		for _, t := range changed {
+			err = errors.Join(err, t.StartErr())
+		}
+	}
+	r.awaitSync(changed)
+	return err
+}
+
+// Change is Configure for some tenants, with nil for one that has gone. The others cost it nothing.
+func (r *Relay) Change(tenants map[string]*config.Tenant, trees map[string]Trees) error {
+	r.configuring.Lock()
+	defer r.configuring.Unlock()
+	if r.closing.Err() != nil {
+		return call.ErrClosing
+	}
+	r.claimFor(tenants, connectionLeases(r.links))
+	changed, err := r.prepare(tenants, trees, r.links, r.publicURL)
+	if err != nil {
+		return err
+	}
+	r.switchTo(changed)
+	for _, t := range changed {
+		// Its channels are checked, and its open requests routed anew.
+		if t != nil && !t.Standby() {
+			t.Wake()
+		}
+	}
 	return nil
+}
+
+// claimFor takes the free leases that tenants are about to need, so that they work at once. A replica
+// that starts takes only its share. What cannot be claimed now is served on standby.
+func (r *Relay) claimFor(tenants map[string]*config.Tenant, connections []string) {
+	groups := map[string]bool{}
+	for name, c := range tenants {
+		if c != nil {
+			groups[peer.TenantLease(name)] = true
+		}
+	}
+	names := slices.Sorted(maps.Keys(groups))
+	if r.tenants == nil {
+		_, _ = r.claim(names, connections)
+	} else {
+		_, _ = r.claim(slices.Sorted(maps.Keys(r.replica.groups)), append(connections, names...))
+	}
 }
 
 // syncTimeout is how long a start waits for the files that are there already.
 const syncTimeout = time.Second
 
 // awaitSync lets the first call see the threads that other tools have left.
-func (r *Relay) awaitSync() {
+func (r *Relay) awaitSync(started tenants) {
 	ctx, cancel := context.WithTimeout(r.closing, syncTimeout)
 	defer cancel()
-	for _, t := range r.tenants {
-		t.AwaitSync(ctx)
+	for _, t := range started {
+		if t != nil {
+			t.AwaitSync(ctx)
+		}
 	}
 }
 
-// arrange serves a Setup under the leases that this replica has.
-func (r *Relay) arrange(s Setup, groups [][]string) error {
-	leases := r.replica.leases(groups)
-	links := r.linksFor(s.Connections, leases)
-	tenants := map[store.Tenant]*running.Tenant{}
-	made := map[store.Tenant]*tenant.Tenant{}
-	mistakes := config.Mistakes{}
-	for _, name := range slices.Sorted(maps.Keys(s.Tenants)) {
-		next, services := r.tenants[store.Tenant(name)], r.services
-		services.Lease, services.PublicURL = leases[peer.TenantLease(name)], s.PublicURL
-		// Its template files may since have got a mistake, so they are read only for new settings.
-		if next != nil && next.HasSettings(s.Tenants[name]) {
-			services.Loaded = next.Loaded
-		}
-		if next == nil || next.StartErr != nil || next.Lease != services.Lease || !next.Serves(s.Tenants[name], s.Trees[name], s.PublicURL, links) {
-			t, err := tenant.New(store.Tenant(name), s.Tenants[name], links, services)
-			if err != nil {
-				mistakes[name] = fmt.Errorf("tenant %s: %w", name, err)
+// tenants are by name. In a change, nil is one that has gone.
+type tenants = map[store.Tenant]*running.Tenant
+
+// prepare makes those of the wanted tenants that cannot go on as they are.
+func (r *Relay) prepare(wanted map[string]*config.Tenant, trees map[string]Trees, links map[string]*tenant.Link, publicURL string) (tenants, error) {
+	changed, mistakes := tenants{}, config.Mistakes{}
+	for key, c := range wanted {
+		name := store.Tenant(key)
+		switch old := r.tenants[name]; {
+		case c == nil && old != nil:
+			changed[name] = nil
+		case c == nil, old != nil && old.StartErr() == nil && old.Lease == r.leaseFor(name, *c) && old.Serves(*c, trees[key], publicURL, links):
+		default:
+			var err error
+			if changed[name], err = r.newTenant(name, *c, trees[key], links, publicURL); err != nil {
+				mistakes[key] = fmt.Errorf("tenant %s: %w", name, err)
 			}
-			made[store.Tenant(name)] = t
 		}
-		tenants[store.Tenant(name)] = next
 	}
 	if len(mistakes) > 0 {
-		return mistakes
+		return nil, mistakes
 	}
-	for name, t := range made {
-		tenants[name] = running.New(t, running.Shared{Feed: &r.feed, Presence: &r.presence, Auth: r.Auth}, s.Trees[string(name)], r.tenants[name])
-	}
-	first := r.tenants == nil
-	r.mu.Lock()
-	r.setup, r.replica.groups = s, groups
-	r.mu.Unlock()
-	defer r.configured.Raise()
-	err := r.switchTo(tenants, slices.Collect(maps.Values(links)))
-	if r.outdated = err != nil; err == nil || first && r.replica.cluster == nil {
-		return err
-	}
-	// The Setup is in force, and going back would need the same store.
-	r.complain("a tenant will be started again", err)
-	if r.replica.cluster == nil {
-		r.services.Clock.AfterFunc(restartPause, r.startAgain)
-	}
-	return nil
+	return changed, nil
 }
 
-const restartPause = 5 * time.Second
-
-// startAgain does for a lone daemon what contend does for a replica.
-func (r *Relay) startAgain() {
-	r.configuring.Lock()
-	defer r.configuring.Unlock()
-	if r.closing.Err() == nil && r.outdated {
-		r.complain("cannot start a tenant", r.arrange(r.setup, r.replica.groups))
+func (r *Relay) leaseFor(name store.Tenant, c config.Tenant) tenant.Lease {
+	if c.Suspended != "" {
+		return tenant.Lease{Cluster: r.replica.cluster, Suspended: true}
 	}
+	return r.replica.leaseOf(peer.TenantLease(name))
 }
 
-// HasClients reports whether any client has a call or a stream open.
-func (r *Relay) HasClients() bool { return !r.presence.Empty() }
-
-func (r *Relay) linksFor(connections map[string]Connection, leases map[string]tenant.Lease) map[string]*tenant.Link {
-	links := map[string]*tenant.Link{}
-	for name, c := range connections {
-		links[name] = &tenant.Link{Lease: leases[peer.ConnectionLease(name)], Name: name, Type: c.Type, Platform: c.Platform}
-		for link := range r.links {
-			if link.Platform == c.Platform && link.Lease == links[name].Lease {
-				links[name] = link
-			}
-		}
+func (r *Relay) newTenant(name store.Tenant, c config.Tenant, trees Trees, links map[string]*tenant.Link, publicURL string) (*running.Tenant, error) {
+	old, services := r.tenants[name], r.services
+	services.Lease, services.PublicURL = r.leaseFor(name, c), publicURL
+	// Its template files may since have got a mistake, so they are read only for new settings.
+	if old != nil && old.HasSettings(c) {
+		services.Loaded = old.Loaded
 	}
-	return links
+	settings, err := tenant.New(name, c, links, services)
+	if err != nil {
+		return nil, err
+	}
+	return running.New(settings, running.Shared{Feed: &r.feed, Presence: &r.presence, Router: &r.router, Auth: r.Auth, Failed: r.noteFailure}, trees, old), nil
 }
 
-const startsAtOnce = 8
-
-func (r *Relay) switchTo(tenants map[store.Tenant]*running.Tenant, links []*tenant.Link) error {
-	// Links stop first: an event that found no tenant would be acknowledged and lost.
-	var stopping sync.WaitGroup
-	for link, stop := range r.links {
-		if !slices.Contains(links, link) {
-			stopping.Go(stop)
-			delete(r.links, link)
-		}
-	}
-	var leaving []*running.Tenant
+// restart puts a new tenant, with the same settings, in the place of each that is outdated.
+func (r *Relay) restart(outdated func(*running.Tenant) bool) {
+	changed := tenants{}
 	for name, old := range r.tenants {
-		if tenants[name] != old {
+		if !outdated(old) {
+			continue
+		}
+		if t, err := r.newTenant(name, old.Config, old.Trees, r.links, r.publicURL); err == nil {
+			changed[name] = t
+		} else {
+			changed[name] = nil
+			r.complain("cannot restart the tenant "+string(name), err)
+		}
+	}
+	if len(changed) > 0 {
+		r.switchTo(changed)
+	}
+}
+
+const startsAtOnce = 4
+
+func (r *Relay) switchTo(changed tenants) {
+	var stopping sync.WaitGroup
+	leaving, intakes := []*running.Tenant{}, map[store.Tenant]*intake.Intake{}
+	for name, t := range changed {
+		if old := r.tenants[name]; old != nil {
 			leaving = append(leaving, old)
-			stopping.Go(old.StopWork)
+			stopping.Go(old.Stop)
 			for _, m := range old.Mirrors {
-				if tenants[name].MirrorOf(m.Tree) != m {
+				if t.MirrorOf(m.Tree) != m {
 					stopping.Go(m.Close)
 				}
 			}
@@ -151,59 +197,74 @@ func (r *Relay) switchTo(tenants map[store.Tenant]*running.Tenant, links []*tena
 	}
 	stopping.Wait()
 
-	// A takeover should not wait for each tenant's reads in turn.
-	var starting errgroup.Group
-	starting.SetLimit(startsAtOnce)
-	var failure error
-	r.router.Rewire(func() (intakes []*intake.Intake) {
-		for _, old := range leaving {
-			old.Intake.Stop()
+	for name, t := range changed {
+		if intakes[name] = nil; t != nil {
+			t.Succeed(r.tenants[name])
+			intakes[name] = t.Intake
 		}
-		for name, t := range tenants {
-			if r.tenants[name] != t {
-				starting.Go(t.Start)
-			}
-			if !t.Standby() {
-				intakes = append(intakes, t.Intake)
-			}
-		}
-		failure = starting.Wait()
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.tenants = tenants
-		return intakes
-	})
+	}
+	r.router.Route(intakes)
+	r.publish(changed)
 	for _, old := range leaving {
 		close(old.Replaced)
 	}
-	for _, link := range links {
-		r.runLink(link)
+	// A tenant that is needed meanwhile wakes out of turn.
+	var starting errgroup.Group
+	starting.SetLimit(startsAtOnce)
+	for _, t := range changed {
+		if t != nil {
+			starting.Go(func() error { t.Start(); return nil })
+		}
 	}
-	return failure
+	_ = starting.Wait()
 }
 
-func (r *Relay) runLink(link *tenant.Link) {
-	if r.links[link] != nil {
-		return
+// publish lets calls find the changed tenants.
+func (r *Relay) publish(changed tenants) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.tenants == nil {
+		r.tenants, r.replica.groups = tenants{}, map[string]int{}
 	}
-	ctx, cancel := context.WithCancel(link.LeaseContext())
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		if link.Standby() {
-			return
+	groups := r.replica.groups
+	for name, t := range changed {
+		group := peer.TenantLease(name)
+		if r.tenants[name] != nil {
+			groups[group]--
 		}
-		handler := r.router.Handler(link, r.services.Log)
-		if err := link.Platform.Run(ctx, handler); err != nil && ctx.Err() == nil {
-			handler.Status(channels.Status{Problem: err.Error()})
+		if delete(r.tenants, name); t != nil {
+			r.tenants[name] = t
+			groups[group]++
 		}
-	}()
-	if r.links == nil {
-		r.links = map[*tenant.Link]func(){}
+		if groups[group] == 0 {
+			delete(groups, group)
+		}
 	}
-	r.links[link] = func() {
-		cancel()
-		<-stopped
-		link.Retire()
+}
+
+const restartPause = 5 * time.Second
+
+// noteFailure has a tenant that could not start tried again. A replica does that at its next turn.
+func (r *Relay) noteFailure(t *running.Tenant) {
+	if t.LeaseContext().Err() == nil {
+		r.complain("a tenant will be started again", t.StartErr())
+	}
+	if !r.failed.Swap(true) && r.replica.cluster == nil {
+		r.services.Clock.AfterFunc(restartPause, func() { r.whileOpen(r.restartFailed) })
+	}
+}
+
+func (r *Relay) restartFailed() {
+	if r.failed.Swap(false) {
+		r.restart(func(t *running.Tenant) bool { return t.StartErr() != nil })
+	}
+}
+
+// whileOpen does what changes the tenants, unless the Relay has closed.
+func (r *Relay) whileOpen(change func()) {
+	r.configuring.Lock()
+	defer r.configuring.Unlock()
+	if r.closing.Err() == nil && r.tenants != nil {
+		change()
 	}
 }

@@ -21,7 +21,9 @@ func (r *Relay) answerReplica(ctx context.Context, data []byte) []byte {
 	var q peer.Question
 	var answer peer.Reply
 	switch err := json.Unmarshal(data, &q); {
-	case err != nil:
+	case err != nil || !r.serving():
+	case q.Task != nil:
+		answer.Task = r.router.Run(ctx, *q.Task)
 	case q.Hook != nil:
 		answer.Hook = r.hookHere(ctx, *q.Hook)
 	case q.Rescan != nil:
@@ -38,11 +40,16 @@ func (r *Relay) answerReplica(ctx context.Context, data []byte) []byte {
 	return data
 }
 
-// ownMirror is a tenant's home mirror, if this replica runs it.
-func (r *Relay) ownMirror(name store.Tenant) *mirror.Mirror {
+// serving is false before the first Setup and during Close, when no tenant would seem to exist.
+func (r *Relay) serving() bool {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	if t := r.tenants[name]; t != nil && !t.Standby() {
+	return r.tenants != nil && r.closing.Err() == nil
+}
+
+// ownMirror is a tenant's home mirror, if this replica runs it.
+func (r *Relay) ownMirror(name store.Tenant) *mirror.Mirror {
+	if t, err := r.tenant(name); err == nil && !t.Standby() {
 		return t.HomeMirror()
 	}
 	return nil
@@ -77,8 +84,12 @@ func (r *Relay) Hook(connection string, platform http.Handler) http.Handler {
 
 func (r *Relay) hookHere(ctx context.Context, q peer.Hook) peer.Response {
 	r.mu.RLock()
-	platform, ok := r.setup.Connections[q.Connection].Platform.(http.Handler)
+	link := r.links[q.Connection]
 	r.mu.RUnlock()
+	if link == nil {
+		return peer.Response{}
+	}
+	platform, ok := link.Platform.(http.Handler)
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "/", bytes.NewReader(q.Body))
 	if !ok || err != nil {
 		return peer.Response{}

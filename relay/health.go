@@ -15,10 +15,21 @@ type Way struct {
 	Works, Online bool
 }
 
+// Watched lists the tenants of the file, and the stored ones that are awake with their work
+// here. The other stored ones may be thousands, and have nothing to report.
+func (r *Relay) Watched() (names []store.Tenant) {
+	for name, t := range r.served() {
+		if !t.MaySleep() || t.Awake() && !t.Standby() {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Ways lists a tenant's destinations by name, without waiting for a check.
 func (r *Relay) Ways(name store.Tenant) []Way {
-	t, err := r.tenant(name)
-	if err != nil {
+	t := r.find(name)
+	if t == nil {
 		return nil
 	}
 	var ways []Way

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/jonboulle/clockwork"
 
@@ -91,16 +92,23 @@ type Relay struct {
 	// configured wakes the sweeper.
 	configured feed.Signal
 
-	// configuring is held through a Configure or a Close, and guards links and replica.
+	// configuring is held through a Configure or a Close, and guards replica. Whoever changes
+	// what mu guards holds both.
 	configuring sync.Mutex
-	links       map[*tenant.Link]func()
-	replica     replica
-	// outdated is set while what runs does not match the leases, or has failed to start.
+	// receiving holds how to stop each link that runs here.
+	receiving map[*tenant.Link]func()
+	replica   replica
+	// outdated is set while what runs does not match the leases.
 	outdated bool
+	// failed is set if some tenant could not start.
+	failed atomic.Bool
 
-	mu      sync.RWMutex
-	setup   Setup
-	tenants map[store.Tenant]*running.Tenant
+	mu sync.RWMutex
+	// tenants is nil until the first Setup, which the rest is from.
+	tenants            tenants
+	links              map[string]*tenant.Link
+	implied, publicURL string
+	mistakes           config.Mistakes
 }
 
 // New makes a Relay with no tenants.
@@ -114,7 +122,7 @@ func New(o Options) *Relay {
 	r.draining, r.drain = context.WithCancel(r.closing)
 	r.services.Journal = journal.New(o.Store, r.services.Clock, r.services.Log)
 	r.Auth = &auth.Service{Store: o.Store, Clock: r.services.Clock, Journal: r.services.Journal, Local: o.Local, Tenants: r.Tenants, Choose: r.choose, People: r.people}
-	r.configured = feed.NewSignal()
+	r.configured, r.receiving, r.services.FoundChannel = feed.NewSignal(), map[*tenant.Link]func(){}, r.router.Reindex
 	r.unwatch = o.Store.Watch(r.feed.Publish)
 	r.working.Go(r.sweep)
 	if cluster, shared := o.Store.(store.Cluster); shared {
@@ -124,22 +132,33 @@ func New(o Options) *Relay {
 	return r
 }
 
-// served returns the tenants, in a map that never changes.
+// served returns the tenants, in a map of the caller's own.
 func (r *Relay) served() map[store.Tenant]*running.Tenant {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return r.tenants
+	return maps.Clone(r.tenants)
+}
+
+// find returns a tenant that may be asleep, or nil.
+func (r *Relay) find(name store.Tenant) *running.Tenant {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.tenants[name]
 }
 
 // Tenants lists the tenants by name.
 func (r *Relay) Tenants() []store.Tenant { return slices.Sorted(maps.Keys(r.served())) }
 
+// tenant returns one that is awake.
 func (r *Relay) tenant(name store.Tenant) (*running.Tenant, error) {
 	if r.closing.Err() != nil {
 		return nil, call.ErrClosing
 	}
-	if t := r.served()[name]; t != nil {
-		return t, nil
+	for t := r.find(name); t != nil; t = r.find(name) {
+		if t.Wake() {
+			return t, nil
+		}
+		<-t.Replaced
 	}
 	return nil, mess.Refuse(mess.NotFound, "there is no tenant %q; set MESS_TENANT or --tenant to one that `mess-relay tenant list` shows", name)
 }
@@ -155,8 +174,8 @@ func (r *Relay) people(name store.Tenant) (auth.People, error) {
 // choose is for local clients alone, as its errors name other tenants and their mistakes.
 func (r *Relay) choose(asked store.Tenant) (store.Tenant, error) {
 	r.mu.RLock()
-	name := cmp.Or(asked, store.Tenant(r.setup.Implied), config.DefaultTenant)
-	served, mistake := r.tenants[name] != nil, r.setup.Mistakes[string(name)]
+	name := cmp.Or(asked, store.Tenant(r.implied), config.DefaultTenant)
+	served, mistake := r.tenants[name] != nil, r.mistakes[string(name)]
 	r.mu.RUnlock()
 	switch {
 	case served:
@@ -174,7 +193,7 @@ func (r *Relay) choose(asked store.Tenant) (store.Tenant, error) {
 func (r *Relay) crowded() bool {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return len(r.setup.Tenants) > 1
+	return len(r.tenants) > 1
 }
 
 // Idle reports whether there is no client, open thread or unfinished work.
@@ -187,6 +206,9 @@ func (r *Relay) Idle(ctx context.Context) bool {
 	return r.presence.Empty()
 }
 
+// HasClients reports whether any client has a call or a stream open.
+func (r *Relay) HasClients() bool { return !r.presence.Empty() }
+
 // Drain ends every wait and stream, now and from now on. Other calls go on.
 func (r *Relay) Drain() { r.drain() }
 
@@ -197,7 +219,12 @@ func (r *Relay) Close() {
 	r.working.Wait()
 	r.configuring.Lock()
 	defer r.configuring.Unlock()
-	_ = r.switchTo(nil, nil) // Only starting a tenant can fail.
+	gone := tenants{}
+	for name := range r.tenants {
+		gone[name] = nil
+	}
+	r.stopLinks(nil)
+	r.switchTo(gone)
 	if lease := r.replica.lease; lease != nil {
 		lease.End()
 	}

@@ -2,49 +2,30 @@ package relay
 
 import (
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"time"
 
 	"messrelay/relay/internal/peer"
+	"messrelay/relay/internal/running"
 	"messrelay/relay/internal/tenant"
 	"messrelay/store"
 )
 
-// Where replicas share the store, each tenant and each connection has a lease. A
-// tenant's timers wait for its chats' history, and a connection's rate limits are
-// kept in one place, so those that use each other are claimed together.
+// Where replicas share the store, each connection has a lease, and so has each group of tenants.
+// The groups are spread evenly. A connection stays where it is until its replica ends, since clicks
+// fail while it reconnects.
 
-// leaseGroups returns the leases that go together.
-func leaseGroups(s Setup) [][]string {
-	neighbours := map[string][]string{}
-	for name := range s.Connections {
-		neighbours[peer.ConnectionLease(name)] = nil
-	}
-	for name, t := range s.Tenants {
-		own := peer.TenantLease(name)
-		neighbours[own] = nil
-		for _, connection := range t.ConnectionNames() {
-			other := peer.ConnectionLease(connection)
-			neighbours[own], neighbours[other] = append(neighbours[own], other), append(neighbours[other], own)
-		}
-	}
-	var groups [][]string
-	grouped := map[string]bool{}
-	for first := range neighbours {
-		var group []string
-		for queue := []string{first}; len(queue) > 0; queue = queue[1:] {
-			if name := queue[0]; !grouped[name] {
-				grouped[name] = true
-				group, queue = append(group, name), append(queue, neighbours[name]...)
-			}
-		}
-		if group != nil {
-			groups = append(groups, group)
-		}
-	}
-	return groups
-}
+// Leases run on real time.
+const (
+	turnPause = 400 * time.Millisecond
+	// groupsPerTurn keeps a handover short for each tenant, and makes a replica that keeps
+	// restarting move few.
+	groupsPerTurn = 2
+	// A group that stays free for orphanAge is taken even beyond a fair share, as some replica is
+	// stuck or has another config. To offer it again before orphanCalm would only leave it idle.
+	orphanAge  = 3 * time.Second
+	orphanCalm = time.Minute
+)
 
 // replica is a Relay's standing among others. Relay.configuring guards it.
 type replica struct {
@@ -52,90 +33,179 @@ type replica struct {
 	cluster store.Cluster
 	lease   store.Lease
 	owned   map[string]bool
-	// groups are those of the Setup that is served.
-	groups [][]string
+	// groups counts the tenants under each lease that has any.
+	groups map[string]int
+	// freeSince is when each group that nobody has was first found so.
+	freeSince map[string]time.Time
+	calmUntil time.Time
 }
 
-// leases says, by name, which work this process does. Part of a group is of no use.
-func (p *replica) leases(groups [][]string) map[string]tenant.Lease {
-	leases := map[string]tenant.Lease{}
-	for _, group := range groups {
-		lease := tenant.Lease{Cluster: p.cluster}
-		if !slices.ContainsFunc(group, func(name string) bool { return !p.owned[name] }) {
-			lease.Current = p.lease
-		}
-		for _, name := range group {
-			leases[name] = lease
+// leaseOf says whether this process does some work.
+func (p *replica) leaseOf(work string) tenant.Lease {
+	lease := tenant.Lease{Cluster: p.cluster}
+	if p.owned[work] {
+		lease.Current = p.lease
+	}
+	return lease
+}
+
+// plan is what one turn does.
+type plan struct {
+	// take are claimed if they are still free, and offered only as far as there is room.
+	take, offered []string
+	room          int
+	release       []string
+}
+
+// plan works towards a fair share of the groups. wanted is work to have whatever the share.
+func (p *replica) plan(c store.Census, groups, wanted []string, now time.Time) (next plan) {
+	free := func(work string) bool { return !c.Ours[work] && !c.Theirs[work] }
+	for _, work := range wanted {
+		if free(work) {
+			next.take = append(next.take, work)
 		}
 	}
-	return leases
+	var ours []string
+	freeSince := map[string]time.Time{}
+	for _, group := range groups {
+		since, known := p.freeSince[group]
+		switch {
+		case c.Ours[group]:
+			ours = append(ours, group)
+		case !free(group):
+		case known && now.Sub(since) > orphanAge:
+			next.take, p.calmUntil = append(next.take, group), now.Add(orphanCalm)
+		default:
+			if next.offered, freeSince[group] = append(next.offered, group), since; !known {
+				freeSince[group] = now
+			}
+		}
+	}
+	p.freeSince = freeSince
+	fair := (len(groups) + c.Replicas - 1) / c.Replicas
+	if next.room = fair - len(ours); next.room < 0 && now.After(p.calmUntil) {
+		next.release = ours[:min(-next.room, groupsPerTurn)]
+	}
+	for work := range c.Ours {
+		if !slices.Contains(groups, work) && !slices.Contains(wanted, work) {
+			next.release = append(slices.Clip(next.release), work)
+		}
+	}
+	return next
 }
 
-// claim takes the leases that are free, and reports whether what it owns has changed.
-func (r *Relay) claim(groups [][]string) (changed bool, err error) {
+// claim takes this replica's share of what is free, and returns what it should give up.
+func (r *Relay) claim(groups, wanted []string) (surplus []string, err error) {
 	p := &r.replica
 	if p.cluster == nil {
-		return false, nil
+		return nil, nil
 	}
-	defer func() {
-		if changed {
-			r.services.Log.Info("the leases of this replica changed", "held", len(p.owned))
-		}
-	}()
 	if p.lease == nil || p.lease.Err() != nil {
+		// The last lease's work must have stopped before any is claimed again.
+		p.owned, p.freeSince = nil, nil
+		r.followLeases()
 		lease, err := p.cluster.Join(r.closing, r.answerReplica)
 		if err != nil {
-			return false, err
+			return nil, err
 		}
-		rejoined := p.lease != nil
-		changed, p.lease, p.owned = true, lease, nil
-		// The last lease's work must have stopped before any is claimed again.
-		if rejoined {
-			return true, nil
+		p.lease = lease
+	}
+	census, err := p.lease.Census(r.closing)
+	if err != nil {
+		return nil, err
+	}
+	next := p.plan(census, groups, wanted, time.Now())
+	claim := func(work []string, most int) {
+		if err == nil && len(work) > 0 && most > 0 {
+			work, err = p.lease.Claim(r.closing, work, most)
+			for _, name := range work {
+				census.Ours[name] = true
+			}
 		}
 	}
-	owned, err := p.lease.Claim(r.closing, groups)
-	if err == nil && !maps.Equal(owned, p.owned) {
-		changed, p.owned = true, owned
-	}
-	return changed, err
+	claim(next.take, len(next.take))
+	claim(next.offered, next.room)
+	r.own(census.Ours)
+	return next.release, err
 }
 
-// claimPause is real time, as leases are.
-const claimPause = 400 * time.Millisecond
+func (r *Relay) own(work map[string]bool) {
+	if !maps.Equal(work, r.replica.owned) {
+		r.replica.owned, r.outdated = work, true
+		r.services.Log.Info("the leases of this replica changed", "held", len(work))
+	}
+}
 
 // contend keeps this replica's work in step with its leases, until the Relay closes.
 func (r *Relay) contend() {
 	for {
-		// The jitter parts two replicas that each got half of a group.
 		select {
-		case <-time.After(claimPause + rand.N(claimPause/4)):
+		case <-time.After(turnPause):
 		case <-r.closing.Done():
 			return
 		}
-		r.configuring.Lock()
-		if r.closing.Err() == nil {
-			r.takeTurn()
-		}
-		r.configuring.Unlock()
+		r.whileOpen(r.takeTurn)
 	}
 }
 
 func (r *Relay) takeTurn() {
 	p := &r.replica
-	changed, err := r.claim(p.groups)
-	if changed || err == nil && r.outdated {
-		r.complain("cannot take up the work of a lease", r.arrange(r.setup, p.groups))
-	}
+	surplus, err := r.claim(slices.Sorted(maps.Keys(p.groups)), connectionLeases(r.links))
 	if err != nil {
 		r.services.Log.Debug("cannot claim leases", "error", err)
-		return
 	}
-	leases := p.leases(p.groups)
-	spare := slices.DeleteFunc(slices.Collect(maps.Keys(p.owned)), func(name string) bool { return leases[name].Current != nil })
-	if len(spare) > 0 {
-		// Even a Release that fails may have been carried out. If not, the next Claim says so.
-		maps.DeleteFunc(p.owned, func(name string, _ bool) bool { return leases[name].Current == nil })
-		r.complain("cannot give up a lease", p.lease.Release(r.closing, spare))
+	kept := maps.Clone(p.owned)
+	maps.DeleteFunc(kept, func(work string, _ bool) bool { return slices.Contains(surplus, work) })
+	if r.own(kept); r.outdated {
+		r.followLeases()
 	}
+	if len(surplus) > 0 {
+		// If this fails, the next census says so, and the work starts again.
+		r.complain("cannot give up a lease", p.lease.Release(r.closing, surplus))
+	}
+	if err == nil {
+		r.restartFailed()
+	}
+}
+
+// followLeases starts and stops the work whose lease has changed.
+func (r *Relay) followLeases() {
+	r.outdated = false
+	r.stopLinks(r.links)
+	// Events wait for their tenants, so connecting need not.
+	r.runLinks(r.links)
+	r.restart(func(t *running.Tenant) bool { return t.Lease != r.leaseFor(t.Name, t.Config) })
+}
+
+func connectionLeases[V any](connections map[string]V) (leases []string) {
+	for name := range connections {
+		leases = append(leases, peer.ConnectionLease(name))
+	}
+	return leases
+}
+
+// Share is how much of the work one replica does.
+type Share struct {
+	// Tenants counts those whose work it does, and Awake those of them that have workers.
+	Tenants, Awake int
+	// Connections says, of each, whether it receives the events.
+	Connections map[string]bool
+}
+
+// Share returns this process's, which is everything unless there are replicas.
+func (r *Relay) Share() Share {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	share := Share{Connections: map[string]bool{}}
+	for _, t := range r.tenants {
+		if !t.Standby() {
+			if share.Tenants++; t.Awake() {
+				share.Awake++
+			}
+		}
+	}
+	for name, link := range r.links {
+		share.Connections[name] = !link.Lease().Standby()
+	}
+	return share
 }

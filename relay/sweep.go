@@ -4,9 +4,11 @@ import (
 	"time"
 
 	"messrelay/relay/internal/retention"
+	"messrelay/relay/internal/running"
 )
 
-// sweep removes what has had its time: hourly, and after each change of config.
+// sweep removes what has had its time: hourly, and after each change of config. Tenants that
+// nothing has needed for an hour go back to sleep.
 func (r *Relay) sweep() {
 	ticker := r.services.Clock.NewTicker(time.Hour)
 	defer ticker.Stop()
@@ -15,6 +17,7 @@ func (r *Relay) sweep() {
 		r.purge()
 		select {
 		case <-ticker.Chan():
+			r.whileOpen(func() { r.restart((*running.Tenant).Drowsy) })
 		case <-r.configured:
 		case <-r.closing.Done():
 			return

@@ -54,7 +54,8 @@ func (r route) createsMessage() bool { return r.takesNonce() || r.pattern == "PO
 // limiter keeps calls within the limits that Discord's answers announce.
 type limiter struct {
 	clock clockwork.Clock
-	pace  *rate.Limiter
+	// pace waits for a turn within the bot's allowance.
+	pace func(context.Context) error
 
 	mu sync.Mutex
 	// names holds Discord's name for the bucket of each pattern. Patterns may share one.
@@ -70,7 +71,12 @@ type bucket struct {
 }
 
 func newLimiter(clock clockwork.Clock) *limiter {
-	return &limiter{clock: clock, pace: rate.NewLimiter(pacePerSecond, paceBurst), names: map[string]string{}, buckets: adapter.NewCache[*bucket]()}
+	return &limiter{clock: clock, pace: rate.NewLimiter(pacePerSecond, paceBurst).Wait, names: map[string]string{}, buckets: adapter.NewCache[*bucket]()}
+}
+
+// SharePace implements channels.Pacer.
+func (p *Platform) SharePace(shared channels.SharedPace) {
+	p.api.limiter.pace = func(ctx context.Context) error { return shared(ctx, time.Second/pacePerSecond, paceBurst) }
 }
 
 // wait returns once a request may go, or with RateLimited if that is far off.
@@ -84,7 +90,7 @@ func (l *limiter) wait(ctx context.Context, r route) error {
 			break
 		}
 	}
-	if err := l.pace.Wait(ctx); err != nil {
+	if err := l.pace(ctx); err != nil {
 		return adapter.Fail(channels.Temporary, "the call ended before its turn came: %v", err)
 	}
 	return nil

@@ -136,7 +136,7 @@ func Run(ctx context.Context, opts Options) error {
 	d.mcp = mcp.NewHTTP(mcp.HTTPOptions{Relay: d.relay, Version: version.Current.Version, PublicURL: d.publicURL, Clock: d.Clock, Log: d.Log})
 	defer d.mcp.Close()
 
-	defer func() { d.closeTrees(d.running.Load(), nil) }()
+	defer func() { d.closeTrees(cmp.Or(d.running.Load(), &setup{}).mirrors, nil) }()
 
 	d.record.URL = localURL(open[0])
 	if err = d.directory.Start(ctx, loaded.Loaded); err == nil {

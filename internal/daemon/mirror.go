@@ -15,26 +15,37 @@ import (
 	"messrelay/store/folder"
 )
 
-// openTrees gives next its tenants' trees. Those of last that can go on are kept.
-func (d *daemon) openTrees(next, last *setup) error {
-	next.trees = map[string]relay.Trees{}
-	for name, t := range next.config.Tenants {
-		var trees relay.Trees
-		if last != nil {
-			before := last.config.Tenants[name]
-			if before.Folder == t.Folder {
-				trees.Folder = last.trees[name].Folder
-			}
-			if sameRepository(before.GitHub, t.GitHub) {
-				trees.GitHub = last.trees[name].GitHub
-			}
+// mirrors holds the tenants that have any, by name.
+type mirrors map[string]mirrored
+
+// mirrored is a tenant's trees, and the settings that they were opened with.
+type mirrored struct {
+	relay.Trees
+	folder string
+	github config.GitHub
+}
+
+// openTrees returns the trees of some tenants, and notes them in next. Those of last that can go on are kept.
+func (d *daemon) openTrees(tenants map[string]*config.Tenant, next, last mirrors) (map[string]relay.Trees, error) {
+	all := map[string]relay.Trees{}
+	for name, t := range tenants {
+		if delete(next, name); t == nil || t.Folder == "" && t.GitHub.Repo == "" {
+			continue
 		}
-		trees, err := d.fillTrees(trees, name, t)
-		if next.trees[name] = trees; err != nil {
-			return config.Mistakes{name: fmt.Errorf("tenant %s: %w", name, err)}
+		var trees relay.Trees
+		before := last[name]
+		if before.folder == t.Folder {
+			trees.Folder = before.Folder
+		}
+		if sameRepository(before.github, t.GitHub) {
+			trees.GitHub = before.GitHub
+		}
+		trees, err := d.fillTrees(trees, name, *t)
+		if all[name], next[name] = trees, (mirrored{trees, t.Folder, t.GitHub}); err != nil {
+			return nil, config.Mistakes{name: fmt.Errorf("tenant %s: %w", name, err)}
 		}
 	}
-	return nil
+	return all, nil
 }
 
 func (d *daemon) fillTrees(trees relay.Trees, name string, t config.Tenant) (relay.Trees, error) {
@@ -77,14 +88,11 @@ func sameRepository(a, b config.GitHub) bool {
 	return a.Repo == b.Repo && a.APIURL == b.APIURL && a.AllowPublic == b.AllowPublic && a.Token.Equal(b.Token) && a.WebhookSecret.Equal(b.WebhookSecret)
 }
 
-// closeTrees closes those of s that kept does not use. Either may be nil.
-func (d *daemon) closeTrees(s, kept *setup) {
-	if s == nil {
-		return
-	}
-	for name, trees := range s.trees {
+// closeTrees closes those of some that kept does not use.
+func (d *daemon) closeTrees(some, kept mirrors) {
+	for name, trees := range some {
 		for _, tree := range []store.Tree{trees.Folder, trees.GitHub} {
-			if tree == nil || kept != nil && (tree == kept.trees[name].Folder || tree == kept.trees[name].GitHub) {
+			if tree == nil || tree == kept[name].Folder || tree == kept[name].GitHub {
 				continue
 			}
 			if err := tree.Close(); err != nil {
@@ -96,9 +104,9 @@ func (d *daemon) closeTrees(s, kept *setup) {
 
 // pushHook hands a tenant's repository its push events. The tree checks the signature.
 func (d *daemon) pushHook(w http.ResponseWriter, r *http.Request) {
-	running, name := d.running.Load(), r.PathValue("tenant")
-	handler, ok := running.trees[name].GitHub.(http.Handler)
-	if !ok || running.config.Tenants[name].GitHub.WebhookSecret.IsZero() {
+	m := d.running.Load().mirrors[r.PathValue("tenant")]
+	handler, ok := m.GitHub.(http.Handler)
+	if !ok || m.github.WebhookSecret.IsZero() {
 		http.NotFound(w, r)
 		return
 	}

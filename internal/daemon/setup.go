@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,20 +16,20 @@ import (
 	"messrelay/store"
 )
 
-// setup is a config and the adapters made from it. It never changes.
+// setup is the file's config, and the adapters made from it and from the stored tenants. It never changes.
 type setup struct {
 	config      config.Config
 	connections map[string]relay.Connection
-	trees       map[string]relay.Trees
+	mirrors     mirrors
 }
 
 // apply puts a snapshot of the directory into effect, or changes nothing.
 func (d *daemon) apply(snapshot directory.Snapshot) error {
 	cfg := snapshot.Config
-	next := &setup{config: cfg, connections: map[string]relay.Connection{}}
-	last := d.running.Load()
+	next := &setup{config: snapshot.FromFile.Config, mirrors: mirrors{}, connections: map[string]relay.Connection{}}
+	last := cmp.Or(d.running.Load(), &setup{})
 	for name, c := range cfg.Connections {
-		if last != nil && last.config.Connections[name].Equal(c) {
+		if was, known := last.config.Connections[name]; known && was.Equal(c) {
 			next.connections[name] = last.connections[name]
 			continue
 		}
@@ -38,37 +39,43 @@ func (d *daemon) apply(snapshot directory.Snapshot) error {
 		}
 		next.connections[name] = relay.Connection{Type: c.Type, Platform: platform}
 	}
-	for name := range cfg.Tenants {
+	for name := range next.config.Tenants {
 		if err := d.metrics.Track(context.Background(), store.Tenant(name)); err != nil {
 			d.Log.Warn("the metrics leave out requests that are open already", "tenant", name, "error", err)
 		}
 	}
-	err := d.openTrees(next, last)
-	if err == nil {
-		err = d.relay.Configure(relay.Setup{
+	tenants := map[string]*config.Tenant{}
+	for name, t := range cfg.Tenants {
+		tenants[name] = &t
+	}
+	return d.switchTo(next, last, tenants, func(trees map[string]relay.Trees) error {
+		return d.relay.Configure(relay.Setup{
 			Tenants: cfg.Tenants, Implied: snapshot.FromFile.Implied(), Mistakes: snapshot.FromFile.Mistakes,
-			Connections: next.connections, Trees: next.trees, PublicURL: cfg.PublicURL,
+			Connections: next.connections, Trees: trees, PublicURL: cfg.PublicURL,
 		})
-	}
-	if err != nil {
-		d.closeTrees(next, last)
-		return err
-	}
-	d.running.Store(next)
-	d.closeTrees(last, next)
-	return nil
+	})
 }
 
 // applyStored puts the change of some stored tenants into effect.
 func (d *daemon) applyStored(changed map[string]*config.Tenant) error {
-	next := directory.Snapshot{Config: d.running.Load().config, FromFile: d.directory.Current().FromFile}
-	next.Tenants = maps.Clone(next.Tenants)
-	for name, t := range changed {
-		if delete(next.Tenants, name); t != nil {
-			next.Tenants[name] = *t
-		}
+	last := d.running.Load()
+	next := &setup{config: last.config, connections: last.connections, mirrors: maps.Clone(last.mirrors)}
+	return d.switchTo(next, last, changed, func(trees map[string]relay.Trees) error { return d.relay.Change(changed, trees) })
+}
+
+// switchTo opens the trees of some tenants and has them served. If all goes well, next is what runs.
+func (d *daemon) switchTo(next, last *setup, tenants map[string]*config.Tenant, serve func(map[string]relay.Trees) error) error {
+	trees, err := d.openTrees(tenants, next.mirrors, last.mirrors)
+	if err == nil {
+		err = serve(trees)
 	}
-	return d.apply(next)
+	if err != nil {
+		d.closeTrees(next.mirrors, last.mirrors)
+		return err
+	}
+	d.running.Store(next)
+	d.closeTrees(last.mirrors, next.mirrors)
+	return nil
 }
 
 func (d *daemon) openWebhook(w config.Webhook) (channels.OneWay, error) {

@@ -29,7 +29,7 @@ type Metrics struct {
 	Close func()
 }
 
-// New makes Metrics. Call Track for each tenant before it starts.
+// New makes Metrics. Call Track for each tenant of the file before it starts.
 func New(r *relay.Relay, s store.Store, clock clockwork.Clock) *Metrics {
 	m := &Metrics{relay: r, store: s, clock: clock, process: prometheus.NewRegistry()}
 	m.process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -37,14 +37,15 @@ func New(r *relay.Relay, s store.Store, clock clockwork.Clock) *Metrics {
 	return m
 }
 
-// Serve shows the bearer of an issued token its tenant, and anyone else every
-// tenant and the process. An agent's token gets nothing unless it is read-only, as one
+// Serve shows the bearer of an issued token its tenant, and anyone else the watched
+// tenants and the process. An agent's token gets nothing unless it is read-only, as one
 // for a scraper is.
 func (m *Metrics) Serve(w http.ResponseWriter, r *http.Request, caller auth.Principal) error {
 	registry := prometheus.NewRegistry()
 	tenants, shown := []store.Tenant{caller.Tenant}, prometheus.Gatherers{registry}
 	if caller.Token == "" {
-		tenants, shown = m.relay.Tenants(), append(shown, m.process)
+		tenants, shown = m.relay.Watched(), append(shown, m.process)
+		m.measureShare(promauto.With(registry))
 	} else if err := m.relay.As(caller).Admit(r.Context(), "metrics", auth.ReadTotals); err != nil {
 		return err
 	}
@@ -58,6 +59,17 @@ func (m *Metrics) Serve(w http.ResponseWriter, r *http.Request, caller auth.Prin
 	}
 	promhttp.HandlerFor(shown, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 	return nil
+}
+
+func (m *Metrics) measureShare(into promauto.Factory) {
+	share := m.relay.Share()
+	tenants := into.NewGaugeVec(prometheus.GaugeOpts{Name: "mess_replica_tenants", Help: "The tenants whose work this process does."}, []string{"state"})
+	tenants.WithLabelValues("awake").Set(float64(share.Awake))
+	tenants.WithLabelValues("asleep").Set(float64(share.Tenants - share.Awake))
+	receives := into.NewGaugeVec(prometheus.GaugeOpts{Name: "mess_replica_receives", Help: "1 if this process receives the bot's events."}, []string{"connection"})
+	for name, here := range share.Connections {
+		receives.WithLabelValues(name).Set(oneIf(here))
+	}
 }
 
 func (m *Metrics) measure(ctx context.Context, tenant store.Tenant, into promauto.Factory) error {

@@ -23,7 +23,8 @@ func (s *Service) gateOf(tenant store.Tenant, id string) *gate.Gate {
 		s.gates = map[gateKey]*gate.Gate{}
 	}
 	if s.gates[key] == nil {
-		s.gates[key] = gate.New(s.Clock, func(ctx context.Context) error { return s.checkToken(ctx, tenant, id) })
+		cluster, _ := s.Store.(store.Cluster)
+		s.gates[key] = gate.New(s.Clock, cluster, string(tenant)+"/"+id, func(ctx context.Context) error { return s.checkToken(ctx, tenant, id) })
 	}
 	return s.gates[key]
 }
@@ -49,16 +50,16 @@ func (s *Service) Admit(ctx context.Context, p Principal, needs Right, waits tim
 	if needs&Write != 0 {
 		kind, perMinute = gate.Writes, limits.WritesPerMinute
 	}
-	if err := cmp.Or(g.Pass(kind, perMinute), p.May(needs)); err != nil || waits <= 0 {
+	if err := cmp.Or(g.Pass(ctx, kind, perMinute), p.May(needs)); err != nil || waits <= 0 {
 		return ctx, func() {}, err
 	}
 	return g.Hold(ctx, limits.Waits, waits)
 }
 
 // AdmitBatch makes an admitted message cost a token as many writes as it has requests.
-func (s *Service) AdmitBatch(p Principal, requests int, limits config.Limits) error {
+func (s *Service) AdmitBatch(ctx context.Context, p Principal, requests int, limits config.Limits) error {
 	if p.Token == "" || requests <= 1 {
 		return nil
 	}
-	return s.gateOf(p.Tenant, p.Token).PassBatch(limits.WritesPerMinute, requests)
+	return s.gateOf(p.Tenant, p.Token).PassBatch(ctx, limits.WritesPerMinute, requests)
 }

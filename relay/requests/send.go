@@ -62,7 +62,7 @@ func (s Service) Send(ctx context.Context, sending Sending) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
-	if err := s.Auth.AdmitBatch(s.Caller, len(submission.Requests), s.Config.Limits); err != nil {
+	if err := s.Auth.AdmitBatch(ctx, s.Caller, len(submission.Requests), s.Config.Limits); err != nil {
 		return Receipt{}, err
 	}
 	if err := b.prepare(ctx, submission); err != nil {

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -21,13 +22,15 @@ func join(t *testing.T, s *Store) store.Lease {
 	return lease
 }
 
-// claim returns the work that a lease then covers, in one string.
-func claim(t *testing.T, lease store.Lease, groups ...[]string) string {
-	claimed, err := lease.Claim(t.Context(), groups)
-	if err != nil {
+// claim takes up to three, and returns the work that a lease then covers, in one string.
+func claim(t *testing.T, lease store.Lease, work ...string) string {
+	_, censusErr := lease.Census(t.Context())
+	_, claimErr := lease.Claim(t.Context(), work, 3)
+	census, err := lease.Census(t.Context())
+	if err = errors.Join(censusErr, claimErr, err); err != nil {
 		t.Error(err)
 	}
-	return strings.Join(slices.Sorted(maps.Keys(claimed)), "")
+	return strings.Join(slices.Sorted(maps.Keys(census.Ours)), "")
 }
 
 func holds(t *testing.T, got, want string) {
@@ -37,34 +40,68 @@ func holds(t *testing.T, got, want string) {
 	}
 }
 
-func groupsGoWhole(t *testing.T, url string) {
+func onlyFreeWorkIsClaimed(t *testing.T, url string) {
 	first, second := join(t, open(t, url)), join(t, open(t, url))
-	holds(t, claim(t, first, []string{"a", "b"}), "ab")
-	holds(t, claim(t, second, []string{"b", "c"}, []string{"d"}), "d")
+	holds(t, claim(t, first, "a", "b", "c", "d"), "abc")
+	holds(t, claim(t, second, "c", "d"), "d")
 	ok(t, first.Release(t.Context(), []string{"b", "d"}))
-	holds(t, claim(t, second, []string{"b", "c"}), "bcd")
+	holds(t, claim(t, second, "b", "c"), "bd")
+	if census, _ := first.Census(t.Context()); census.Replicas != 2 || len(census.Theirs) != 2 {
+		t.Errorf("the census is %+v", census)
+	}
 	second.End()
-	holds(t, claim(t, first, []string{"a", "b", "c", "d"}), "abcd")
+	holds(t, claim(t, first, "a", "b", "c", "d"), "abcd")
 }
 
 func oneWinner(t *testing.T, url string) {
 	leases := []store.Lease{join(t, open(t, url)), join(t, open(t, url)), join(t, open(t, url))}
 	claimed := make([]string, len(leases))
-	eventually(t, "one has the group", func() bool {
-		var all sync.WaitGroup
-		for i, lease := range leases {
-			all.Go(func() { claimed[i] = claim(t, lease, []string{"a", "b", "c"}) })
-		}
-		all.Wait()
-		return strings.Join(claimed, "") != ""
-	})
+	var all sync.WaitGroup
+	for i, lease := range leases {
+		all.Go(func() { claimed[i] = claim(t, lease, "a") })
+	}
+	all.Wait()
 	slices.Sort(claimed)
-	holds(t, strings.Join(claimed, ","), ",,abc")
+	holds(t, strings.Join(claimed, ","), ",,a")
+}
+
+func oneAllowance(t *testing.T, url string) {
+	replicas, hourly := []*Store{open(t, url), open(t, url)}, store.Allowance{Name: "bot", Every: time.Hour, Burst: 3}
+	for i, step := range []struct {
+		calls             int
+		longestWait, want time.Duration
+	}{{2, 0, 0}, {2, 0, time.Hour}, {1, 0, 0}, {1, 0, time.Hour}, {1, time.Hour, time.Hour}, {1, time.Hour, 2 * time.Hour}, {1, 0, 2 * time.Hour}} {
+		wait, err := replicas[i%2].Spend(t.Context(), hourly, step.calls, step.longestWait)
+		if ok(t, err); wait.Round(time.Hour) != step.want || step.want == 0 && wait != 0 {
+			t.Errorf("step %d waits %v, want %v", i, wait, step.want)
+		}
+	}
+}
+
+func noAnswerFromTheDead(t *testing.T, url string) {
+	asked, refused := make(chan bool, 1), make(chan error, 1)
+	lease, err := open(t, url).Join(t.Context(), func(ctx context.Context, _ []byte) []byte {
+		asked <- true
+		<-ctx.Done()
+		return nil
+	})
+	ok(t, err)
+	claim(t, lease, "a")
+	other := open(t, url)
+	go func() {
+		_, err := other.Ask(t.Context(), "a", []byte("hello"))
+		refused <- err
+	}()
+	receive(t, asked)
+	lease.End()
+	if err := receive(t, refused); mess.CodeOf(err) != mess.Unavailable {
+		t.Errorf("asking one that has gone got %v", err)
+	}
 }
 
 func fencing(t *testing.T, url string) {
 	old := join(t, open(t, url))
-	holds(t, claim(t, old, []string{"a"}), "a")
+	holds(t, claim(t, old, "a"), "a")
 	create(t, old.Fenced())
 
 	// The server's word counts, whatever the replica still believes.
@@ -73,7 +110,7 @@ func fencing(t *testing.T, url string) {
 		t.Errorf("a commit after the lease got %v", err)
 	}
 	next := join(t, open(t, url))
-	eventually(t, "another has the work", func() bool { return claim(t, next, []string{"a"}) == "a" })
+	eventually(t, "another has the work", func() bool { return claim(t, next, "a") == "a" })
 	if usage, _ := next.Fenced().Usage(t.Context(), "home"); usage.Open != 1 {
 		t.Errorf("%d threads were stored", usage.Open)
 	}
@@ -102,7 +139,7 @@ func pinsAndQuestions(t *testing.T, url string) {
 	if _, err := other.Ask(t.Context(), "a", []byte("hello")); mess.CodeOf(err) != mess.Unavailable {
 		t.Errorf("asking nobody got %v", err)
 	}
-	claim(t, lease, []string{"a"})
+	claim(t, lease, "a")
 	long := strings.Repeat("\x00", 100_000)
 	if answer, err := other.Ask(t.Context(), "a", []byte(long)); string(answer) != long+"!" {
 		t.Errorf("the answer has %d bytes: %v", len(answer), err)

@@ -38,6 +38,9 @@ func (s *Store) take(notice string) {
 		h.add(func() { h.pins[store.Tenant(name)] = true })
 	case kind == replicaLeft:
 		h.miss()
+		for _, asking := range s.asked.Range {
+			asking.(signal).raise()
+		}
 	case kind == questionAsked && ours:
 		s.working.Go(func() { l.reply(name) })
 	case kind == questionAnswered:

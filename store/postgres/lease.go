@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -99,60 +98,37 @@ const (
 	// A fenced commit that is under way has its replica's row locked, and finishes first.
 	removeExpired = `WITH gone AS (DELETE FROM replicas WHERE id IN (SELECT id FROM replicas WHERE expires < now() FOR UPDATE SKIP LOCKED) RETURNING 1)
 		SELECT pg_notify($1, $2) FROM gone`
-	claimGroup = `WITH free AS MATERIALIZED (SELECT name FROM leases WHERE name = ANY($1) AND coalesce(holder, $2) = $2 FOR UPDATE SKIP LOCKED)
-		UPDATE leases SET holder = $2 WHERE name IN (SELECT name FROM free) AND (SELECT count(*) FROM free) = cardinality($1)`
 )
 
-func (l *lease) Claim(ctx context.Context, groups [][]string) (map[string]bool, error) {
-	s, batch := l.store, &pgx.Batch{}
+func (l *lease) Census(ctx context.Context) (store.Census, error) {
+	c, batch := store.Census{Ours: map[string]bool{}, Theirs: map[string]bool{}}, &pgx.Batch{}
 	batch.Queue(cutOffExpired)
-	batch.Queue(removeExpired, s.channel, replicaLeft)
-	holders, err := s.holdersAfter(ctx, batch)
-	if err != nil {
-		return nil, err
-	}
-	// One transaction takes a few, since inserting a name may wait for another replica that inserts it.
-	for some := range slices.Chunk(l.vacant(groups, holders), claimStep) {
-		batch = &pgx.Batch{}
-		batch.Queue(`INSERT INTO leases (name) SELECT unnest($1::text[]) ORDER BY 1 ON CONFLICT DO NOTHING`, slices.Concat(some...))
-		for _, group := range some {
-			batch.Queue(claimGroup, group, l.id)
-		}
-		if holders, err = s.holdersAfter(ctx, batch); err != nil {
-			return nil, err
-		}
-	}
-	claimed := map[string]bool{}
-	for name, holder := range holders {
-		if holder == l.id {
-			claimed[name] = true
-		}
-	}
-	return claimed, nil
-}
-
-const claimStep = 500
-
-// vacant returns the groups in which some work is free, and none is another replica's.
-func (l *lease) vacant(groups [][]string, holders map[string]int64) [][]string {
-	return slices.DeleteFunc(slices.Clone(groups), func(group []string) bool {
-		return !slices.ContainsFunc(group, func(name string) bool { return holders[name] == 0 }) ||
-			slices.ContainsFunc(group, func(name string) bool { return holders[name] != 0 && holders[name] != l.id })
-	})
-}
-
-func (s *Store) holdersAfter(ctx context.Context, batch *pgx.Batch) (map[string]int64, error) {
-	holders := map[string]int64{}
+	batch.Queue(removeExpired, l.store.channel, replicaLeft)
+	batch.Queue(`SELECT count(*) + 1 FROM replicas WHERE expires > now() AND id <> $1`, l.id).QueryRow(func(row pgx.Row) error { return row.Scan(&c.Replicas) })
 	batch.Queue(`SELECT name, holder FROM leases WHERE holder IS NOT NULL`).Query(func(rows pgx.Rows) error {
 		var name string
 		var holder int64
 		_, err := pgx.ForEachRow(rows, []any{&name, &holder}, func() error {
-			holders[name] = holder
+			if holder == l.id {
+				c.Ours[name] = true
+			} else {
+				c.Theirs[name] = true
+			}
 			return nil
 		})
 		return err
 	})
-	return holders, s.send(ctx, batch)
+	err := l.store.send(ctx, batch)
+	return c, err
+}
+
+func (l *lease) Claim(ctx context.Context, work []string, most int) ([]string, error) {
+	if err := l.store.exec(ctx, `INSERT INTO leases (name) SELECT unnest($1::text[]) ORDER BY 1 ON CONFLICT DO NOTHING`, work); err != nil {
+		return nil, err
+	}
+	return collect(ctx, l.store, pgx.RowTo[string], `
+		WITH free AS MATERIALIZED (SELECT name FROM leases WHERE name = ANY($1) AND holder IS NULL ORDER BY name LIMIT $3 FOR UPDATE SKIP LOCKED)
+		UPDATE leases SET holder = $2 WHERE name IN (SELECT name FROM free) RETURNING name`, work, l.id, most)
 }
 
 func (l *lease) Release(ctx context.Context, work []string) error {

@@ -6,7 +6,8 @@
 // Notifications only say where to look (listen.go, hints.go).
 //
 // A replica renews one row each second, its lease, and all its claims and pins hang
-// on that row (lease.go, pins.go).
+// on that row (lease.go, pins.go). Replicas ask each other questions (questions.go),
+// and share rate limits (allowances.go).
 package postgres
 
 import (

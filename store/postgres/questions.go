@@ -28,17 +28,26 @@ func (s *Store) Ask(ctx context.Context, work string, question []byte) ([]byte, 
 		return nil, err
 	}
 
-	select {
-	case <-answered:
-	case <-ctx.Done():
-	case <-s.closing.Done():
+	for {
+		select {
+		case <-answered:
+		case <-ctx.Done():
+		case <-s.closing.Done():
+		}
+		// A row goes with its replica's lease, and so does one that this fails to remove.
+		givingUp := ctx.Err() != nil || s.closing.Err() != nil
+		answer, err := only(collect(context.WithoutCancel(ctx), s, pgx.RowTo[[]byte], `
+			WITH gone AS (DELETE FROM questions WHERE id = $1 AND ($2 OR answer IS NOT NULL) RETURNING answer)
+			SELECT answer FROM gone UNION ALL SELECT NULL FROM questions WHERE id = $1 AND NOT EXISTS (SELECT FROM gone)`, id, givingUp))
+		switch {
+		case answer != nil:
+			return answer, nil
+		case errors.Is(err, store.ErrNotFound), err == nil && givingUp:
+			return nil, errNoHolder
+		case err != nil:
+			return nil, err
+		}
 	}
-	// A row that this fails to remove goes with its replica's lease.
-	answer, err := only(collect(context.WithoutCancel(ctx), s, pgx.RowTo[[]byte], `DELETE FROM questions WHERE id = $1 RETURNING answer`, id))
-	if answer == nil && (err == nil || errors.Is(err, store.ErrNotFound)) {
-		return nil, errNoHolder
-	}
-	return answer, err
 }
 
 func (l *lease) reply(id string) {

@@ -22,6 +22,9 @@ func (s *Store) Sweep(ctx context.Context, now time.Time) error {
 	if err := s.exec(ctx, `DELETE FROM receipts WHERE expires <= $1`, now); err != nil {
 		return err
 	}
+	if err := s.exec(ctx, `DELETE FROM allowances WHERE full_at < now()`); err != nil {
+		return err
+	}
 	return s.exec(ctx, `DELETE FROM blobs WHERE sha256 IS NULL AND stored < now() - interval '1 day'`)
 }
 

@@ -1,5 +1,5 @@
 // Package gate keeps each token to its rates, and ends its waits when it stops being
-// valid. It counts within one process.
+// valid. Replicas count calls together, and waits each for itself.
 package gate
 
 import (
@@ -13,6 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"messrelay/mess"
+	"messrelay/store"
 )
 
 // recheckEvery is how soon a wait learns of an expiry, or of a revocation on
@@ -22,6 +23,9 @@ const recheckEvery = time.Second
 // Gate is one token's.
 type Gate struct {
 	clock clockwork.Clock
+	// cluster is nil for a lone daemon. It knows the token by name.
+	cluster store.Cluster
+	name    string
 	// check refuses as mess.Unauthenticated once the token is no longer valid.
 	check func(context.Context) error
 
@@ -47,23 +51,41 @@ const (
 )
 
 // New makes a token's Gate.
-func New(clock clockwork.Clock, check func(context.Context) error) *Gate {
-	return &Gate{clock: clock, check: check, buckets: map[Rate]*rate.Limiter{}, waits: map[*wait]bool{}}
+func New(clock clockwork.Clock, cluster store.Cluster, name string, check func(context.Context) error) *Gate {
+	return &Gate{clock: clock, cluster: cluster, name: name, check: check, buckets: map[Rate]*rate.Limiter{}, waits: map[*wait]bool{}}
 }
 
 // Pass counts a call, or refuses it. A whole minute's calls may come at once.
-func (g *Gate) Pass(kind Rate, perMinute int) error { return g.take(kind, perMinute, 1, 0) }
+func (g *Gate) Pass(ctx context.Context, kind Rate, perMinute int) error {
+	return g.take(ctx, kind, perMinute, 1, 0)
+}
 
 // PassBatch counts a write that has passed already as one for each of its requests.
-func (g *Gate) PassBatch(perMinute, requests int) error {
+func (g *Gate) PassBatch(ctx context.Context, perMinute, requests int) error {
 	if requests > perMinute {
 		return mess.Refuse(mess.OverLimit, "this token may make %d requests a minute (limits.writes_per_minute), and the message has %d; split it", perMinute, requests)
 	}
 	// The next try must pay for its first request again.
-	return g.take(Writes, perMinute, requests-1, time.Minute/time.Duration(perMinute))
+	return g.take(ctx, Writes, perMinute, requests-1, time.Minute/time.Duration(perMinute))
 }
 
-func (g *Gate) take(kind Rate, perMinute, calls int, longer time.Duration) error {
+func (g *Gate) take(ctx context.Context, kind Rate, perMinute, calls int, longer time.Duration) error {
+	g.mu.Lock()
+	g.lastUsed = g.clock.Now()
+	g.mu.Unlock()
+	delay, err := g.spend(ctx, kind, perMinute, calls)
+	if err == nil && delay > 0 {
+		err = tooFast(delay+longer, fmt.Sprintf("this token may make %d %s a minute (limits.%[2]s_per_minute);", perMinute, kind))
+	}
+	return err
+}
+
+// spend counts the calls, or else says how long it is until they could be made.
+func (g *Gate) spend(ctx context.Context, kind Rate, perMinute, calls int) (time.Duration, error) {
+	if g.cluster != nil {
+		name := fmt.Sprintf("token/%s/%d %s", g.name, perMinute, kind)
+		return g.cluster.Spend(ctx, store.Allowance{Name: name, Every: time.Minute / time.Duration(perMinute), Burst: perMinute}, calls, 0)
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	bucket := g.buckets[kind]
@@ -72,13 +94,12 @@ func (g *Gate) take(kind Rate, perMinute, calls int, longer time.Duration) error
 		g.buckets[kind] = bucket
 	}
 	now := g.clock.Now()
-	g.lastUsed = now
 	turn := bucket.ReserveN(now, calls)
-	if delay := turn.DelayFrom(now); delay > 0 {
+	delay := turn.DelayFrom(now)
+	if delay > 0 {
 		turn.CancelAt(now)
-		return tooFast(delay+longer, fmt.Sprintf("this token may make %d %s a minute (limits.%[2]s_per_minute);", perMinute, kind))
 	}
-	return nil
+	return delay, nil
 }
 
 func tooFast(delay time.Duration, why string) error {

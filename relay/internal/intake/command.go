@@ -18,9 +18,7 @@ var whereabouts = regexp.MustCompile(`(?i)^\s*[/!]?\s*(?:mess\s+)?(?:i['’]?m\s
 
 // Command answers the slash command: it obeys the words after it, or else lists what is open.
 func (h handler) Command(ctx context.Context, where channels.Origin, who channels.Person, words string) (channels.Listing, error) {
-	h.mu.RLock()
 	d, notice, err := h.obey(ctx, where, who, words, "")
-	h.mu.RUnlock()
 	switch {
 	case err != nil:
 		return channels.Listing{}, err
@@ -47,7 +45,7 @@ func (h handler) hearCommand(ctx context.Context, m channels.Reply) (isCommand b
 func (h handler) obey(ctx context.Context, where channels.Origin, who channels.Person, text, key string) (at *destination, answer templates.Notice, _ error) {
 	meant := h.destinationsAt(where, who.ID)
 	if len(meant) == 0 || where.Direct {
-		meant = slices.Clone(h.destinations[h.link])
+		meant = h.all()
 	}
 	for _, d := range slices.CompactFunc(meant, func(a, b *destination) bool { return a.planner == b.planner }) {
 		write, notice, err := d.command(ctx, text, who)

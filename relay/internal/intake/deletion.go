@@ -27,15 +27,15 @@ type deletion struct {
 }
 
 func (h handler) ReplyDeleted(ctx context.Context, where channels.Origin, id string) error {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
 	for _, d := range h.destinationsWithCardsAt(where, "") {
-		if err := d.retract(ctx, id); err != nil {
+		if err := retractTask.send(ctx, d, id); err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+var retractTask = newCommand("reply deleted", (*destination).retract)
 
 // retract puts a deletion in its thread's queue, behind the reply itself.
 func (d *destination) retract(ctx context.Context, id string) error {

@@ -1,7 +1,8 @@
 // Package intake turns what people do in chat into MESS messages: each event
 // once, in the order of its thread, and none lost.
 //
-// router.go finds an event's destination, which acknowledges the event only once it is
+// handler.go takes an event on the replica that receives it, and router.go finds its destination.
+// What that must do is a task (task.go) for the replica that does the tenant's work, which acknowledges the event only once it is
 // stored (accept.go, click.go). Most events are applied at once (apply.go). One that must
 // wait for a download (download.go) or for missed replies joins its thread's queue
 // (queue.go). A reply that arrives before we know our own card's ID is buffered (buffer.go).
@@ -32,11 +33,16 @@ type Intake struct {
 	destinations map[string]*destination
 	cancel       context.CancelFunc
 	working      sync.WaitGroup
+	// wake starts the tenant if it sleeps, and is false if it has stopped instead.
+	wake func() bool
+	// tasks is read-locked by each that runs, so that Stop lets them finish.
+	tasks sync.RWMutex
 }
 
 // destination takes in the events of one channel or direct conversation.
 type destination struct {
 	ctx     context.Context
+	router  *Router
 	planner *planner.Planner
 	outbox  *outbox.Outbox
 	at      *tenant.Destination
@@ -77,18 +83,32 @@ type destination struct {
 }
 
 // New makes an Intake that does nothing until it is started.
-func New(l *planner.Planner, o *outbox.Outbox) *Intake {
+func New(l *planner.Planner, o *outbox.Outbox, router *Router, wake func() bool) *Intake {
 	ctx, cancel := context.WithCancel(l.LeaseContext())
-	in := &Intake{planner: l, destinations: map[string]*destination{}, cancel: cancel}
+	in := &Intake{planner: l, destinations: map[string]*destination{}, cancel: cancel, wake: wake}
 	for name, at := range l.Destinations {
 		in.destinations[name] = &destination{
-			ctx: ctx, planner: l, outbox: o, at: at, working: &in.working,
+			ctx: ctx, router: router, planner: l, outbox: o, at: at, working: &in.working,
 			queues: map[mess.Ref]*queue{}, behind: map[mess.Ref]lag{}, gap: feed.NewSignal(),
 		}
 		in.destinations[name].progress.Store(&progress{})
 		in.destinations[name].room = newRoom(in.destinations[name])
 	}
 	return in
+}
+
+// HasWork reports whether an earlier run has left any for an Intake that has not started.
+func (in *Intake) HasWork(ctx context.Context) (bool, error) {
+	for _, d := range in.destinations {
+		if d.at.OneWay() != nil {
+			continue
+		}
+		if err := d.loadProgress(ctx); err != nil {
+			return false, err
+		}
+	}
+	arrivals, err := in.planner.Store.Arrivals(ctx, in.planner.Name)
+	return len(arrivals) > 0, err
 }
 
 // Start takes up the events that an earlier run stored.
@@ -154,7 +174,9 @@ func (d *destination) spawn(work func()) {
 
 // Stop leaves what is unfinished in the store, for the next run.
 func (in *Intake) Stop() {
+	in.tasks.Lock()
 	in.cancel()
+	in.tasks.Unlock()
 	for _, d := range in.destinations {
 		// Work starts under this lock, so none starts after it has been taken here.
 		d.mu.Lock()

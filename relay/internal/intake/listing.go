@@ -17,12 +17,10 @@ const maxListed = 50
 // List shows a channel's requests there, and elsewhere those of every channel
 // that the person can read.
 func (h handler) List(ctx context.Context, where channels.Origin, who channels.Person) (channels.Listing, error) {
-	h.mu.RLock()
 	destinations, inside := h.destinationsAt(where, who.ID), true
 	if len(destinations) == 0 || where.Direct {
-		destinations, inside = h.destinations[h.link], false
+		destinations, inside = h.all(), false
 	}
-	h.mu.RUnlock()
 
 	var list templates.List
 	var shown []*destination

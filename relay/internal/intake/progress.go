@@ -47,6 +47,7 @@ func (d *destination) loadProgress(ctx context.Context) error {
 		}
 	}
 	d.progress.Store(&p)
+	d.at.NoteChannels(p.Channels...)
 	return err
 }
 
@@ -58,6 +59,7 @@ func (d *destination) saveProgress(change func(*progress)) {
 	p.Channels = slices.Clone(p.Channels)
 	change(&p)
 	d.progress.Store(&p)
+	d.at.NoteChannels(p.Channels...)
 	data, _ := json.Marshal(p) // A plain struct always encodes.
 	if err := d.commit(d.ctx, store.Change{State: map[string][]byte{d.progressKey(): data}}); err != nil && d.ctx.Err() == nil {
 		d.planner.Log.Warn("cannot store how far a chat has been read", "destination", d.at.Name, "error", err)

@@ -33,6 +33,13 @@ func newRoom(d *destination) *room {
 	return &room{destination: d, bridge: mail.Bridge{Planner: d.planner, At: d.at}}
 }
 
+var roomTask = newCommand("room", func(d *destination, ctx context.Context, m channels.Reply) error {
+	if d.room == nil {
+		return nil
+	}
+	return d.room.hear(ctx, m)
+})
+
 // hear lets what was missed go first, if that does not take long.
 func (r *room) hear(ctx context.Context, m channels.Reply) error {
 	if s := r.surveying(); s != nil && !r.delayed.Load() {
@@ -93,11 +100,6 @@ func (r *room) readThreads() error {
 
 // Follows implements channels.Follower.
 func (h handler) Follows(channel string) bool {
-	// During a reload Hear waits, and then decides.
-	if !h.mu.TryRLock() {
-		return true
-	}
-	defer h.mu.RUnlock()
 	return roomAmong(h.destinationsAt(channels.Origin{Channel: channel}, "")) != nil
 }
 

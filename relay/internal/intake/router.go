@@ -2,47 +2,119 @@ package intake
 
 import (
 	"context"
-	"errors"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"messrelay/channels"
-	"messrelay/mess"
-	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/tenant"
 	"messrelay/store"
-	"messrelay/templates"
 )
 
-// Router gives each event to the tenant of the channel that it happened
-// in. What an event claims about itself never picks a tenant. The zero value
-// is ready.
+// Router finds the tenant of the channel that an event happened in, whichever replica does
+// that tenant's work. What an event claims about itself never picks a tenant. The zero
+// value is ready.
 type Router struct {
-	mu           sync.RWMutex
-	destinations map[*tenant.Link][]*destination
+	mu      sync.RWMutex
+	tenants map[store.Tenant]routed
+	// index holds lists that never change.
+	index map[address][]*destination
 }
 
-// Rewire pauses events while change runs, and then gives them to the
-// intakes that it returns.
-func (s *Router) Rewire(change func() []*Intake) {
+// routed is a tenant's intake, and the addresses under which the index has its destinations.
+type routed struct {
+	*Intake
+	addresses []address
+}
+
+// address is a channel or a person on a connection.
+type address struct{ connection, channel, user string }
+
+// Route gives tenants' events to these intakes from now on, or with nil to none.
+func (s *Router) Route(intakes map[store.Tenant]*Intake) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.destinations = map[*tenant.Link][]*destination{}
-	for _, in := range change() {
-		for _, at := range in.planner.SortedDestinations() {
-			s.destinations[at.Link] = append(s.destinations[at.Link], in.destinations[at.Name])
+	if s.tenants == nil {
+		s.tenants, s.index = map[store.Tenant]routed{}, map[address][]*destination{}
+	}
+	for _, name := range slices.Sorted(maps.Keys(intakes)) {
+		s.tenants[name].count(-1)
+		s.route(name, intakes[name])
+		s.tenants[name].count(1)
+	}
+}
+
+func (r routed) count(change int64) {
+	if r.Intake != nil {
+		for _, d := range r.destinations {
+			d.at.Link.Count(change)
 		}
 	}
 }
 
-// Handler is what a link's platform calls.
-func (s *Router) Handler(link *tenant.Link, log *slog.Logger) channels.Handler {
-	return handler{s, link, log.With("connection", link.Name)}
+// Reindex is called when one of a tenant's destinations has found another channel.
+func (s *Router) Reindex(name store.Tenant) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.route(name, s.tenants[name].Intake)
+}
+
+func (s *Router) route(name store.Tenant, in *Intake) {
+	for _, a := range s.tenants[name].addresses {
+		if s.index[a] = slices.DeleteFunc(slices.Clone(s.index[a]), func(d *destination) bool { return d.planner.Name == name }); len(s.index[a]) == 0 {
+			delete(s.index, a)
+		}
+	}
+	if delete(s.tenants, name); in == nil {
+		return
+	}
+	entry := routed{Intake: in}
+	for _, at := range in.planner.SortedDestinations() {
+		for _, a := range addressesOf(at) {
+			s.index[a] = append(slices.Clip(s.index[a]), in.destinations[at.Name])
+			entry.addresses = append(entry.addresses, a)
+		}
+	}
+	s.tenants[name] = entry
+}
+
+func addressesOf(at *tenant.Destination) (all []address) {
+	for _, channel := range at.Channels() {
+		all = append(all, address{connection: at.Link.Name, channel: channel})
+	}
+	if user := at.Address().User; user != "" {
+		all = append(all, address{connection: at.Link.Name, user: user})
+	}
+	return all
+}
+
+func (s *Router) lookUp(a address) []*destination {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Clone(s.index[a])
+}
+
+// current returns a destination as its tenant is served now, or nil.
+func (s *Router) current(name store.Tenant, destination string) (*Intake, *destination) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if in := s.tenants[name].Intake; in != nil {
+		return in, in.destinations[destination]
+	}
+	return nil, nil
+}
+
+// Handler is what a link's platform calls, in a Run that lasts as long as ctx.
+func (s *Router) Handler(ctx context.Context, link *tenant.Link, log *slog.Logger) channels.Handler {
+	return handler{s, ctx, link, log.With("connection", link.Name)}
 }
 
 type handler struct {
 	*Router
+	ctx  context.Context
 	link *tenant.Link
 	log  *slog.Logger
 }
@@ -56,168 +128,49 @@ func (d *destination) serves(where channels.Origin, user string) bool {
 
 // destinationsAt may find several: one person can be an executor of two tenants.
 func (h handler) destinationsAt(where channels.Origin, user string) []*destination {
-	return h.destinationsThat(func(d *destination) bool { return d.serves(where, user) })
+	return slices.DeleteFunc(h.destinationsWithCardsAt(where, user), func(d *destination) bool { return !d.serves(where, user) })
 }
 
 // destinationsWithCardsAt adds those that posted there before their config changed.
-func (h handler) destinationsWithCardsAt(where channels.Origin, user string) []*destination {
-	return h.destinationsThat(func(d *destination) bool { return d.serves(where, user) || d.hasCardsIn(where.Channel) })
-}
-
-func (h handler) destinationsThat(match func(*destination) bool) (found []*destination) {
-	for _, d := range h.destinations[h.link] {
-		if match(d) {
+func (h handler) destinationsWithCardsAt(where channels.Origin, user string) (found []*destination) {
+	if where.Direct {
+		found = h.destinationsOf(user)
+	}
+	for _, d := range h.lookUp(address{connection: h.link.Name, channel: where.Channel}) {
+		if !slices.Contains(found, d) {
 			found = append(found, d)
 		}
 	}
 	return found
 }
 
-// unsettled picks the destinations that may have a card which the store does not know. Call
-// it before find, so that a card which is stored in between is not missed by both.
-func unsettled(destinations []*destination) []*destination {
-	return slices.DeleteFunc(slices.Clone(destinations), func(d *destination) bool { return !d.outbox.Unsettled(d.at.Name) })
+// destinationsOf returns those that are a person's direct messages.
+func (h handler) destinationsOf(user string) []*destination {
+	return h.lookUp(address{connection: h.link.Name, user: user})
 }
 
-// find returns the destination and the record that an alias leads to, if any does.
-func find(ctx context.Context, destinations []*destination, alias func(destination, id string) string, id string) (*destination, store.Record, error) {
+// all returns every destination on the link, by tenant. There may be many thousands.
+func (h handler) all() (found []*destination) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	for _, name := range slices.Sorted(maps.Keys(h.tenants)) {
+		in := h.tenants[name]
+		for _, at := range in.planner.SortedDestinations() {
+			if at.Link.Name == h.link.Name && at.OneWay() == nil {
+				found = append(found, in.destinations[at.Name])
+			}
+		}
+	}
+	return found
+}
+
+// each does work for a few destinations at a time, and returns the first error.
+func each(destinations []*destination, work func(*destination) error) error {
+	const atOnce = 8
+	var group errgroup.Group
+	group.SetLimit(atOnce)
 	for _, d := range destinations {
-		r, err := d.planner.Store.Find(ctx, d.planner.Name, alias(d.at.Name, id))
-		if !errors.Is(err, store.ErrNotFound) {
-			return d, r, err
-		}
+		group.Go(func() error { return work(d) })
 	}
-	return nil, store.Record{}, nil
-}
-
-func (h handler) Connected() {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	for _, d := range h.destinations[h.link] {
-		d.fallBehind()
-		d.outbox.Recheck(d.at.Name)
-	}
-}
-
-func (h handler) Status(s channels.Status) {
-	switch changed := h.link.SetStatus(s); {
-	case !changed:
-	case s.Problem != "":
-		h.log.Warn("the chat connection has a problem", "online", s.Online, "problem", s.Problem)
-	default:
-		h.log.Info("the chat connection changed", "online", s.Online)
-	}
-}
-
-func (h handler) Act(ctx context.Context, click channels.Click) (channels.Response, error) {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	destinations := h.destinationsWithCardsAt(click.Origin, click.Who.ID)
-	d, r, err := find(ctx, destinations, planner.CardAlias, click.Card)
-	if err != nil {
-		return channels.Response{}, err
-	}
-	if d == nil {
-		for _, d := range destinations {
-			entry := d.entry(fromClick(click, "", d.planner.Now()), mess.NotFound)
-			entry.Targets = nil
-			d.planner.Journal.Note(d.planner.Name, entry)
-		}
-		return channels.Response{Notice: wordsOf(destinations).Notice(templates.StaleCard, mess.Thread{}, templates.Detail{})}, nil
-	}
-	response, err := d.click(ctx, r, click)
-	limits := h.link.Platform.Limits()
-	response.Notice = limits.Cut(response.Notice, limits.Note)
-	return response, err
-}
-
-// wordsOf picks the templates of the first destination, or else the defaults.
-func wordsOf(destinations []*destination) *templates.Set {
-	if len(destinations) > 0 {
-		return destinations[0].at.Templates
-	}
-	defaults, _ := templates.Load(templates.Options{}) // Only overrides can be wrong.
-	return defaults
-}
-
-func (h handler) Word(where channels.Origin, m channels.Mishap) string {
-	var destinations []*destination
-	if h.mu.TryRLock() {
-		destinations = h.destinationsAt(where, "")
-		h.mu.RUnlock()
-	}
-	return wordsOf(destinations).Notice(templates.Notice(m), mess.Thread{}, templates.Detail{})
-}
-
-func (h handler) Hear(ctx context.Context, reply channels.Reply) error {
-	if err := h.link.LeaseContext().Err(); err != nil {
-		return err
-	}
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	destinations := h.destinationsWithCardsAt(reply.Origin, reply.Who.ID)
-	err := h.hear(ctx, destinations, reply)
-	if err != nil {
-		// A platform soon stops sending it again, and a disk may stay full for longer.
-		for _, d := range destinations {
-			d.fallBehindLater()
-		}
-	}
-	return err
-}
-
-func (h handler) hear(ctx context.Context, destinations []*destination, reply channels.Reply) error {
-	if isCommand, err := h.hearCommand(ctx, reply); isCommand || err != nil {
-		return err
-	}
-	posting := unsettled(destinations)
-	d, r, err := findAnswered(ctx, destinations, reply)
-	if err != nil {
-		return err
-	}
-	if d != nil && r.Kind != store.Mail && reply.Implied && reply.Form == (channels.Choice{}) && reply.Edited.IsZero() {
-		if sure, err := d.isSure(ctx, r, reply.ID, destinations); err != nil {
-			return err
-		} else if !sure {
-			d.tellOnce(reply, templates.WhereToAnswer)
-			return nil
-		}
-	}
-	if d != nil && r.Kind != store.Mail {
-		if err = d.hear(ctx, r, reply); err != nil {
-			d.markChanged(r.Thread.Ref, waitsForPerson(r.Thread))
-		}
-		return err
-	}
-	if room := roomAmong(h.destinationsAt(reply.Origin, reply.Who.ID)); room != nil {
-		return room.hear(ctx, reply)
-	}
-	switch {
-	case len(destinations) == 0:
-		h.answerStranger(ctx, reply)
-	case reply.Root == "" || len(posting) == 0:
-		destinations[0].answerStray(reply)
-	default:
-		for _, d := range posting {
-			e := fromReply(reply, "", d.planner.Now())
-			if len(posting) == 1 {
-				e.stray = &reply
-			}
-			if err := d.buffer(ctx, e); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (h handler) CardDeleted(ctx context.Context, where channels.Origin, id string) {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	for _, d := range h.destinationsWithCardsAt(where, "") {
-		d.bufferMu.Lock()
-		d.deleted = append(d.deleted, id)
-		d.bufferMu.Unlock()
-		d.replaceDeleted(ctx)
-	}
+	return group.Wait()
 }

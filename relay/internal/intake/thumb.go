@@ -32,27 +32,29 @@ func (d *destination) takesThumbs(r store.Record) bool {
 		slices.Contains(action.Choices(d.at.Sees(r.Thread)), channels.Choice{Action: channels.ActYes})
 }
 
+var thumbTask = newCommand("thumb", func(d *destination, ctx context.Context, thumb about[channels.Thumb]) error {
+	e := fromThumb(thumb.Event, thumb.Ref, d.planner.Now())
+	if e.Ref == "" {
+		return d.buffer(ctx, e)
+	}
+	return d.accept(ctx, e)
+})
+
 func (h handler) Vote(ctx context.Context, thumb channels.Thumb) error {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
 	destinations := h.destinationsWithCardsAt(thumb.Origin, thumb.Who.ID)
 	if thumb.Channel == "" {
-		destinations = h.destinations[h.link]
+		destinations = h.all()
 	}
-	posting := unsettled(destinations)
-	d, r, err := find(ctx, destinations, planner.PostAlias, thumb.On)
+	d, r, posting, err := findOrPosting(ctx, destinations, func() (*destination, store.Record, error) {
+		return find(ctx, destinations, planner.PostAlias, thumb.On)
+	})
 	switch {
 	case err != nil || d != nil && r.Thread.Status.Final():
 		return err
 	case d != nil:
-		return d.accept(ctx, fromThumb(thumb, r.Thread.Ref, d.planner.Now()))
+		posting = []*destination{d}
 	}
-	for _, d := range posting {
-		if err := d.buffer(ctx, fromThumb(thumb, "", d.planner.Now())); err != nil {
-			return err
-		}
-	}
-	return nil
+	return each(posting, func(d *destination) error { return thumbTask.send(ctx, d, on(r, thumb)) })
 }
 
 // fetchThumbs applies the thumbs that were given in a gap, unless they disagree: their

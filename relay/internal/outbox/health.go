@@ -7,6 +7,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"messrelay/channels"
+	"messrelay/relay/internal/tenant"
 )
 
 // health is what a queue knows of whether it can post.
@@ -21,6 +22,8 @@ type health struct {
 	last        time.Time
 	pause       *backoff.ExponentialBackOff
 	cancelNext  func()
+	// good is the last check, unless that failed. Only the check under way uses it.
+	good tenant.Check
 }
 
 // idleCheckPause is the pause between checks of a broken destination that
@@ -28,8 +31,9 @@ type health struct {
 const idleCheckPause = 5 * time.Minute
 
 // warningPause is the pause between checks of a destination that works only in
-// part, so that a granted permission or intent needs no restart.
-const warningPause = time.Minute
+// part, so that a granted permission or intent needs no restart. For a stored tenant it
+// grows with the age of the warning.
+const warningPause, longestWarningPause = time.Minute, 6 * time.Hour
 
 // checkSoon brings the next check of a broken destination forward.
 func (q *queue) checkSoon() {
@@ -55,12 +59,9 @@ func (q *queue) dispatchCheck() {
 		return
 	}
 	h.due, h.checking = false, true
+	first := !h.known
 	q.run(func() func() {
-		var place channels.Place
-		failure := q.try(checkPlace, func(ctx context.Context) (err error) {
-			place, err = q.platform.Check(ctx, q.to.Address())
-			return err
-		})
+		failure := q.check(first)
 		return func() {
 			h.known, h.checking, h.last = true, false, q.planner.Clock.Now()
 			if failure != nil {
@@ -68,15 +69,39 @@ func (q *queue) dispatchCheck() {
 				return
 			}
 			h.ok = true
-			q.to.SetPlace(place)
-			if len(place.Warnings) > 0 {
-				q.checkAfter(warningPause)
+			if q.to.SetPlace(h.good.Place); len(h.good.Place.Warnings) > 0 {
+				pause := min(max(warningPause, h.good.Last.Sub(h.good.Since)), longestWarningPause)
+				q.checkAfter(pause - h.last.Sub(h.good.Last))
 			}
 			if !h.postRefused || q.toPost.empty() {
 				q.to.SetProblem("")
 			}
 		}
 	})
+}
+
+// check sets health.good, from the store if it can at first, or says what is wrong.
+func (q *queue) check(first bool) *channels.Error {
+	good := &q.health.good
+	if first {
+		var found bool
+		if *good, found = q.to.RecallCheck(q.ctx); found {
+			return nil
+		}
+	}
+	var place channels.Place
+	failure := q.try(checkPlace, func(ctx context.Context) (err error) {
+		place, err = q.platform.Check(ctx, q.to.Address())
+		return err
+	})
+	switch {
+	case failure == nil:
+		*good = q.to.KeepCheck(q.ctx, *good, place)
+	case failure.Kind == channels.Broken && !good.Last.IsZero():
+		*good = tenant.Check{}
+		q.to.ForgetCheck(q.ctx)
+	}
+	return failure
 }
 
 // broken stops new cards until a check passes.

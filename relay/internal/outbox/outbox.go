@@ -23,6 +23,9 @@ import (
 
 // Outbox delivers one tenant's cards.
 type Outbox struct {
+	// Unsent is set before Start if no earlier run can have sent what is undelivered.
+	Unsent bool
+
 	planner     *planner.Planner
 	queues      map[string]*queue
 	unsubscribe func()
@@ -64,7 +67,14 @@ func (o *Outbox) Start(ctx context.Context, changes *feed.Feed, listener Listene
 		return err
 	}
 	for _, q := range o.queues {
-		q.start(backlog, listener)
+		if !o.Unsent {
+			q.start(backlog, listener)
+			continue
+		}
+		for _, r := range backlog {
+			q.offer(r)
+		}
+		q.start(nil, listener)
 	}
 	return nil
 }

@@ -4,24 +4,46 @@ package peer
 import (
 	"context"
 	"encoding/json"
+	"hash/crc32"
 	"net/http"
+	"strconv"
 
 	"messrelay/mess"
 	"messrelay/store"
 )
 
-// TenantLease names the lease under which one replica does a tenant's work.
-func TenantLease[Name ~string](name Name) string { return "tenant/" + string(name) }
+// groups is how many leases the tenants fall under. Replicas must agree on it.
+const groups = 64
 
-// ConnectionLease is the same for a connection.
+// TenantLease names the lease under which one replica does a tenant's work, and that of its group.
+func TenantLease[Name ~string](name Name) string {
+	return "tenants/" + strconv.Itoa(int(crc32.ChecksumIEEE([]byte(name))%groups))
+}
+
+// ConnectionLease names that under which one receives a connection's events.
 func ConnectionLease(name string) string { return "connection/" + name }
 
 // Question is what a replica on standby needs of the one that does the work. One
 // of its fields is set.
 type Question struct {
+	Task   *Task   `json:"task,omitempty"`
 	Hook   *Hook   `json:"hook,omitempty"`
 	Rescan *Rescan `json:"rescan,omitempty"`
 	Flush  *Flush  `json:"flush,omitempty"`
+}
+
+// Task is something to do for a chat event, at one of a tenant's destinations.
+type Task struct {
+	Tenant      store.Tenant    `json:"tenant"`
+	Destination string          `json:"destination"`
+	Name        string          `json:"name"`
+	In          json.RawMessage `json:"in"`
+}
+
+// Result is what came of a Task. It is zero if the task was not run.
+type Result struct {
+	Out   json.RawMessage `json:"out,omitempty"`
+	Error string          `json:"error,omitempty"`
 }
 
 // Hook is a platform's signed request.
@@ -45,6 +67,7 @@ type Flush struct {
 
 // Reply is zero if the question could not be answered.
 type Reply struct {
+	Task       Result   `json:"task,omitzero"`
 	Hook       Response `json:"hook,omitzero"`
 	NextSerial int      `json:"next_serial,omitempty"`
 	Flushed    bool     `json:"flushed,omitempty"`

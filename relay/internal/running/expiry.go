@@ -13,6 +13,7 @@ import (
 
 	"messrelay/mess"
 	"messrelay/relay/auth"
+	"messrelay/relay/internal/feed"
 	"messrelay/relay/internal/planner"
 	"messrelay/relay/mail"
 	"messrelay/store"
@@ -22,10 +23,14 @@ import (
 type tokenWatch struct {
 	clearing sync.Mutex
 	// next is when the tokens must be read again. Nil is at once, and zero is never.
-	next atomic.Pointer[time.Time]
+	next    atomic.Pointer[time.Time]
+	changed feed.Signal
 }
 
-func (w *tokenWatch) lookAgain() { w.next.Store(new(time.Unix(0, 0))) }
+func (w *tokenWatch) lookAgain() {
+	w.next.Store(new(time.Unix(0, 0)))
+	w.changed.Raise()
+}
 
 func (w *tokenWatch) due(now time.Time) bool {
 	next := w.next.Load()
@@ -36,12 +41,18 @@ func (w *tokenWatch) due(now time.Time) bool {
 // expires, until ctx ends. It polls, because a timer stands still while a laptop sleeps.
 func (t *Tenant) watchTokens(ctx context.Context) error {
 	err := t.ClearEndedTokens(ctx)
-	t.working.Go(func() {
+	t.life.working.Go(func() {
 		for pause := time.Second; ; {
+			var poll <-chan time.Time
+			if next := t.tokens.next.Load(); next == nil || !next.IsZero() {
+				poll = time.After(pause)
+			}
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(pause):
+			case <-t.tokens.changed:
+				continue
+			case <-poll:
 			}
 			pause = time.Second
 			if err := t.ClearEndedTokens(ctx); err != nil && ctx.Err() == nil {

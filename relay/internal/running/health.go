@@ -41,8 +41,8 @@ func (t *Tenant) Parts(ctx context.Context, whole bool) (destinations, mirrors [
 		}
 		destinations = append(destinations, part)
 	}
-	if t.StartErr != nil {
-		destinations = append(destinations, Part{Name: "tenant", Problem: "it could not start, and is being tried again: " + t.StartErr.Error()})
+	if err := t.StartErr(); err != nil {
+		destinations = append(destinations, Part{Name: "tenant", Problem: "it could not start, and is being tried again: " + err.Error()})
 	}
 	return append(destinations, t.peopleHealth()...), mirrors, nil
 }

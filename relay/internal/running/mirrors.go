@@ -22,8 +22,11 @@ const CommitTimeout = 15 * time.Second
 // mirrorTo gives a tenant its mirrors: those of the one that it replaces, if the
 // trees and the lease are the same.
 func (t *Tenant) mirrorTo(trees Trees, old *Tenant) {
-	if t.trees = trees; old != nil && old.Lease != t.Lease {
+	if t.Trees = trees; old != nil && old.Lease != t.Lease {
 		old = nil
+	}
+	if t.Suspended {
+		return
 	}
 	for _, o := range []mirror.Options{
 		{Tree: trees.Folder, Location: t.Config.Folder, Feed: t.Feed},
@@ -52,9 +55,9 @@ func (t *Tenant) MirrorOf(tree store.Tree) *mirror.Mirror {
 // It is never GitHub beside a folder.
 func (t *Tenant) HomeMirror() *mirror.Mirror {
 	if t.Config.GitHub.Only {
-		return t.MirrorOf(t.trees.GitHub)
+		return t.MirrorOf(t.Trees.GitHub)
 	}
-	return t.MirrorOf(t.trees.Folder)
+	return t.MirrorOf(t.Trees.Folder)
 }
 
 // AfterFiles makes a write number its requests after those in the trees.

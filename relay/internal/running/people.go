@@ -81,7 +81,7 @@ func (t *Tenant) followPeople(ctx context.Context) {
 	t.AwaitScans(ctx)
 	t.people.read.Store(true)
 	for _, m := range t.Mirrors {
-		t.working.Go(func() {
+		t.life.working.Go(func() {
 			for seen := (mirror.Catalog{}); ctx.Err() == nil; {
 				seen = m.AwaitExecutors(ctx, seen)
 				t.reloadPeople(ctx)

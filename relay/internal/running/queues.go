@@ -68,6 +68,11 @@ func (t *Tenant) queues(ctx context.Context) (map[string]queue, error) {
 func Backlog(ctx context.Context, tenants map[store.Tenant]*Tenant) (longest string, everywhere bool, err error) {
 	everywhere, most := true, 0
 	for _, t := range tenants {
+		// There may be thousands of these, so each replica speaks only for its own.
+		if t.MaySleep() && !t.Delivering() {
+			everywhere = false
+			continue
+		}
 		queues, err := t.queues(ctx)
 		if err != nil {
 			return "", false, err

@@ -6,12 +6,8 @@ package running
 import (
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
-	"strings"
-	"sync"
-	"time"
 
 	"messrelay/config"
 	"messrelay/relay/auth"
@@ -21,14 +17,16 @@ import (
 	"messrelay/relay/internal/outbox"
 	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/tenant"
-	"messrelay/relay/internal/timers"
 )
 
 // Shared is what the tenants of one relay have in common, beside their tenant.Services.
 type Shared struct {
 	Feed     *feed.Feed
 	Presence *feed.Presence
+	Router   *intake.Router
 	Auth     *auth.Service
+	// Failed is told of a tenant that has a StartErr.
+	Failed func(*Tenant)
 }
 
 // Tenant is a tenant with the workers that serve it.
@@ -39,27 +37,25 @@ type Tenant struct {
 	Mirrors []*mirror.Mirror
 	// AdHoc posts the notes that name a webhook of their own.
 	AdHoc *outbox.AdHocWebhooks
-	// StartErr is set if Start has failed.
-	StartErr error
+	Trees Trees
 	// Replaced is closed once a reload has put another in its place, or none.
 	Replaced chan struct{}
 
 	outbox *outbox.Outbox
-	trees  Trees
 	people people
 	tokens tokenWatch
-
-	cancel  context.CancelFunc
-	working sync.WaitGroup
+	life   life
+	// settingsChanged is raised when another replica has stored some.
+	settingsChanged feed.Signal
 }
 
-// New makes a tenant that has yet to Start. old is the one that it replaces, or nil.
+// New makes a tenant that does nothing before Succeed. old is the one that it replaces, or nil.
 func New(settings *tenant.Tenant, shared Shared, trees Trees, old *Tenant) *Tenant {
 	t := &Tenant{Planner: planner.New(settings), Shared: shared, Replaced: make(chan struct{})}
-	t.people.deviceEnded = feed.NewSignal()
+	t.people.deviceEnded, t.tokens.changed, t.settingsChanged = feed.NewSignal(), feed.NewSignal(), feed.NewSignal()
 	t.outbox = outbox.New(t.Planner, t.Destinations)
 	t.AdHoc = &outbox.AdHocWebhooks{Planner: t.Planner, Feed: t.Feed}
-	t.Intake = intake.New(t.Planner, t.outbox)
+	t.Intake = intake.New(t.Planner, t.outbox, t.Router, t.Wake)
 	t.mirrorTo(trees, old)
 	return t
 }
@@ -74,45 +70,7 @@ func (t *Tenant) Serves(c config.Tenant, trees Trees, publicURL string, links ma
 			return false
 		}
 	}
-	return t.HasSettings(c) && t.trees == trees && t.PublicURL == publicURL
-}
-
-// Start runs the workers. Even after a failure, they need a StopWork.
-func (t *Tenant) Start() error {
-	var ctx context.Context
-	ctx, t.cancel = context.WithCancel(t.LeaseContext())
-	if t.Cluster != nil {
-		t.followReplicas(ctx)
-	}
-	err := errors.Join(t.watchTokens(ctx), t.loadRules(ctx))
-	if !t.Standby() {
-		err = errors.Join(err, t.outbox.Start(ctx, t.Feed, t.Intake), t.Intake.Start(ctx))
-		t.working.Go(func() { t.AdHoc.Run(ctx) })
-		t.working.Go(func() { t.withdrawAbandoned(ctx) })
-	}
-	err = errors.Join(err, t.loadPeople(ctx))
-	for _, m := range t.Mirrors {
-		m.Serve(t.Planner)
-	}
-	clock := &timers.Timers{Planner: t.Planner, Feed: t.Feed, CatchUp: t.Intake.CatchUp}
-	t.working.Go(func() {
-		if t.followPeople(ctx); !t.Standby() {
-			t.working.Go(func() { t.followDevices(ctx) })
-			clock.Run(ctx)
-		}
-	})
-	if t.StartErr = err; err != nil {
-		return fmt.Errorf("starting tenant %s: %w", t.Name, err)
-	}
-	return nil
-}
-
-// StopWork stops all but the intake, which takes events until it is replaced.
-func (t *Tenant) StopWork() {
-	t.cancel()
-	t.outbox.Stop()
-	t.working.Wait()
-	t.people.stop()
+	return t.HasSettings(c) && t.Trees == trees && t.PublicURL == publicURL
 }
 
 // Idle reports whether there is no open thread or unfinished work, and nobody is away.
@@ -124,34 +82,5 @@ func (t *Tenant) Idle(ctx context.Context) bool {
 		!slices.ContainsFunc(t.Mirrors, func(m *mirror.Mirror) bool { return !m.Idle() })
 }
 
-// followReplicas acts on what the others share about the tenant, until ctx ends.
-func (t *Tenant) followReplicas(ctx context.Context) {
-	settings := feed.NewSignal()
-	stop := t.Cluster.WatchPins(t.Name, func(key string) {
-		switch {
-		case key == settingsKey:
-			settings.Raise()
-		case strings.HasPrefix(key, tenant.StrayKey):
-			if stray := tenant.Shared[tenant.Stray](t.Lease, t.Name, key); !t.Standby() {
-				t.outbox.LookForDoubles(stray.Destination, stray.Ref, stray.Queued)
-			}
-		default:
-			t.Presence.Hear(t.Name, key)
-		}
-	})
-	t.working.Go(func() {
-		defer stop()
-		for ctx.Err() == nil {
-			select {
-			case <-ctx.Done():
-			case <-settings:
-				if t.loadSettings(ctx) != nil {
-					time.AfterFunc(reloadPause, settings.Raise)
-				}
-			}
-		}
-	})
-}
-
-// reloadPause is how soon settings that could not be read are tried again.
-const reloadPause = 400 * time.Millisecond
+// Delivering reports whether this replica has cards of the tenant to post or edit.
+func (t *Tenant) Delivering() bool { return !t.outbox.Idle() }

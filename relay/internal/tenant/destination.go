@@ -30,6 +30,9 @@ type Destination struct {
 	markChecked sync.Once
 	place       finding[channels.Place]
 	problem     finding[string]
+
+	channelsMu    sync.Mutex
+	otherChannels []string
 }
 
 // Address is where the destination's cards go.

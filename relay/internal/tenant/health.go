@@ -15,6 +15,7 @@ func (d *Destination) Place() channels.Place { return d.place.get(d.placePin()) 
 
 // SetPlace records a good check.
 func (d *Destination) SetPlace(place channels.Place) {
+	d.NoteChannels(place.Channel)
 	if d.Config.IsWebhook() && d.tenant.PublicURL == "" {
 		place.Warnings = append(place.Warnings, advice.NoPublicURL)
 	}
@@ -55,4 +56,5 @@ func (d *Destination) AwaitCheck(ctx context.Context) {
 func (d *Destination) Retire() {
 	d.placePin().remove()
 	d.problemPin().remove()
+	Unshare(d.tenant.Lease, d.tenant.Name, channelsKey+d.Name)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"reflect"
 	"time"
 
 	"messrelay/mess"
@@ -17,10 +18,12 @@ type Lease struct {
 	Cluster store.Cluster
 	// Current is nil unless this replica has the lease.
 	Current store.Lease
+	// Suspended is set for a tenant whose work nobody does.
+	Suspended bool
 }
 
-// Standby reports whether the work is another replica's. Calls are still served.
-func (d Lease) Standby() bool { return d.Cluster != nil && d.Current == nil }
+// Standby reports whether the work is another replica's, or nobody's. Calls are still served.
+func (d Lease) Standby() bool { return d.Suspended || d.Cluster != nil && d.Current == nil }
 
 // LeaseContext ends when the work must. Ask its Err before each act that cannot be undone.
 func (d Lease) LeaseContext() context.Context {
@@ -30,9 +33,11 @@ func (d Lease) LeaseContext() context.Context {
 	return d.Current
 }
 
-// Share shows a value to the other replicas, if there are any.
+// Share shows a value to the other replicas, if there are any. Zero costs them nothing.
 func Share[T any](d Lease, tenant store.Tenant, key string, value T) {
-	if d.Cluster != nil {
+	if reflect.ValueOf(value).IsZero() {
+		Unshare(d, tenant, key)
+	} else if d.Cluster != nil {
 		data, _ := json.Marshal(value) // Plain values always encode.
 		d.Cluster.Pin(tenant, key, data)
 	}
@@ -47,7 +52,9 @@ func Unshare(d Lease, tenant store.Tenant, key string) {
 
 // Shared returns what another replica shares, or zero.
 func Shared[T any](d Lease, tenant store.Tenant, key string) (value T) {
-	_ = json.Unmarshal(d.Cluster.Pinned(tenant, key), &value) // Nothing is no JSON.
+	if d.Cluster != nil {
+		_ = json.Unmarshal(d.Cluster.Pinned(tenant, key), &value) // Nothing is no JSON.
+	}
 	return value
 }
 

@@ -38,6 +38,8 @@ type Services struct {
 	PublicURL   string
 	// Crowded reports whether there are several tenants, whose refs are alike.
 	Crowded func() bool
+	// FoundChannel is told of each addition to the Channels of a tenant's destinations.
+	FoundChannel func(store.Tenant)
 	// Loaded holds the templates that need not be read again, by their folders.
 	Loaded map[string]*templates.Set
 }

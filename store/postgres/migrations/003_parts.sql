@@ -11,3 +11,9 @@ CREATE TABLE parts (
     data bytea NOT NULL,
     PRIMARY KEY (tenant, ref, number)
 );
+
+-- The rate limits that replicas share. A row whose time has passed is the same as none.
+CREATE UNLOGGED TABLE allowances (
+    name text PRIMARY KEY,
+    full_at timestamptz NOT NULL
+);
