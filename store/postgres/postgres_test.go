@@ -148,7 +148,7 @@ func upgradeUnderAReplica(t *testing.T, url string) {
 	old := open(t, url)
 	create(t, old)
 	lease := join(t, old)
-	ok(t, pgtest.Exec(url, `DROP TABLE parts; ALTER TABLE threads RENAME COLUMN head TO record; DELETE FROM migrations WHERE version > 2`))
+	ok(t, pgtest.Exec(url, `DROP TABLE parts, allowances; ALTER TABLE threads RENAME COLUMN head TO record; DELETE FROM migrations WHERE version > 2`))
 	if _, err := connect(url); err == nil || !strings.Contains(err.Error(), "stop them all") {
 		t.Fatalf("got %v", err)
 	}
