@@ -6,6 +6,7 @@ import (
 	"messrelay/mess"
 	"messrelay/relay/internal/action"
 	"messrelay/relay/internal/call"
+	"messrelay/relay/internal/files"
 	"messrelay/relay/internal/journal"
 	"messrelay/relay/internal/routing"
 	"messrelay/relay/internal/running"
@@ -25,6 +26,9 @@ type (
 
 // MaxWait is the longest that one call waits.
 const MaxWait = call.MaxWait
+
+// Size spells a number of bytes as a quota does.
+func Size(bytes int64) string { return files.Size(bytes) }
 
 // AddressOf is what the relay asks a platform to check of a channel.
 func AddressOf(c config.Channel) channels.Address { return tenant.AddressOf(c) }

@@ -24,12 +24,14 @@ func openCommand() *cobra.Command {
 		Use:   "open [REF]",
 		Short: "Sign in to the web inbox, on this machine or a phone",
 		Long: `Print a link that signs one browser in to the web inbox, and open it if this is
-a desktop's terminal. With a REF it leads straight to that request.
+a desktop's terminal. With a REF it leads straight to that request, and with
+--console to the pages that look after the tenant.
 
 With --lan, or a public_url in the config, a QR code is printed for a phone.`,
 		Example: `  mess-relay open
   mess-relay open 2026-03-01-001
-  mess-relay open --lan --as ana`,
+  mess-relay open --lan --as ana
+  mess-relay open --console`,
 		Args:              takes(cobra.MaximumNArgs(1)),
 		ValidArgsFunction: completeRefs(store.Open),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -71,6 +73,7 @@ With --lan, or a public_url in the config, a QR code is printed for a phone.`,
 	flags.BoolVar(&wanted.LAN, "lan", false, "let a phone on the same network reach the inbox, over plain HTTP")
 	flags.StringVar(&wanted.LANAddress, "lan-address", "", "like --lan, on this private `IP` address of the machine")
 	flags.BoolVar(&wanted.Approves, "admin", false, "with --as, let them approve held requests too")
+	flags.BoolVar(&wanted.Console, "console", false, "sign in as an admin, and lead to the console")
 	flags.BoolVar(&noBrowser, "no-browser", false, "only print the link")
 	addJSONFlag(cmd)
 	return cmd

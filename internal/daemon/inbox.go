@@ -3,14 +3,17 @@ package daemon
 import (
 	"net/http"
 
+	"messrelay/internal/console"
+	"messrelay/internal/drivers"
 	"messrelay/internal/inbox"
 	"messrelay/relay/auth"
 )
 
 func (d *daemon) newInbox() *inbox.Inbox {
+	as := func(p auth.Principal) inbox.Exchange { return d.as(p) }
 	in := inbox.New(inbox.Options{
 		Auth:       d.relay.Auth,
-		As:         func(p auth.Principal) inbox.Exchange { return d.as(p) },
+		As:         as,
 		PublicURL:  d.publicURL,
 		LocalURL:   d.record.URL,
 		LANAddress: inbox.PrivateAddress,
@@ -18,6 +21,7 @@ func (d *daemon) newInbox() *inbox.Inbox {
 		Clock:      d.Clock,
 		Log:        d.Log,
 	})
+	console.Mount(in, console.Options{As: as, Drivers: drivers.All, PublicURL: d.publicURL, LocalURL: d.record.URL, Clock: d.Clock})
 	d.relay.Auth.MakeLink = in.Link
 	return in
 }

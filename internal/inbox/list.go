@@ -20,6 +20,8 @@ type inboxPage struct {
 	// Who is a name, and Person the ID under which the script keeps their drafts.
 	Who, Person string
 	Token       string
+	// Admin is set if the console is open to them.
+	Admin bool
 	// Prompts says whether the user is away, and AwayURL changes that.
 	Prompts prompts.Standing
 	AwayURL string
@@ -89,7 +91,7 @@ func (v visit) inboxPage(chosen mess.Ref) (inboxPage, error) {
 		r.Chosen = item.Thread.Ref == chosen
 		l.Rows = append(l.Rows, r)
 	}
-	page := inboxPage{Who: v.session.Actor.String(), Person: v.person(), Token: v.session.formToken(), AwayURL: here.at("/away"), List: l}
+	page := inboxPage{Who: v.session.Actor.String(), Person: v.person(), Token: v.session.formToken(), Admin: v.session.Admin, AwayURL: here.at("/away"), List: l}
 	page.Prompts, err = ops.PromptStanding.Call(v.Context(), v.exchange, struct{}{})
 	return page, err
 }

@@ -20,6 +20,7 @@ type Templates func() *template.Template
 
 // Parse reads pages/*.html on first use. They can call the inbox's functions, and its
 // templates: "head" and "plain" take a title, and "end" closes what "plain" opens.
+// Defining "styles" replaces all of the inbox's but the basic ones, and its script.
 func Parse(files fs.FS, funcs template.FuncMap) Templates {
 	return sync.OnceValue(func() *template.Template {
 		return template.Must(ownPages().Funcs(funcs).ParseFS(files, "pages/*.html"))

@@ -14,7 +14,7 @@ import (
 // misfits lists what sticks out of a phone's screen, and controls too small for a thumb.
 const misfits = `[...document.querySelectorAll("body *")].filter((e) => e.checkVisibility() && !e.closest(".skip, .unseen")).flatMap((e) => {
 	const box = e.getBoundingClientRect();
-	const control = e.matches("button, summary, textarea, input, a") && !e.closest(".words, .deliveries") && !e.matches(".pick input, :active");
+	const control = e.matches("button, summary, textarea, input, a") && !e.closest(".words, .deliveries, .console :is(p, h2):has(a)") && !e.matches(".pick input, :active");
 	return box.right > 390.5 || control && Math.min(box.width, box.height) < 43.5 ? [e.outerHTML.slice(0, 120)] : [];
 })`
 
