@@ -28,6 +28,7 @@ func TestEachFaultLeavesOneCardAndOneNote(t *testing.T) {
 				}
 				ref := r.start().ask("intent: Closed?")
 				r.pass("the card is delivered", func() bool { return r.isDelivered(ref) })
+				r.send("- answer: {re: " + ref + ", value: The back door}")
 				r.send("- cancel: {re: last, reason: Found it}")
 				r.pass("the change is delivered", func() bool { return r.isDelivered(ref) })
 
@@ -141,7 +142,7 @@ func TestOnlyARequestWithoutACardFollowsTheConfigToANewChannel(t *testing.T) {
 		r.send("- cancel: {re: " + ref + ", reason: Never mind}")
 		r.pass("both cards are up to date", func() bool { return r.isDelivered(ref) && r.isDelivered(later) })
 		same(r, "cards in the new channel", len(r.chat.Messages(moved)), 1)
-		r.told(r.ana, r.cards()[0], "Never mind")
+		same(r, "the old card has the news", strings.Contains(r.cards()[0].Text, "Never mind"), true)
 	})
 }
 
@@ -157,16 +158,19 @@ func TestACardDeletedWhileTheRelayWasDownIsPostedAgain(t *testing.T) {
 
 func TestDiscordThreadsLoseNothing(t *testing.T) {
 	r, server := discordRig(t, discordsim.Options{MaxActiveThreads: 2})
-	archived, locked := r.start().ask("intent: One"), r.ask("intent: Two")
-	cards := []sim.Message{r.delivered(archived), r.delivered(locked)}
-	crowded := r.ask("intent: Three")
-	cards = append(cards, r.delivered(crowded))
+	refs := []string{r.start().ask("intent: Archived"), r.ask("intent: Locked"), r.ask("intent: Crowded out")}
+	var cards []sim.Message
+	for _, ref := range refs {
+		r.send("- answer: {re: " + ref + ", value: The back door}")
+		cards = append(cards, r.delivered(ref))
+	}
 	server.ArchiveThread(cards[0])
 	server.LockThread(cards[1])
 
-	for i, ref := range []string{archived, locked, crowded} {
-		r.send("- cancel: {re: " + ref + ", reason: Never mind}")
+	for i, ref := range refs {
+		r.send("- answer: {re: " + ref + ", value: Never mind}")
 		r.told(r.ana, cards[i], "Never mind")
+		r.send("- cancel: {re: " + ref + "}")
 		r.delivered(ref)
 	}
 	same(r, "a finished thread is archived", server.ThreadInfo(cards[0]).Archived, true)
