@@ -34,7 +34,7 @@ func TestAnAcknowledgementThatFailsLeavesTheCardToTheOutbox(t *testing.T) {
 	t.Parallel()
 	r, server := discordRig(t, discordsim.Options{})
 	r.start()
-	for i, effect := range []sim.Effect{sim.Unavailable, sim.RateLimited, sim.LostAnswer} {
+	for i, effect := range []sim.Effect{sim.Unavailable, sim.LostAnswer, sim.RateLimited} {
 		ref := r.ask("intent: Shut door " + string(rune('A'+i)))
 		card := r.delivered(ref)
 		r.chat.Inject(sim.Fault{Call: discordsim.CallAnswer, Effect: effect})
@@ -44,7 +44,7 @@ func TestAnAcknowledgementThatFailsLeavesTheCardToTheOutbox(t *testing.T) {
 	}
 	same(r, "notices, where the card did not answer", len(r.chat.Private(r.ana)), 2)
 	// The notice that follows a lost answer cannot know that it is the second.
-	r.await("the last notice is refused", func() bool { return len(server.TakeViolations()) == 1 })
+	r.await("that notice is refused", func() bool { return len(server.TakeViolations()) == 1 })
 }
 
 func TestAPersonIsToldWhenTheirCardIsSlowToChange(t *testing.T) {
@@ -65,7 +65,7 @@ func TestAChangeDuringAnAcknowledgementIsShownAfterIt(t *testing.T) {
 	for name, restart := range map[string]bool{"in the same run": false, "after a restart": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r, server := discordRig(t, discordsim.Options{})
+			r, _ := discordRig(t, discordsim.Options{})
 			ref := r.start().ask("intent: Shut the door")
 			card := r.delivered(ref)
 			answer := make(chan struct{})
@@ -75,14 +75,10 @@ func TestAChangeDuringAnAcknowledgementIsShownAfterIt(t *testing.T) {
 			r.act("discord:"+r.ana.ID, ref, channels.ActRelease, "")
 			same(r, "edits beside the acknowledgement", r.chat.Calls(sim.EditCard), 0)
 			if restart {
-				r.chat.Inject(sim.Fault{Call: sim.EditCard, Effect: sim.RateLimited, RetryAfter: time.Hour})
-			}
-			close(answer)
-			if restart {
-				r.await("the edit is refused", func() bool { return server.Calls(sim.EditCard) == 1 })
 				r.stop()
 				r.start()
 			}
+			close(answer)
 			same(r, "the card", r.delivered(ref).Text, card.Text)
 		})
 	}

@@ -90,7 +90,7 @@ func TestChatIsJournalled(t *testing.T) {
 	inEachChat(t, func(r *rig) {
 		card := r.delivered(r.start().ask("intent: Shut?"))
 		r.click(r.ana, card, "Claim")
-		r.told(r.ana, card, "yours")
+		r.shows(r.delivered(ref), "Claimed by Ana")
 		bo := r.chat.AddPerson("Bo")
 		r.click(bo, card, "Done")
 		r.told(bo, card, "has this one")

@@ -120,7 +120,7 @@ func TestABrokenDestinationDelaysNoOtherAndRecovers(t *testing.T) {
 		same(r, "problems", len(r.view(ref).Problems), 0)
 
 		r.chat.Reply(r.ana, r.cards()[0], "On my way")
-		r.told(r.ana, r.chat.Messages(shut)[0], "On my way")
+		r.await("the mended channel shows it", func() bool { return strings.Contains(r.chat.Messages(shut)[0].Text, "On my way") })
 	})
 }
 
@@ -142,7 +142,7 @@ func TestOnlyARequestWithoutACardFollowsTheConfigToANewChannel(t *testing.T) {
 		r.send("- cancel: {re: " + ref + ", reason: Never mind}")
 		r.pass("both cards are up to date", func() bool { return r.isDelivered(ref) && r.isDelivered(later) })
 		same(r, "cards in the new channel", len(r.chat.Messages(moved)), 1)
-		same(r, "the old card has the news", strings.Contains(r.cards()[0].Text, "Never mind"), true)
+		r.shows(r.cards()[0], "Never mind")
 	})
 }
 
