@@ -35,11 +35,25 @@ type Driver struct {
 	SetupCommand string
 	// Instructions are the steps that init prints for getting the tokens.
 	Instructions string
+	// Manifest, which may be nil, is the text from which the platform creates an app.
+	Manifest func(Hosting) string
 	// Preview is the payload that would post a card, as indented JSON.
 	Preview func(Card) ([]byte, error)
 
 	// Webhook is nil unless cards can be sent to a URL in this platform's format.
 	Webhook *WebhookFormat
+}
+
+// Hosting is where an app for many servers is served. The zero one is an app for one server.
+type Hosting struct {
+	PublicURL, Connection string
+	// Socket is set if events come over a socket, and not to PublicURL.
+	Socket bool
+}
+
+// Address is that of one of the connection's doors: install, login or hooks.
+func (h Hosting) Address(door string) string {
+	return strings.TrimSuffix(h.PublicURL, "/") + "/" + door + "/" + url.PathEscape(h.Connection)
 }
 
 // APIVariable replaces the base address for connections that name none.
@@ -87,10 +101,14 @@ func (s Settings) Equal(other Settings) bool {
 	return s.APIURL == other.APIURL && s.Signup == other.Signup && maps.EqualFunc(s.Secrets, other.Secrets, secret.Text.Equal)
 }
 
-// Runtime is what an adapter runs with. Both may be nil.
+// Runtime is what an adapter runs with. Clock and Log may be nil, and so may the rest
+// for one that is only examined.
 type Runtime struct {
 	Clock clockwork.Clock
 	Log   *slog.Logger
+	Vault Vault
+	// Servers takes a removal that a call shows up, on a replica that may not Run the connection.
+	Servers ServerWatcher
 }
 
 // Connection is a bot that can also be examined. If it is an http.Handler, it gets

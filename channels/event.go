@@ -48,6 +48,8 @@ const (
 	TooSlow Mishap = "too_slow"
 	// UnknownControl answers a button that is not one of ours.
 	UnknownControl Mishap = "stale_card"
+	// Reinstall answers a command from a server whose token no longer works.
+	Reinstall Mishap = "reinstall"
 )
 
 // Status is the health of a connection.
@@ -64,7 +66,7 @@ type Origin struct {
 	Channel string
 	// Direct is set in a conversation between the bot and one person.
 	Direct bool
-	// Server holds the Channel. Only Command needs it, and only of an Installer.
+	// Server holds the Channel. An Installer gives it to Command, and a PerServer with every event.
 	Server string
 }
 

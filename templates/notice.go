@@ -113,8 +113,9 @@ const Erased Notice = "erased"
 
 // What an adapter says by itself, as a channels.Mishap. The thread is zero.
 const (
-	TryAgain Notice = "try_again"
-	TooSlow  Notice = "too_slow"
+	TryAgain  Notice = "try_again"
+	TooSlow   Notice = "too_slow"
+	Reinstall Notice = "reinstall"
 )
 
 // What became of a file. Detail.Text is its name, and Detail.Limit the limit in words.

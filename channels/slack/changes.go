@@ -45,7 +45,7 @@ func (p *Platform) Changes(ctx context.Context, channel string, gap channels.Gap
 			continue
 		}
 		activity := channels.Activity{Root: m.TS}
-		if inGap(m.LatestReply) && !slices.Equal(m.ReplyUsers, []string{self.user}) {
+		if inGap(m.LatestReply) && !slices.Equal(m.ReplyUsers, []string{self.User}) {
 			activity.Latest = m.LatestReply
 		}
 		if activity.Latest != "" && m.is(pointerMark, self) {

@@ -35,6 +35,9 @@ func (p *Platform) Check(ctx context.Context, to channels.Address) (channels.Pla
 	if err == nil && self.lacks("chat:write") {
 		err = api.SlackErrorResponse{Err: "missing_scope", Needed: "chat:write"}
 	}
+	if err == nil && to.Channel != "" {
+		err = p.use(ctx, p.moved.Load().current(place.Channel))
+	}
 	if err != nil {
 		return channels.Place{}, p.failed(doing, err)
 	}
@@ -101,16 +104,19 @@ func (id *identity) warnings(matters func(scope string) bool) []string {
 }
 
 // Identify tries the bot token and the app token. A signing secret is proved only
-// by a request from Slack.
-func (p *Platform) Identify(ctx context.Context) (channels.Bot, error) {
-	self, err := p.authenticate(ctx)
+// by a request from Slack, and a client secret by an install.
+func (p *Platform) Identify(ctx context.Context) (bot channels.Bot, err error) {
+	self := &identity{Name: "an app for many workspaces"}
+	if !p.distributed() {
+		self, err = p.authenticate(ctx)
+	}
 	if err == nil && p.socketMode() {
 		_, err = p.socketURL(ctx)
 	}
 	if err != nil {
 		return channels.Bot{}, err
 	}
-	return channels.Bot{Name: self.name, Warnings: self.warnings(func(string) bool { return true })}, nil
+	return channels.Bot{Name: self.Name, Warnings: self.warnings(func(string) bool { return true })}, nil
 }
 
 // Channels lists the public channels, and the private ones that the bot is in.

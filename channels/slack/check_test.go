@@ -22,6 +22,7 @@ func TestNewNamesWhatIsWrong(t *testing.T) {
 		"app token is missing":            {BotToken: bot},
 		"bot token is an app-level token": {BotToken: app, AppToken: bot},
 		"app token is a bot token":        {BotToken: bot, AppToken: bot},
+		"go together":                     {AppToken: app, ClientSecret: bot},
 		"API URL":                         {BotToken: bot, AppToken: app, APIURL: "127.0.0.1:9000"},
 	} {
 		_, err := slack.New(opts)
@@ -102,9 +103,18 @@ func TestSetUpSeesScopesChannelsPeopleAndGroups(t *testing.T) {
 }
 
 func TestTheManifestFollowsTheMode(t *testing.T) {
-	for _, hook := range []string{"", "https://mess.example.org/hooks/office"} {
+	const public = "https://mess.example.org"
+	for hosting, hook := range map[channels.Hosting]string{
+		{}: "",
+		{PublicURL: public + "/", Connection: "office"}:         public + "/hooks/office",
+		{PublicURL: public, Connection: "office", Socket: true}: "",
+	} {
 		var m api.Manifest
-		must(t, json.Unmarshal([]byte(slack.Manifest(hook)), &m))
+		must(t, json.Unmarshal([]byte(slack.Manifest(hosting)), &m))
+		if hosting.PublicURL != "" {
+			equal(t, "redirects", m.OAuthConfig.RedirectUrls, []string{public + "/install/office/callback", public + "/login/office/callback"})
+			says(t, slack.Manifest(hosting), `"token_rotation_enabled": true`, "channels:join", "channel_id_changed", "openid")
+		}
 		equal(t, "Socket Mode", m.Settings.SocketModeEnabled, hook == "")
 		equal(t, "URLs",
 			[]string{m.Settings.EventSubscriptions.RequestUrl, m.Settings.Interactivity.RequestUrl, m.Features.SlashCommands[0].Url},
@@ -115,7 +125,7 @@ func TestTheManifestFollowsTheMode(t *testing.T) {
 func TestTheManualHoldsTheManifest(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/slack.md")
 	must(t, err)
-	if want := "```json\n" + slack.Manifest("") + "```"; !strings.Contains(strings.ReplaceAll(string(manual), "\r", ""), want) {
+	if want := "```json\n" + slack.Manifest(channels.Hosting{}) + "```"; !strings.Contains(strings.ReplaceAll(string(manual), "\r", ""), want) {
 		t.Errorf("docs/slack.md should hold:\n%s", want)
 	}
 }

@@ -100,7 +100,7 @@ func (p *Platform) call(ctx context.Context, method string, query url.Values, an
 	}
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	req.Header.Set("Authorization", "Bearer "+p.opts.BotToken.Reveal())
-	resp, err := p.http.Do(req)
+	resp, err := p.caller().Do(req)
 	if err != nil {
 		return err
 	}

@@ -100,10 +100,10 @@ var (
 
 // withoutMention drops a mention of the bot from either end of a text in Slack's markup.
 func (id *identity) withoutMention(text string) string {
-	if found := leadingMention.FindStringSubmatch(text); found != nil && found[1] == id.user {
+	if found := leadingMention.FindStringSubmatch(text); found != nil && found[1] == id.User {
 		text = text[len(found[0]):]
 	}
-	if found := trailingMention.FindStringSubmatch(text); found != nil && found[1] == id.user {
+	if found := trailingMention.FindStringSubmatch(text); found != nil && found[1] == id.User {
 		text = text[:len(text)-len(found[0])]
 	}
 	return text

@@ -48,7 +48,11 @@ func (p *Platform) fetch(ctx context.Context, f file) (io.ReadCloser, error) {
 	if err != nil || !p.mayHaveToken(req.URL) {
 		return nil, errElsewhere
 	}
-	req.Header.Set("Authorization", "Bearer "+p.opts.BotToken.Reveal())
+	in, err := p.authorize(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Authorization", "Bearer "+in.Token)
 	client := http.Client{Transport: p.wire, Timeout: transferTimeout, CheckRedirect: p.followFile}
 	resp, err := client.Do(req)
 	if err != nil {

@@ -19,6 +19,7 @@ import (
 
 const (
 	findBotToken = "copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page"
+	findClient   = "copy the Client ID and the Client Secret from the app's Basic Information page"
 	makeAppToken = "make an app-level token (xapp-…) with the scope connections:write on the app's Basic Information page"
 )
 
@@ -42,6 +43,12 @@ func meaningOf(code string) meaning {
 		return meaning{channels.Uncertain, "Slack had a fault of its own"}
 	case "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "not_allowed_token_type":
 		return meaning{channels.Broken, "the bot token is wrong or revoked: " + findBotToken}
+	case "invalid_client_id", "bad_client_secret":
+		return meaning{channels.Broken, "the relay's client_id or client_secret is wrong, and its operator must " + findClient}
+	case "bad_redirect_uri":
+		return meaning{channels.Broken, "the relay's address is not among the Redirect URLs on the app's OAuth & Permissions page"}
+	case "invalid_code", "code_already_used":
+		return meaning{channels.Rejected, "Slack's permission has expired or been used: begin again"}
 	case "channel_not_found":
 		return meaning{channels.Broken, "the channel is unknown: copy its ID (C…) from the foot of its About tab, and if it is private, /invite the bot there"}
 	case "not_in_channel":
@@ -74,15 +81,25 @@ func codeOf(err error) string {
 	return refusal.Err
 }
 
+func isBroken(err error) bool { return err != nil && channels.Classify(err).Kind == channels.Broken }
+
+// exceptBroken drops an error that trying again would not mend.
+func exceptBroken(err error) error {
+	if isBroken(err) {
+		return nil
+	}
+	return err
+}
+
 func refusal(code string) error { return api.SlackErrorResponse{Err: code} }
 
 // failed classifies the error of a call that is safe to repeat. doing completes
 // "cannot …".
-func (p *Platform) failed(doing string, err error) error {
+func (a *app) failed(doing string, err error) error {
 	if err == nil {
 		return nil
 	}
-	failure := p.classify(doing, err)
+	failure := a.classify(doing, err)
 	if failure.Kind == channels.Uncertain {
 		failure.Kind = channels.Temporary
 	}
@@ -90,7 +107,7 @@ func (p *Platform) failed(doing string, err error) error {
 }
 
 // classify explains the error of a call that may have had an effect.
-func (p *Platform) classify(doing string, err error) *channels.Error {
+func (a *app) classify(doing string, err error) *channels.Error {
 	if known, ok := errors.AsType[*channels.Error](err); ok {
 		return known
 	}
@@ -98,7 +115,7 @@ func (p *Platform) classify(doing string, err error) *channels.Error {
 	if failure.Kind == channels.RateLimited {
 		failure.RetryAfter = cmp.Or(failure.RetryAfter, adapter.UsualRetryAfter)
 	}
-	failure.Message = secret.Redact("cannot "+doing+": "+failure.Message, p.opts.BotToken, p.opts.AppToken, p.opts.SigningSecret)
+	failure.Message = secret.Redact("cannot "+doing+": "+failure.Message, a.opts.BotToken, a.opts.AppToken, a.opts.SigningSecret, a.opts.ClientSecret)
 	return &failure
 }
 

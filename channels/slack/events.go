@@ -28,37 +28,27 @@ type event struct {
 	} `json:"item"`
 	// FileID names a file that has changed.
 	FileID string `json:"file_id"`
+	// Tokens lists the users whose tokens were revoked.
+	Tokens struct {
+		Bot []string `json:"bot"`
+	} `json:"tokens"`
+	OldChannel string `json:"old_channel_id"`
+	NewChannel string `json:"new_channel_id"`
 }
 
-func (s *session) onEvent(ctx context.Context, d delivery, messages chan<- func()) {
-	var callback struct {
-		Event event `json:"event"`
-	}
-	if err := decode(d.payload, &callback); err != nil {
-		s.tasks.Go(func() { s.unreadable(d, err) })
-		return
-	}
-	e := callback.Event
-	if !s.matters(e) {
-		s.tasks.Go(func() {
-			d.ack(nil)
-			s.onNews(ctx, e)
-		})
-		return
-	}
-	hear := func() {
-		if err := s.store(ctx, e); err != nil {
-			s.opts.Log.Warn("a Slack reply was not stored; Slack will send it again", "channel", cmp.Or(e.Channel, e.Item.Channel), "error", err)
-			d.refuse()
-			return
-		}
-		d.ack(nil)
-	}
-	select {
-	case messages <- hear:
-	default:
-		d.refuse()
-	}
+// callback is an event with its wrapper.
+type callback struct {
+	addressee
+	Time  int64 `json:"event_time"`
+	Event event `json:"event"`
+}
+
+func (e event) channel() string { return cmp.Or(e.Channel, e.Item.Channel) }
+
+// isChatter reports whether an event is sure to concern no workspace, without asking the store.
+func (s *session) isChatter(c callback) bool {
+	heard := c.Event.Type == "message" || c.Event.Type == "reaction_added"
+	return heard && !(s.distributed() && c.shared()) && s.self.Load() != nil && !s.matters(c.Event)
 }
 
 // deleted returns the ID of the message that the event says is gone, if any.
@@ -82,12 +72,12 @@ func (e event) written() (m message, edited bool) {
 	return e.message, false
 }
 
-// matters keeps a channel's chatter and the bot's echoes out of the queue.
+// matters rules out a channel's chatter and the bot's echoes.
 func (s *session) matters(e event) bool {
 	self := s.self.Load()
 	switch {
 	case e.Type == "reaction_added":
-		return e.User != self.user && e.Item.TS != "" && cmp.Or(e.ItemUser, self.user) == self.user
+		return e.User != self.User && e.Item.TS != "" && cmp.Or(e.ItemUser, self.User) == self.User
 	case e.Type == "file_change":
 		return true // in its turn, since the message with the file may be queued still
 	case e.Type != "message":
@@ -95,11 +85,15 @@ func (s *session) matters(e event) bool {
 	}
 	m, _ := e.written()
 	return e.deleted() != "" ||
-		(m.mayBeFromPerson(self) && (!m.topLevel() || m.addresses(self, e.Channel) || channels.Follows(s.handler, e.Channel)))
+		(m.mayBeFromPerson(self) && (!m.topLevel() || m.addresses(self, e.Channel) || channels.Follows(s.handler, s.origin(e.Channel).Channel)))
 }
 
-// store hands an event that matters to the handler.
-func (s *session) store(ctx context.Context, e event) error {
+// hear hands an event to the handler, if it matters.
+func (s *session) hear(ctx context.Context, e event) error {
+	if _, err := s.read(ctx); err != nil || !s.matters(e) {
+		return exceptBroken(err)
+	}
+	e.Channel = s.origin(e.Channel).Channel
 	switch {
 	case e.Type == "reaction_added":
 		thumb, ok, err := s.thumb(ctx, s.self.Load(), spot{e.Item.Channel, e.Item.TS}, e.Reaction, e.User)
@@ -118,9 +112,9 @@ func (s *session) store(ctx context.Context, e event) error {
 func (s *session) onDeletion(ctx context.Context, e event) error {
 	gone := e.Previous
 	if gone.topLevel() {
-		s.handler.CardDeleted(ctx, origin(e.Channel), e.deleted())
+		s.handler.CardDeleted(ctx, s.origin(e.Channel), e.deleted())
 	}
-	if gone.User == s.self.Load().user {
+	if gone.User == s.self.Load().User {
 		return nil
 	}
 	for _, f := range gone.Files {
@@ -128,7 +122,7 @@ func (s *session) onDeletion(ctx context.Context, e event) error {
 	}
 	// The thread may be empty now.
 	s.sawPerson(gone.User, spot{channel: e.Channel})
-	return s.handler.ReplyDeleted(ctx, origin(e.Channel), e.deleted())
+	return s.handler.ReplyDeleted(ctx, s.origin(e.Channel), e.deleted())
 }
 
 func (s *session) onMessage(ctx context.Context, e event) error {
@@ -157,23 +151,21 @@ func (s *session) onMessage(ctx context.Context, e event) error {
 	return s.handler.Hear(ctx, reply)
 }
 
-// onNews handles the events that are no messages.
-func (s *session) onNews(ctx context.Context, e event) {
-	switch {
-	case e.Type == "app_home_opened" && e.Tab == "home":
-		if err := s.showHome(ctx, e.User); err != nil {
-			s.opts.Log.Warn("the Slack home tab was not filled", "error", err)
-		}
-	case e.Type == "app_uninstalled", e.Type == "tokens_revoked":
-		// The token that was revoked may be another one.
-		if _, err := s.authenticate(ctx); err != nil && channels.Classify(err).Kind == channels.Broken {
-			s.stop(err)
-		}
+func (s *session) onHome(ctx context.Context, e event) {
+	if e.Tab != "home" {
+		return
+	}
+	if err := s.showHome(ctx, e.User); err != nil {
+		s.opts.Log.Warn("the Slack home tab was not filled", "error", err)
 	}
 }
 
 func (s *session) showHome(ctx context.Context, user string) error {
-	list, err := s.handler.List(ctx, channels.Origin{}, s.person(ctx, s.self.Load(), sender{ID: user}))
+	self, err := s.identity(ctx)
+	if err != nil {
+		return err
+	}
+	list, err := s.handler.List(ctx, channels.Origin{Server: s.team}, s.person(ctx, self, sender{ID: user}))
 	if err != nil {
 		return err
 	}

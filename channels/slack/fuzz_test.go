@@ -28,21 +28,18 @@ func FuzzEvents(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		p.self.Store(&identity{user: slacksim.BotUserID, bot: slacksim.BotID, team: slacksim.TeamID})
+		p.self.Store(&identity{User: slacksim.BotUserID, Bot: slacksim.BotID, Team: slacksim.TeamID})
 		// With its context ended, the adapter asks Slack nothing.
 		ctx, stop := context.WithCancelCause(t.Context())
 		stop(nil)
 		heard := channeltest.NewRecorder()
-		s := &session{Platform: p, handler: heard, stop: stop}
+		r := &receiver{app: p.app, handler: heard, stop: stop, queues: queues{waiting: map[string][]func(){}}}
 
-		answers, messages := make(chan bool, 10), make(chan func(), 1)
-		d := delivery{payload: []byte(payload), ack: func(any) { answers <- true }, refuse: func() { answers <- false }}
-		s.onInteraction(ctx, d)
-		s.onCommand(ctx, d)
-		if s.onEvent(ctx, d, messages); len(messages) > 0 {
-			(<-messages)()
+		answers := make(chan bool, 10)
+		for _, kind := range []string{interactionDelivery, commandDelivery, eventDelivery} {
+			r.route(ctx, delivery{kind: kind, payload: []byte(payload), ack: func(any) { answers <- true }, refuse: func() { answers <- false }})
 		}
-		s.tasks.Wait()
+		r.tasks.Wait()
 		if len(answers) != 3 {
 			t.Errorf("three deliveries got %d answers", len(answers))
 		}

@@ -25,20 +25,20 @@ const (
 
 // runHook holds the handler for ServeHTTP. Nothing tells us when Slack could not
 // reach the request URL, so every so often counts as the end of a gap.
-func (s *session) runHook(ctx context.Context) error {
-	s.running.Store(s)
-	s.report(channels.Status{Online: true})
+func (r *receiver) runHook(ctx context.Context) error {
+	r.running.Store(r)
+	r.report(channels.Status{Online: true})
 	for {
-		s.handler.Connected()
-		if err := adapter.Sleep(ctx, s.opts.Clock, catchUpEvery); err != nil {
+		r.handler.Connected()
+		if err := adapter.Sleep(ctx, r.opts.Clock, catchUpEvery); err != nil {
 			return err
 		}
 	}
 }
 
 // ServeHTTP takes events, interactions and commands in signed HTTP mode.
-func (p *Platform) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if p.socketMode() {
+func (a *app) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if a.socketMode() {
 		http.Error(w, "this Slack app uses Socket Mode", http.StatusNotFound)
 		return
 	}
@@ -56,22 +56,22 @@ func (p *Platform) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if form, _ := url.ParseQuery(string(body)); form.Get("ssl_check") == "1" && !json.Valid(body) {
 		return
 	}
-	if err != nil || !p.signed(r.Header, body) {
+	if err != nil || !a.signed(r.Header, body) {
 		http.Error(w, "the signature is wrong or over five minutes old: check the signing secret and the clock", http.StatusUnauthorized)
 		return
 	}
 	// Hex digits verify in either case.
 	signature := strings.ToLower(r.Header.Get("X-Slack-Signature"))
-	if repeat, _ := p.signatures.ContainsOrAdd(signature, struct{}{}); repeat {
+	if repeat, _ := a.signatures.ContainsOrAdd(signature, struct{}{}); repeat {
 		http.Error(w, "this request has been seen before", http.StatusConflict)
 		return
 	}
 
-	answer, taken := p.take(r, body)
+	answer, taken := a.take(r, body)
 	switch {
 	case !taken:
 		// Slack's first retry can come within the second, and so be signed alike.
-		p.signatures.Remove(signature)
+		a.signatures.Remove(signature)
 		http.Error(w, "the relay cannot take this now", http.StatusServiceUnavailable)
 	case answer != nil:
 		w.Header().Set("Content-Type", "application/json")
@@ -79,8 +79,8 @@ func (p *Platform) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (p *Platform) signed(header http.Header, body []byte) bool {
-	verifier, err := api.NewSecretsVerifier(header, p.opts.SigningSecret.Reveal())
+func (a *app) signed(header http.Header, body []byte) bool {
+	verifier, err := api.NewSecretsVerifier(header, a.opts.SigningSecret.Reveal())
 	if err != nil {
 		return false
 	}
@@ -88,24 +88,24 @@ func (p *Platform) signed(header http.Header, body []byte) bool {
 	return cmp.Or(err, verifier.Ensure()) == nil
 }
 
-// take hands a request to the running session and waits for its answer.
-func (p *Platform) take(r *http.Request, body []byte) (answer any, taken bool) {
+// take hands a request to the running receiver and waits for its answer.
+func (a *app) take(r *http.Request, body []byte) (answer any, taken bool) {
 	var probe slackevents.EventsAPIURLVerificationEvent
 	if json.Unmarshal(body, &probe) == nil && probe.Type == slackevents.URLVerification {
 		return map[string]string{"challenge": probe.Challenge}, true
 	}
-	s := p.running.Load()
-	if s == nil {
+	running := a.running.Load()
+	if running == nil {
 		return nil, false
 	}
 	answered := make(chan any, 1)
 	d := unwrap(body)
 	d.ack = func(body any) { answered <- body }
 	d.refuse = func() { close(answered) }
-	s.deliver(d)
+	running.deliver(d)
 	select {
 	case answer, taken = <-answered:
-	case <-s.ended:
+	case <-running.ended:
 	case <-r.Context().Done():
 	}
 	return answer, taken

@@ -96,7 +96,7 @@ func (s *session) onClick(ctx context.Context, d delivery, in interaction) {
 
 	response, err := s.handler.Act(ctx, channels.Click{
 		ID:     in.User.ID + " " + action.TS + " " + control,
-		Origin: origin(at.channel),
+		Origin: s.origin(at.channel),
 		Card:   card,
 		On:     in.Container.Message,
 		Choice: choice,
@@ -112,7 +112,7 @@ func (s *session) onClick(ctx context.Context, d delivery, in interaction) {
 	}
 	if err != nil {
 		s.opts.Log.Warn("a click in Slack failed", "card", card, "error", err)
-		response.Notice = s.handler.Word(origin(at.channel), channels.TryAgain)
+		response.Notice = s.handler.Word(s.origin(at.channel), channels.TryAgain)
 	}
 	s.notify(ctx, at, in.User.ID, card, response)
 }
@@ -129,10 +129,10 @@ func (s *session) openForm(ctx context.Context, trigger string, form channels.Fo
 // type it again.
 func (s *session) onSubmit(ctx context.Context, d delivery, in interaction) {
 	at, values := parseSpot(in.View.Metadata), in.View.State.Values
-	ack := s.inTime(d, values.complaint(s.handler.Word(origin(at.channel), channels.TooSlow)))
+	ack := s.inTime(d, values.complaint(s.handler.Word(s.origin(at.channel), channels.TooSlow)))
 	card, choice, ours := channels.ParseControlID(in.View.Control)
 	if !ours {
-		ack(values.complaint(s.handler.Word(origin(at.channel), channels.UnknownControl)))
+		ack(values.complaint(s.handler.Word(s.origin(at.channel), channels.UnknownControl)))
 		return
 	}
 	s.sawPerson(in.User.ID, at)
@@ -140,7 +140,7 @@ func (s *session) onSubmit(ctx context.Context, d delivery, in interaction) {
 	defer cancel()
 	response, err := s.handler.Act(ctx, channels.Click{
 		ID:        in.View.ID,
-		Origin:    origin(at.channel),
+		Origin:    s.origin(at.channel),
 		Card:      card,
 		Choice:    choice,
 		Who:       s.promptly(lookup, in.User),
@@ -151,7 +151,7 @@ func (s *session) onSubmit(ctx context.Context, d delivery, in interaction) {
 	})
 	if err != nil {
 		s.opts.Log.Warn("a form from Slack was not stored", "card", card, "error", err)
-		ack(values.complaint(s.handler.Word(origin(at.channel), channels.TryAgain)))
+		ack(values.complaint(s.handler.Word(s.origin(at.channel), channels.TryAgain)))
 		return
 	}
 	if problems := values.problemsByName(response); len(problems) > 0 {
@@ -170,29 +170,4 @@ func (s *session) notify(ctx context.Context, at spot, user, card string, respon
 	if err := s.whisper(ctx, at, user, channels.Note{Text: response.Notice, Card: card, Buttons: response.Buttons}); err != nil {
 		s.opts.Log.Warn("a notice was not shown", "error", s.failed("write to "+user+" in Slack channel "+at.channel, err))
 	}
-}
-
-// onCommand answers in the ack, which only the person sees and which works in
-// channels that the bot is not in.
-func (s *session) onCommand(ctx context.Context, d delivery) {
-	var command struct {
-		Channel string `json:"channel_id"`
-		User    string `json:"user_id"`
-		Handle  string `json:"user_name"`
-		Team    string `json:"team_id"`
-		Text    string `json:"text"`
-	}
-	if err := decode(d.payload, &command); err != nil {
-		s.unreadable(d, err)
-		return
-	}
-	failure := renderNotice(channels.Note{Text: s.handler.Word(origin(command.Channel), channels.TryAgain)})
-	ack := s.inTime(d, failure)
-	list, err := s.handler.Command(ctx, origin(command.Channel), s.promptly(ctx, sender{command.User, command.Handle, command.Team}), command.Text)
-	if err != nil {
-		s.opts.Log.Warn("a Slack command failed", "error", err)
-		ack(failure)
-		return
-	}
-	ack(renderListing(list))
 }

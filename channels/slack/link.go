@@ -49,15 +49,15 @@ type link struct {
 }
 
 // dial opens a socket, and serves it once it is resumed.
-func (s *session) dial(ctx context.Context) (*link, error) {
-	address, err := s.socketURL(ctx)
+func (r *receiver) dial(ctx context.Context) (*link, error) {
+	address, err := r.socketURL(ctx)
 	if err != nil {
 		return nil, err
 	}
-	dialer := websocket.Dialer{Proxy: s.wire.Proxy, HandshakeTimeout: greetingTimeout, WriteBufferSize: writeBuffer}
+	dialer := websocket.Dialer{Proxy: r.wire.Proxy, HandshakeTimeout: greetingTimeout, WriteBufferSize: writeBuffer}
 	conn, err := adapter.DialSocket(ctx, dialer, address, nil)
 	if err != nil {
-		return nil, s.failed("open a socket to Slack", err)
+		return nil, r.failed("open a socket to Slack", err)
 	}
 	conn.SetReadLimit(maxFrame)
 	release := context.AfterFunc(ctx, func() { conn.Close() })
@@ -66,21 +66,21 @@ func (s *session) dial(ctx context.Context) (*link, error) {
 	if err := l.greet(); err != nil {
 		release()
 		conn.Close()
-		return nil, s.failed("open a socket to Slack", err)
+		return nil, r.failed("open a socket to Slack", err)
 	}
-	l.heard.Store(s.opts.Clock.Now().UnixNano())
-	ticker := s.opts.Clock.NewTicker(watchEvery)
-	s.tasks.Go(func() {
+	l.heard.Store(r.opts.Clock.Now().UnixNano())
+	ticker := r.opts.Clock.NewTicker(watchEvery)
+	r.tasks.Go(func() {
 		defer ticker.Stop()
-		s.watch(l, ticker)
+		r.watch(l, ticker)
 	})
-	s.tasks.Go(func() {
+	r.tasks.Go(func() {
 		defer release()
 		select {
 		case <-l.resume:
 		case <-ctx.Done(): // Nobody will resume it, and reading ends at once.
 		}
-		s.read(l)
+		r.read(l)
 	})
 	return l, nil
 }
@@ -102,12 +102,12 @@ func (l *link) greet() error {
 	return l.conn.SetReadDeadline(time.Time{})
 }
 
-func (s *session) read(l *link) {
+func (r *receiver) read(l *link) {
 	defer l.end(lost)
 	defer close(l.closed)
 	defer l.conn.Close()
 
-	alive := func() { l.heard.Store(s.opts.Clock.Now().UnixNano()) }
+	alive := func() { l.heard.Store(r.opts.Clock.Now().UnixNano()) }
 	noting := func(handle func(string) error) func(string) error {
 		return func(data string) error {
 			alive()
@@ -119,28 +119,28 @@ func (s *session) read(l *link) {
 	for {
 		_, data, err := l.conn.ReadMessage()
 		if err != nil {
-			s.opts.Log.Debug("a Slack socket closed", "error", err)
+			r.opts.Log.Debug("a Slack socket closed", "error", err)
 			return
 		}
 		alive()
 		var frame socketmode.Request
 		switch err := decode(data, &frame); {
 		case err != nil:
-			s.opts.Log.Warn("Slack sent an unreadable frame", "error", err)
+			r.opts.Log.Warn("Slack sent an unreadable frame", "error", err)
 		case frame.Type == socketmode.RequestTypeDisconnect:
 			l.end(frame.Reason)
 		case frame.EnvelopeID != "":
-			s.deliver(delivery{
+			r.deliver(delivery{
 				kind:    frame.Type,
 				payload: frame.Payload,
-				ack:     func(body any) { s.ack(l, frame.EnvelopeID, body) },
+				ack:     func(body any) { r.ack(l, frame.EnvelopeID, body) },
 				refuse:  func() {}, // silence is how a socket refuses
 			})
 		}
 	}
 }
 
-func (s *session) ack(l *link, envelope string, body any) {
+func (r *receiver) ack(l *link, envelope string, body any) {
 	frame, err := json.Marshal(socketmode.Response{EnvelopeID: envelope, Payload: body})
 	if err == nil {
 		l.writing.Lock()
@@ -149,7 +149,7 @@ func (s *session) ack(l *link, envelope string, body any) {
 		err = l.conn.WriteMessage(websocket.TextMessage, frame)
 	}
 	if err != nil {
-		s.opts.Log.Debug("an ack did not reach Slack", "error", err)
+		r.opts.Log.Debug("an ack did not reach Slack", "error", err)
 		l.conn.Close()
 	}
 }
@@ -157,7 +157,7 @@ func (s *session) ack(l *link, envelope string, body any) {
 // watch closes a socket that has fallen silent. It goes by the wall clock, which
 // unlike the monotonic one runs on while a laptop sleeps: a tick that comes late
 // means that Slack has long given up on the socket, whatever is still in its buffer.
-func (s *session) watch(l *link, ticker clockwork.Ticker) {
+func (r *receiver) watch(l *link, ticker clockwork.Ticker) {
 	ticked := l.heard.Load()
 	for {
 		select {
@@ -165,10 +165,10 @@ func (s *session) watch(l *link, ticker clockwork.Ticker) {
 			return
 		case <-ticker.Chan():
 		}
-		now := s.opts.Clock.Now().UnixNano()
+		now := r.opts.Clock.Now().UnixNano()
 		if time.Duration(now-min(ticked, l.heard.Load())).Abs() > deadAfter {
 			l.silent.Store(true)
-			s.wire.CloseIdleConnections() // they are as dead
+			r.wire.CloseIdleConnections() // they are as dead
 			l.conn.Close()
 			return
 		}

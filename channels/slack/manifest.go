@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"messrelay/channels"
 )
 
 // scope is a permission that the bot asks for.
@@ -47,8 +49,8 @@ const manifestLayout = `{
       {"command": "/mess", "description": "List open requests"%[1]s}
     ]
   },
-  "oauth_config": {
-    "scopes": {
+  "oauth_config": {%[5]s
+    "scopes": {%[6]s
       "bot": [
         %[3]s
       ]
@@ -56,12 +58,12 @@ const manifestLayout = `{
   },
   "settings": {
     "socket_mode_enabled": %[4]t,
-    "token_rotation_enabled": false,
+    "token_rotation_enabled": %[7]t,
     "interactivity": {"is_enabled": true%[2]s},
     "event_subscriptions": {
       "bot_events": [
         "message.channels", "message.groups", "message.im",
-        "reaction_added", "file_change",
+        "reaction_added", "file_change",%[8]s
         "app_home_opened", "app_uninstalled", "tokens_revoked"
       ]%[2]s
     }
@@ -69,19 +71,33 @@ const manifestLayout = `{
 }
 `
 
-// Manifest returns the JSON from which Slack creates the app. It sends events to
-// hookURL, or over Socket Mode if that is empty.
-func Manifest(hookURL string) string {
-	var commandURL, requestURL string
-	if hookURL != "" {
-		commandURL = `, "url": ` + quote(hookURL)
-		requestURL = `, "request_url": ` + quote(hookURL)
-	}
-	var names []string
+// scopeNames lists the bot's scopes. That of an app which workspaces add also joins channels.
+func scopeNames(distributed bool) (names []string) {
 	for _, s := range scopes {
-		names = append(names, quote(s.name))
+		names = append(names, s.name)
 	}
-	return fmt.Sprintf(manifestLayout, commandURL, requestURL, strings.Join(names, ",\n        "), hookURL == "")
+	if distributed {
+		names = append(names, "channels:join")
+	}
+	return names
+}
+
+// Manifest returns the JSON from which Slack creates the app.
+func Manifest(h channels.Hosting) string {
+	var command, requestURL, redirects, userScopes, events string
+	public := h.PublicURL != ""
+	if public {
+		command = `, "usage_hint": "[setup | signin]"`
+		redirects = "\n" + `    "redirect_urls": [` + quote(h.Address("install")+"/callback") + ", " + quote(h.Address("login")+"/callback") + "],"
+		userScopes = "\n" + `      "user": ["openid", "profile"],`
+		events = ` "channel_id_changed",`
+	}
+	if public && !h.Socket {
+		command += `, "url": ` + quote(h.Address("hooks"))
+		requestURL = `, "request_url": ` + quote(h.Address("hooks"))
+	}
+	names := `"` + strings.Join(scopeNames(public), "\",\n        \"") + `"`
+	return fmt.Sprintf(manifestLayout, command, requestURL, names, requestURL == "", redirects, userScopes, public, events)
 }
 
 func quote(text string) string {

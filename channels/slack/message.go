@@ -70,7 +70,7 @@ func (m message) root() string {
 
 // mayBeFromPerson rules out notices, such as of joining, and what is plainly a bot's.
 func (m message) mayBeFromPerson(self *identity) bool {
-	return m.User != "" && m.User != self.user && m.User != slackbot &&
+	return m.User != "" && m.User != self.User && m.User != slackbot &&
 		slices.Contains([]string{"", "file_share", "thread_broadcast", "me_message", huddle}, m.Subtype)
 }
 
@@ -89,12 +89,12 @@ func (p *Platform) fromPerson(ctx context.Context, self *identity, m message) (b
 
 // is reports whether the message is one of our own cards, or notes.
 func (m message) is(kind string, self *identity) bool {
-	return m.Metadata.Kind == kind && m.BotID == self.bot
+	return m.Metadata.Kind == kind && m.BotID == self.Bot
 }
 
 // addresses reports whether the message is meant for the bot.
 func (m message) addresses(self *identity, channel string) bool {
-	return isDirect(channel) || strings.Contains(m.Text, "<@"+self.user+">") || strings.Contains(m.Text, "<@"+self.user+"|")
+	return isDirect(channel) || strings.Contains(m.Text, "<@"+self.User+">") || strings.Contains(m.Text, "<@"+self.User+"|")
 }
 
 // reply describes a message that stands under a card, or in the channel itself.
@@ -105,7 +105,7 @@ func (p *Platform) reply(ctx context.Context, self *identity, under spot, m mess
 	}
 	reply := channels.Reply{
 		Spot:   channels.Spot{ID: m.TS, In: under.channel},
-		Origin: origin(under.channel),
+		Origin: p.origin(under.channel),
 		Root:   under.thread,
 		Who:    p.person(ctx, self, sender{ID: m.User, Team: cmp.Or(m.UserTeam, m.Team)}),
 		Text:   said.decode(self.withoutMention(said.markup)),
@@ -114,7 +114,7 @@ func (p *Platform) reply(ctx context.Context, self *identity, under spot, m mess
 		Sent:   timeOf(m.TS),
 		ToBot:  m.addresses(self, under.channel),
 		// Only a card takes in what was written outside its thread.
-		UnderBot: under.thread != m.root() || (under.thread != "" && cmp.Or(m.ParentUser, m.Root.User) == self.user),
+		UnderBot: under.thread != m.root() || (under.thread != "" && cmp.Or(m.ParentUser, m.Root.User) == self.User),
 		Implied:  under.thread != "" && m.root() == "",
 	}
 	if m.Edited.TS != "" {
@@ -123,8 +123,12 @@ func (p *Platform) reply(ctx context.Context, self *identity, under spot, m mess
 	return reply
 }
 
-func origin(channel string) channels.Origin {
-	return channels.Origin{Channel: channel, Direct: isDirect(channel)}
+func (p *Platform) origin(channel string) channels.Origin {
+	where := channels.Origin{Channel: p.moved.Load().first(channel), Direct: isDirect(channel), Server: p.team}
+	if self := p.self.Load(); self != nil {
+		where.Server = self.Team
+	}
+	return where
 }
 
 // timeOf reads a timestamp, which holds more digits than a float does.

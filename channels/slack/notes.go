@@ -145,7 +145,7 @@ func (p *Platform) Wipe(ctx context.Context, post channels.Post, _ string) error
 		return err
 	}
 	for _, m := range messages {
-		if m.User != self.user || m.TS == post.ID {
+		if m.User != self.User || m.TS == post.ID {
 			continue
 		}
 		// A file outlives its message, and then could not be found again.

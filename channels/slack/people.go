@@ -13,47 +13,60 @@ import (
 
 // identity is the bot, as auth.test describes it.
 type identity struct {
-	name, user, bot  string
-	team, enterprise string
-	teamURL          string
-	// scopes is empty if Slack did not say.
-	scopes []string
+	Name       string `json:"name"`
+	User       string `json:"user"`
+	Bot        string `json:"bot"`
+	Team       string `json:"team"`
+	Enterprise string `json:"enterprise,omitempty"`
+	TeamURL    string `json:"team_url"`
+	// Scopes is empty if Slack did not say.
+	Scopes []string `json:"scopes"`
 }
 
 func (p *Platform) identity(ctx context.Context) (*identity, error) {
 	if self := p.self.Load(); self != nil {
 		return self, nil
 	}
-	return p.authenticate(ctx)
+	if !p.distributed() {
+		return p.authenticate(ctx)
+	}
+	_, err := p.read(ctx)
+	return p.self.Load(), err
 }
 
 // authenticate asks afresh, since reinstalling the app changes its scopes.
 func (p *Platform) authenticate(ctx context.Context) (*identity, error) {
-	auth, err := p.api.AuthTestContext(ctx)
+	self, err := p.whoIs(ctx, p.api)
+	if err == nil {
+		p.self.Store(self)
+	}
+	return self, err
+}
+
+func (a *app) whoIs(ctx context.Context, client *api.Client) (*identity, error) {
+	auth, err := client.AuthTestContext(ctx)
 	if err == nil && auth.BotID == "" {
 		err = refusal("not_allowed_token_type")
 	}
 	if err != nil {
-		return nil, p.failed("sign in to Slack", err)
+		return nil, a.failed("sign in to Slack", err)
 	}
-	self := &identity{
-		name: auth.User, user: auth.UserID, bot: auth.BotID,
-		team: auth.TeamID, enterprise: auth.EnterpriseID,
-		teamURL: strings.TrimSuffix(cmp.Or(auth.URL, "https://slack.com"), "/"),
-		scopes:  strings.Fields(strings.ReplaceAll(auth.Header.Get("X-OAuth-Scopes"), ",", " ")),
-	}
-	p.self.Store(self)
-	return self, nil
+	return &identity{
+		Name: auth.User, User: auth.UserID, Bot: auth.BotID,
+		Team: auth.TeamID, Enterprise: auth.EnterpriseID,
+		TeamURL: strings.TrimSuffix(cmp.Or(auth.URL, "https://slack.com"), "/"),
+		Scopes:  strings.Fields(strings.ReplaceAll(auth.Header.Get("X-OAuth-Scopes"), ",", " ")),
+	}, nil
 }
 
 func (id *identity) lacks(scope string) bool {
-	return len(id.scopes) > 0 && !slices.Contains(id.scopes, scope)
+	return len(id.Scopes) > 0 && !slices.Contains(id.Scopes, scope)
 }
 
 // locate fills in a post's thread and permalink.
 func (id *identity) locate(post channels.Post) channels.Post {
 	post.Thread = post.ID
-	post.URL = id.teamURL + "/archives/" + post.Channel + "/p" + strings.Replace(post.ID, ".", "", 1)
+	post.URL = id.TeamURL + "/archives/" + post.Channel + "/p" + strings.Replace(post.ID, ".", "", 1)
 	return post
 }
 
@@ -91,8 +104,8 @@ func (p *Platform) person(ctx context.Context, self *identity, from sender) chan
 	if err != nil {
 		p.opts.Log.Debug("a Slack profile is unavailable", "error", p.failed("look up "+from.ID, err))
 	}
-	foreign := func(team string) bool { return team != "" && team != self.team && team != self.enterprise }
-	colleague := self.enterprise != "" && known.enterprise == self.enterprise
+	foreign := func(team string) bool { return team != "" && team != self.Team && team != self.Enterprise }
+	colleague := self.Enterprise != "" && known.enterprise == self.Enterprise
 	return channels.Person{
 		ID:       from.ID,
 		Name:     cmp.Or(known.name, from.Handle, from.ID),

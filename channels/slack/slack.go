@@ -1,9 +1,11 @@
 // Package slack connects the relay to a Slack app, in Socket Mode or through
-// signed HTTP requests.
+// signed HTTP requests. The app is in one workspace, whose token is given, or in all
+// that add it (oauth.go), whose tokens are stored (install.go, rotation.go).
 //
 // On the way out, render.go builds a card, post.go sends it, and client.go makes the
-// call. On the way in, socket.go or hook.go receives, interact.go reads clicks and
-// message.go and content.go replies. errors.go says what kind each failure is.
+// call. On the way in, socket.go or hook.go receives, route.go finds the workspace,
+// interact.go reads clicks and message.go and content.go replies. errors.go says what
+// kind each failure is.
 package slack
 
 import (
@@ -13,6 +15,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -24,36 +27,61 @@ import (
 	"messrelay/internal/secret"
 )
 
-// Options describes one installed Slack app.
+// Options describes a Slack app.
 type Options struct {
+	// BotToken is that of the app's only workspace. Without it, workspaces add the app.
 	BotToken secret.Text
 	// AppToken selects Socket Mode.
 	AppToken secret.Text
 	// SigningSecret, without an AppToken, selects signed HTTP mode.
 	SigningSecret secret.Text
+	// ClientID and ClientSecret let workspaces add the app, and people sign in.
+	ClientID     string
+	ClientSecret secret.Text
 	// APIURL replaces Slack's base address. Files may then come from its host too.
 	APIURL string
+	// Vault and Servers are needed once a workspace adds the app.
+	Vault   channels.Vault
+	Servers channels.ServerWatcher
 	// Clock and Log may be nil.
 	Clock clockwork.Clock
 	Log   *slog.Logger
 }
 
-// Platform is a Slack bot. In signed HTTP mode it is also the handler for the
-// app's request URL.
-type Platform struct {
+// app is what all of an app's workspaces share.
+type app struct {
 	opts Options
 	base *url.URL
 	wire *http.Transport
+	// http adds no token.
 	http apiClient
+
+	running    atomic.Pointer[receiver]
+	signatures *lru.Cache[string, struct{}]
+
+	// own is the workspace of the BotToken. Without one, its calls say what to do instead.
+	own *Platform
+	// workspaces holds a *Platform for each other one that has been used, by its ID.
+	workspaces sync.Map
+}
+
+// Platform is the app's bot in one workspace. In signed HTTP mode it is also the
+// handler for the app's request URL.
+type Platform struct {
+	*app
+	// team is empty for the app's own workspace.
+	team string
 	api  *api.Client
 
-	self    atomic.Pointer[identity]
-	running atomic.Pointer[session]
+	self atomic.Pointer[identity]
+	// moved is as the install was last read.
+	moved atomic.Pointer[moves]
+	// unsaved holds new tokens until the store has taken them.
+	unsaved atomic.Pointer[renewal]
 
 	profiles   *lru.Cache[string, dated[profile]]
 	groups     *lru.Cache[string, dated[[]string]]
 	members    *lru.Cache[string, dated[[]string]]
-	signatures *lru.Cache[string, struct{}]
 	unfinished *lru.Cache[string, dated[reading]]
 	// sent holds the finished steps of notes that take several, so that a retry repeats none.
 	sent *lru.Cache[string, struct{}]
@@ -66,26 +94,31 @@ type Platform struct {
 }
 
 var (
-	_ channels.Connection   = (*Platform)(nil)
-	_ channels.Historian    = (*Platform)(nil)
-	_ channels.Threader     = (*Platform)(nil)
-	_ channels.Reactor      = (*Platform)(nil)
-	_ channels.Grouper      = (*Platform)(nil)
-	_ channels.Inspector    = (*Platform)(nil)
-	_ channels.Locator      = (*Platform)(nil)
-	_ channels.ChangeReader = (*Platform)(nil)
-	_ channels.ThumbReader  = (*Platform)(nil)
-	_ channels.Teller       = (*Platform)(nil)
-	_ channels.Wiper        = (*Platform)(nil)
-	_ channels.Roster       = (*Platform)(nil)
-	_ http.Handler          = (*Platform)(nil)
+	_ channels.Connection    = (*Platform)(nil)
+	_ channels.Historian     = (*Platform)(nil)
+	_ channels.Threader      = (*Platform)(nil)
+	_ channels.Reactor       = (*Platform)(nil)
+	_ channels.Grouper       = (*Platform)(nil)
+	_ channels.Inspector     = (*Platform)(nil)
+	_ channels.Locator       = (*Platform)(nil)
+	_ channels.ChangeReader  = (*Platform)(nil)
+	_ channels.ThumbReader   = (*Platform)(nil)
+	_ channels.Teller        = (*Platform)(nil)
+	_ channels.Wiper         = (*Platform)(nil)
+	_ channels.Roster        = (*Platform)(nil)
+	_ channels.Installer     = (*Platform)(nil)
+	_ channels.Authenticator = (*Platform)(nil)
+	_ channels.PerServer     = (*Platform)(nil)
+	_ http.Handler           = (*Platform)(nil)
 )
 
 // New checks the options. It makes no network call.
 func New(opts Options) (*Platform, error) {
 	switch {
-	case opts.BotToken.IsZero():
+	case opts.BotToken.IsZero() && opts.ClientSecret.IsZero():
 		return nil, errors.New("the Slack bot token is missing: " + findBotToken)
+	case (opts.ClientID == "") != opts.ClientSecret.IsZero():
+		return nil, errors.New("Slack's client_id and client_secret go together: " + findClient)
 	case strings.HasPrefix(opts.BotToken.Reveal(), "xapp-"):
 		return nil, errors.New("the Slack bot token is an app-level token: " + findBotToken)
 	case strings.HasPrefix(opts.AppToken.Reveal(), "xoxb-"):
@@ -105,29 +138,46 @@ func New(opts Options) (*Platform, error) {
 	}
 
 	wire := newTransport()
-	client := newAPIClient(wire)
-	return &Platform{
-		opts: opts,
-		base: base,
-		wire: wire,
-		http: client,
-		api: api.New(opts.BotToken.Reveal(),
-			api.OptionAppLevelToken(opts.AppToken.Reveal()),
-			api.OptionAPIURL(base.String()),
-			api.OptionHTTPClient(client)),
+	a := &app{opts: opts, base: base, wire: wire, http: newAPIClient(wire), signatures: adapter.NewCache[struct{}]()}
+	a.own = a.newWorkspace("")
+	return a.own, nil
+}
+
+func (a *app) newWorkspace(team string) *Platform {
+	p := &Platform{
+		app: a, team: team,
 		profiles:      adapter.NewCache[dated[profile]](),
 		groups:        adapter.NewCache[dated[[]string]](),
 		members:       adapter.NewCache[dated[[]string]](),
-		signatures:    adapter.NewCache[struct{}](),
 		unfinished:    adapter.NewCache[dated[reading]](),
 		sent:          adapter.NewCache[struct{}](),
 		present:       adapter.NewCache[dated[spot]](),
 		pointers:      adapter.NewCache[string](),
 		untranscribed: adapter.NewCache[recording](),
-	}, nil
+	}
+	p.moved.Store(&moves{})
+	p.api = a.client(cmp.Or(a.opts.BotToken.Reveal(), standInToken), p.caller())
+	return p
 }
 
-func (p *Platform) socketMode() bool { return !p.opts.AppToken.IsZero() }
+// In implements channels.PerServer.
+func (a *app) In(team string) channels.Platform { return a.workspace(team) }
+
+func (a *app) workspace(team string) *Platform {
+	if !a.distributed() || team == "" {
+		return a.own
+	}
+	p, known := a.workspaces.Load(team)
+	if !known {
+		p, _ = a.workspaces.LoadOrStore(team, a.newWorkspace(team))
+	}
+	return p.(*Platform)
+}
+
+// distributed reports whether workspaces add the app for themselves.
+func (a *app) distributed() bool { return a.opts.BotToken.IsZero() }
+
+func (a *app) socketMode() bool { return !a.opts.AppToken.IsZero() }
 
 // isDirect reports whether a channel is a conversation with one person.
 func isDirect(channel string) bool { return strings.HasPrefix(channel, "D") }

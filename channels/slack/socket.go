@@ -29,7 +29,7 @@ const (
 	shareAdvice = "Slack gives each click and reply to only one of them: stop the other process, or give each relay its own app"
 )
 
-func (s *session) runSockets(ctx context.Context) error {
+func (r *receiver) runSockets(ctx context.Context) error {
 	var (
 		current *link
 		open    []*link
@@ -37,9 +37,9 @@ func (s *session) runSockets(ctx context.Context) error {
 	)
 	for {
 		var next *link
-		err := s.insist(ctx, pace, func() (err error) {
+		err := r.insist(ctx, pace, func() (err error) {
 			open = slices.DeleteFunc(open, (*link).isClosed)
-			next, err = s.dial(ctx)
+			next, err = r.dial(ctx)
 			return err
 		})
 		if err != nil {
@@ -48,7 +48,7 @@ func (s *session) runSockets(ctx context.Context) error {
 		// If Slack counts only the new socket, the old one closed before we noticed.
 		gap := current == nil || current.isClosed() || next.siblings == 0
 		if old := current; old != nil {
-			s.tasks.Go(func() { old.retire(s.opts.Clock) })
+			r.tasks.Go(func() { old.retire(r.opts.Clock) })
 		}
 		others := next.siblings - len(open)
 		recount := others > 0
@@ -61,31 +61,31 @@ func (s *session) runSockets(ctx context.Context) error {
 		if others > 0 {
 			status.Problem = fmt.Sprintf("another process seems to share this Slack app (%d other sockets). %s", others, shareAdvice)
 		}
-		s.report(status)
+		r.report(status)
 		if gap {
-			s.handler.Connected()
+			r.handler.Connected()
 		}
 		close(next.resume)
 
-		opened := s.opts.Clock.Now()
-		wait, err := s.awaitEnd(ctx, current, recount)
+		opened := r.opts.Clock.Now()
+		wait, err := r.awaitEnd(ctx, current, recount)
 		if err != nil {
 			return err
 		}
-		if s.opts.Clock.Since(opened) > steadyAfter {
+		if r.opts.Clock.Since(opened) > steadyAfter {
 			pace = newPacer()
 		}
-		if err := adapter.Sleep(ctx, s.opts.Clock, max(wait, pace.next())); err != nil {
+		if err := adapter.Sleep(ctx, r.opts.Clock, max(wait, pace.next())); err != nil {
 			return err
 		}
 	}
 }
 
 // awaitEnd returns when a socket should be replaced, with the least time to wait first.
-func (s *session) awaitEnd(ctx context.Context, l *link, shared bool) (time.Duration, error) {
+func (r *receiver) awaitEnd(ctx context.Context, l *link, shared bool) (time.Duration, error) {
 	var recount <-chan time.Time
 	if shared {
-		timer := s.opts.Clock.NewTimer(recountAfter)
+		timer := r.opts.Clock.NewTimer(recountAfter)
 		defer timer.Stop()
 		recount = timer.Chan()
 	}
@@ -99,10 +99,10 @@ func (s *session) awaitEnd(ctx context.Context, l *link, shared bool) (time.Dura
 		case "link_disabled":
 			return 0, errSocketModeOff
 		case "too_many_websockets":
-			s.report(channels.Status{Problem: errCrowded.Message})
+			r.report(channels.Status{Problem: errCrowded.Message})
 			return crowdedPause, nil
 		case lost:
-			s.report(channels.Status{Problem: "the connection to Slack was lost; reconnecting"})
+			r.report(channels.Status{Problem: "the connection to Slack was lost; reconnecting"})
 		}
 		return 0, nil
 	}
@@ -116,11 +116,11 @@ var (
 )
 
 // socketURL returns an address that is good for one socket.
-func (p *Platform) socketURL(ctx context.Context) (string, error) {
-	_, address, err := p.api.StartSocketModeContext(ctx)
+func (a *app) socketURL(ctx context.Context) (string, error) {
+	_, address, err := a.client("", a.http).StartSocketModeContext(ctx)
 	if code := codeOf(err); code == "missing_scope" || meaningOf(code) == meaningOf("invalid_auth") {
 		return "", &channels.Error{Kind: channels.Broken,
 			Message: fmt.Sprintf("cannot connect to Slack: the app token is wrong or revoked: %s (%s)", makeAppToken, code)}
 	}
-	return address, p.failed("connect to Slack", err)
+	return address, a.failed("connect to Slack", err)
 }

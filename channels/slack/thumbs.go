@@ -44,11 +44,11 @@ func (p *Platform) Thumbs(ctx context.Context, post channels.Post) ([]channels.T
 // thumb describes a reaction to a card, if it is a thumb and a person's.
 func (p *Platform) thumb(ctx context.Context, self *identity, card spot, name, user string) (channels.Thumb, bool, error) {
 	up, isThumb := thumbNamed(name)
-	if !isThumb || user == self.user {
+	if !isThumb || user == self.User {
 		return channels.Thumb{}, false, nil
 	}
 	if human, err := p.isHuman(ctx, user); !human {
 		return channels.Thumb{}, false, err
 	}
-	return channels.Thumb{Origin: origin(card.channel), On: card.thread, Who: p.person(ctx, self, sender{ID: user}), Up: up}, true, nil
+	return channels.Thumb{Origin: p.origin(card.channel), On: card.thread, Who: p.person(ctx, self, sender{ID: user}), Up: up}, true, nil
 }

@@ -79,7 +79,7 @@ func TestTheSocketSpeaksToTheProxyInItsOwnProtocol(t *testing.T) {
 			}
 			return &url.URL{Scheme: scheme, Host: proxy.Addr().String()}, nil
 		}
-		_, err = (&session{Platform: p}).dial(t.Context())
+		_, err = (&receiver{app: p.app}).dial(t.Context())
 		proxy.Close()
 		if got := <-first; got != want {
 			t.Errorf("the %s proxy first heard %d, want %d: %v", scheme, got, want, err)

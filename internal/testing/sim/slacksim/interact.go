@@ -111,7 +111,7 @@ func (s *Server) newInteraction(kind string, u *user) (*interaction, *trigger) {
 	id, t := s.newTrigger(u.ID)
 	return &interaction{
 		Type: kind, Token: legacyToken, AppID: AppID, TriggerID: id,
-		Team: party{ID: TeamID, Domain: teamDomain},
+		Team: party{ID: s.teamID, Domain: teamDomain},
 		User: party{ID: u.ID, Name: u.Name, Username: u.Name, TeamID: u.TeamID},
 	}, t
 }

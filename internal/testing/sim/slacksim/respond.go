@@ -82,7 +82,7 @@ func (s *Server) respond(r *responder, payload []byte) *refusal {
 
 func (s *Server) respondAnew(r *responder, a args, body content) *refusal {
 	threadTS := s.threadRoot(r.channel, a.Get("thread_ts"))
-	m := s.newMessage(r.channel, s.user(BotUserID), threadTS, body)
+	m := s.newMessage(r.channel, s.user(s.botUser), threadTS, body)
 	if a.Get("response_type") == "in_channel" {
 		s.post(m)
 	} else {

@@ -54,6 +54,8 @@ func (s *Server) checkToken(value string) *refusal {
 		return refuse("invalid_auth")
 	case !token.expires.IsZero() && !s.opts.Clock.Now().Before(token.expires):
 		return refuse("token_expired")
+	case s.revoked && value != s.botToken:
+		return refuse("account_inactive")
 	case token.revoked:
 		return refuse("token_revoked")
 	}
