@@ -124,11 +124,7 @@ func (p *Platform) reply(ctx context.Context, self *identity, under spot, m mess
 }
 
 func (p *Platform) origin(channel string) channels.Origin {
-	where := channels.Origin{Channel: p.moved.Load().first(channel), Direct: isDirect(channel), Server: p.team}
-	if self := p.self.Load(); self != nil {
-		where.Server = self.Team
-	}
-	return where
+	return channels.Origin{Channel: p.moved.Load().first(channel), Direct: isDirect(channel), Server: p.team}
 }
 
 // timeOf reads a timestamp, which holds more digits than a float does.

@@ -33,7 +33,7 @@ func (d *daemon) apply(snapshot directory.Snapshot) error {
 			next.connections[name] = last.connections[name]
 			continue
 		}
-		platform, err := drivers.Open(c, channels.Runtime{Clock: d.Clock, Log: d.Log.With("connection", name)})
+		platform, err := drivers.Open(c, channels.Runtime{Clock: d.Clock, Log: d.Log.With("connection", name), Vault: d.vault.Shelf(name)})
 		if err != nil {
 			return fmt.Errorf("connection %s: %w", name, err)
 		}
