@@ -124,7 +124,7 @@ func (s *Server) takeFault(kinds []sim.Call) sim.Fault {
 func (s *Server) serveWithFaults(w http.ResponseWriter, r *http.Request, kinds []sim.Call, work func(http.ResponseWriter)) {
 	answer := httptest.NewRecorder()
 	s.mu.Lock()
-	for _, kind := range kinds {
+	for _, kind := range append(kinds, sim.AnyCall) {
 		s.calls[kind]++
 	}
 	fault := s.takeFault(kinds)
