@@ -15,7 +15,9 @@ type install struct {
 	// At tells it from the workspace's earlier and later installs.
 	At time.Time `json:"at"`
 	// Page is where the app is added.
-	Page string   `json:"page"`
+	Page string `json:"page"`
+	// Name is the workspace's, as it was then.
+	Name string   `json:"name"`
 	Bot  identity `json:"bot"`
 	tokens
 	// LockedUntil is in the future while a replica is renewing the tokens.

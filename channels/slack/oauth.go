@@ -57,12 +57,22 @@ func (a *app) Installed(ctx context.Context, flow channels.Flow, code string) (c
 	if err != nil {
 		return channels.Server{}, err
 	}
-	added := install{At: a.opts.Clock.Now(), Page: strings.TrimSuffix(flow.Redirect, "/callback"), Bot: *bot, tokens: a.tokensOf(granted)}
+	added := install{At: a.opts.Clock.Now(), Page: strings.TrimSuffix(flow.Redirect, "/callback"), Name: granted.Team.Name, Bot: *bot, tokens: a.tokensOf(granted)}
 	return channels.Server{ID: granted.Team.ID, Name: granted.Team.Name}, update(ctx, a.opts.Vault, installKey(granted.Team.ID), func(in *install) bool {
 		added.Moved = in.Moved
 		*in = added
 		return true
 	})
+}
+
+// ServerOf implements channels.ServerFinder. The config file can name no channel of a
+// workspace that has added the app.
+func (a *app) ServerOf(context.Context, string) (string, error) { return "", errNoWorkspace }
+
+// ServerName implements channels.ServerFinder.
+func (a *app) ServerName(ctx context.Context, team string) (string, error) {
+	in, err := a.workspace(team).read(ctx)
+	return in.Name, err
 }
 
 // Membership implements channels.Installer. Guests are no members.

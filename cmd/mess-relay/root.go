@@ -25,7 +25,7 @@ appears as a card in a chat or the inbox, and the answer goes back to the agent.
 		askCommand(), waitCommand(), cancelCommand(), sendCommand(), // asking
 		listCommand(), showCommand(), claimCommand(), replyCommand(), doneCommand(), declineCommand(), rejectCommand(), withdrawCommand(), openCommand(), // answering
 		linkCommand(), awayCommand(), backCommand(), // coding agents
-		connectCommand(), initCommand(), doctorCommand(), previewCommand(), routeCommand(), // setting up
+		connectCommand(), initCommand(), doctorCommand(), previewCommand(), manifestCommand(), routeCommand(), // setting up
 		approveCommand(), refuseCommand(), tenantCommand(), tokenCommand(), resetKeyCommand(), journalCommand(), figuresCommand(), deliveriesCommand(), eraseCommand(), // supervising
 		importCommand(), exportCommand(), backupCommand(), restoreCommand(), purgeCommand(), // moving data
 		mcpCommand(), hookCommand(), serveCommand(), stopCommand(), versionCommand(), // running

@@ -2,19 +2,15 @@ package e2e
 
 import (
 	"encoding/json"
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
-
-	"messrelay/channels/slack"
 )
 
 const readmeScript = "testdata/readme.txtar"
@@ -68,17 +64,6 @@ func TestTheReadme(t *testing.T) {
 			},
 		},
 	})
-}
-
-func TestTheReadmesManifestIsTheRealOne(t *testing.T) {
-	blocks := codeBlocks(readFile(t, moduleRoot, "README.md"), "json")
-	var shown, want any
-	if err := errors.Join(json.Unmarshal([]byte(blocks[len(blocks)-1]), &shown), json.Unmarshal([]byte(slack.Manifest("")), &want)); err != nil {
-		t.Fatal(err)
-	}
-	if !reflect.DeepEqual(shown, want) {
-		t.Errorf("the README should show:\n%s", slack.Manifest(""))
-	}
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
