@@ -88,7 +88,8 @@ func TestAFloodOfRefusalsIsCountedInFewEntries(t *testing.T) {
 
 func TestChatIsJournalled(t *testing.T) {
 	inEachChat(t, func(r *rig) {
-		card := r.delivered(r.start().ask("intent: Shut?"))
+		ref := r.start().ask("intent: Shut?")
+		card := r.delivered(ref)
 		r.click(r.ana, card, "Claim")
 		r.shows(r.delivered(ref), "Claimed by Ana")
 		bo := r.chat.AddPerson("Bo")
