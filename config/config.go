@@ -55,7 +55,8 @@ type Connection struct {
 // Tenant is one household or team.
 type Tenant struct {
 	// Stored is set for a tenant of the store. Only such a one has a Home, if it signed itself up,
-	// or is Suspended, which says why it does no work.
+	// or is Suspended, which says why it does no work. Created tells it from an earlier one of its name.
+	Created   time.Time
 	Stored    bool
 	Home      Home
 	Suspended string

@@ -12,12 +12,14 @@ type Limits struct {
 	WritesPerMinute int `json:"writes_per_minute"`
 	ReadsPerMinute  int `json:"reads_per_minute"`
 	Waits           int `json:"waits"`
+	// Tokens bounds the valid tokens and grants, as each has rates of its own. Zero is no bound.
+	Tokens int `json:"tokens,omitempty"`
 }
 
 // DefaultLimits are those of a tenant that the operator made.
 var DefaultLimits = Limits{Attachment: 50 << 20, Storage: 10 << 30, OpenThreads: 10_000, OpenPerAgent: 500, WritesPerMinute: 120, ReadsPerMinute: 1200, Waits: 256}
 
-var limitKeys = []string{"attachment", "storage", "open_threads", "open_per_agent", "writes_per_minute", "reads_per_minute", "waits"}
+var limitKeys = []string{"attachment", "storage", "open_threads", "open_per_agent", "writes_per_minute", "reads_per_minute", "waits", "tokens"}
 
 // limits reads quotas on top of others.
 func (s setting) limits(q Limits) Limits {
@@ -32,6 +34,7 @@ func (s setting) limits(q Limits) Limits {
 	q.WritesPerMinute = read(keys.get("writes_per_minute"), q.WritesPerMinute, parseCount)
 	q.ReadsPerMinute = read(keys.get("reads_per_minute"), q.ReadsPerMinute, parseCount)
 	q.Waits = read(keys.get("waits"), q.Waits, parseCount)
+	q.Tokens = read(keys.get("tokens"), q.Tokens, parseCount)
 	return q
 }
 

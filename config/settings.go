@@ -145,7 +145,9 @@ func (e ExecutorSettings) MarshalJSON() ([]byte, error) {
 	}
 	keys := map[Platform]any{}
 	for platform, account := range e.Accounts {
-		keys[platform] = account
+		if keys[platform] = account; account.Connection == "" {
+			keys[platform] = account.User
+		}
 	}
 	if err := json.Unmarshal(text, &keys); err != nil {
 		return nil, err

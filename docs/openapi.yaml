@@ -631,6 +631,44 @@ paths:
       responses:
         "200": {description: Imported., content: {application/json: {schema: {$ref: "#/components/schemas/Imported"}}}}
         default: *error
+  /settings:
+    get:
+      summary: Get the settings, without their secrets
+      description: For an admin.
+      responses:
+        "200": &settingsView {description: The settings., content: {application/json: {schema: {$ref: "#/components/schemas/Settings"}}}}
+        default: *error
+    put:
+      summary: Replace the settings of a stored tenant
+      description: For an admin. A mask keeps its secret. Each line of an invalid error is a key's path, a colon and the fix.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [version, settings]
+              properties:
+                version: {type: integer, description: "That of the settings that were read. If they have changed since, the code is ambiguous."}
+                settings: {type: [object, string], description: "All of them, as they were read or as YAML."}
+            example: {version: 1, settings: {timezone: Europe/Lisbon}}
+      responses: {"200": *settingsView, default: *error}
+  /everything:
+    get:
+      summary: Export all that the tenant has, as a zip
+      description: For an admin, also while the tenant is suspended.
+      responses: {"200": *bytes, default: *error}
+  /delete:
+    post:
+      summary: Delete the tenant, and erase its data
+      description: For an admin of a stored tenant.
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, required: [confirm], properties: {confirm: {type: string, description: The tenant's name.}}}
+            example: {confirm: lab}
+      responses:
+        "200": &deleted {description: Deleted., content: {application/json: {schema: {type: object, required: [deleted], properties: {deleted: {type: string}}}}}}
+        default: *error
   /tenants:
     servers: &daemon
       - url: "{daemon}/api/v1"
@@ -667,12 +705,39 @@ paths:
             example: {settings: "timezone: Europe/Lisbon"}
       responses: {"200": *tenant, default: *error}
     delete:
-      summary: Remove a stored tenant, and keep its data
+      summary: Delete a stored tenant, and erase its data
       description: For the owner's token.
       parameters: [*id]
-      responses:
-        "200": {description: Removed., content: {application/json: {schema: {type: object, required: [removed], properties: {removed: {type: string}}}}}}
-        default: *error
+      responses: {"200": *deleted, default: *error}
+  /tenants/{id}/limits:
+    servers: *daemon
+    post:
+      summary: Change a stored tenant's quotas
+      description: For the owner's token.
+      parameters: [*id]
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, required: [limits], properties: {limits: {type: object, description: Some keys of limits in the config file.}}}
+            example: {limits: {storage: 2GiB}}
+      responses: {"200": *tenant, default: *error}
+  /tenants/{id}/suspension:
+    servers: *daemon
+    put:
+      summary: Suspend a stored tenant
+      description: For the owner's token.
+      parameters: [*id]
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, properties: {reason: {type: string, description: Told to its callers.}}}
+            example: {reason: unpaid since March}
+      responses: {"200": *tenant, default: *error}
+    delete:
+      summary: End a suspension
+      description: For the owner's token.
+      parameters: [*id]
+      responses: {"200": *tenant, default: *error}
 
 components:
   securitySchemes:
@@ -700,6 +765,35 @@ components:
         channels: {$ref: "#/components/schemas/Texts"}
         executors: {$ref: "#/components/schemas/Texts"}
         problem: {type: string, description: "Why it is not served, or has its last good settings."}
+        settings: {type: object, description: Those of a stored tenant that is not served.}
+        created: {type: string, format: date-time}
+        home: &home {type: object, description: Where it signed up., required: [connection, space], properties: {connection: {type: string}, space: {type: string}}}
+        title: {type: string}
+        limits: &quotas {type: object, description: "The keys of limits in the config file, with sizes in bytes.", additionalProperties: {type: integer}}
+        suspension: &suspension
+          type: object
+          properties:
+            reason: {type: string, description: The operator's.}
+            erase_at: {type: string, format: date-time, description: Set while the bot is removed.}
+    Settings:
+      type: object
+      required: [version, settings, proofs, connections, limits]
+      properties:
+        version: {type: integer}
+        settings: {type: object, description: "The keys of a tenant in the config file, but for paths and limits."}
+        read_only: {type: string, description: Why they cannot be changed here.}
+        proofs:
+          type: array
+          description: What the settings may name.
+          items:
+            type: object
+            required: [connection, kind, id]
+            properties: {connection: {type: string}, kind: {enum: [channel, account, mention]}, id: {type: string}, name: {type: string}, given: {type: boolean, description: By the operator.}}
+        connections: {type: object, description: The platform of each., additionalProperties: {type: string}}
+        home: *home
+        title: {type: string}
+        limits: *quotas
+        suspension: *suspension
     Acknowledgement:
       type: object
       required: [ref, status]
@@ -859,6 +953,7 @@ components:
           type: array
           items: {type: object, required: [type], properties: {type: {enum: [status, capabilities, executors]}, page: {$ref: "#/components/schemas/Page"}, catalog: {$ref: "#/components/schemas/Catalog"}}}
         configured: {type: boolean}
+        ignored: {$ref: "#/components/schemas/Texts", description: "Keys of config items that have no effect, and why."}
     Catalog:
       type: object
       required: [capabilities, executors]

@@ -22,7 +22,8 @@ func backupCommand() *cobra.Command {
 		Short: "Write all that the store holds to one file",
 		Long: `Write every tenant's threads, attachments and tokens to a new file, while the
 daemon goes on serving. The file is read back and checked before it gets its name,
-and only you can read it. It does not hold the config file.`,
+and only you can read it. It holds neither the config file nor the key to the
+secrets in the store.`,
 		Example: "  mess-relay backup monday.backup",
 		Args:    takes(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -32,11 +33,21 @@ and only you can read it. It does not hold the config file.`,
 			if err != nil {
 				return err
 			}
-			return printResult(cmd, contents, func(out *terminal.Screen) { out.Linef("Wrote %s: %s.", args[0], contents) })
+			return printResult(cmd, contents, func(out *terminal.Screen) {
+				out.Linef("Wrote %s: %s.", args[0], contents)
+				showKey(out, contents)
+			})
 		},
 	}
 	addJSONFlag(cmd)
 	return cmd
+}
+
+func showKey(out *terminal.Screen, c backup.Contents) {
+	if c.Key != "" {
+		out.Linef("Its secrets need the key %s, which is not in it. Keep that apart, and give it to every daemon on this store: "+
+			"it is MESS_SECRET_KEY or secret_key if you set one, and otherwise MESS_DIR/relay/secret.key.", c.Key)
+	}
 }
 
 func writeBackup(name string, write func(io.Writer) error) (none backup.Contents, _ error) {

@@ -11,8 +11,8 @@ func linkCommand() *cobra.Command {
 		Use:   "link",
 		Short: "Answer your coding agents' prompts from your chat account",
 		Long: `Print a code to send to the bot. The account that sends it is written into the
-config as one that answers prompts, and so can allow commands on this machine.
-The code works once, for ten minutes.`,
+config, or a stored tenant's settings, as one that answers prompts, and so can allow
+commands. The code works once, for ten minutes.`,
 		Example: "  mess-relay link",
 		Args:    takes(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,14 +20,15 @@ import (
 func tenantCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tenant",
-		Short: "Create, list, update and remove tenants without editing a file",
+		Short: "Create, list, limit, suspend and delete tenants without editing a file",
 		Long: `These tenants are kept in the store, so every replica serves them and a backup
 holds them. Those of the config file are listed too, and are changed only there.`,
 		Example: "  mess-relay tenant create lab --channel bot=123456789012345678",
 		Args:    takes(cobra.NoArgs),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(tenantCreateCommand(), tenantListCommand(), tenantUpdateCommand())
+	cmd.AddCommand(tenantCreateCommand(), tenantListCommand(), tenantUpdateCommand(),
+		tenantLimitCommand(), tenantSuspendCommand(), tenantResumeCommand(), tenantExportCommand(), tenantDeleteCommand())
 	return cmd
 }
 
@@ -49,9 +51,14 @@ func (f *tenantFlags) settings(cmd *cobra.Command) (string, error) {
 	case len(f.channels) > 0:
 		return "", usageError(cmd, errors.New("give --channel or --settings; the file can hold channels too"))
 	}
+	return readSettings(cmd, f.file)
+}
+
+// readSettings reads a file, or stdin for -.
+func readSettings(cmd *cobra.Command, path string) (string, error) {
 	from := cmd.InOrStdin()
-	if f.file != "-" {
-		file, err := openFile(f.file)
+	if path != "-" {
+		file, err := openFile(path)
 		if err != nil {
 			return "", err
 		}
@@ -93,8 +100,8 @@ func tenantCreateCommand() *cobra.Command {
 		Use:   "create NAME",
 		Short: "Create a tenant",
 		Long: `Create a tenant, which can be used at once. Without a channel, its requests go to
-the web inbox. If a tenant of this name was removed and not purged, the new one has
-its threads and tokens.`,
+the web inbox. If the config file had a tenant of this name, and that was not purged,
+the new one has its threads and tokens.`,
 		Example: `  mess-relay tenant create lab
   mess-relay tenant create lab --channel bot=123456789012345678
   mess-relay tenant create lab --settings lab.yaml`,
@@ -120,7 +127,7 @@ func tenantUpdateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "update NAME",
 		Short:   "Replace a tenant's settings",
-		Long:    "Replace all of a stored tenant's settings: what you leave out is gone. Its threads and tokens stay.",
+		Long:    "Replace all of a stored tenant's settings: what you leave out is gone. Its threads, tokens and quotas stay.",
 		Example: "  mess-relay tenant update lab --settings lab.yaml",
 		Args:    takes(cobra.ExactArgs(1)),
 		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, args []string) error {
@@ -164,28 +171,39 @@ func tenantListCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printResult(cmd, list, func(out *terminal.Screen) {
-				var rows [][]string
-				var problems []string
-				for _, t := range list.Tenants {
-					rows = append(rows, []string{t.Name, string(t.Source), tenantState(t), strings.Join(t.Channels, ", ")})
-					if t.Problem != "" {
-						problems = append(problems, t.Name+": "+plaintext.Line(t.Problem))
-					}
-				}
-				out.Columns(strings.Fields("NAME SOURCE STATE CHANNELS"), rows)
-				out.Warnings(problems...)
-			})
+			return printResult(cmd, list, func(out *terminal.Screen) { showTenants(out, list.Tenants...) })
 		}),
 	}
 	addJSONFlag(cmd)
 	return cmd
 }
 
+func showTenants(out *terminal.Screen, tenants ...directory.Entry) {
+	var rows [][]string
+	var problems []string
+	for _, t := range tenants {
+		home, quotas := "-", "-"
+		if t.Home.Space != "" {
+			home = strings.TrimSpace(t.Home.Connection + " " + t.Home.Space + " " + plaintext.Line(t.Title))
+		}
+		if q := t.Limits; q.Storage > 0 {
+			quotas = fmt.Sprintf("%d open, %d MiB, %d writes/min", q.OpenThreads, q.Storage>>20, q.WritesPerMinute)
+		}
+		rows = append(rows, []string{t.Name, string(t.Source), tenantState(t), home, quotas, strings.Join(t.Channels, ", ")})
+		if why := cmp.Or(t.Problem, t.Suspension.String()); why != "" {
+			problems = append(problems, t.Name+": "+plaintext.Line(why))
+		}
+	}
+	out.Columns(strings.Fields("NAME SOURCE STATE HOME QUOTAS CHANNELS"), rows)
+	out.Warnings(problems...)
+}
+
 func tenantState(t directory.Entry) string {
 	switch {
 	case !t.Served:
 		return "stopped"
+	case t.Suspension != (directory.Suspension{}):
+		return "suspended"
 	case t.Problem != "":
 		return "on its last good settings"
 	}

@@ -78,12 +78,12 @@ func TestDamageIsFoundAndChangesNothing(t *testing.T) {
 		if _, err := backup.Check(bytes.NewReader(c.file)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v", name, err)
 		}
-		if backup.Restore(t.Context(), bytes.NewReader(c.file), into, false) == nil {
+		if backup.Restore(t.Context(), bytes.NewReader(c.file), into, backup.Options{}) == nil {
 			t.Errorf("%s was restored", name)
 		}
 	}
 	// This needs the store to be empty still.
-	ok(t, backup.Restore(t.Context(), bytes.NewReader(good), into, false))
+	ok(t, backup.Restore(t.Context(), bytes.NewReader(good), into, backup.Options{}))
 }
 
 type writerFunc func([]byte) (int, error)

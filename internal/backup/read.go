@@ -14,8 +14,10 @@ import (
 	"io"
 	"time"
 
+	"messrelay/config"
 	"messrelay/internal/plaintext"
 	"messrelay/relay/auth"
+	"messrelay/relay/vault"
 	"messrelay/store"
 )
 
@@ -25,6 +27,8 @@ type Contents struct {
 	Tenants int       `json:"tenants"`
 	Threads int       `json:"threads"`
 	Files   int       `json:"files"`
+	// Key is the fingerprint of the key that its secrets need, if it has any.
+	Key string `json:"key,omitempty"`
 }
 
 func (c Contents) String() string {
@@ -45,21 +49,30 @@ func Check(r io.Reader) (Contents, error) {
 	return in.contents, nil
 }
 
+// Options say how to Restore.
+type Options struct {
+	// Replace allows a store that is not empty.
+	Replace bool
+	// ForgetKey gives up the secrets, so that the store takes another key.
+	ForgetKey bool
+}
+
 // Restore loads a backup into a store that nothing else is using. One that is
-// damaged changes nothing. Unless replace is set, the store must be empty.
-func Restore(ctx context.Context, r io.Reader, into store.Maintenance, replace bool) error {
+// damaged changes nothing.
+func Restore(ctx context.Context, r io.Reader, into store.Maintenance, o Options) error {
 	in, err := newReader(r)
 	if err != nil {
 		return err
 	}
-	loading := store.Loading{ID: in.header.Store, Items: in.items, Replace: replace}
-	if replace {
-		keep := auth.KeepEnded(ctx, into)
-		loading.Items = func(yield func(store.Item, error) bool) {
-			in.items(func(item store.Item, err error) bool { return err == nil && !keep(item) || yield(item, err) })
-		}
+	keep := func(store.Item) bool { return true }
+	if o.Replace {
+		keep = auth.KeepEnded(ctx, into)
 	}
-	return into.Load(ctx, loading)
+	return into.Load(ctx, store.Loading{ID: in.header.Store, Replace: o.Replace, Items: func(yield func(store.Item, error) bool) {
+		in.items(func(item store.Item, err error) bool {
+			return err == nil && (o.ForgetKey && item.Tenant == vault.Tenant || !keep(item)) || yield(item, err)
+		})
+	}})
 }
 
 type reader struct {
@@ -132,9 +145,13 @@ func (in *reader) next() (_ store.Item, more bool, _ error) {
 	}
 	in.sum.Write(text)
 
-	in.tenants[l.Tenant] = true
+	if config.IsName(string(l.Tenant)) {
+		in.tenants[l.Tenant] = true
+	}
 	in.contents.Tenants = len(in.tenants)
 	switch {
+	case l.Tenant == vault.Tenant && l.State != nil && l.State.Key == vault.FingerprintKey:
+		in.contents.Key = string(l.State.Value)
 	case l.Record != nil:
 		in.contents.Threads++
 	case l.Blob != nil:

@@ -89,7 +89,7 @@ func lostStore(dir rundir.Dir, what string) error {
 
 // Restore loads a backup into the store that a config names, which may be lost.
 // No daemon may be running.
-func Restore(ctx context.Context, cfg config.Config, from io.Reader, replace bool) error {
+func Restore(ctx context.Context, cfg config.Config, from io.Reader, o backup.Options) error {
 	dir := rundir.In(cfg.Dir)
 	if info, err := os.Stat(storeFile(dir)); err == nil && info.Size() == 0 && cfg.Store.IsZero() {
 		if err := os.Remove(storeFile(dir)); err != nil {
@@ -98,7 +98,7 @@ func Restore(ctx context.Context, cfg config.Config, from io.Reader, replace boo
 	}
 	log := slog.New(slog.DiscardHandler)
 	db, err := openBackend(ctx, cfg, log)
-	if replace && errors.Is(err, bolt.ErrDamaged) {
+	if o.Replace && errors.Is(err, bolt.ErrDamaged) {
 		if err = bolt.SetAside(string(dir)); err == nil {
 			db, err = openBackend(ctx, cfg, log)
 		}
@@ -107,7 +107,7 @@ func Restore(ctx context.Context, cfg config.Config, from io.Reader, replace boo
 		return err
 	}
 	defer db.Close()
-	if err := backup.Restore(ctx, from, db, replace); err != nil || !cfg.Store.IsZero() {
+	if err := backup.Restore(ctx, from, db, o); err != nil || !cfg.Store.IsZero() {
 		return err
 	}
 	// The next daemon marks the restored store.

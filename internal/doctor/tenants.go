@@ -20,10 +20,12 @@ func (e *exam) chooseTenants(ctx context.Context, chosen string, running bool) (
 		all = append(all, t.Name)
 		switch {
 		case t.Source != directory.InStore || !wanted(t.Name):
+		case t.Served && t.Suspension != (directory.Suspension{}):
+			e.about("tenant", t.Name).warn("it is suspended, as %s", t.Suspension)
 		case t.Served:
 			stored = append(stored, t.Name)
 		default:
-			e.about("tenant", t.Name).fail("it is not served: %s; mend that, or use `mess-relay tenant update` or `remove`", t.Problem)
+			e.about("tenant", t.Name).fail("it is not served: %s; mend that, or use `mess-relay tenant update` or `delete`", t.Problem)
 		}
 	}
 	slices.Sort(all)

@@ -3,14 +3,17 @@ package launch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 
 	"messrelay/config"
 	"messrelay/internal/api"
+	"messrelay/internal/backup"
 	"messrelay/internal/daemon"
 	"messrelay/internal/daemon/rundir"
 	"messrelay/internal/drivers"
+	"messrelay/relay/vault"
 )
 
 // UseStorage gives use the store of a MESS_DIR: through its daemon if one runs on
@@ -50,8 +53,8 @@ func UseStorage(ctx context.Context, env config.Env, use func(api.Storage) error
 }
 
 // Restore loads a backup into the store of a MESS_DIR. It stops a daemon that was
-// started on demand, and lets none start meanwhile.
-func Restore(ctx context.Context, env config.Env, from io.Reader, replace bool) error {
+// started on demand, and lets none start meanwhile. key is that of the backup's Contents.
+func Restore(ctx context.Context, env config.Env, from io.Reader, key string, o backup.Options) error {
 	if _, err := localDir(env); err != nil {
 		return err
 	}
@@ -60,7 +63,7 @@ func Restore(ctx context.Context, env config.Env, from io.Reader, replace bool) 
 		return err
 	}
 	// Whoever moves back to bbolt unsets the variable, and does not mean to erase the database.
-	if replace && env("MESS_STORE") == "" && theirs("MESS_STORE") != "" {
+	if o.Replace && env("MESS_STORE") == "" && theirs("MESS_STORE") != "" {
 		return errors.New("MESS_STORE is unset here, but kept from the daemon's last run: " +
 			"set it to replace what that database holds, or run `mess-relay stop` to forget it")
 	}
@@ -73,7 +76,10 @@ func Restore(ctx context.Context, env config.Env, from io.Reader, replace bool) 
 	if err != nil {
 		return err
 	}
-	return daemon.Restore(ctx, loaded.Config, from, replace)
+	if err := vault.Check(loaded.Config, key); err != nil && !o.ForgetKey {
+		return fmt.Errorf("nothing was restored, as %w. If it is lost, add --forget-key", err)
+	}
+	return daemon.Restore(ctx, loaded.Config, from, o)
 }
 
 func localDir(env config.Env) (rundir.Dir, error) {

@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"messrelay/channels"
+	"messrelay/config"
 	"messrelay/internal/launch"
 	"messrelay/internal/plaintext"
 	"messrelay/internal/terminal"
@@ -22,11 +24,7 @@ var errNoChat = errors.New("no chat is set up yet: run `mess-relay init` first")
 // that answers prompts.
 func Link(ctx context.Context, opts Options) error {
 	w := &wizard{Options: opts}
-	err := w.openDraft()
-	if err == nil {
-		err = w.link(ctx)
-	}
-	if err != nil {
+	if err := w.link(ctx); err != nil {
 		return redacted{err, w.secrets}
 	}
 	return nil
@@ -55,16 +53,29 @@ func OfferLink(ctx context.Context, opts Options) error {
 func (d *draft) hasChat() bool { return len(d.current().ConnectionNames()) > 0 }
 
 func (w *wizard) link(ctx context.Context) error {
-	if !w.draft.hasChat() {
-		return errNoChat
+	// A tenant that the file does not give a chat may be a stored one, here or elsewhere.
+	env, notInFile := w.Env, w.openDraft()
+	switch {
+	case notInFile == nil && w.draft.hasChat():
+		env = env.With("MESS_TENANT", w.draft.tenant)
+	case env("MESS_TENANT")+env("MESS_URL") == "":
+		return cmp.Or(notInFile, errNoChat)
 	}
-	exchange, err := launch.New(launch.Options{
-		Env: w.Env.With("MESS_TENANT", w.draft.tenant), Owner: true, Purpose: launch.Acts, Log: slog.New(slog.DiscardHandler),
-	})
+	exchange, err := launch.New(launch.Options{Env: env, Owner: true, Purpose: launch.Acts, Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return err
 	}
 	defer exchange.Close()
+	view, err := ops.Settings.Call(ctx, exchange, struct{}{})
+	stored := view.ReadOnly == ""
+	switch {
+	case err != nil:
+		return err
+	case !stored && notInFile != nil:
+		return notInFile
+	case len(view.Proofs) == 0:
+		return errNoChat
+	}
 	code, err := ops.NewLinkCode.Call(ctx, exchange, struct{}{})
 	if err != nil {
 		return err
@@ -78,6 +89,9 @@ func (w *wizard) link(ctx context.Context) error {
 		}
 	}
 
+	if stored {
+		return w.linkInStore(ctx, exchange, code.Account)
+	}
 	id, err := w.saveLink(ctx, code.Account)
 	if err != nil {
 		return err
@@ -86,6 +100,23 @@ func (w *wizard) link(ctx context.Context) error {
 		return err
 	}
 	w.good("%s now answers prompts, as %s. To undo that, take the name out of prompts.answered_by in %s.", plaintext.Line(code.Account.Name), id, w.draft.before.File)
+	return nil
+}
+
+func (w *wizard) linkInStore(ctx context.Context, exchange *launch.Exchange, a prompts.ChatAccount) error {
+	view, err := ops.Settings.Call(ctx, exchange, struct{}{})
+	if err != nil {
+		return err
+	}
+	view.Settings = view.Settings.Editable()
+	id := view.Settings.AddPerson(a.Name, a.Platform, config.Account{Connection: a.Connection, User: a.User})
+	if p := &view.Settings.Prompts; !slices.Contains(p.AnsweredBy, id) {
+		p.AnsweredBy = append(p.AnsweredBy, id)
+	}
+	if _, err := ops.ChangeSettings.Call(ctx, exchange, view.Change()); err != nil {
+		return err
+	}
+	w.good("%s now answers prompts, as %s. To undo that, take the name out of prompts.answered_by with `%s`.", plaintext.Line(a.Name), id, terminal.Command("settings"))
 	return nil
 }
 

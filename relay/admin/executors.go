@@ -94,14 +94,20 @@ const maxProfileBytes = 64 << 10
 
 // saveProfile stores a profile as a config item would, with more state.
 func (s Service) saveProfile(ctx context.Context, action, id string, changes mess.Value, state map[string][]byte, targets ...string) error {
-	if _, inFile := s.Config.Executors[id]; inFile {
+	if _, listed := s.Config.Executors[id]; listed && s.Config.Stored {
+		return mess.Refuse(mess.Ambiguous, "%s is in the tenant's settings; change it there, and use `mess-relay token create` for a token", id)
+	} else if listed {
 		return mess.Refuse(mess.Ambiguous, "%s is in the config file; change it there, and use `mess-relay token create` for a token", id)
 	}
 	if err := s.Auth.CheckNewNames(ctx, s.Caller, mess.ExecutorRole, id, changes.Get("display_name").Scalar()); err != nil {
 		return err
 	}
+	changes, err := s.SealProfile(ctx, changes)
+	if err != nil {
+		return err
+	}
 	key := running.ExecutorsPrefix + id
-	_, err := s.Store.Commit(ctx, s.Name, s.Journalled(action, store.Write{StateKeys: []string{key, running.OriginPrefix + key}, Decide: func(snapshot store.Snapshot) (store.Change, error) {
+	_, err = s.Store.Commit(ctx, s.Name, s.Journalled(action, store.Write{StateKeys: []string{key, running.OriginPrefix + key}, Decide: func(snapshot store.Snapshot) (store.Change, error) {
 		profile := mess.Map().WithText("id", id)
 		if stored := snapshot.State[key]; stored != nil {
 			if err := json.Unmarshal(stored, &profile); err != nil {

@@ -58,8 +58,13 @@ type Export struct {
 
 // Export returns a zip or a thread file, which is made as it is read.
 func (s Service) Export(ctx context.Context, e Export) (io.ReadCloser, error) {
+	return stream(func(to io.Writer) error { return s.export(ctx, e, to) })
+}
+
+// stream returns what write writes, as it does.
+func stream(write func(io.Writer) error) (io.ReadCloser, error) {
 	pipe, to := io.Pipe()
-	go func() { to.CloseWithError(s.export(ctx, e, to)) }()
+	go func() { to.CloseWithError(write(to)) }()
 	// A refusal comes before the first byte.
 	content := bufio.NewReader(pipe)
 	if _, err := content.Peek(1); err != nil {

@@ -15,7 +15,10 @@ const sweepPause = 10 * time.Minute
 // Delete stops a stored tenant and erases all that it has.
 func (d *Directory) Delete(ctx context.Context, name string) (deleted string, err error) {
 	name = tenantName(name)
-	return name, d.deleteIf(ctx, name, func(Record) bool { return true })
+	if err := d.deleteIf(ctx, name, func(Record) bool { return true }); err != nil {
+		return name, err
+	}
+	return name, d.Store.Scrub(ctx, reserved, nil)
 }
 
 func (d *Directory) deleteIf(ctx context.Context, name string, due func(Record) bool) error {
@@ -49,7 +52,7 @@ func (d *Directory) erase(ctx context.Context, t *stored) error {
 // begin returns the record of a new tenant, which inherits nothing from a deleted one. What a
 // tenant of the file has left under the name is the operator's to hand on, and never a stranger's.
 func (d *Directory) begin(ctx context.Context, name string, old *stored, stranger bool) (Record, error) {
-	r := Record{Name: name, Created: d.Clock.Now().UTC().Truncate(time.Second)}.copy()
+	r := Record{Name: name, Created: d.Clock.Now().UTC()}.copy()
 	if old != nil || !stranger {
 		return r, d.erase(ctx, old)
 	}

@@ -110,6 +110,14 @@ func (d *Directory) Start(ctx context.Context, file config.Loaded) error {
 // Current returns what the file defines. It never blocks.
 func (d *Directory) Current() *Snapshot { return d.current.Load() }
 
+// Platforms names the chats on which a person may have an account. A nil Directory has none.
+func (d *Directory) Platforms() []string {
+	if d == nil {
+		return nil
+	}
+	return d.Drivers.Chats().Names()
+}
+
 // serveAll puts the file's tenants and all stored ones into effect. A stored tenant that
 // cannot be served is stopped; the mistakes of the file's are returned.
 func (d *Directory) serveAll(file config.Loaded, all map[string]*stored) error {

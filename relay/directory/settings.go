@@ -35,12 +35,26 @@ func (d *Directory) Change(ctx context.Context, name string, c Change) (Record, 
 		if c.Version != 0 && c.Version != r.Version {
 			return mess.Refuse(mess.Ambiguous, "the settings have changed since you read them; read them again, and repeat your change")
 		}
-		t, err := d.set(ctx, r, c)
-		if err == nil && !c.ByAdmin {
-			r.give(t.Uses())
-		}
-		return err
+		return d.change(ctx, r, c)
 	})
+}
+
+// Amend is Change for a part of the settings, which must not be the repository.
+func (d *Directory) Amend(ctx context.Context, name string, byAdmin bool, amend func(*config.Settings)) error {
+	_, err := d.update(ctx, name, func(r *Record) error {
+		next := r.Settings.Editable()
+		amend(&next)
+		return d.change(ctx, r, Change{Settings: string(next.JSON()), ByAdmin: byAdmin})
+	})
+	return err
+}
+
+func (d *Directory) change(ctx context.Context, r *Record, c Change) error {
+	t, err := d.set(ctx, r, c)
+	if !c.ByAdmin {
+		r.give(t.Uses())
+	}
+	return err
 }
 
 // proveRepository lets an admin take only a repository that their token can write to, so that

@@ -3,19 +3,16 @@ package directory
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"messrelay/config"
-	"messrelay/internal/plaintext"
 	"messrelay/mess"
 )
 
 // signupLimits are a stranger's quotas, until the operator gives others.
-var signupLimits = config.Limits{Attachment: 10 << 20, Storage: 250 << 20, OpenThreads: 500, OpenPerAgent: 100, WritesPerMinute: 60, ReadsPerMinute: 600, Waits: 32}
+var signupLimits = config.Limits{Attachment: 10 << 20, Storage: 250 << 20, OpenThreads: 500, OpenPerAgent: 100, WritesPerMinute: 60, ReadsPerMinute: 600, Waits: 32, Tokens: 25}
 
 // Signup is what a platform vouches for when an admin of a place asks for a tenant.
 type Signup struct {
@@ -68,29 +65,10 @@ func Suspended(name, why string) error {
 	return mess.Refuse(mess.Forbidden, "the tenant %s is suspended, as %s", name, why)
 }
 
-// AddChannel proves a channel and, unless the settings have it, adds it under a name like its own.
+// AddChannel proves a channel, and adds it to the settings unless they have it.
 func (r *Record) AddChannel(p config.Proof) {
 	r.Prove(p)
-	for _, c := range r.Settings.Channels {
-		if c.Connection == p.Connection && c.ID == p.ID {
-			return
-		}
-	}
-	r.Settings.Channels[r.freeName(p.Name, "channel")] = config.ChannelSettings{Connection: p.Connection, ID: p.ID}
-}
-
-var notInName = regexp.MustCompile(`[^a-z0-9_]+`)
-
-// freeName makes a name of a title that no channel or executor has yet.
-func (r *Record) freeName(title, fallback string) string {
-	first := strings.Trim(fmt.Sprintf("%.40s", notInName.ReplaceAllString(plaintext.Fold(title), "-")), "-_")
-	first = cmp.Or(first, fallback)
-	for n, name := 2, first; ; n, name = n+1, fmt.Sprintf("%s-%d", first, n) {
-		_, channel := r.Settings.Channels[name]
-		if _, executor := r.Settings.Executors[name]; !channel && !executor {
-			return name
-		}
-	}
+	r.Settings.AddChannel(p)
 }
 
 // maxProofs bounds a record, as every member of a large server may sign in.

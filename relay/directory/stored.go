@@ -117,7 +117,7 @@ func (d *Directory) secrets(ctx context.Context, r Record) (secrets config.Secre
 func (d *Directory) parse(host config.Config, r Record, s config.Stored) (config.Tenant, error) {
 	s.Name, s.Limits, s.Proofs = r.Name, r.Limits, r.Proofs
 	t, err := config.ParseStored(d.Drivers, d.Env, host, s)
-	t.Home, t.Suspended = r.Home, r.Suspension.String()
+	t.Created, t.Home, t.Suspended = r.Created, r.Home, r.Suspension.String()
 	return t, err
 }
 

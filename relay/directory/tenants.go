@@ -37,6 +37,8 @@ type Entry struct {
 	Home       config.Home `json:"home,omitzero"`
 	Title      string      `json:"title,omitempty"`
 	Suspension Suspension  `json:"suspension,omitzero"`
+	// Settings are given for one that is not served, as no call can then read them to mend them.
+	Settings *config.Settings `json:"settings,omitempty"`
 }
 
 // Source is where a tenant is defined.
@@ -72,11 +74,15 @@ func (d *Directory) List(ctx context.Context) ([]Entry, error) {
 }
 
 func (r Record) entry(stopped error) Entry {
-	return Entry{
+	e := Entry{
 		Name: r.Name, Source: InStore, Served: stopped == nil, Problem: text(stopped),
 		Channels: names(r.Settings.Channels), Executors: names(r.Settings.Executors), Limits: r.Limits,
 		Created: r.Created, Home: r.Home, Title: r.Title, Suspension: r.Suspension,
 	}
+	if stopped != nil {
+		e.Settings = &r.Settings
+	}
+	return e
 }
 
 // entry describes a tenant that has just been stored.
@@ -103,9 +109,7 @@ func (d *Directory) Create(ctx context.Context, def Definition) (Entry, error) {
 			return nil, err
 		}
 		r.Limits = config.DefaultLimits
-		t, err := d.set(ctx, &r, Change{Settings: def.Settings})
-		r.give(t.Uses())
-		return &r, err
+		return &r, d.change(ctx, &r, Change{Settings: def.Settings})
 	})
 	return d.entry(r, err)
 }

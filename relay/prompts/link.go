@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"messrelay/config"
 	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/tenant"
 )
@@ -18,7 +19,7 @@ type (
 )
 
 // NewLinkCode makes a code by which the caller shows which chat account is theirs. That grants
-// nothing by itself: `mess-relay link` then writes the account into the config.
+// nothing by itself: `mess-relay link` then writes the account into the config or the settings.
 func (s Service) NewLinkCode(ctx context.Context, _ struct{}) (LinkCode, error) {
 	// A daemon that has just started would miss the message. One bot may stay offline, though.
 	const connectTimeout = 10 * time.Second
@@ -40,13 +41,16 @@ type LinkWait struct {
 }
 
 // AwaitLink returns the code once it has an Account, or at the timeout. It is zero once it has
-// expired, or been replaced.
+// expired, or been replaced. A stored tenant's settings may then name the account.
 func (s Service) AwaitLink(ctx context.Context, w LinkWait) (LinkCode, error) {
 	for began := s.Clock.Now(); ; {
 		code, err := s.LinkCode(ctx)
 		switch {
 		case code.Code == "" || code.Code != w.Code:
 			return LinkCode{}, err
+		case code.Account.User != "" && s.Config.Stored:
+			a := code.Account
+			return code, s.Directory.Prove(ctx, string(s.Name), config.Proof{Connection: a.Connection, Kind: config.AccountProof, ID: a.User, Name: a.Name})
 		case code.Account.User != "" || s.Clock.Since(began) >= w.Timeout:
 			return code, nil
 		}

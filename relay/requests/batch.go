@@ -29,6 +29,9 @@ type batch struct {
 	requests []*request
 	updates  []update
 	settings map[string][]byte
+	// links and ignored come of config items too.
+	links   []link
+	ignored []string
 }
 
 type request struct {

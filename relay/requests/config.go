@@ -5,11 +5,14 @@ import (
 	"encoding/json"
 	"slices"
 
+	"messrelay/config"
+	"messrelay/internal/configtext"
 	"messrelay/mess"
 	"messrelay/relay/auth"
 	"messrelay/relay/internal/running"
 )
 
+// readSettings returns the state that config items store.
 func (b *batch) readSettings(ctx context.Context, bodies []mess.Value) (map[string][]byte, error) {
 	if len(bodies) == 0 {
 		return nil, nil
@@ -18,42 +21,64 @@ func (b *batch) readSettings(ctx context.Context, bodies []mess.Value) (map[stri
 		return nil, err
 	}
 	settings := map[string][]byte{}
+	set := func(key string, value []byte) {
+		settings[key], settings[running.OriginPrefix+key] = value, running.Origin{Whole: b.Caller.Token}.Encode()
+	}
 	for _, body := range bodies {
+		body, err := withKeys(body, "config", "executor", "routing")
+		if err != nil {
+			return nil, err
+		}
 		executor, routing := body.Get("executor"), body.Get("routing")
 		if executor.IsZero() && routing.IsZero() {
 			return nil, mess.Refuse(mess.Invalid, "config needs an executor or routing.rules")
 		}
 		if !executor.IsZero() {
-			id := executor.Get("id").Scalar()
-			if id == "" {
-				return nil, mess.Refuse(mess.Invalid, "config.executor needs an id")
-			}
-			if err := b.Auth.CheckNewNames(ctx, b.Caller, mess.ExecutorRole, id, executor.Get("name").Scalar(), executor.Get("display_name").Scalar()); err != nil {
+			if executor, err = b.readExecutor(ctx, executor); err != nil {
 				return nil, err
 			}
-			settings[running.ExecutorsPrefix+id] = executor.PlainJSON()
-			settings[running.OriginPrefix+running.ExecutorsPrefix+id] = running.Origin{Whole: b.Caller.Token}.Encode()
+			set(running.ExecutorsPrefix+executor.Get("id").Scalar(), executor.PlainJSON())
 		}
 		if !routing.IsZero() {
-			rules, err := b.readRules(routing.Get("rules"))
+			rules, err := b.readRules(routing)
 			if err != nil {
 				return nil, err
 			}
-			settings[running.OriginPrefix+running.RulesKey] = running.Origin{Whole: b.Caller.Token}.Encode()
-			if settings[running.RulesKey], err = json.Marshal(rules); err != nil {
-				return nil, err
-			}
+			encoded, _ := json.Marshal(rules) // They hold only text.
+			set(running.RulesKey, encoded)
 		}
 	}
 	return settings, nil
 }
 
-func (b *batch) readRules(list mess.Value) ([]running.Rule, error) {
+// withKeys spells a map's keys as they are known, and refuses any other, which would do nothing.
+func withKeys(v mess.Value, where string, known ...string) (mess.Value, error) {
+	if !v.IsZero() && v.Shape() != mess.MapShape {
+		return v, mess.Refuse(mess.Invalid, "%s must be a map of %s", where, config.Either(known))
+	}
+	spelled := mess.Map()
+	for _, f := range v.Fields() {
+		i := slices.IndexFunc(known, func(key string) bool { return configtext.FoldKey(key) == configtext.FoldKey(f.Key) })
+		if i < 0 {
+			return v, mess.Refuse(mess.Invalid, "%s has no key %.40q; use %s", where, f.Key, config.Either(known))
+		}
+		spelled = spelled.With(known[i], f.Value)
+	}
+	return spelled, nil
+}
+
+func (b *batch) readRules(routing mess.Value) ([]running.Rule, error) {
+	routing, err := withKeys(routing, "config.routing", "rules")
+	if err != nil {
+		return nil, err
+	}
 	rules := []running.Rule{}
-	for _, item := range list.Items() {
+	for _, item := range routing.Get("rules").Items() {
+		if item, err = withKeys(item, "a rule", "match", "prefer"); err != nil {
+			return nil, err
+		}
 		r := running.Rule{Prefer: item.Get("prefer").Strings()}
 		for _, f := range item.Get("match").Fields() {
-			var err error
 			switch f.Key {
 			case "capability", "capabilities", "requires":
 				r.Capabilities = f.Value.Strings()
@@ -68,15 +93,19 @@ func (b *batch) readRules(list mess.Value) ([]running.Rule, error) {
 				return nil, err
 			}
 		}
-		unreachable := func(name string) bool {
-			_, channel := b.Config.Channels[name]
-			e := b.Routing().Executors[name]
-			return !channel && len(e.Accounts)+len(e.Webhooks)+len(e.Devices) == 0
+		if match := item.Get("match"); match.Shape() != mess.MapShape && !match.IsZero() {
+			return nil, mess.Refuse(mess.Invalid, "a rule's match must be a map, like {capability: camera}")
 		}
-		if len(r.Prefer) == 0 || slices.ContainsFunc(r.Prefer, unreachable) {
+		if len(r.Prefer) == 0 || slices.ContainsFunc(r.Prefer, b.unreachable) {
 			return nil, mess.Refuse(mess.Invalid, "a rule's prefer must name channels of the config file, or executors who have a chat account or a webhook")
 		}
 		rules = append(rules, r)
 	}
 	return rules, nil
+}
+
+func (b *batch) unreachable(name string) bool {
+	_, channel := b.Config.Channels[name]
+	e := b.Routing().Executors[name]
+	return !channel && len(e.Accounts)+len(e.Webhooks)+len(e.Devices) == 0 && !slices.ContainsFunc(b.links, func(l link) bool { return l.executor == name })
 }

@@ -29,6 +29,8 @@ type Receipt struct {
 	Answers []QueryAnswer `json:"answers,omitempty"`
 	// Configured is set if a config item was applied.
 	Configured bool `json:"configured,omitempty"`
+	// Ignored names each of its keys that has no effect, and why.
+	Ignored []string `json:"ignored,omitempty"`
 }
 
 // Sent is a thread that a message made or changed.
@@ -68,8 +70,11 @@ func (s Service) Send(ctx context.Context, sending Sending) (Receipt, error) {
 	if err := b.prepare(ctx, submission); err != nil {
 		return Receipt{}, err
 	}
+	if err := b.linkAccounts(ctx); err != nil {
+		return Receipt{}, err
+	}
 
-	receipt := Receipt{Threads: []Sent{}, Configured: len(b.settings) > 0}
+	receipt := Receipt{Threads: []Sent{}, Configured: len(b.settings) > 0, Ignored: b.ignored}
 	if len(b.requests)+len(b.updates)+len(b.settings) > 0 {
 		committed, err := s.Commit(ctx, s.Once("send", sending.Key, s.Journalled(b.name(), s.AfterFiles(ctx, b.write()))))
 		if err != nil {

@@ -86,13 +86,18 @@ type Vault struct {
 // New fails if the store's secrets need another key than the config leads to.
 func New(ctx context.Context, db store.Store, c config.Config) (*Vault, error) {
 	v := &Vault{store: db, config: c}
-	// Replicas agree on their key before the first secret, and not by a race over it.
-	if !c.Store.IsZero() && !c.SecretKey.IsZero() {
-		_, err := v.cipher(ctx)
-		return v, err
-	}
 	state, err := db.State(ctx, Tenant, FingerprintKey)
-	return v, cmp.Or(err, Check(c, string(state[FingerprintKey])))
+	wanted := string(state[FingerprintKey])
+	if err := cmp.Or(err, Check(c, wanted)); err != nil {
+		return nil, err
+	}
+	// Replicas agree on their key as they start, so that none finds out only at the first secret.
+	if wanted != "" || !c.Store.IsZero() {
+		if _, err := v.cipher(ctx); err != nil && !errors.Is(err, ErrNoKey) {
+			return nil, err
+		}
+	}
+	return v, nil
 }
 
 // cipher makes the key and stores its fingerprint, if this is the first secret.

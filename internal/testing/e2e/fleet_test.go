@@ -28,13 +28,15 @@ type replica struct {
 	record atomic.Pointer[rundir.Record]
 }
 
+const secretKey = "a key that all replicas of a test share"
+
 // newFleet starts them one by one, so the first has all the leases.
 func newFleet(t *testing.T, size int, config string, env ...string) *fleet {
 	t.Helper()
 	f := &fleet{database: pgtest.Start(t)}
 	url := f.database.NewDatabase(t)
 	for range size {
-		r := &replica{world: newWorld(t, "MESS_STORE="+url).with(env...)}
+		r := &replica{world: newWorld(t, "MESS_STORE="+url, "MESS_SECRET_KEY="+secretKey).with(env...)}
 		r.configure(config)
 		r.boot()
 		f.replicas = append(f.replicas, r)

@@ -105,6 +105,7 @@ func TestEveryRouteAnswersAsOpenAPISays(t *testing.T) {
 	spec, admin, asker := h.openAPI(), h.adminToken("home"), h.token("home", auth.Grant{Name: "house"})
 	h.rest(admin, "POST", "/register", `{"executor_id": "vacuum"}`).is(201)
 	h.rest(asker, "POST", "/mail/register", "").is(200)
+	h.succeeds("tenant", "create", "lab")
 	for i, route := range api.Routes() {
 		d, place := spec.of(route), []string{"paths", route.Path, strings.ToLower(route.Method)}
 		if d.Summary != route.Summary {
@@ -117,6 +118,8 @@ func TestEveryRouteAnswersAsOpenAPISays(t *testing.T) {
 		token, base := admin, exchanges+"home"
 		if route.SpansTenants() {
 			token, base = h.daemon().OwnerToken, "/api/v1"
+		} else if route.Path == "/settings" || route.Path == "/delete" {
+			token, base = h.daemon().OwnerToken, exchanges+"lab"
 		}
 		got := h.http(token, route.Method, base+path, body, "Mess-Connection", "one")
 		status, kind := strconv.Itoa(got.status), got.header.Get("Content-Type")

@@ -3,7 +3,6 @@ package running
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 
@@ -71,13 +70,10 @@ func (t *Tenant) profiles(ctx context.Context) ([]mess.Profile, error) {
 		return nil, err
 	}
 	for _, data := range stored {
-		var body mess.Value
-		if err := json.Unmarshal(data, &body); err != nil {
+		p, err := t.readProfile(ctx, data)
+		if err != nil {
 			return nil, err
 		}
-		// An item was taken whatever its preferences said, and counts without them.
-		p, _ := mess.ReadProfile(body.Get("id").Scalar(), body)
-		p.Name = cmp.Or(body.Get("name").Scalar(), p.Name)
 		profiles[p.ID] = p
 	}
 	return slices.SortedFunc(maps.Values(profiles), func(a, b mess.Profile) int { return cmp.Compare(a.ID, b.ID) }), nil

@@ -18,6 +18,7 @@ import (
 	"messrelay/config"
 	"messrelay/mess"
 	"messrelay/relay/internal/journal"
+	"messrelay/relay/vault"
 	"messrelay/store"
 	"messrelay/templates"
 )
@@ -29,6 +30,7 @@ type Services struct {
 	Clock   clockwork.Clock
 	Log     *slog.Logger
 	Journal *journal.Journal
+	Vault   *vault.Vault
 	// OnDemand is set for a daemon that a client started, which may be gone when
 	// somebody clicks.
 	OnDemand bool
