@@ -33,6 +33,8 @@ type Driver struct {
 	ChannelID, UserID, RoleID func(text string) (string, error)
 	// SetupCommand is what a server's admin types to sign up. It is empty unless Open returns an Installer.
 	SetupCommand string
+	// SharedChannels is set if servers can share a channel, and so each one's tenant may have it.
+	SharedChannels bool
 	// Instructions are the steps that init prints for getting the tokens.
 	Instructions string
 	// Manifest, which may be nil, is the text from which the platform creates an app.

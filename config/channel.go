@@ -61,6 +61,7 @@ func (l *loader) chatPlace(keys section, c *Channel) channels.Driver {
 		keys.fail("give either id, for a channel, or user, for direct messages")
 	}
 	c.ID, c.User = id.id(driver.ChannelID), user.id(driver.UserID)
+	c.Shareable = driver.SharedChannels && l.stored != nil
 	l.own(id, "channel", c.ID)
 	id.proved(c.Connection, ChannelProof, c.ID)
 	user.proved(c.Connection, AccountProof, c.User)

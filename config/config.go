@@ -94,6 +94,9 @@ type Tenant struct {
 // Channel is a place where cards go: a channel's ID, a User's direct messages,
 // or a Webhook, which needs no Connection.
 type Channel struct {
+	// Shareable is set if the tenant of another server may have the channel too.
+	Shareable bool
+
 	Connection string
 	ID         string
 	User       string

@@ -104,13 +104,21 @@ func (l Loaded) losesSomething(read Config, mistakes Mistakes) bool {
 }
 
 // Resource is a channel, a folder or a repository, which no two tenants may share.
-type Resource struct{ Kind, ID string }
+type Resource struct {
+	Kind, ID string
+	// Home is set for one server's side of a channel that it may share with others.
+	Home Home
+}
 
 // Resources lists the tenant's.
 func (t Tenant) Resources() []Resource {
-	resources := []Resource{{"folder", t.Folder}, {"repository", strings.ToLower(t.GitHub.Repo)}}
+	resources := []Resource{{Kind: "folder", ID: t.Folder}, {Kind: "repository", ID: strings.ToLower(t.GitHub.Repo)}}
 	for _, name := range names(t.Channels) {
-		resources = append(resources, Resource{"channel", t.Channels[name].ID})
+		channel := Resource{Kind: "channel", ID: t.Channels[name].ID}
+		if c := t.Channels[name]; c.Shareable && c.Connection == t.Home.Connection {
+			channel.Home = t.Home
+		}
+		resources = append(resources, channel)
 	}
 	return slices.DeleteFunc(resources, func(c Resource) bool { return c.ID == "" })
 }

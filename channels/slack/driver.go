@@ -42,6 +42,7 @@ var Driver = channels.Driver{
 		{Keys: []string{"client_id"}, ForSignup: "the Client ID from the app's Basic Information page"},
 		{Keys: []string{"client_secret"}, ForSignup: "the Client Secret from the app's Basic Information page"},
 	},
+	SharedChannels:  true,
 	SetupCommand:    "/mess setup",
 	Manifest:        Manifest,
 	ChannelVariable: "MESS_SLACK_CHANNEL",

@@ -113,7 +113,7 @@ func renderFooter(text string) api.Block {
 	if len(channels.Links(text)) > 0 {
 		return paragraph(spans(text, italic))
 	}
-	return api.NewContextBlock("", plain(text, Limits().Footer))
+	return api.NewContextBlock("", plain(text, footerWidth))
 }
 
 // renderControls puts what a control means in its value, because an action ID

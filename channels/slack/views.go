@@ -11,6 +11,8 @@ import (
 
 const (
 	rowWidth = 200
+	// footerWidth has room for a refusal with its fix.
+	footerWidth = 1000
 	// listingBytes keeps a listing within one message and one Socket Mode ack.
 	listingBytes = 7500
 	maxSections  = 40
@@ -46,7 +48,7 @@ func renderListing(list channels.Listing) payload {
 		room -= encodedSize(text)
 		blocks = append(blocks, paragraph(text))
 	}
-	footer := fit(list.Footer, Limits().Footer)
+	footer := fit(list.Footer, footerWidth)
 	return payload{Text: notification(footer), Blocks: append(blocks, renderFooter(footer))}
 }
 

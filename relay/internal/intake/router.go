@@ -141,7 +141,8 @@ func (h handler) destinationsWithCardsAt(where channels.Origin, user string) (fo
 			found = append(found, d)
 		}
 	}
-	return found
+	// Two servers that share a channel each get its events for themselves.
+	return slices.DeleteFunc(found, func(d *destination) bool { return d.at.Link.Server != "" && d.at.Link.Server != where.Server })
 }
 
 // destinationsOf returns those that are a person's direct messages.

@@ -66,7 +66,7 @@ func (t *Tenant) HasSettings(c config.Tenant) bool { return reflect.DeepEqual(t.
 // Serves reports whether the tenant can go on as it is.
 func (t *Tenant) Serves(c config.Tenant, trees Trees, publicURL string, links map[string]*tenant.Link) bool {
 	for _, d := range t.Destinations {
-		if !d.Config.IsWebhook() && links[d.Config.Connection] != d.Link {
+		if !d.Config.IsWebhook() && links[d.Config.Connection] != d.Link.Whole() {
 			return false
 		}
 	}

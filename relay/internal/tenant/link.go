@@ -1,6 +1,7 @@
 package tenant
 
 import (
+	"cmp"
 	"sync/atomic"
 
 	"messrelay/channels"
@@ -13,25 +14,39 @@ type Link struct {
 	Name     string
 	Type     config.Platform
 	Platform channels.Platform
+	// Server is set for the part of a connection that is one server's, which shares the rest with whole.
+	Server string
+	whole  *Link
 
 	lease        atomic.Pointer[Lease]
 	status       finding[channels.Status]
 	destinations atomic.Int64
 }
 
+// in returns the link as a tenant that has signed up at home uses it.
+func (l *Link) in(home config.Home) *Link {
+	if each, able := l.Platform.(channels.PerServer); able && home.Connection == l.Name {
+		return &Link{Name: l.Name, Type: l.Type, Platform: each.In(home.Space), Server: home.Space, whole: l}
+	}
+	return l
+}
+
+// Whole is the link of the whole connection.
+func (l *Link) Whole() *Link { return cmp.Or(l.whole, l) }
+
 // Lease says whether this process receives the link's events.
 func (l *Link) Lease() Lease {
-	if lease := l.lease.Load(); lease != nil {
+	if lease := l.Whole().lease.Load(); lease != nil {
 		return *lease
 	}
 	return Lease{}
 }
 
 // Count adds to the number of destinations that are served through the link.
-func (l *Link) Count(destinations int64) { l.destinations.Add(destinations) }
+func (l *Link) Count(destinations int64) { l.Whole().destinations.Add(destinations) }
 
 // Crowded reports whether they are too many to ask the platform about each.
-func (l *Link) Crowded() bool { return l.destinations.Load() > 20 }
+func (l *Link) Crowded() bool { return l.Whole().destinations.Load() > 20 }
 
 // SetLease is for a link that is not running.
 func (l *Link) SetLease(lease Lease) { l.lease.Store(&lease) }
@@ -39,7 +54,7 @@ func (l *Link) SetLease(lease Lease) { l.lease.Store(&lease) }
 func (l *Link) statusPin() pin { return pin{lease: l.Lease(), kind: "link/", name: l.Name} }
 
 // Status is the last that the platform reported.
-func (l *Link) Status() channels.Status { return l.status.get(l.statusPin()) }
+func (l *Link) Status() channels.Status { return l.Whole().status.get(l.statusPin()) }
 
 // SetStatus records a report, and says whether it is news.
 func (l *Link) SetStatus(s channels.Status) (changed bool) {

@@ -107,6 +107,8 @@ func (t *Tenant) NewDestination(name, executor string, channel config.Channel, l
 		d.Link, err = t.webhookLink(name, channel.Webhook)
 	case d.Link == nil:
 		err = fmt.Errorf("%s names the connection %q, which does not exist", name, channel.Connection)
+	default:
+		d.Link = d.Link.in(t.Config.Home)
 	}
 	if err == nil && channel.Templates != "" {
 		d.Templates, err = t.loadTemplates(t.Config.Templates, channel.Templates)
