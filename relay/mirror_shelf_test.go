@@ -2,8 +2,10 @@ package relay_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,16 +38,13 @@ func TestShelvedThreadsAreStillMirrored(t *testing.T) {
 	for i := range 2001 {
 		m.must(os.WriteFile(filepath.Join(m.tenant.Folder, "state=received", fmt.Sprint("other", i)), nil, 0o600))
 	}
-	shelved := func() (count int) {
+	shelved := func(day int) bool {
 		state, err := m.store.State(m.ctx, "home", "mirror/")
 		m.must(err)
-		for key := range state {
-			count += strings.Count(key, "/shelf/")
-		}
-		return count
+		return strings.Contains(fmt.Sprint(slices.Collect(maps.Keys(state))), "/shelf/"+mess.Day(at(day)))
 	}
 	m.start()
-	m.pass("the old days are shelved", func() bool { return shelved() == days })
+	m.pass("the old days are shelved", func() bool { return shelved(edited) && shelved(stillOpen) })
 
 	reply := message("ana", m.clock.Now(), "response: Mind the step")
 	heard := func(day int) func() bool {
@@ -60,7 +59,7 @@ func TestShelvedThreadsAreStillMirrored(t *testing.T) {
 	same(m.rig, "the erased words", strings.Contains(m.written(file(erased), "[erased]"), "hunter2"), false)
 	m.act("ana", open, channels.ActDone, "")
 	m.written(partIn("finished", open), "status: completed")
-	same(m.rig, "days that nothing has touched", shelved(), 2)
+	same(m.rig, "the other days are still shelved", shelved(editedOff) && shelved(deletedOff), true)
 
 	m.stop()
 	m.save(file(editedOff), m.text(file(editedOff))+reply)

@@ -108,7 +108,7 @@ func (s *site) measureLongThread() {
 			result := a.begin("mess_wait", arguments{"ref": ref})
 			time.Sleep(4 * breath)
 			began := time.Now()
-			s.slack.Reply(ana, card, words)
+			s.slack.Reply(ana, card, "!progress "+words)
 			took := await(s.scope, result, words).at.Sub(began)
 			s.until("the reply is announced", func() bool {
 				mu.Lock()
