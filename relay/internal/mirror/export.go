@@ -35,6 +35,14 @@ func ExportZip(ctx context.Context, l *planner.Planner, r store.Record, to io.Wr
 // ExportAll writes a zip of every thread, laid out as in a mirror.
 func ExportAll(ctx context.Context, l *planner.Planner, to io.Writer) error {
 	archive := zip.NewWriter(to)
+	if err := AddThreads(ctx, l, archive); err != nil {
+		return err
+	}
+	return archive.Close()
+}
+
+// AddThreads is ExportAll into a zip that holds more.
+func AddThreads(ctx context.Context, l *planner.Planner, archive *zip.Writer) error {
 	for cursor := ""; ; {
 		records, next, err := l.Store.List(ctx, l.Name, store.Query{Cursor: cursor, Limit: exportPage})
 		if err != nil {
@@ -46,7 +54,7 @@ func ExportAll(ctx context.Context, l *planner.Planner, to io.Writer) error {
 			}
 		}
 		if cursor = next; cursor == "" {
-			return archive.Close()
+			return nil
 		}
 	}
 }
