@@ -95,32 +95,33 @@ func (c *commit) write(u *update) error {
 }
 
 func (u *update) apply(change backend.Decided) {
-	opened := 0
 	for _, r := range change.Replacing {
 		u.replace(r)
-		opened += backend.Opened(r.Old.Record, r.Record)
+		u.opened += backend.Opened(r.Old.Record, r.Record)
 	}
 	for _, old := range change.Dropping {
 		for _, table := range []string{"threads", "parts", "aliases"} {
 			u.queue(`DELETE FROM `+table+` WHERE tenant = $1 AND ref = $2`, []byte(old.Thread.Ref))
 		}
-		opened += backend.Opened(old.Record, store.Record{})
+		u.opened += backend.Opened(old.Record, store.Record{})
 	}
-	if u.put = change.Put; len(u.put) > 0 || opened != 0 {
-		u.queue(`UPDATE tenants SET seq = seq + $2, open_threads = open_threads + $3 WHERE name = $1`, len(u.put), opened)
-	}
+	u.put = change.Put
 	for i, a := range change.Arrive {
 		u.queue(upsertArrival, backend.NameKey(a.ID), change.ArriveJSON[i])
 	}
 	for _, id := range change.Settle {
 		u.queue(`DELETE FROM arrivals WHERE tenant = $1 AND key = $2`, backend.NameKey(id))
 	}
+	var keys, values [][]byte
 	for key, value := range change.State {
 		if value == nil {
 			u.queue(`DELETE FROM state WHERE tenant = $1 AND name = $2`, []byte(key))
 		} else {
-			u.queue(upsertState, []byte(key), value)
+			keys, values = append(keys, []byte(key)), append(values, value)
 		}
+	}
+	if len(keys) > 0 {
+		u.queue(upsertStates, keys, values)
 	}
 }
 
@@ -134,7 +135,11 @@ func (u *update) replace(r backend.Replacement) {
 			u.queue(upsertSerial, day, serial)
 		}
 	}
+	var aliases [][]byte
 	for _, alias := range backend.TakenAliases(r.Old.Record, r.Record) {
-		u.queue(upsertAlias, backend.NameKey(alias), []byte(ref))
+		aliases = append(aliases, backend.NameKey(alias))
+	}
+	if len(aliases) > 0 {
+		u.queue(upsertAliases, aliases, []byte(ref))
 	}
 }

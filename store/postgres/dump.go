@@ -181,7 +181,7 @@ func (u *update) load(ctx context.Context, tx pgx.Tx, item store.Item) (err erro
 		}
 		u.writeRecord(insertThread, encoded)
 	case item.Alias != nil:
-		u.queue(upsertAlias, item.Alias.Key, []byte(item.Alias.Ref))
+		u.queue(upsertAliases, [][]byte{item.Alias.Key}, []byte(item.Alias.Ref))
 	case item.Serial != nil:
 		u.queue(upsertSerial, item.Serial.Day, item.Serial.Highest)
 	case item.Receipt != nil:
@@ -190,7 +190,7 @@ func (u *update) load(ctx context.Context, tx pgx.Tx, item store.Item) (err erro
 		data, err = json.Marshal(item.Arrival)
 		u.queue(upsertArrival, backend.NameKey(item.Arrival.ID), data)
 	case item.State != nil:
-		u.queue(upsertState, []byte(item.State.Key), item.State.Value)
+		u.queue(upsertStates, [][]byte{[]byte(item.State.Key)}, [][]byte{item.State.Value})
 	case item.Blob != nil:
 		return u.loadBlob(ctx, tx, item.Blob)
 	default:

@@ -32,7 +32,7 @@ func (s *Store) take(notice string) {
 	l, h := s.lease.Load(), &s.hints
 	ours := l != nil && l.id == number
 	switch {
-	case kind == threadsChanged:
+	case kind == threadsChanged && s.local(store.Tenant(name)).telling.Load() != uint64(number):
 		h.add(func() { h.seqs[store.Tenant(name)] = store.Seq(number) })
 	case kind == pinsChanged && !ours:
 		h.add(func() { h.pins[store.Tenant(name)] = true })

@@ -253,7 +253,8 @@ func TestAnOutageIsRefusedAndThenCaughtUpOn(t *testing.T) {
 	silent := newCommit(creating(), backend.NewCache(), nil)
 	ok(t, writer.update(t.Context(), "home", silent.read, func(u *update) error {
 		err := silent.write(u)
-		u.put = nil
+		u.put, u.opened = nil, 0
+		u.queue(`UPDATE tenants SET seq = seq + 1 WHERE name = $1`)
 		return err
 	}))
 	cluster.Stop()

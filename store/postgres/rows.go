@@ -15,10 +15,10 @@ const (
 	updateThread = `UPDATE threads SET ` + threadColumns + ` = (` + threadValues + `) WHERE tenant = $1 AND ref = $2`
 
 	insertReceipt = `INSERT INTO receipts VALUES ($1, $2, $3, $4)`
-	upsertAlias   = `INSERT INTO aliases VALUES ($1, $2, $3) ON CONFLICT (tenant, alias) DO UPDATE SET ref = $3`
+	upsertAliases = `INSERT INTO aliases SELECT DISTINCT $1, unnest($2::bytea[]), $3::bytea ON CONFLICT (tenant, alias) DO UPDATE SET ref = $3`
 	upsertSerial  = `INSERT INTO serials VALUES ($1, $2, $3) ON CONFLICT (tenant, day) DO UPDATE SET highest = $3 WHERE serials.highest < $3`
 	upsertArrival = `INSERT INTO arrivals VALUES ($1, $2, $3) ON CONFLICT (tenant, key) DO UPDATE SET arrival = $3`
-	upsertState   = `INSERT INTO state VALUES ($1, $2, $3) ON CONFLICT (tenant, name) DO UPDATE SET value = $3`
+	upsertStates  = `INSERT INTO state SELECT $1, unnest($2::bytea[]), unnest($3::bytea[]) ON CONFLICT (tenant, name) DO UPDATE SET value = excluded.value`
 )
 
 // threadRow holds a row of threads, but for its tenant.

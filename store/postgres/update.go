@@ -15,8 +15,9 @@ type update struct {
 	// seq and usage are known once the reads have been made.
 	seq   store.Seq
 	usage store.Usage
-	// put holds the records that the writes store.
-	put []store.Record
+	// put holds the records that the writes store, and opened is how many more are then open.
+	put    []store.Record
+	opened int
 	// batch holds the statements of the next round trip.
 	batch *pgx.Batch
 }
@@ -54,8 +55,10 @@ func (s *Store) update(ctx context.Context, tenant store.Tenant, read func(*upda
 				u.batch, u.put = &pgx.Batch{}, nil
 				u.batch.Queue(`ROLLBACK`)
 			} else {
-				if len(u.put) > 0 {
-					u.batch.Queue(notify, s.channel, notice(threadsChanged, u.put[len(u.put)-1].Seq, tenant))
+				if seq := u.seq + store.Seq(len(u.put)); seq != u.seq || u.opened != 0 {
+					local.telling.Store(uint64(seq))
+					u.queue(`UPDATE tenants SET seq = $2, open_threads = open_threads + $3 WHERE name = $1 RETURNING pg_notify($4, $5)`,
+						seq, u.opened, s.channel, notice(threadsChanged, seq, tenant))
 				}
 				u.batch.Queue(`COMMIT`)
 			}
@@ -64,8 +67,9 @@ func (s *Store) update(ctx context.Context, tenant store.Tenant, read func(*upda
 			defer cancel()
 			return conn.SendBatch(ending, u.batch).Close()
 		})
-		if err == nil {
-			s.tell(ctx, tenant, u.put)
+		told := err == nil && s.tell(ctx, tenant, u.put) == nil
+		if local.telling.Swap(0) != 0 && !told {
+			s.hints.miss() // It may be stored, and its notification passed over.
 		}
 		return err
 	})

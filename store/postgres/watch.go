@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 
@@ -13,7 +14,10 @@ import (
 // local is what this process keeps about a tenant.
 type local struct {
 	// writing is full while one of its writes is under way.
-	writing     chan struct{}
+	writing chan struct{}
+	// telling is the Seq that this write ends at. Its writer tells the watchers, so its
+	// notification need not have the records read back.
+	telling     atomic.Uint64
 	pinWatchers backend.Watchers[string]
 
 	// mu is locked while watchers are told, which keeps their news in order.
@@ -37,9 +41,9 @@ func (s *Store) Watch(notify func(store.Tenant, store.Record)) (stop func()) {
 }
 
 // tell passes on what this process has stored, after what others stored before it.
-func (s *Store) tell(ctx context.Context, tenant store.Tenant, put []store.Record) {
+func (s *Store) tell(ctx context.Context, tenant store.Tenant, put []store.Record) error {
 	if len(put) == 0 {
-		return
+		return nil
 	}
 	last := put[len(put)-1].Seq
 	l := s.local(tenant)
@@ -49,7 +53,7 @@ func (s *Store) tell(ctx context.Context, tenant store.Tenant, put []store.Recor
 		s.watchers.Tell(tenant, put...)
 	}
 	l.mu.Unlock()
-	_ = s.catchUp(ctx, tenant, last) // If this fails, the write's notification has it tried again.
+	return s.catchUp(ctx, tenant, last)
 }
 
 // catchUp tells watchers of all that was stored up to a Seq, if not of more.
