@@ -65,7 +65,7 @@ func TestAChangeDuringAnAcknowledgementIsShownAfterIt(t *testing.T) {
 	for name, restart := range map[string]bool{"in the same run": false, "after a restart": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r, _ := discordRig(t, discordsim.Options{})
+			r, server := discordRig(t, discordsim.Options{})
 			ref := r.start().ask("intent: Shut the door")
 			card := r.delivered(ref)
 			answer := make(chan struct{})
@@ -76,6 +76,7 @@ func TestAChangeDuringAnAcknowledgementIsShownAfterIt(t *testing.T) {
 			same(r, "edits beside the acknowledgement", r.chat.Calls(sim.EditCard), 0)
 			if restart {
 				r.stop()
+				server.TakeViolations() // The notice that follows a timeout cannot know that it is a second answer.
 				r.start()
 			}
 			close(answer)

@@ -31,7 +31,7 @@ var conversations = []struct {
 	{"claim, release, and someone else finishes", asking(), func(c *talk) {
 		c.offers("Claim", "Done", "Answer", "Ask", "Decline")
 		c.press(c.ana, "Claim")
-		c.told(c.ana, "It's yours")
+		c.shows("Claimed by Ana")
 		c.offers("Done", "Answer", "Ask", "Release", "Can't do")
 		c.press(c.bo, "Done")
 		c.told(c.bo, "Ana has this one")
@@ -297,7 +297,7 @@ var conversations = []struct {
 		}
 		for i, who := range people {
 			if i == winner {
-				c.told(who, "It's yours")
+				c.shows("Claimed by " + who.Name)
 			} else {
 				c.told(who, people[winner].Name+" has this one")
 			}

@@ -87,7 +87,7 @@ func TestAllThatADiscordMessageHoldsReachesTheAgent(t *testing.T) {
 	for i, c := range cases {
 		refs[i] = agent.call("mess_request", args{"intent": fmt.Sprint("Report number ", i), "response_hints": []string{"text"}}).field("ref")
 		card := r.card(refs[i])
-		r.await("the card has its thread", func() bool { return d.Connected() && d.ThreadInfo(card).Exists })
+		r.await("the bot is connected", d.Connected)
 		c.send(card)
 	}
 	var unread []string

@@ -113,7 +113,10 @@ func formIsFilledInDialogs(r *room, agent *agent) {
 		if ack.Errors != nil {
 			continue
 		}
-		r.await("the form is answered", func() bool { return len(r.chat.Private(r.ana)) > private })
+		isFinal := func() bool { return len(r.card(ref).Buttons) == 0 }
+		if r.await("the form is answered", func() bool { return isFinal() || len(r.chat.Private(r.ana)) > private }); isFinal() {
+			break
+		}
 		answer := r.chat.Private(r.ana)[private]
 		if private, told = private+1, told+answer.Text; len(answer.Buttons) == 0 {
 			break

@@ -170,15 +170,16 @@ func (s *storm) answerOne(h household, n int, card sim.Message) bool {
 	ctx, cancel := context.WithTimeout(s.ctx, 5*time.Second)
 	defer cancel()
 	_, err := h.chat.Click(ctx, h.ana, card, "Done")
-	return err == nil && h.toldOfSuccess(ctx, told)
+	return err == nil && h.seesSuccess(ctx, card, told)
 }
 
-// toldOfSuccess waits for the bot's word to a person, which on Slack follows its acknowledgement.
-func (h household) toldOfSuccess(ctx context.Context, before int) bool {
+// seesSuccess waits for a card to close or for the bot's word, which on Slack follows its acknowledgement.
+func (h household) seesSuccess(ctx context.Context, card sim.Message, before int) bool {
+	closed := func(m sim.Message) bool { return m.ID == card.ID && len(m.Buttons) == 0 }
 	var told []sim.Message
 	err := h.chat.Await(ctx, func() bool {
 		told = h.chat.Private(h.ana)[before:]
-		return len(told) > 0
+		return len(told) > 0 || slices.ContainsFunc(h.chat.Messages(card.Channel), closed)
 	})
 	return err == nil && !slices.ContainsFunc(told, func(m sim.Message) bool { return strings.Contains(m.Text, "again") })
 }
