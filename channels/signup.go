@@ -1,6 +1,9 @@
 package channels
 
-import "context"
+import (
+	"context"
+	"strings"
+)
 
 // A server is what a bot is added to as a whole: a Discord server, a Slack workspace or
 // a Telegram group. Each one that signs up is a tenant.
@@ -27,6 +30,14 @@ const (
 	SignInWord = "signin"
 )
 
+// InPrivate is the Mishap of an adapter that cannot show an answer privately where it was asked.
+const InPrivate Mishap = "in_private"
+
+// SignInCommand is spelt like the SetupCommand.
+func (d Driver) SignInCommand() string {
+	return strings.Replace(d.SetupCommand, SetupWord, SignInWord, 1)
+}
+
 // Membership is how a person stands in a server.
 type Membership int
 
@@ -46,6 +57,7 @@ type Installer interface {
 	// Membership asks the platform, and no cache. NotMember is its word about the person:
 	// if it is down, or the bot is no longer in the server, that is an error.
 	Membership(ctx context.Context, server, user string) (Membership, error)
+	ServerName(ctx context.Context, server string) (string, error)
 }
 
 // Authenticator is an Installer that people can sign in with.
@@ -54,6 +66,13 @@ type Authenticator interface {
 	SignInURL(ctx context.Context, flow Flow) (string, error)
 	// SignedIn takes the code with which the browser came back.
 	SignedIn(ctx context.Context, flow Flow, code string) (Identity, error)
+}
+
+// ServerFinder is an Installer whose bot can serve tenants of the config file too, in servers
+// that must then not sign up.
+type ServerFinder interface {
+	// ServerOf returns the ID of a channel's server. It should be cached.
+	ServerOf(ctx context.Context, channel string) (string, error)
 }
 
 // Flow is one browser's visit to a platform's OAuth page. The relay checks the State.
@@ -84,6 +103,11 @@ type ServerWatcher interface {
 	// RemovedAll does that for each server with a tenant for which gone is true. It is for
 	// a platform that lists the bot's servers after a gap.
 	RemovedAll(ctx context.Context, gone func(server string) bool) error
+}
+
+// ServerMover is a Handler that follows a server of one channel when both get a new ID.
+type ServerMover interface {
+	Moved(ctx context.Context, from, to string) error
 }
 
 // ServersOf returns the handler's interest in servers, or one that does nothing.

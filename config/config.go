@@ -50,6 +50,10 @@ type Platform string
 type Connection struct {
 	Type Platform
 	channels.Settings
+	// MaxTenants and SignupsPerHour limit its sign-ups.
+	MaxTenants, SignupsPerHour int
+	// Templates is a folder of overrides for what the bot says of signing up, or empty.
+	Templates string
 }
 
 // Tenant is one household or team.

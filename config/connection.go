@@ -21,7 +21,7 @@ func connectionKeys(drivers channels.Drivers) []string {
 			}
 		}
 	}
-	return append(keys, "api_url", "signup")
+	return append(keys, "api_url", "signup", "max_tenants", "signups_per_hour", "templates")
 }
 
 func (l *loader) connection(s setting) Connection {
@@ -50,13 +50,23 @@ func (l *loader) connection(s setting) Connection {
 		return value
 	})
 	c.APIURL, c.Signup = cmp.Or(keys.get("api_url").url(), c.APIURL), signup
+	if most, hourly := read(keys.get("max_tenants"), 1000, parseCount), read(keys.get("signups_per_hour"), 60, parseCount); signup.On() {
+		c.MaxTenants, c.SignupsPerHour = most, hourly
+	}
+	c.Templates = keys.get("templates").path()
 	return c
 }
 
 func (s setting) signup(d channels.Driver) channels.Signup {
 	signup := channels.Signup(s.choose("signup", []string{string(channels.SignupOpen), string(channels.SignupInvite), string(channels.SignupClosed)}))
-	if signup.On() && d.SetupCommand == "" {
+	switch public := s.l.config.PublicURL; {
+	case !signup.On():
+	case d.SetupCommand == "":
 		s.fail("a %s connection takes no sign-ups; remove this", d.Title)
+	case public == "":
+		s.fail("those who sign up need an address for the console and for MCP; set public_url at the top of the file")
+	case strings.Count(public, "/") > len("//"):
+		s.fail("the console needs a host of its own; remove the path from public_url")
 	}
 	return signup
 }

@@ -103,7 +103,7 @@ func (l *loader) load() (Config, error) {
 		l.within = ""
 	}
 	if _, defined := c.Tenants[DefaultTenant]; readable && !defined {
-		if t, described := l.tenantFromVariables(); described || len(c.Tenants) == 0 {
+		if t, described := l.tenantFromVariables(); described || len(c.Tenants) == 0 && !c.TakesSignups() {
 			l.mirrorToDir(&t, l.variable("MESS_DIR"))
 			c.Tenants[DefaultTenant] = t
 		}

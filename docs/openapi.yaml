@@ -604,7 +604,7 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {type: object, properties: {ref: {type: string}, approves: {type: boolean}, lan: {type: boolean}, lan_address: {type: string}}}
+            schema: {type: object, properties: {ref: {type: string}, approves: {type: boolean}, console: {type: boolean}, lan: {type: boolean}, lan_address: {type: string}}}
             example: {ref: 2026-01-31-001}
       responses:
         "200":
@@ -738,6 +738,37 @@ paths:
       description: For the owner's token.
       parameters: [*id]
       responses: {"200": *tenant, default: *error}
+  /invites:
+    servers: *daemon
+    get:
+      summary: List the unused invites
+      description: For the owner's token.
+      responses:
+        "200":
+          description: Oldest first.
+          content: {application/json: {schema: {type: object, required: [invites], properties: {invites: {type: array, items: {$ref: "#/components/schemas/Invite"}}}}}}
+        default: *error
+    post:
+      summary: Make a code with which one chat server can sign up
+      description: For the owner's token.
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, properties: {note: {type: string}, expires_in: {type: string, default: 7d}}}
+            example: {note: chess club, expires_in: 2d}
+      responses:
+        "201": &invite {description: The invite., content: {application/json: {schema: {$ref: "#/components/schemas/Invite"}}}}
+        default: *error
+  /invites/{id}:
+    servers: *daemon
+    delete:
+      summary: Revoke an invite
+      description: For the owner's token.
+      parameters: [*id]
+      responses:
+        "200": *invite
+        "404": {description: "It has been used, has expired, or never existed.", content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
+        default: *error
 
 components:
   securitySchemes:
@@ -995,10 +1026,14 @@ components:
       type: object
       required: [name, posts]
       properties: {name: {type: string}, posts: {type: integer}, joined: {type: boolean}, unread: {type: integer}, bridged: {type: boolean}}
+    Invite:
+      type: object
+      required: [id, created, expires]
+      properties: {id: {type: string}, note: {type: string}, created: *time, expires: *time, code: {type: string, description: Given only when it is made.}}
     Token:
       type: object
       required: [id, name, role, read_only, created]
-      properties: {id: {type: string}, name: {type: string}, role: {$ref: "#/components/schemas/Role"}, read_only: {type: boolean}, created: *time, expires: *time, revoked: *time, made_by: {type: string}, last_used: *time, app: {type: object, description: "Set for an OAuth grant.", properties: {name: {type: string}, host: {type: string}, granted_by: {type: object}}}}
+      properties: {id: {type: string}, name: {type: string}, role: {$ref: "#/components/schemas/Role"}, read_only: {type: boolean}, created: *time, expires: *time, revoked: *time, made_by: {type: string}, member: {type: object, description: "The chat account of a sign-in, which has no secret.", properties: {platform: {type: string}, connection: {type: string}, user: {type: string}, name: {type: string}}}, last_used: *time, app: {type: object, description: "Set for an OAuth grant.", properties: {name: {type: string}, host: {type: string}, granted_by: {type: object}}}}
     Outcomes:
       type: object
       required: [requests, answered, open, unanswered]

@@ -28,6 +28,7 @@ import (
 	"messrelay/relay/internal/running"
 	"messrelay/relay/internal/tenant"
 	"messrelay/relay/internal/words"
+	"messrelay/relay/signup"
 	"messrelay/store"
 )
 
@@ -74,6 +75,8 @@ type Connection struct {
 type Relay struct {
 	// Auth checks credentials.
 	Auth *auth.Service
+	// Signup is nil without a Directory.
+	Signup *signup.Service
 
 	directory *directory.Directory
 	services  tenant.Services
@@ -121,7 +124,8 @@ func New(o Options) *Relay {
 	r.closing, r.close = context.WithCancel(context.Background())
 	r.draining, r.drain = context.WithCancel(r.closing)
 	r.services.Journal = journal.New(o.Store, r.services.Clock, r.services.Log)
-	r.Auth = &auth.Service{Store: o.Store, Clock: r.services.Clock, Journal: r.services.Journal, Local: o.Local, Tenants: r.Tenants, Choose: r.choose, People: r.people}
+	r.Auth = &auth.Service{Store: o.Store, Clock: r.services.Clock, Journal: r.services.Journal, Local: o.Local, Tenants: r.Tenants, Several: r.crowded, Choose: r.choose, People: r.people}
+	r.offerSignup()
 	r.configured, r.receiving, r.services.FoundChannel = feed.NewSignal(), map[*tenant.Link]func(){}, r.router.Reindex
 	r.unwatch = o.Store.Watch(r.feed.Publish)
 	r.working.Go(r.sweep)
@@ -183,9 +187,15 @@ func (r *Relay) choose(asked store.Tenant) (store.Tenant, error) {
 	case mistake != nil:
 		return "", mess.Refuse(mess.NotFound, "the tenant %s is not served until this is mended: %v", name, mistake)
 	}
-	fix := "set MESS_TENANT or --tenant to one of " + words.Join(r.Tenants(), ", ")
+	fix := "set MESS_TENANT or --tenant to one that `mess-relay tenant list` shows"
+	if all := r.Tenants(); len(all) > 0 && len(all) <= 20 {
+		fix = "set MESS_TENANT or --tenant to one of " + words.Join(all, ", ")
+	}
 	if asked != "" {
 		return "", mess.Refuse(mess.NotFound, "there is no tenant %q: %s", asked, fix)
+	}
+	if !r.crowded() {
+		return "", mess.Refuse(mess.Ambiguous, "the daemon has no tenant of its own: %s", fix)
 	}
 	return "", mess.Refuse(mess.Ambiguous, "the daemon has several tenants: %s", fix)
 }

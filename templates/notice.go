@@ -108,6 +108,41 @@ const (
 	Linked        Notice = "linked"
 )
 
+// What the set-up command did. The thread is zero, as in the next two groups. Detail.Text
+// is the channel's name.
+const (
+	SetupDone    Notice = "setup_done"
+	SetupAdded   Notice = "setup_added"
+	SetupAlready Notice = "setup_already"
+)
+
+// Why it did nothing. Detail.Text is the command to type, unless something else is said.
+const (
+	SetupBegin        Notice = "setup_begin"
+	SetupBeginInvited Notice = "setup_begin_invited"
+	SetupNeedsAdmin   Notice = "setup_needs_admin"
+	SetupNeedsInvite  Notice = "setup_needs_invite"
+	SetupInServer     Notice = "setup_in_server"
+	SetupClosed       Notice = "setup_closed"
+	SetupByOperator   Notice = "setup_by_operator"
+	SetupFull         Notice = "setup_full"
+	SetupTooFast      Notice = "setup_too_fast"
+	SetupCannotWork   Notice = "setup_cannot_work" // Detail.Text is the cause and the fix.
+	SetupRefused      Notice = "setup_refused"     // The same.
+)
+
+// What goes with a link that signs someone in.
+const (
+	LinkReady     Notice = "link_ready"
+	LinkToConsole Notice = "link_to_console"
+	LinkToInbox   Notice = "link_to_inbox"
+	LinkIsYours   Notice = "link_is_yours"
+	LinkMCP       Notice = "link_mcp"      // Detail.Text is the address.
+	SetupWarning  Notice = "setup_warning" // Detail.Text is what will not work in the channel.
+	// InPrivate is a channels.Mishap. A link to the bot follows it.
+	InPrivate Notice = "in_private"
+)
+
 // Erased stands for words that were erased. The thread may be zero.
 const Erased Notice = "erased"
 

@@ -4,19 +4,28 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
+
+	"messrelay/channels"
 )
 
-const commandName = "mess"
+// The slash commands. Setting up has one of its own, as Discord can hide only a whole command from members.
+const (
+	commandName   = "mess"
+	setupCommand  = commandName + "-" + channels.SetupWord
+	signInCommand = commandName + "-" + channels.SignInWord
+)
 
 // deferAfter leaves a second of Discord's three for the way there and back.
 const deferAfter = 2 * time.Second
 
-// onCommand answers /mess. That decides no request, so a slow answer may be deferred.
+// onCommand answers one of them. That decides no request, so a slow answer may be deferred.
 func (e *events) onCommand(i interaction) error {
-	if i.Data.Name != commandName {
+	if !slices.Contains([]string{commandName, setupCommand, signInCommand}, i.Data.Name) {
 		return nil
 	}
 	slow := e.clock.NewTimer(deferAfter)
@@ -43,10 +52,11 @@ func (e *events) list(i interaction) answer {
 	if err != nil {
 		return e.failed(i, err)
 	}
-	words := ""
+	_, words, _ := strings.Cut(i.Data.Name, "-")
 	for _, option := range i.Data.Options {
-		words = option.Value
+		words = strings.TrimSpace(words + " " + option.Value)
 	}
+	where.Server = i.GuildID
 	listing, err := e.handler.Command(e.ctx, where, i.person(), words)
 	if err != nil {
 		return e.failed(i, err)
@@ -54,26 +64,50 @@ func (e *events) list(i interaction) answer {
 	return answer{message: new(renderListing(listing))}
 }
 
-// registerCommand adds /mess, unless the bot has it. The bot's other commands are not touched.
+// registerCommand adds the commands that the bot lacks. Its other commands are not touched.
 func (p *Platform) registerCommand(ctx context.Context, app string) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second) // the first connection waits for this
 	defer cancel()
 	endpoint := discordgo.EndpointApplicationGlobalCommands(app)
-	ours := command{discordgo.ChatApplicationCommand, commandName, "List the open requests", []commandOption{
-		{discordgo.ApplicationCommandOptionString, "where", "away or back, for the prompts of your coding agents"},
-	}}
-	commands, err := get[[]command](ctx, p.api, endpoint)
-	if err != nil || slices.ContainsFunc(commands, func(c command) bool { return c.Type == ours.Type && c.Name == ours.Name && len(c.Options) > 0 }) {
-		return err
+	registered, err := get[[]command](ctx, p.api, endpoint)
+	for _, ours := range p.commands() {
+		same := func(c command) bool {
+			return c.Type == ours.Type && c.Name == ours.Name && len(c.Options) >= len(ours.Options)
+		}
+		if err == nil && !slices.ContainsFunc(registered, same) {
+			err = p.api.send(ctx, http.MethodPost, endpoint, ours)
+		}
 	}
-	return p.api.send(ctx, http.MethodPost, endpoint, ours)
+	return err
+}
+
+func (p *Platform) commands() []command {
+	const typed, text = discordgo.ChatApplicationCommand, discordgo.ApplicationCommandOptionString
+	list := command{Type: typed, Name: commandName, Description: "List the open requests", Options: []commandOption{
+		{text, "where", "away or back, for the prompts of your coding agents"},
+	}}
+	if !p.settings.Signup.On() {
+		return []command{list}
+	}
+	inServers := []int{0}
+	setup := command{
+		Type: typed, Name: setupCommand, Description: "Have agents' requests come to this channel",
+		Permissions: strconv.Itoa(discordgo.PermissionManageServer), Contexts: inServers, Installs: inServers,
+	}
+	if p.settings.Signup == channels.SignupInvite {
+		setup.Options = []commandOption{{text, "invite", "Your invite code, the first time"}}
+	}
+	return []command{list, setup, {Type: typed, Name: signInCommand, Description: "Get a link that signs you in", Contexts: inServers, Installs: inServers}}
 }
 
 type command struct {
 	Type        discordgo.ApplicationCommandType `json:"type"`
 	Name        string                           `json:"name"`
 	Description string                           `json:"description"`
-	Options     []commandOption                  `json:"options"`
+	Options     []commandOption                  `json:"options,omitempty"`
+	Permissions string                           `json:"default_member_permissions,omitempty"`
+	Contexts    []int                            `json:"contexts,omitempty"`
+	Installs    []int                            `json:"integration_types,omitempty"`
 }
 
 type commandOption struct {

@@ -20,9 +20,19 @@ var (
 var Driver = channels.Driver{
 	Name: "discord", Title: "Discord", Limits: Limits(), Preview: Preview,
 	Open: func(s channels.Settings, r channels.Runtime) (channels.Connection, error) {
-		return New(Options{Token: s.Secrets["token"], APIURL: s.APIURL, Clock: r.Clock, Log: r.Log})
+		p, err := New(Options{Token: s.Secrets["token"], APIURL: s.APIURL, Clock: r.Clock, Log: r.Log})
+		if err != nil {
+			return nil, err
+		}
+		p.settings = s
+		return p, nil
 	},
-	Secrets:         []channels.Secret{channels.BotToken("MESS_DISCORD_TOKEN", "Discord bot token", nil)},
+	Secrets: []channels.Secret{
+		channels.BotToken("MESS_DISCORD_TOKEN", "Discord bot token", nil),
+		{Keys: []string{"client_id"}, ForSignup: "the Client ID from the Developer Portal under OAuth2"},
+		{Keys: []string{"client_secret"}, ForSignup: "the Client Secret from the Developer Portal under OAuth2"},
+	},
+	SetupCommand:    "/" + setupCommand,
 	ChannelVariable: "MESS_DISCORD_CHANNEL",
 	ChannelID:       idSyntax.In(`^(?:https?://)?[\w.-]+/channels/[^/]+/(\w+)(?:[/?#].*)?$|^<#(\w+)>$`),
 	UserID:          idSyntax.In(`^(?:https?://)?[\w.-]+/users/(\w+)/?$|^<@!?(\w+)>$`),

@@ -78,15 +78,19 @@ func (p *Platform) Identify(ctx context.Context) (channels.Bot, error) {
 	if err != nil {
 		return channels.Bot{}, err
 	}
+	return channels.Bot{
+		Name:      user.Username,
+		InviteURL: fmt.Sprintf("https://discord.com/oauth2/authorize?client_id=%s&scope=bot%%20applications.commands&permissions=%d", app.ID, invitePermissions()),
+		Warnings:  app.warnings(),
+	}, nil
+}
+
+func invitePermissions() int64 {
 	wanted := mentionAll.bit
 	for _, needed := range permissions {
 		wanted |= needed.bit
 	}
-	return channels.Bot{
-		Name:      user.Username,
-		InviteURL: fmt.Sprintf("https://discord.com/oauth2/authorize?client_id=%s&scope=bot%%20applications.commands&permissions=%d", app.ID, wanted),
-		Warnings:  app.warnings(),
-	}, nil
+	return wanted
 }
 
 // Channels implements channels.Inspector. Where the bot is in several servers,

@@ -225,7 +225,7 @@ func labelOf(button channels.Button) string {
 // renderListing shows as many rows as fit. Each link stands bare after its
 // row, because no escape works inside a masked link.
 func renderListing(listing channels.Listing) outgoing {
-	const rowWidth, footerWidth = 120, 300
+	const rowWidth, footerWidth = 120, 1000
 	footer := escape(cut(listing.Footer, footerWidth))
 	room := maxDescription - width(footer)
 	var blocks []string

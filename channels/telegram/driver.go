@@ -12,6 +12,7 @@ import (
 var Driver = channels.Driver{
 	Name: "telegram", Title: "Telegram", Limits: limits, Open: open, Preview: preview,
 	Secrets:         []channels.Secret{channels.BotToken("MESS_TELEGRAM_TOKEN", "Telegram bot token", checkToken)},
+	SetupCommand:    "/" + channels.SetupWord,
 	ChannelVariable: "MESS_TELEGRAM_CHAT",
 	ChannelID:       channelID,
 	UserID: adapter.IDSyntax{

@@ -2,9 +2,7 @@ package telegram
 
 import (
 	"context"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -28,8 +26,12 @@ func (e *events) handle(updates []gotgbot.Update) error {
 		return e.click(u.CallbackQuery)
 	case u.MessageReaction != nil:
 		return e.vote(u.MessageReaction)
-	case u.MyChatMember != nil, u.Message != nil && u.Message.MigrateToChatId != 0:
-		e.handler.Connected() // The relay then checks again where the bot may post.
+	case u.MyChatMember != nil:
+		return e.presence(u.MyChatMember)
+	case u.Message != nil && u.Message.MigrateToChatId != 0:
+		return e.moved(u.Message.Chat.Id, u.Message.MigrateToChatId)
+	case u.Message != nil && u.Message.MigrateFromChatId != 0:
+		return e.moved(u.Message.MigrateFromChatId, u.Message.Chat.Id)
 	case u.EditedMessage != nil:
 		return e.message([]*gotgbot.Message{u.EditedMessage}, moment(u.EditedMessage.EditDate, u.UpdateId))
 	case u.Message != nil:
@@ -70,17 +72,11 @@ func (e *events) message(album []*gotgbot.Message, edited time.Time) error {
 		return nil // A live location is edited as it moves.
 	}
 	if words, isCommand := commandIn(body.text, *e.username.Load()); isCommand {
-		if who.Outsider || !edited.IsZero() {
+		if !edited.IsZero() {
 			return nil
 		}
 		e.remember(album, seen{})
-		list, err := e.handler.Command(e.ctx, at.origin(), who, words)
-		answer := renderListing(list)
-		if err != nil {
-			answer = plain(e.handler.Word(at.origin(), channels.TryAgain))
-		}
-		e.working.Go(func() { e.answerCommand(first, answer) })
-		return e.ctx.Err()
+		return e.command(first, who, words)
 	}
 
 	under, implied := e.under(album)
@@ -122,31 +118,3 @@ func (e *events) vote(r *gotgbot.MessageReactionUpdated) error {
 	}
 	return nil
 }
-
-// command matches the bot's own. In a group, an app adds the bot's name. A link to the
-// bot sends /start and its code.
-var command = regexp.MustCompile(`(?i)^/(?:mess|start|(away|back))(?:@(\w+))?(\s.*)?$`)
-
-func commandIn(text, bot string) (words string, isCommand bool) {
-	found := command.FindStringSubmatch(text)
-	if found == nil || found[2] != "" && !strings.EqualFold(found[2], bot) {
-		return "", false
-	}
-	return strings.TrimSpace(found[1] + found[3]), true
-}
-
-// answerCommand writes to the person directly, as what they may see is not for the whole
-// group. If they have yet to start the bot, they get a link that does.
-func (e *events) answerCommand(asked *gotgbot.Message, answer message) {
-	_, err := e.send(e.ctx, place{chat: asked.From.Id}, answer)
-	if at := placeAround(asked); err != nil && !at.direct() {
-		link := plain(startLink(*e.username.Load(), "list"))
-		link.replyTo = asked.MessageId
-		_, err = e.send(e.ctx, at, link)
-	}
-	if err != nil {
-		e.log.Warn("cannot answer a command", "problem", err)
-	}
-}
-
-func startLink(bot, code string) string { return "https://t.me/" + bot + "?start=" + code }

@@ -74,6 +74,14 @@ func (at place) origin() channels.Origin {
 	return channels.Origin{Channel: at.String(), Direct: at.direct()}
 }
 
+// server is the group, or empty for a person's chat.
+func (at place) server() string {
+	if at.direct() {
+		return ""
+	}
+	return decimal(at.chat)
+}
+
 // id names a message among all of the bot's. Each supergroup numbers its own from 1.
 func (at place) id(message int64) string { return decimal(at.chat) + ":" + decimal(message) }
 

@@ -26,7 +26,7 @@ appears as a card in a chat or the inbox, and the answer goes back to the agent.
 		listCommand(), showCommand(), claimCommand(), replyCommand(), doneCommand(), declineCommand(), rejectCommand(), withdrawCommand(), openCommand(), // answering
 		linkCommand(), awayCommand(), backCommand(), // coding agents
 		connectCommand(), initCommand(), doctorCommand(), previewCommand(), manifestCommand(), routeCommand(), // setting up
-		approveCommand(), refuseCommand(), tenantCommand(), settingsCommand(), tokenCommand(), resetKeyCommand(), journalCommand(), figuresCommand(), deliveriesCommand(), eraseCommand(), // supervising
+		approveCommand(), refuseCommand(), tenantCommand(), inviteCommand(), settingsCommand(), tokenCommand(), resetKeyCommand(), journalCommand(), figuresCommand(), deliveriesCommand(), eraseCommand(), // supervising
 		importCommand(), exportCommand(), backupCommand(), restoreCommand(), purgeCommand(), // moving data
 		mcpCommand(), hookCommand(), serveCommand(), stopCommand(), versionCommand(), // running
 	)

@@ -56,7 +56,7 @@ func (d *daemon) supervise(ctx context.Context) {
 		// No client could find it again, or stop it.
 		case removed:
 			d.stop(errors.New("its folder was removed"))
-		case d.visits.any() || d.inbox.OnLAN() || !d.relay.Idle(ctx):
+		case d.visits.any() || d.inbox.OnLAN() || d.directory.Current().TakesSignups() || !d.relay.Idle(ctx):
 			lastBusy = d.Clock.Now()
 		case d.Clock.Since(lastBusy) >= idleLimit:
 			d.stop(errors.New("idle"))

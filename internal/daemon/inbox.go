@@ -13,6 +13,7 @@ func (d *daemon) newInbox() *inbox.Inbox {
 	as := func(p auth.Principal) inbox.Exchange { return d.as(p) }
 	in := inbox.New(inbox.Options{
 		Auth:       d.relay.Auth,
+		Signup:     d.relay.Signup,
 		As:         as,
 		PublicURL:  d.publicURL,
 		LocalURL:   d.record.URL,

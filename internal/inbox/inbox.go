@@ -18,6 +18,7 @@ import (
 	"messrelay/relay/auth"
 	"messrelay/relay/ops"
 	"messrelay/relay/requests"
+	"messrelay/relay/signup"
 )
 
 // Exchange is the relay as one signed-in person has it.
@@ -27,10 +28,11 @@ type Exchange interface {
 	Zone() *time.Location
 }
 
-// Options are all required.
+// Options are all required, but for Signup.
 type Options struct {
-	Auth *auth.Service
-	As   func(auth.Principal) Exchange
+	Auth   *auth.Service
+	Signup *signup.Service
+	As     func(auth.Principal) Exchange
 	// PublicURL returns the running config's, which may be empty.
 	PublicURL func() string
 	// LocalURL is where this machine reaches the Inbox's handler.
@@ -86,6 +88,7 @@ func (d door) routes() *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /static/{version}/{name}", serveStatic)
 	d.pushRoutes(mux)
+	d.loginRoutes(mux)
 	mux.Handle("GET /signin/{id}", d.public(d.offerSignIn))
 	mux.Handle("GET /signin/{id}/{ref}", d.public(d.offerSignIn))
 	mux.Handle("POST /signin", d.public(d.signIn))
@@ -139,7 +142,10 @@ func (d door) fail(w http.ResponseWriter, r *http.Request, err error) {
 	case fromScript(r):
 		writeText(w, status, message)
 	case status == http.StatusUnauthorized:
-		d.render(w, status, "signin", signInPage{Message: message, Ref: r.PathValue("ref"), Tenant: r.URL.Query().Get("tenant"), LAN: d.address != ""})
+		if worthReturningTo(r) {
+			d.rememberReturn(w, r, r.URL.RequestURI())
+		}
+		d.showSignIn(w, r, status, message)
 	default:
 		d.render(w, status, "problem", message)
 	}

@@ -12,12 +12,7 @@ import (
 	"messrelay/relay/requests"
 )
 
-const (
-	linkLife = time.Hour
-	// linkIDLength is how much of a link's hash stands in its path, so that its
-	// page can say whom it signs in, or that it is spent, without the secret.
-	linkIDLength = 10
-)
+const linkLife = time.Hour
 
 // sessionDays is shorter where the cookie crosses the network unencrypted.
 func sessionDays(door string) int {
@@ -32,6 +27,7 @@ func sessionDays(door string) int {
 func (in *Inbox) Link(ctx context.Context, caller auth.Principal, wanted auth.SignIn) (auth.SignInLink, error) {
 	p := auth.Pass{
 		Tenant: caller.Tenant, Actor: caller.Actor, Token: caller.Token, Approves: wanted.Approves,
+		Admin: wanted.Console && caller.Can(auth.Administer), Member: caller.Member,
 		Expires: in.opts.Clock.Now().Add(linkLife).UTC().Truncate(time.Second),
 	}
 	var target string
@@ -52,6 +48,8 @@ func (in *Inbox) Link(ctx context.Context, caller auth.Principal, wanted auth.Si
 	base, reach, public := in.opts.LocalURL, auth.ReachLocal, in.publicURL()
 	var err error
 	switch {
+	case wanted.LAN && wanted.Console:
+		err = mess.Refuse(mess.Invalid, "the console is not served on the LAN, which is not encrypted: leave out --lan, or set public_url")
 	case wanted.LAN:
 		err = in.withLAN(wanted.LANAddress, issue)
 		base, reach = "http://"+p.Listener, auth.ReachLAN
@@ -67,7 +65,7 @@ func (in *Inbox) Link(ctx context.Context, caller auth.Principal, wanted auth.Si
 		return auth.SignInLink{}, err
 	}
 	return auth.SignInLink{
-		URL:     base + place{Tenant: in.among(p.Tenant)}.at("/signin/"+auth.Digest(token.Reveal())[:linkIDLength]+target) + "#" + token.Reveal(),
+		URL:     base + place{Tenant: in.among(p.Tenant)}.at("/signin/"+auth.LinkID(token)+target) + "#" + token.Reveal(),
 		Expires: p.Expires, Reach: reach, As: p.Actor, Days: sessionDays(p.Listener),
 	}, nil
 }

@@ -19,11 +19,11 @@ func (v visit) leaveNotice(notice string) {
 
 // takeNotice returns, once, what leaveNotice left for this page.
 func (v visit) takeNotice() string {
-	cookie, err := v.Cookie(v.door.cookie("notice"))
-	if err != nil {
+	left := v.door.cookieValue(v.Request, "notice")
+	if left == "" {
 		return ""
 	}
 	v.door.setCookie(v.w, v.Request, "notice", "", 0)
-	notice, _ := url.QueryUnescape(cookie.Value) // One that is damaged is dropped.
+	notice, _ := url.QueryUnescape(left) // One that is damaged is dropped.
 	return notice
 }

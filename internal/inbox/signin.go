@@ -10,6 +10,7 @@ import (
 	"messrelay/internal/secret"
 	"messrelay/mess"
 	"messrelay/relay/auth"
+	"messrelay/relay/signup"
 	"messrelay/store"
 )
 
@@ -38,7 +39,7 @@ func (s session) opens(tenant string) bool { return tenant == "" || tenant == st
 
 // among names a tenant if there are others.
 func (in *Inbox) among(tenant store.Tenant) string {
-	if len(in.opts.Auth.Tenants()) > 1 {
+	if in.opts.Auth.Several() {
 		return string(tenant)
 	}
 	return ""
@@ -71,22 +72,20 @@ func (d door) isEncrypted(r *http.Request) bool {
 	return r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://") || public != nil && public.Scheme == "https" && r.Host == public.Host
 }
 
-func (d door) session(r *http.Request) (session, error) {
-	cookie, err := r.Cookie(d.cookie("session"))
+func (d door) cookieValue(r *http.Request, purpose string) string {
+	cookie, err := r.Cookie(d.cookie(purpose))
 	if err != nil {
-		return session{}, auth.ErrSignedOut
+		return ""
 	}
-	s := session{cookie: secret.New(cookie.Value)}
-	s.Pass, err = d.opts.Auth.Browser(r.Context(), s.cookie, d.address)
-	return s, err
+	return cookie.Value
 }
 
-// findLink takes the whole or the start of a link's hash.
-func (d door) findLink(r *http.Request, hash string) (auth.Pass, error) {
-	if len(hash) < linkIDLength {
-		return auth.Pass{}, auth.ErrStaleLink
+func (d door) session(r *http.Request) (s session, err error) {
+	if s.cookie = secret.New(d.cookieValue(r, "session")); s.cookie.IsZero() {
+		return s, auth.ErrSignedOut
 	}
-	return d.opts.Auth.FindLink(r.Context(), hash, d.address)
+	s.Pass, err = d.opts.Auth.Browser(r.Context(), s.cookie, d.address)
+	return s, err
 }
 
 type signInPage struct {
@@ -94,37 +93,74 @@ type signInPage struct {
 	Name, Message string
 	// Ref, in Tenant, is where the person was going.
 	Ref, Tenant string
-	LAN         bool
+	// Admin is set if that takes an admin's link, or this is one.
+	LAN, Admin bool
+	Offers     []signup.Offer
 }
 
-// offerSignIn changes nothing, so that a preview of the link does not spend it.
+func (d door) showSignIn(w http.ResponseWriter, r *http.Request, status int, message string) {
+	d.render(w, status, "signin", signInPage{
+		Message: message, Ref: r.PathValue("ref"), Tenant: r.URL.Query().Get("tenant"), LAN: d.address != "", Offers: d.offers(),
+		Admin: strings.HasPrefix(r.URL.Path, consolePath) || strings.HasPrefix(r.URL.Path, "/oauth/"),
+	})
+}
+
+const consolePath = "/console"
+
+// landing is where a browser goes once it is signed in: to the request that its link names,
+// else back to where it was going, else to its first page.
+func (d door) landing(w http.ResponseWriter, r *http.Request, p auth.Pass, ref string) string {
+	back := d.returnAddress(r)
+	if back != "" {
+		d.setCookie(w, r, "return", "", 0)
+	}
+	switch here := (place{Tenant: d.among(p.Tenant)}); {
+	case ref == "" && back != "" && session{Pass: p}.opens(tenantIn(back)):
+		return back
+	case ref == "" && p.Admin:
+		return here.at(consolePath)
+	default:
+		return here.at(requestPath(ref))
+	}
+}
+
+// offerSignIn spends nothing, so that a preview of the link does no harm.
 func (d door) offerSignIn(w http.ResponseWriter, r *http.Request) error {
-	link, err := d.findLink(r, r.PathValue("id"))
+	link, err := d.opts.Auth.PeekLink(r.Context(), r.PathValue("id"), d.address)
 	s, sessionErr := d.session(r)
 	addsNothing := errors.Is(err, auth.ErrStaleLink) && s.opens(r.URL.Query().Get("tenant")) ||
-		s.Tenant == link.Tenant && s.Actor.ID == link.Actor.ID && s.Token == link.Token && (s.Approves || !link.Approves)
+		s.Tenant == link.Tenant && s.Actor.ID == link.Actor.ID && s.Token == link.Token && (s.Approves || !link.Approves) && (s.Admin || !link.Admin)
 	if sessionErr == nil && addsNothing {
 		// Without a fragment of its own, the next address would inherit the secret.
-		w.Header().Set("Location", place{Tenant: d.among(s.Tenant)}.at(requestPath(r.PathValue("ref")))+"#")
+		w.Header().Set("Location", d.landing(w, r, s.Pass, r.PathValue("ref"))+"#")
 		w.WriteHeader(http.StatusSeeOther)
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	d.render(w, http.StatusOK, "signin", signInPage{Name: link.Actor.String(), Ref: r.PathValue("ref")})
+	d.render(w, http.StatusOK, "signin", signInPage{Name: link.Actor.String(), Ref: r.PathValue("ref"), Admin: link.Admin})
 	return nil
 }
 
 func (d door) signIn(w http.ResponseWriter, r *http.Request) error {
 	r.Body = http.MaxBytesReader(w, r.Body, maxPlainForm)
 	given := strings.TrimSpace(r.PostFormValue("link"))
-	link, err := d.findLink(r, auth.Digest(given[strings.LastIndex(given, "#")+1:]))
+	link, err := d.opts.Auth.FindLink(r.Context(), secret.New(given[strings.LastIndex(given, "#")+1:]), d.address)
 	if err != nil {
 		return err
 	}
+	ref := r.PostFormValue("ref")
+	if !(session{Pass: link}).opens(r.PostFormValue("tenant")) {
+		ref = ""
+	}
+	return d.startSession(w, r, link, ref)
+}
+
+// startSession signs the browser in, in place of any earlier sign-in.
+func (d door) startSession(w http.ResponseWriter, r *http.Request, p auth.Pass, ref string) error {
 	life := time.Duration(sessionDays(d.address)) * 24 * time.Hour
-	cookie, err := d.opts.Auth.SpendLink(r.Context(), link, life)
+	cookie, err := d.opts.Auth.StartSession(r.Context(), p, life)
 	if err != nil {
 		return err
 	}
@@ -134,11 +170,7 @@ func (d door) signIn(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	d.setCookie(w, r, "session", cookie.Reveal(), life)
-	target := "/"
-	if (session{Pass: link}).opens(r.PostFormValue("tenant")) {
-		target = requestPath(r.PostFormValue("ref"))
-	}
-	http.Redirect(w, r, place{Tenant: d.among(link.Tenant)}.at(target), http.StatusSeeOther)
+	http.Redirect(w, r, d.landing(w, r, p, ref), http.StatusSeeOther)
 	return nil
 }
 

@@ -93,6 +93,7 @@ func TestSignInsSurviveARestartAndAreStoredHashed(t *testing.T) {
 	s.start()
 
 	_, linkSecret, _ := strings.Cut(link, "#")
+	linkSecret = strings.TrimSuffix(linkSecret, ".home")
 	sessionSecret, _, _ := strings.Cut(ana.cookies()[0].Value, ".")
 	for _, secret := range []string{linkSecret, sessionSecret} {
 		if strings.Contains(stored, secret) || !strings.Contains(stored, auth.Digest(secret)) {

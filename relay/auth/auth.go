@@ -27,12 +27,17 @@ type Service struct {
 	Local   Local
 	// Tenants lists those that are served, by name.
 	Tenants func() []store.Tenant
+	// Several reports whether there is more than one.
+	Several func() bool
 	// Choose gives the tenant of a local client, which may have named none.
 	Choose func(asked store.Tenant) (store.Tenant, error)
 	// People refuses a tenant that is not served as mess.NotFound.
 	People func(store.Tenant) (People, error)
 	// MakeLink is the web inbox's, which knows where browsers reach it.
 	MakeLink func(context.Context, Principal, SignIn) (SignInLink, error)
+	Chats    Chats
+
+	onLAN lanTenants
 
 	mu    sync.Mutex
 	gates map[gateKey]*gate.Gate
@@ -50,6 +55,8 @@ type Local struct {
 type People struct {
 	// Configured are those of its config. All adds those of files and config items.
 	Configured, All map[string]config.Executor
+	// MaxTokens is the tenant's quota of tokens, or zero.
+	MaxTokens int
 }
 
 // Credentials are a token, and what its bearer claims to be.

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,8 +41,21 @@ func (s *Service) Devices(ctx context.Context, tenant store.Tenant) ([]Pass, err
 // HasDevice reports whether one of those is still signed in, with the same subscription.
 func (s *Service) HasDevice(ctx context.Context, session Pass) (bool, error) {
 	found, err := s.devices(ctx, session.Tenant, session.key)
-	return len(found) > 0 && found[0].Device.Subscription == session.Device.Subscription, err
+	if err != nil || len(found) == 0 || found[0].Device.Subscription != session.Device.Subscription {
+		return false, err
+	}
+	switch now, err := s.asNow(ctx, session); {
+	case errors.Is(err, ErrRoleEnded):
+		return false, nil
+	case errors.Is(err, ErrNoChannel), now.standing.isPartial():
+		return false, s.Subscribe(ctx, session, channels.Subscription{})
+	default:
+		return err == nil, err
+	}
 }
+
+// errSomeChannels is for a Member, as a device hears of the requests of every default channel.
+var errSomeChannels = mess.Refuse(mess.Forbidden, "Notifications here are for those who can act in every channel. Your chat app notifies you of the ones that you are in.")
 
 func (s *Service) devices(ctx context.Context, tenant store.Tenant, prefix string) ([]Pass, error) {
 	live, _, err := s.passes(ctx, tenant, prefix)
@@ -59,6 +73,9 @@ func (s *Service) devices(ctx context.Context, tenant store.Tenant, prefix strin
 // Subscribe gives a session its subscription, or with the zero one takes that away. An
 // earlier sign-in of the same browser loses it.
 func (s *Service) Subscribe(ctx context.Context, session Pass, to channels.Subscription) error {
+	if session.standing.isPartial() && to.Endpoint != "" {
+		return errSomeChannels
+	}
 	earlier, err := s.Devices(ctx, session.Tenant)
 	if err != nil {
 		return err

@@ -30,11 +30,8 @@ func (s *Service) gateOf(tenant store.Tenant, id string) *gate.Gate {
 }
 
 func (s *Service) checkToken(ctx context.Context, tenant store.Tenant, id string) error {
-	found, err := s.stored(ctx, tenant, id)
-	if err != nil || len(found) == 0 {
-		return cmp.Or(err, errUnknownToken)
-	}
-	return found[0].refusal(s.Clock.Now())
+	_, err := s.confirm(ctx, tenant, id)
+	return err
 }
 
 // Admit lets a call begin if the principal's token is still valid and within its limits,

@@ -1,14 +1,43 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"strings"
 
+	"messrelay/config"
 	"messrelay/internal/secret"
+	"messrelay/mess"
 	"messrelay/store"
 )
+
+// joinPass names the tenant in a secret, so that finding its pass reads no other tenant.
+func joinPass(random string, tenant store.Tenant) string {
+	if tenant == config.DefaultTenant {
+		return random
+	}
+	return random + "." + string(tenant)
+}
+
+func splitPass(text string) (random string, tenant store.Tenant) {
+	random, name, _ := strings.Cut(text, ".")
+	return random, store.Tenant(cmp.Or(name, config.DefaultTenant))
+}
+
+// findPass returns the live pass whose key has a prefix, or else the error missing.
+func (s *Service) findPass(ctx context.Context, tenant store.Tenant, prefix, listener string, missing error) (Pass, error) {
+	if _, err := s.People(tenant); mess.CodeOf(err) == mess.NotFound {
+		return Pass{}, missing
+	}
+	live, _, err := s.passes(ctx, tenant, prefix)
+	if err != nil || len(live) == 0 || live[0].Listener != listener {
+		return Pass{}, cmp.Or(err, missing)
+	}
+	return live[0], nil
+}
 
 // passes returns a tenant's passes whose keys have a prefix.
 func (s *Service) passes(ctx context.Context, tenant store.Tenant, prefix string) (live, expired []Pass, err error) {
@@ -44,7 +73,7 @@ func (s *Service) issuePass(ctx context.Context, kind string, p Pass, spent ...s
 		}
 		return change, nil
 	}})
-	return secret.New(token), err
+	return secret.New(joinPass(token, p.Tenant)), err
 }
 
 func removal(gone []Pass) store.Change {
@@ -53,17 +82,4 @@ func removal(gone []Pass) store.Change {
 		change.State[p.key] = nil
 	}
 	return change
-}
-
-// livePasses looks in every tenant.
-func (s *Service) livePasses(ctx context.Context, prefix string) ([]Pass, error) {
-	var all []Pass
-	for _, tenant := range s.Tenants() {
-		live, _, err := s.passes(ctx, tenant, prefix)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, live...)
-	}
-	return all, nil
 }

@@ -36,6 +36,8 @@ type Principal struct {
 	Approves bool
 	// Member is zero unless a chat account signed the browser in.
 	Member Member
+	// standing is a Member's, and otherwise nil.
+	standing *Standing
 }
 
 // WebDoor is the Door of a signed-in browser.

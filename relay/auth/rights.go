@@ -78,6 +78,8 @@ func (p Principal) Sees(r store.Record, in config.Tenant) bool {
 		return p.SeesPrompts(in)
 	case r.Thread.Requestor == p.Actor.ID, p.Role == mess.AgentRole && p.Token == "", p.Can(Approve):
 		return true
+	case p.standing != nil && !slices.ContainsFunc(r.Deliveries, p.standing.covers):
+		return false
 	}
 	return !r.AwaitingApproval() && !p.Confined(in)
 }

@@ -1,10 +1,8 @@
 package auth
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"messrelay/internal/secret"
@@ -23,7 +21,7 @@ type SignIn struct {
 	// Approves lets the browser see and judge the requests that are held for approval.
 	Approves bool `json:"approves,omitempty"`
 	// Console asks for an admin's link, which leads to the console.
-	Console bool `json:"-"`
+	Console bool `json:"console,omitempty"`
 }
 
 // SignInLink signs one browser in, once.
@@ -77,12 +75,16 @@ type Pass struct {
 	// Device is zero unless the browser takes notifications.
 	Device Device `json:"device,omitzero"`
 
-	key string
+	key      string
+	standing *Standing
 }
 
 // Principal is who a browser with the pass is when it reads and answers requests.
 func (p Pass) Principal() Principal {
-	return Principal{Tenant: p.Tenant, Actor: p.Actor, Role: mess.ExecutorRole, Door: WebDoor, Token: p.Token, Approves: p.Approves || p.Admin, Member: p.Member}
+	return Principal{
+		Tenant: p.Tenant, Actor: p.Actor, Role: mess.ExecutorRole, Door: WebDoor, Token: p.Token,
+		Approves: p.Approves || p.Admin, Member: p.Member, standing: p.standing,
+	}
 }
 
 // Managing is who it is in the console, and when it grants an app.
@@ -94,38 +96,57 @@ func (p Pass) Managing() Principal {
 	return principal
 }
 
+// linkIDLength is how much of a link's hash its ID has.
+const linkIDLength = 10
+
 // IssueLink stores a link's pass, and returns its secret.
 func (s *Service) IssueLink(ctx context.Context, p Pass) (secret.Text, error) {
+	if p.Listener != "" {
+		s.onLAN.add(p.Tenant)
+	}
 	return s.issuePass(ctx, linkPass, p)
 }
 
-// FindLink returns the link whose Digest is or starts with hash.
-func (s *Service) FindLink(ctx context.Context, hash, listener string) (Pass, error) {
-	links, err := s.livePasses(ctx, linkPass+hash)
-	if err != nil || len(links) == 0 || links[0].Listener != listener {
-		return Pass{}, cmp.Or(err, ErrStaleLink)
-	}
-	return links[0], nil
+// LinkID stands in a link's path, so that its page can say whom it signs in, or that it
+// is spent, without the secret.
+func LinkID(link secret.Text) string {
+	random, tenant := splitPass(link.Reveal())
+	return joinPass(Digest(random)[:linkIDLength], tenant)
 }
 
-// SpendLink trades a link for a session, once, and returns that session's cookie.
-func (s *Service) SpendLink(ctx context.Context, link Pass, life time.Duration) (cookie secret.Text, err error) {
-	link.Expires = s.Clock.Now().Add(life)
-	token, err := s.issuePass(ctx, sessionPass, link, link.key)
-	return secret.New(token.Reveal() + "." + string(link.Tenant)), err
+// PeekLink returns the link that has an ID, for its page.
+func (s *Service) PeekLink(ctx context.Context, id, listener string) (Pass, error) {
+	hash, tenant := splitPass(id)
+	if len(hash) != linkIDLength {
+		return Pass{}, ErrStaleLink
+	}
+	return s.findPass(ctx, tenant, linkPass+hash, listener, ErrStaleLink)
+}
+
+// FindLink returns the link that has a secret.
+func (s *Service) FindLink(ctx context.Context, link secret.Text, listener string) (Pass, error) {
+	random, tenant := splitPass(link.Reveal())
+	return s.findPass(ctx, tenant, linkPass+Digest(random), listener, ErrStaleLink)
+}
+
+// StartSession returns the cookie of a new session, for a pass from Enrol, or for one from
+// FindLink, which it spends.
+func (s *Service) StartSession(ctx context.Context, p Pass, life time.Duration) (cookie secret.Text, err error) {
+	p.Expires = s.Clock.Now().Add(life)
+	if p.key == "" {
+		return s.issuePass(ctx, sessionPass, p)
+	}
+	return s.issuePass(ctx, sessionPass, p, p.key)
 }
 
 // Browser returns the session that a cookie opens at a listener.
 func (s *Service) Browser(ctx context.Context, cookie secret.Text, listener string) (Pass, error) {
-	token, tenant, _ := strings.Cut(cookie.Reveal(), ".")
-	if !slices.Contains(s.Tenants(), store.Tenant(tenant)) {
-		return Pass{}, ErrSignedOut
+	random, tenant := splitPass(cookie.Reveal())
+	session, err := s.findPass(ctx, tenant, sessionPass+Digest(random), listener, ErrSignedOut)
+	if err != nil {
+		return Pass{}, err
 	}
-	live, _, err := s.passes(ctx, store.Tenant(tenant), sessionPass+Digest(token))
-	if err != nil || len(live) == 0 || live[0].Listener != listener {
-		return Pass{}, cmp.Or(err, ErrSignedOut)
-	}
-	return live[0], nil
+	return s.asNow(ctx, session)
 }
 
 // SignOut ends a session or, everywhere, all of its person's sessions and links.
@@ -136,19 +157,8 @@ func (s *Service) SignOut(ctx context.Context, session Pass, everywhere bool) er
 		if err != nil {
 			return err
 		}
-		gone = slices.DeleteFunc(all, func(p Pass) bool { return p.Actor.ID != session.Actor.ID })
+		gone = slices.DeleteFunc(all, func(p Pass) bool { return p.Actor.ID != session.Actor.ID && !p.Member.is(session.Member) })
 	}
 	_, err := s.Store.Commit(ctx, session.Tenant, store.Write{Decide: func(store.Snapshot) (store.Change, error) { return removal(gone), nil }})
 	return err
-}
-
-// Listeners returns the LAN addresses at which a link or a session is live.
-func (s *Service) Listeners(ctx context.Context) (map[string]bool, error) {
-	live, err := s.livePasses(ctx, anyPass)
-	addresses := map[string]bool{}
-	for _, p := range live {
-		addresses[p.Listener] = true
-	}
-	delete(addresses, "")
-	return addresses, err
 }

@@ -173,7 +173,21 @@ func (s *Service) newToken(ctx context.Context, by Principal, g Grant) (Token, e
 	if !IsTokenName(token.Name) {
 		return Token{}, mess.Refuse(mess.Invalid, "a token needs a name of up to 64 letters, digits, dots, dashes and underscores")
 	}
-	return token, s.CheckNewNames(ctx, by, token.Role, token.Name)
+	return token, cmp.Or(s.CheckNewNames(ctx, by, token.Role, token.Name), s.checkQuota(ctx, by.Tenant))
+}
+
+// checkQuota keeps a tenant from multiplying its rates, which are for each token.
+func (s *Service) checkQuota(ctx context.Context, tenant store.Tenant) error {
+	people, err := s.People(tenant)
+	if err != nil || people.MaxTokens == 0 {
+		return err
+	}
+	tokens, err := s.stored(ctx, tenant, "")
+	tokens = slices.DeleteFunc(tokens, func(t storedToken) bool { return !t.Valid(s.Clock.Now()) || t.Member != (Member{}) })
+	if len(tokens) >= people.MaxTokens {
+		return mess.Refuse(mess.OverLimit, "the tenant may have %d tokens and connected apps; revoke one, or ask the relay's operator for more", people.MaxTokens)
+	}
+	return err
 }
 
 // sooner takes a zero time for never.

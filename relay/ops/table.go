@@ -112,6 +112,9 @@ var (
 	SuspendTenant = row("tenant.suspend", auth.Operate|write, "PUT /tenants/{id}/suspension", "Suspend a stored tenant", admin.Service.SuspendTenant)
 	ResumeTenant  = row("tenant.resume", auth.Operate|write, "DELETE /tenants/{id}/suspension", "End a suspension", admin.Service.ResumeTenant)
 	EraseTenant   = row("tenant.delete", auth.Operate|write, "DELETE /tenants/{id}", "Delete a stored tenant, and erase its data", admin.Service.EraseTenant)
+	CreateInvite  = row("invite.create", auth.Operate|write, "POST /invites", "Make a code with which one chat server can sign up", admin.Service.CreateInvite).creates()
+	Invites       = row("invite.list", auth.Operate, "GET /invites", "List the unused invites", admin.Service.Invites)
+	RevokeInvite  = row("invite.revoke", auth.Operate|write, "DELETE /invites/{id}", "Revoke an invite", admin.Service.RevokeInvite)
 )
 
 // Mail.

@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -24,6 +25,10 @@ func (h handler) Command(ctx context.Context, where channels.Origin, who channel
 		return channels.Listing{}, err
 	case d != nil:
 		return channels.Listing{Footer: d.at.Templates.Notice(notice, mess.Thread{}, templates.Detail{})}, nil
+	case h.Signup != nil:
+		if answer, err := h.Signup(h.link.Name).Answer(ctx, where, who, words, len(h.destinationsAt(where, who.ID)) > 0); answer != nil || err != nil {
+			return *cmp.Or(answer, &channels.Listing{}), err
+		}
 	}
 	return h.List(ctx, where, who)
 }
@@ -45,7 +50,7 @@ func (h handler) hearCommand(ctx context.Context, m channels.Reply) (isCommand b
 func (h handler) obey(ctx context.Context, where channels.Origin, who channels.Person, text, key string) (at *destination, answer templates.Notice, _ error) {
 	meant := h.destinationsAt(where, who.ID)
 	if len(meant) == 0 || where.Direct {
-		meant = h.all()
+		meant = h.concerning(where, who.ID)
 	}
 	for _, d := range slices.CompactFunc(meant, func(a, b *destination) bool { return a.planner == b.planner }) {
 		write, notice, err := d.command(ctx, text, who)

@@ -19,7 +19,7 @@ const maxListed = 50
 func (h handler) List(ctx context.Context, where channels.Origin, who channels.Person) (channels.Listing, error) {
 	destinations, inside := h.destinationsAt(where, who.ID), true
 	if len(destinations) == 0 || where.Direct {
-		destinations, inside = h.all(), false
+		destinations, inside = h.concerning(where, who.ID), false
 	}
 
 	var list templates.List
@@ -44,7 +44,7 @@ func (h handler) List(ctx context.Context, where channels.Origin, who channels.P
 			continue
 		}
 		me := d.at.Principal(who).Actor
-		seesAll := d.shows(ctx, who, inside)
+		seesAll, _ := d.admits(ctx, who, inside) // In doubt, they are shown their own.
 		for _, r := range open {
 			mine, k := r.Thread.Executor.ID == me.ID, key{d.planner.Name, r.Thread.Ref}
 			if listed[k] || r.Kind == store.Prompt || !mine && !seesAll {
@@ -67,25 +67,6 @@ func (h handler) List(ctx context.Context, where channels.Origin, who channels.P
 	slices.SortStableFunc(list.Open, func(a, b templates.Listed) int { return b.Thread.Priority.Rank() - a.Thread.Priority.Rank() })
 	list.Open, list.Yours = list.Open[:min(len(list.Open), maxListed)], list.Yours[:min(len(list.Yours), maxListed)]
 	return wordsOf(shown).Listing(list), nil
-}
-
-// shows reports whether a person may be told of all the destination's requests.
-func (d *destination) shows(ctx context.Context, who channels.Person, inside bool) bool {
-	to := d.at.Address()
-	if to.User != "" {
-		return to.User == who.ID
-	}
-	if !inside {
-		roster, ok := d.at.Link.Platform.(channels.Roster)
-		if !ok {
-			return false
-		}
-		if member, err := roster.IsMember(ctx, d.at.Place().Channel, who.ID); err != nil || !member {
-			return false
-		}
-	}
-	allowed, err := d.allows(ctx, who)
-	return err == nil && allowed
 }
 
 // openRecords returns the open threads that have a card here, newest first.

@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"messrelay/channels"
+	"messrelay/config"
 	"messrelay/relay/internal/tenant"
 	"messrelay/store"
 )
@@ -18,10 +20,15 @@ import (
 // that tenant's work. What an event claims about itself never picks a tenant. The zero
 // value is ready.
 type Router struct {
+	// Signup may be nil.
+	Signup func(connection string) Signup
+
 	mu      sync.RWMutex
 	tenants map[store.Tenant]routed
 	// index holds lists that never change.
 	index map[address][]*destination
+	// operators holds the tenants that did not sign up.
+	operators map[store.Tenant]*Intake
 }
 
 // routed is a tenant's intake, and the addresses under which the index has its destinations.
@@ -30,15 +37,15 @@ type routed struct {
 	addresses []address
 }
 
-// address is a channel or a person on a connection.
-type address struct{ connection, channel, user string }
+// address is a channel, a person or a signed-up server on a connection.
+type address struct{ connection, channel, user, server string }
 
 // Route gives tenants' events to these intakes from now on, or with nil to none.
 func (s *Router) Route(intakes map[store.Tenant]*Intake) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.tenants == nil {
-		s.tenants, s.index = map[store.Tenant]routed{}, map[address][]*destination{}
+		s.tenants, s.index, s.operators = map[store.Tenant]routed{}, map[address][]*destination{}, map[store.Tenant]*Intake{}
 	}
 	for _, name := range slices.Sorted(maps.Keys(intakes)) {
 		s.tenants[name].count(-1)
@@ -68,12 +75,17 @@ func (s *Router) route(name store.Tenant, in *Intake) {
 			delete(s.index, a)
 		}
 	}
+	delete(s.operators, name)
 	if delete(s.tenants, name); in == nil {
 		return
 	}
+	home := in.planner.Config.Home
+	if home.Space == "" {
+		s.operators[name] = in
+	}
 	entry := routed{Intake: in}
 	for _, at := range in.planner.SortedDestinations() {
-		for _, a := range addressesOf(at) {
+		for _, a := range addressesOf(at, home) {
 			s.index[a] = append(slices.Clip(s.index[a]), in.destinations[at.Name])
 			entry.addresses = append(entry.addresses, a)
 		}
@@ -81,7 +93,10 @@ func (s *Router) route(name store.Tenant, in *Intake) {
 	s.tenants[name] = entry
 }
 
-func addressesOf(at *tenant.Destination) (all []address) {
+func addressesOf(at *tenant.Destination, home config.Home) (all []address) {
+	if at.Link.Name == home.Connection && at.OneWay() == nil {
+		all = append(all, address{connection: home.Connection, server: home.Space})
+	}
 	for _, channel := range at.Channels() {
 		all = append(all, address{connection: at.Link.Name, channel: channel})
 	}
@@ -155,11 +170,30 @@ func (h handler) all() (found []*destination) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	for _, name := range slices.Sorted(maps.Keys(h.tenants)) {
-		in := h.tenants[name]
-		for _, at := range in.planner.SortedDestinations() {
-			if at.Link.Name == h.link.Name && at.OneWay() == nil {
-				found = append(found, in.destinations[at.Name])
-			}
+		found = append(found, h.tenants[name].on(h.link)...)
+	}
+	return found
+}
+
+// concerning returns those that a command from outside any of them may be about, by tenant: the
+// operator's, those of its own server, and the person's direct messages.
+func (h handler) concerning(where channels.Origin, user string) []*destination {
+	found := slices.Concat(h.lookUp(address{connection: h.link.Name, server: where.Server}), h.destinationsOf(user))
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	for _, in := range h.operators {
+		found = append(found, in.on(h.link)...)
+	}
+	slices.SortFunc(found, func(a, b *destination) int {
+		return cmp.Or(cmp.Compare(a.planner.Name, b.planner.Name), cmp.Compare(a.at.Name, b.at.Name))
+	})
+	return slices.Compact(found)
+}
+
+func (in *Intake) on(link *tenant.Link) (found []*destination) {
+	for _, at := range in.planner.SortedDestinations() {
+		if at.Link.Name == link.Name && at.OneWay() == nil {
+			found = append(found, in.destinations[at.Name])
 		}
 	}
 	return found

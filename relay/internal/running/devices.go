@@ -29,7 +29,7 @@ func (t *Tenant) openDevices(ctx context.Context, sessions []auth.Pass, executor
 			continue
 		}
 		devices[name] = d
-		executors[person] = executors[person].WithDevice(name, config.Device{Since: session.Device.Since, Admin: session.Approves})
+		executors[person] = executors[person].WithDevice(name, config.Device{Since: session.Device.Since, Admin: session.Principal().Approves})
 	}
 	return devices, warnings, nil
 }

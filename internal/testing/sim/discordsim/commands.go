@@ -29,6 +29,12 @@ type command struct {
 	Description   string            `json:"description"`
 	Options       []command         `json:"options,omitempty"`
 	Names         map[string]string `json:"name_localizations,omitempty"`
+	Permissions   *Permission       `json:"default_member_permissions,omitempty,string"`
+	Contexts      []int             `json:"contexts,omitempty"`
+	Installs      []int             `json:"integration_types,omitempty"`
+
+	// openIn are the guilds that have overridden its Permissions.
+	openIn []*Guild
 }
 
 func (s *Server) getCommands(r *request) (any, *refusal) {
@@ -105,6 +111,9 @@ func checkCommands(path string, commands []command, most int) *refusal {
 			return invalid(here+".name", "%q must be unique, and 1 to 32 lower-case letters, digits or dashes", c.Name)
 		}
 		seen[c.Name] = true
+		if slices.Max(append([]int{0}, c.Contexts...)) > 2 || slices.Max(append([]int{0}, c.Installs...)) > 1 {
+			return invalid(here, "has an unknown context or integration type")
+		}
 		if err := cmp.Or(checkText(here+".description", c.Description, 1, 100), checkCommands(here+".options", c.Options, 25)); err != nil {
 			return err
 		}
@@ -123,11 +132,31 @@ func (s *Server) Command(ctx context.Context, who sim.Person, channelID, typed s
 		if i < 0 {
 			return nil, nil, fmt.Errorf("the bot has registered no command /%s here", name)
 		}
+		if !offered[i].isShown(s.person(who), c) {
+			return nil, nil, fmt.Errorf("/%s is hidden from %s here", name, who.Name)
+		}
 		data := offered[i].invoked(rest)
 		data["id"] = offered[i].ID
 		return &interaction{kind: commandInteraction, who: s.person(who), channel: c}, data, nil
 	})
 	return err
+}
+
+func (c command) isShown(to *user, in *channel) bool {
+	const inGuilds, inDirect = 0, 1
+	if in.Type == directChannel {
+		return c.Contexts == nil || slices.Contains(c.Contexts, inDirect)
+	}
+	allowed := c.Permissions == nil || slices.Contains(c.openIn, in.guild) || in.guild.permissionsOf(to)&*c.Permissions == *c.Permissions
+	return allowed && (c.Contexts == nil || slices.Contains(c.Contexts, inGuilds))
+}
+
+// OpenCommand lets all members use a command, as the guild's settings for integrations can.
+func (g *Guild) OpenCommand(name string) {
+	defer g.server.write()()
+	all := g.server.commands[""]
+	c := &all[slices.IndexFunc(all, func(c command) bool { return "/"+c.Name == name })]
+	c.openIn = append(c.openIn, g)
 }
 
 // HasCommand reports whether the bot has registered a command, such as "/mess".

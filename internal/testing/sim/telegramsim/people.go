@@ -18,6 +18,15 @@ func (s *Server) Post(who sim.Person, channel, text string, files ...sim.File) s
 	return s.write(who, message{chat: c, topic: topic, formatted: typed(text)}, files)
 }
 
+// PostAnonymously writes as an admin who remains anonymous does: in the group's name.
+func (s *Server) PostAnonymously(group, text string) {
+	s.mu.Lock()
+	defer s.unlock()
+	c, topic := s.place(group)
+	standIn := user{ID: 1087968824, IsBot: true, FirstName: "Group", Username: "GroupAnonymousBot"}
+	s.announce("message", s.add(&message{chat: c, topic: topic, from: standIn, formatted: typed(text), content: Fields{"sender_chat": c}}))
+}
+
 // Forward passes on a message's words to another chat.
 func (s *Server) Forward(who sim.Person, was sim.Message, channel string) sim.Message {
 	s.mu.Lock()

@@ -84,7 +84,7 @@ func (s *Server) getChatMember(r request) (any, *refusal) {
 	case s.people[id].ID == 0:
 		return nil, refuse(http.StatusBadRequest, "member not found")
 	default:
-		return Fields{"user": s.people[id], "status": member}, nil
+		return Fields{"user": s.people[id], "status": cmp.Or(c.statuses[id], member)}, nil
 	}
 }
 

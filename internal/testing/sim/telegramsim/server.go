@@ -70,6 +70,8 @@ type chat struct {
 	// status is the bot's. It is empty where a person has never started the bot.
 	status  string
 	movedTo int64
+	// statuses are those of the people who are not plain members.
+	statuses map[int64]string
 	// messages has the one with the ID n at n-1.
 	messages []*message
 	sent     []time.Time
@@ -174,7 +176,7 @@ func (s *Server) Migrate(by sim.Person, group string) string {
 	defer s.unlock()
 	old, _ := s.place(group)
 	moved := s.addSupergroup(old.Title, old.status)
-	old.movedTo = moved.ID
+	old.movedTo, moved.statuses = moved.ID, old.statuses
 	from := s.people[number(by.ID)]
 	s.announce("message", s.add(&message{chat: moved, from: from, service: true, content: Fields{"migrate_from_chat_id": old.ID}}))
 	s.announce("message", s.add(&message{chat: old, from: from, service: true, content: Fields{"migrate_to_chat_id": moved.ID}}))
@@ -194,6 +196,17 @@ func (s *Server) addPerson(name, status string) sim.Person {
 	s.people[id] = user{ID: id, FirstName: name, Username: strings.ToLower(name) + "_here"}
 	s.chats[id] = &chat{ID: id, Type: "private", FirstName: name, status: status}
 	return sim.Person{ID: text(id), Name: name}
+}
+
+// SetStatus says how a person stands in a group: creator, administrator, member, left or kicked.
+func (s *Server) SetStatus(who sim.Person, group, status string) {
+	s.mu.Lock()
+	defer s.unlock()
+	c, _ := s.place(group)
+	if c.statuses == nil {
+		c.statuses = map[int64]string{}
+	}
+	c.statuses[number(who.ID)] = status
 }
 
 // DirectChannel implements sim.Chat.

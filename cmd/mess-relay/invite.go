@@ -1,0 +1,106 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"messrelay/internal/launch"
+	"messrelay/internal/terminal"
+	"messrelay/relay/admin"
+	"messrelay/relay/ops"
+	"messrelay/relay/signup"
+)
+
+func inviteCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "invite",
+		Short:   "Create, list and revoke the codes with which chat servers sign up",
+		Long:    "Where a connection has signup: invite, a server's admin gives a code after the set-up command.",
+		Example: "  mess-relay invite create --note \"chess club\"",
+		Args:    takes(cobra.NoArgs),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(inviteCreateCommand(), inviteListCommand(), inviteRevokeCommand())
+	return cmd
+}
+
+func inviteCreateCommand() *cobra.Command {
+	var wanted signup.Invitation
+	cmd := &cobra.Command{
+		Use:     "create",
+		Short:   "Create an invite, and print its code once",
+		Long:    "Print a code that lets one server sign up. Only its hash is kept, so it cannot be shown again.",
+		Example: "  mess-relay invite create --note \"chess club\" --expires 2d",
+		Args:    takes(cobra.NoArgs),
+		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, _ []string) error {
+			invite, err := ops.CreateInvite.Call(cmd.Context(), exchange, wanted)
+			if err != nil {
+				return usageIfInvalid(cmd, err)
+			}
+			if wantsJSON(cmd) {
+				return terminal.WriteJSON(cmd.OutOrStdout(), invite)
+			}
+			progress(cmd).Linef("Invite %s works once, until %s. It is shown only now.", invite.ID, terminal.MomentOr(invite.Expires, ""))
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), invite.Code)
+			return err
+		}),
+	}
+	cmd.Flags().StringVar(&wanted.Note, "note", "", "`text` that reminds you whom it is for")
+	cmd.Flags().StringVar(&wanted.ExpiresIn, "expires", "", "end it after this `duration` (default 7d)")
+	addJSONFlag(cmd)
+	return cmd
+}
+
+func inviteListCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List the unused invites",
+		Long:    "List the invites that still work, oldest first.",
+		Example: "  mess-relay invite list",
+		Args:    takes(cobra.NoArgs),
+		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, _ []string) error {
+			list, err := ops.Invites.Call(cmd.Context(), exchange, struct{}{})
+			if err != nil {
+				return err
+			}
+			return printResult(cmd, list, func(out *terminal.Screen) {
+				if len(list.Invites) == 0 {
+					progress(cmd).Linef("No unused invites. `mess-relay invite create` makes one.")
+					return
+				}
+				var rows [][]string
+				for _, i := range list.Invites {
+					rows = append(rows, []string{i.ID, terminal.MomentOr(i.Created, ""), terminal.MomentOr(i.Expires, ""), i.Note})
+				}
+				out.Columns(strings.Fields("ID CREATED EXPIRES NOTE"), rows)
+			})
+		}),
+	}
+	addJSONFlag(cmd)
+	return cmd
+}
+
+func inviteRevokeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "revoke ID",
+		Short:   "Revoke an invite",
+		Long:    "Revoke an unused invite, by the ID that `invite list` shows.",
+		Example: "  mess-relay invite revoke 3f9a1c0b7d2e",
+		Args:    takes(cobra.ExactArgs(1)),
+		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, args []string) error {
+			if args[0] == "" {
+				return usageError(cmd, errors.New("the ID is empty"))
+			}
+			revoked, err := ops.RevokeInvite.Call(cmd.Context(), exchange, admin.InviteID{ID: args[0]})
+			if err != nil {
+				return err
+			}
+			return printResult(cmd, revoked, func(out *terminal.Screen) { out.Linef("Revoked %s.", revoked.ID) })
+		}),
+	}
+	addJSONFlag(cmd)
+	return cmd
+}
