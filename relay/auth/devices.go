@@ -44,10 +44,13 @@ func (s *Service) HasDevice(ctx context.Context, session Pass) (bool, error) {
 	if err != nil || len(found) == 0 || found[0].Device.Subscription != session.Device.Subscription {
 		return false, err
 	}
-	switch now, err := s.asNow(ctx, session); {
-	case errors.Is(err, ErrRoleEnded):
+	if session.Token == "" {
+		return true, nil
+	}
+	switch standing, err := s.confirm(ctx, session.Tenant, session.Token); {
+	case mess.CodeOf(err) == mess.Unauthenticated:
 		return false, nil
-	case errors.Is(err, ErrNoChannel), now.standing.isPartial():
+	case errors.Is(err, ErrNoChannel), standing.Partial:
 		return false, s.Subscribe(ctx, session, channels.Subscription{})
 	default:
 		return err == nil, err
@@ -73,7 +76,7 @@ func (s *Service) devices(ctx context.Context, tenant store.Tenant, prefix strin
 // Subscribe gives a session its subscription, or with the zero one takes that away. An
 // earlier sign-in of the same browser loses it.
 func (s *Service) Subscribe(ctx context.Context, session Pass, to channels.Subscription) error {
-	if session.standing.isPartial() && to.Endpoint != "" {
+	if session.standing != nil && session.standing.Partial && to.Endpoint != "" {
 		return errSomeChannels
 	}
 	earlier, err := s.Devices(ctx, session.Tenant)

@@ -50,8 +50,6 @@ func (s *Standing) covers(d store.Delivery) bool {
 	return s.Membership == channels.Admin || slices.Contains(s.Channels, d.Destination)
 }
 
-func (s *Standing) isPartial() bool { return s != nil && s.Partial }
-
 // Chats is how a Service reaches the platforms, and what they last said.
 type Chats struct {
 	// Standing asks a platform.
