@@ -102,7 +102,8 @@ func (r *Relay) claim(groups, wanted []string) (surplus []string, err error) {
 	}
 	if p.lease == nil || p.lease.Err() != nil {
 		// The last lease's work must have stopped before any is claimed again.
-		p.owned, p.freeSince = nil, nil
+		p.freeSince = nil
+		r.own(nil)
 		r.followLeases()
 		lease, err := p.cluster.Join(r.closing, r.answerReplica)
 		if err != nil {

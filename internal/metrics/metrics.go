@@ -45,7 +45,9 @@ func (m *Metrics) Serve(w http.ResponseWriter, r *http.Request, caller auth.Prin
 	tenants, shown := []store.Tenant{caller.Tenant}, prometheus.Gatherers{registry}
 	if caller.Token == "" {
 		tenants, shown = m.relay.Watched(), append(shown, m.process)
-		m.measureShare(promauto.With(registry))
+		if m.measureShare(promauto.With(registry)); r.URL.Query().Get("only") == "process" {
+			tenants = nil
+		}
 	} else if err := m.relay.As(caller).Admit(r.Context(), "metrics", auth.ReadTotals); err != nil {
 		return err
 	}

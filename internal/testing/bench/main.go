@@ -20,6 +20,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"messrelay/internal/testing/pgtest"
 )
@@ -35,6 +36,10 @@ type plan struct {
 	rows, stores  []string
 	// few and many are the two numbers of stored threads.
 	few, many int
+	// tenants, rate and stretch are for the fleet.
+	tenants int
+	rate    float64
+	stretch time.Duration
 }
 
 func (p plan) wants(row string) bool { return slices.Contains(p.rows, row) }
@@ -58,13 +63,16 @@ func main() {
 }
 
 func readFlags() (p plan, err error) {
-	allRows := []string{"post", "click", "start", "request", "throughput", "status", "thread", "scale", "memory", "history"}
+	allRows := []string{"post", "click", "start", "request", "throughput", "status", "thread", "scale", "memory", "history", "balance", "tenants"}
 	allStores := []string{bbolt, postgres}
 	rows := flag.String("rows", strings.Join(allRows, ","), "the `rows` to measure; scale has those before it take turns with a larger store")
 	stores := flag.String("stores", strings.Join(allStores, ","), "the `stores` to measure")
 	flag.StringVar(&p.peer, "peer", "", "the shell `command` of another stdio MESS server, to measure beside")
 	flag.StringVar(&p.program, "program", "", "the `path` of a mess-relay to measure, in place of one built from this checkout")
 	flag.IntVar(&p.few, "threads", 10_000, "the `number` of finished threads in the store; scale has ten times as many")
+	flag.IntVar(&p.tenants, "tenants", 10_000, "the `number` of stored tenants in the rows balance and tenants, which are one run")
+	flag.Float64Var(&p.rate, "rate", 23, "the `number` of requests a second in those")
+	flag.DurationVar(&p.stretch, "stretch", 40*time.Second, "how `long` they run before a replica is killed, after that, and after it has joined again")
 	flag.Parse()
 	p.many = 10 * p.few
 	if p.rows, err = choose("rows", *rows, allRows); err == nil {
@@ -95,6 +103,9 @@ func measure(s *scope, p plan, results *table) {
 	}
 	if p.peer != "" {
 		s.part(peer, func(s *scope) { measurePeer(s, p, results.column(peer, p.few)) })
+	}
+	if (p.wants("balance") || p.wants("tenants")) && slices.Contains(p.stores, postgres) {
+		s.part("three replicas", func(s *scope) { measureFleet(s, p, results.column(postgres, p.few)) })
 	}
 	for _, store := range p.stores {
 		s.part(store, func(s *scope) { measureStore(s, p, store, results) })

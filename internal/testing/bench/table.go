@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -22,11 +23,14 @@ type line struct {
 
 const (
 	ms        = " ms"
+	seconds   = " s"
 	megabytes = " MB"
 	perSecond = "/s"
 	times     = " times"
 
 	scaleTarget = 1.2
+	// noneAllowed is a target of zero, which a count of one misses.
+	noneAllowed = math.SmallestNonzeroFloat64
 )
 
 var (
@@ -116,7 +120,7 @@ func (t *table) print(w io.Writer) {
 	if t.peer != "" {
 		columns = append(columns, peer)
 	}
-	printRows(w, "Work", columns, lines, func(l line) string {
+	printRows(w, "Work", columns, slices.Concat(lines, fleetLines), func(l line) string {
 		if l.target == 0 {
 			return ""
 		}

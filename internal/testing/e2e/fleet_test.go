@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"io"
+	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
@@ -30,7 +32,7 @@ type replica struct {
 
 const secretKey = "a key that all replicas of a test share"
 
-// newFleet starts them one by one, so the first has all the leases.
+// newFleet starts them one by one, so the first has every connection, and a lone tenant.
 func newFleet(t *testing.T, size int, config string, env ...string) *fleet {
 	t.Helper()
 	f := &fleet{database: pgtest.Start(t)}
@@ -75,6 +77,27 @@ func (r *replica) leases() (held int) {
 		held, _ = strconv.Atoi(said[len(said)-1][1])
 	}
 	return held
+}
+
+var shareMetric = regexp.MustCompile(`(?m)^mess_replica_(tenants|receives)\S* (\d+)$`)
+
+// share is how many tenants' work the replica does, and how many bots' events it receives.
+func (r *replica) share() (tenants, bots int) {
+	record := r.record.Load()
+	req, err := http.NewRequestWithContext(r.ctx, http.MethodGet, record.URL+"/metrics?only=process", nil)
+	r.must(err)
+	req.Header.Set("Authorization", "Bearer "+record.OwnerToken)
+	resp, err := http.DefaultClient.Do(req)
+	r.must(err)
+	defer resp.Body.Close()
+	metrics, err := io.ReadAll(resp.Body)
+	r.must(err)
+	counts := map[string]int{}
+	for _, found := range shareMetric.FindAllStringSubmatch(string(metrics), -1) {
+		count, _ := strconv.Atoi(found[2])
+		counts[found[1]] += count
+	}
+	return counts["tenants"], counts["receives"]
 }
 
 // agentClient calls the replica as an agent. Close it when done.

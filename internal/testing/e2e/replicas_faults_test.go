@@ -199,9 +199,12 @@ func (s *storm) busiest() *replica {
 func (s *storm) awaitTakeover(from *replica, why string) {
 	began := time.Now()
 	s.eventually("the others have every lease", func() bool {
-		held := -from.leases()
+		held := 0
 		for _, r := range s.replicas {
-			held += r.leases()
+			if r != from {
+				tenants, bots := r.share()
+				held += tenants + bots
+			}
 		}
 		return held == botCount+householdCount
 	})
@@ -234,8 +237,9 @@ func TestThreeReplicasLoseAndDoubleNothingThroughFaults(t *testing.T) {
 		paused := s.busiest()
 		s.must(paused.process.cmd.Process.Signal(syscall.SIGSTOP))
 		s.awaitTakeover(paused, "paused")
+		said := len(paused.process.stderr.String())
 		s.must(paused.process.cmd.Process.Signal(syscall.SIGCONT))
-		s.eventually("it knows that its leases are gone", func() bool { return paused.leases() == 0 })
+		s.eventually("it knows that its leases are gone", func() bool { return strings.Contains(paused.process.stderr.String()[said:], "held=0") })
 	})
 	s.disturb(850, func() {
 		s.database.Stop()
