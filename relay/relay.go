@@ -118,6 +118,9 @@ type Relay struct {
 func New(o Options) *Relay {
 	r := &Relay{directory: o.Directory, services: tenant.Services{Store: o.Store, Clock: o.Clock, Log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), OnDemand: o.OnDemand}}
 	r.services.OpenWebhook, r.services.OpenDevice, r.services.Crowded = o.OpenWebhook, o.OpenDevice, r.crowded
+	if o.Directory != nil {
+		r.services.Vault = o.Directory.Vault
+	}
 	if o.Clock == nil {
 		r.services.Clock = clockwork.NewRealClock()
 	}
