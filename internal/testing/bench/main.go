@@ -63,7 +63,7 @@ func main() {
 }
 
 func readFlags() (p plan, err error) {
-	allRows := []string{"post", "click", "start", "request", "throughput", "status", "thread", "scale", "memory", "history", "balance", "tenants"}
+	allRows := []string{"post", "click", "start", "request", "throughput", "status", "thread", "scale", "memory", "history", "calls", "balance", "tenants"}
 	allStores := []string{bbolt, postgres}
 	rows := flag.String("rows", strings.Join(allRows, ","), "the `rows` to measure; scale has those before it take turns with a larger store")
 	stores := flag.String("stores", strings.Join(allStores, ","), "the `stores` to measure")
@@ -100,6 +100,9 @@ func measure(s *scope, p plan, results *table) {
 		s.part(alertmanager, func(s *scope) {
 			results.column(alertmanager, p.few).memory(startAlertmanager(s).pid, idleMemory, idleOwn)
 		})
+	}
+	if p.wants("calls") {
+		s.part("calls", func(s *scope) { measureCalls(s, p.program, os.Stdout) })
 	}
 	if p.peer != "" {
 		s.part(peer, func(s *scope) { measurePeer(s, p, results.column(peer, p.few)) })
