@@ -23,6 +23,10 @@ func (s Service) toWebhook(ctx context.Context, r store.Record, address string) 
 	if _, err := s.AdHoc.Destination(name, r.Webhook); err != nil || len(address) > longestURL {
 		return r, mess.Refuse(mess.Invalid, "NOTIFY_HUMAN_WEBHOOK_URL cannot be used, so nothing was posted; give the whole address of a webhook, from https:// on")
 	}
+	var err error
+	if r.Webhook.URL, err = s.Seal(ctx, address); err != nil {
+		return r, err
+	}
 	busy, err := s.AdHoc.Busy(ctx)
 	if err == nil && !busy[name] && len(busy) >= outbox.MaxAdHocWebhooks {
 		err = mess.Refuse(mess.OverLimit, "notes are already waiting for %d other webhooks; `mess-relay deliveries` shows why", outbox.MaxAdHocWebhooks)

@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"sync"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"messrelay/relay/internal/feed"
 	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/tenant"
+	"messrelay/relay/vault"
 	"messrelay/store"
 )
 
@@ -94,6 +96,12 @@ func (g *AdHocWebhooks) serve(ctx context.Context, r store.Record) error {
 	}
 	if crowded {
 		g.close((*Outbox).Idle)
+	}
+	var err error
+	if r.Webhook.URL, err = g.Planner.Unseal(ctx, r.Webhook.URL); errors.Is(err, vault.ErrOtherKey) {
+		return nil // Its key has been given up, so it stays queued until it is cancelled.
+	} else if err != nil {
+		return err
 	}
 	to, err := g.Destination(name, r.Webhook)
 	if err != nil {
