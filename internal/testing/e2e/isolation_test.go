@@ -23,19 +23,27 @@ type fortress struct {
 	*hub
 	specimen
 	asker, foreign, neighbour, readOnly string
+	// ownApp and foreignApp are the access tokens of grants, the first under the asker's name.
+	ownApp, foreignApp string
 	// dead holds the tokens that open nothing at all.
 	dead map[string]string
 }
 
 func newFortress(t *testing.T) *fortress {
-	h := newHub(t, twoTenants)
+	t.Parallel()
+	front := newFront(t)
+	h := newWorld(t).hub(front.config(twoTenants))
 	f := &fortress{
 		hub: h, asker: h.token("home", auth.Grant{Name: "house"}), neighbour: h.token("home", auth.Grant{Name: "guest"}),
 		// Under the asker's own name, in case anything goes by names alone.
 		foreign:  h.token("lab", auth.Grant{Name: "house", Role: mess.AdminRole}),
 		readOnly: h.token("home", auth.Grant{Name: "auditor", Role: mess.AdminRole, ReadOnly: true}),
 	}
+	public := front.before(h)
+	own := public.app("App").grantedBy(public.signedIn("--console", "--tenant", "home"), "house")
+	f.ownApp, f.foreignApp = own.access, public.app("App").grantedBy(public.signedIn("--console", "--tenant", "lab"), "guest").access
 	f.dead = map[string]string{
+		"for a refresh": own.refresh, "of a relabelled grant": strings.Replace(f.foreignApp, "_lab_", "_home_", 1),
 		"none": "", "invented": "mess_home_" + strings.Repeat("0", 32), "relabelled": strings.Replace(f.foreign, "_lab_", "_home_", 1),
 		"expired": h.token("home", auth.Grant{Name: "old", Role: mess.AdminRole, ExpiresIn: "1s"}),
 		"revoked": h.adminToken("home"),
@@ -89,7 +97,7 @@ func TestNoRouteLeaksToTheWrongToken(t *testing.T) {
 	spec, before := f.openAPI(), f.contents()
 	f.rest(f.asker, "GET", "/requests/"+f.ref+"/attachments/"+f.file, "").is(200, private)
 
-	for _, route := range api.Routes() {
+	for i, route := range api.Routes() {
 		path, body := spec.example(route, f.specimen)
 		writes := route.Needs&auth.Write != 0
 		if route.SpansTenants() {
@@ -99,7 +107,8 @@ func TestNoRouteLeaksToTheWrongToken(t *testing.T) {
 			continue
 		}
 		try := func(who, token, tenant string, wanted ...int) {
-			got := f.http(token, route.Method, exchanges+tenant+path, body)
+			// From one address, so many wrong tokens would be limited.
+			got := f.http(token, route.Method, exchanges+tenant+path, body, "X-Forwarded-For", fmt.Sprint("192.0.2.", i))
 			what := fmt.Sprintf("%s %s in %s with the token %s", route.Method, path, tenant, who)
 			if len(wanted) > 0 && !slices.Contains(wanted, got.status) || got.status >= 500 {
 				t.Errorf("%s: got %d, want %v:\n%s", what, got.status, wanted, got.body)
@@ -112,6 +121,8 @@ func TestNoRouteLeaksToTheWrongToken(t *testing.T) {
 			try(who, token, "home", 401)
 			try(who, token, "-", 401)
 		}
+		try("of an app", f.ownApp, "home", 401)
+		try("of lab's app", f.foreignApp, "home", 401)
 		try("of lab", f.foreign, "home", 403)
 		try("of lab", f.foreign, "nowhere", 403)
 		if writes {
@@ -182,16 +193,21 @@ func TestNoToolLeaksToTheWrongToken(t *testing.T) {
 		for _, token := range f.dead {
 			f.http(token, "POST", "/mcp", string(call), "Content-Type", "application/json").is(401)
 		}
-		f.http(f.foreign, "POST", "/mcp?tenant=home", string(call), "Content-Type", "application/json").is(403)
+		for _, token := range []string{f.foreign, f.foreignApp} {
+			f.http(token, "POST", "/mcp?tenant=home", string(call), "Content-Type", "application/json").is(403)
+		}
 	}
 
 	for door, connect := range map[string]func(string) *agent{"HTTP": f.remote, "stdio": func(token string) *agent { return f.elsewhere(token).agent() }} {
 		foreign, neighbour, reader := connect(f.foreign), connect(f.neighbour), connect(f.readOnly)
-		offered := reader.offered()
+		offered, outsiders := reader.offered(), []*agent{foreign, neighbour}
+		if door == "HTTP" {
+			outsiders = append(outsiders, connect(f.foreignApp))
+		}
 		for _, tool := range foreign.offered() {
 			arguments, reads := f.aimedAt(t, tool), tool.Annotations.ReadOnlyHint
 			aimed := arguments["ref"] != nil || arguments["uri"] != nil || arguments["in_reply_to"] != nil || tool.Name == "mess"
-			for _, outsider := range []*agent{foreign, neighbour} {
+			for _, outsider := range outsiders {
 				if outsider == neighbour && !aimed && !reads {
 					continue // It may ask for things of its own.
 				}
@@ -207,7 +223,7 @@ func TestNoToolLeaksToTheWrongToken(t *testing.T) {
 				t.Errorf("%s: a read-only token called %s", door, tool.Name)
 			}
 		}
-		for _, outsider := range []*agent{foreign, neighbour} {
+		for _, outsider := range outsiders {
 			f.noLeak(door+" mess_status", outsider.call("mess_status", nil).text)
 			for _, uri := range uris {
 				if _, err := outsider.session.ReadResource(f.ctx, &sdk.ReadResourceParams{URI: uri}); err == nil {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"messrelay/relay/auth"
 )
 
 // penPals starts two agents with mail, and returns once they can write to each other.
@@ -133,4 +135,24 @@ func TestMailAndNotesCrossReplicas(t *testing.T) {
 	if posts.Load() != 1 {
 		t.Errorf("the note was posted %d times", posts.Load())
 	}
+}
+
+func TestAnAdminResetsALostMailKey(t *testing.T) {
+	h := newHub(t, "tenants: {home: {}}")
+	token := h.token("home", auth.Grant{Name: "laptop"})
+	before, after, other := h.session(token, "2025-11-25"), h.session(token, "2025-11-25"), h.remote(h.token("home", auth.Grant{Name: "other"}))
+	before.call("register", args{"name": "reviewer", "key": "the lost key"}).ok()
+	other.call("send_message", args{"to": "reviewer", "body": "Still here"})
+
+	h.rest(token, "POST", "/mail/agents/reviewer/key", "").is(403)
+	h.failsWith("nobody", "reset-key", "nobody")
+	key := strings.TrimSpace(h.succeeds("reset-key", "Reviewer"))
+	contains(t, after.call("register", args{"name": "reviewer", "key": "the lost key"}).text, "needs its key")
+	after.call("register", args{"name": "reviewer", "key": key}).ok()
+	contains(t, before.call("read_inbox", nil).text, "no longer registered")
+	contains(t, before.call("register", args{"name": "reviewer"}).text, "needs its key")
+	after.call("read_inbox", nil).has("Still here")
+	journal := h.succeeds("journal")
+	contains(t, journal, "reset_key")
+	omits(t, journal, key)
 }

@@ -1,0 +1,204 @@
+package e2e
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	sdkauth "github.com/modelcontextprotocol/go-sdk/auth"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/oauth2"
+)
+
+// front is the proxy at a relay's public_url. It gives each call to the next daemon in turn.
+type front struct {
+	*httptest.Server
+	daemons atomic.Pointer[[]string]
+}
+
+func newFront(t *testing.T) *front {
+	f, turn := &front{}, atomic.Int64{}
+	f.Server = httptest.NewServer(&httputil.ReverseProxy{
+		Director: func(r *http.Request) {
+			daemons := *f.daemons.Load()
+			r.URL.Scheme, r.URL.Host = "http", strings.TrimPrefix(daemons[int(turn.Add(1))%len(daemons)], "http://")
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
+	})
+	t.Cleanup(func() { f.CloseClientConnections(); f.Close() })
+	return f
+}
+
+// config puts the front's address before a config.
+func (f *front) config(rest string) string { return "public_url: " + f.URL + "\n" + rest }
+
+// before returns the hub as the world reaches it.
+func (f *front) before(h *hub, replicas ...string) *hub {
+	f.daemons.Store(new(append(replicas, h.url)))
+	return &hub{h.world, f.URL, h.server}
+}
+
+// visitor is a person with a browser that runs no script and follows no redirect.
+type visitor struct {
+	h      *hub
+	client *http.Client
+}
+
+func (h *hub) visitor() visitor {
+	jar, err := cookiejar.New(nil)
+	h.must(err)
+	return visitor{h, &http.Client{Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
+}
+
+// signedIn takes the arguments of `mess-relay open`.
+func (h *hub) signedIn(arguments ...string) visitor {
+	v := h.visitor()
+	v.load(h.url+"/signin", url.Values{"link": {h.signInLink(arguments...).URL}}).is(303)
+	return v
+}
+
+// load gets a page or, given a form, posts it.
+func (v visitor) load(address string, form url.Values) response {
+	v.h.t.Helper()
+	method := http.MethodGet
+	if form != nil {
+		method = http.MethodPost
+	}
+	request, err := http.NewRequestWithContext(v.h.ctx, method, address, strings.NewReader(form.Encode()))
+	v.h.must(err)
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	answer, err := v.client.Do(request)
+	v.h.must(err)
+	defer answer.Body.Close()
+	body, err := io.ReadAll(answer.Body)
+	v.h.must(err)
+	return response{v.h.t, answer.StatusCode, answer.Header, string(body)}
+}
+
+// input is the value of a page's field.
+func (r response) input(name string) string {
+	r.t.Helper()
+	found := regexp.MustCompile(`name="` + name + `" value="([^"]*)"`).FindStringSubmatch(r.body)
+	if found == nil {
+		r.t.Fatalf("no field %s in:\n%s", name, r.body)
+	}
+	return found[1]
+}
+
+// connect presses Connect on a consent page, having typed a name unless it is empty.
+func (v visitor) connect(address, name string) response {
+	v.h.t.Helper()
+	page := v.load(address, nil).is(200)
+	return v.load(address, url.Values{"token": {page.input("token")}, "name": {cmp.Or(name, page.input("name"))}, "answer": {"connect"}})
+}
+
+// sent is the query of a redirect.
+func (r response) sent() url.Values {
+	r.t.Helper()
+	to, err := url.Parse(r.is(303).header.Get("Location"))
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return to.Query()
+}
+
+// app is an OAuth client that is driven by hand. Nothing listens at its redirect.
+type app struct {
+	h                      *hub
+	id, redirect, verifier string
+}
+
+const appCallback = "http://127.0.0.1:1/callback"
+
+func (h *hub) app(name string, redirects ...string) app {
+	h.t.Helper()
+	redirects = append(redirects, appCallback)
+	body, err := json.Marshal(args{"client_name": name, "redirect_uris": redirects})
+	h.must(err)
+	return app{h, h.http("", "POST", "/oauth/register", string(body)).is(201).field("client_id"), redirects[0], oauth2.GenerateVerifier()}
+}
+
+// amend sets keys to values, and removes those whose value is empty.
+func amend(form url.Values, changes []string) url.Values {
+	for ; len(changes) > 0; changes = changes[2:] {
+		if form.Set(changes[0], changes[1]); changes[1] == "" {
+			form.Del(changes[0])
+		}
+	}
+	return form
+}
+
+func (a app) consentPage(changes ...string) string {
+	return a.h.url + "/oauth/authorize?" + amend(url.Values{
+		"response_type": {"code"}, "client_id": {a.id}, "redirect_uri": {a.redirect}, "state": {"a b&c"},
+		"code_challenge": {oauth2.S256ChallengeFromVerifier(a.verifier)}, "code_challenge_method": {"S256"},
+	}, changes).Encode()
+}
+
+func (a app) post(path string, fields ...string) response {
+	a.h.t.Helper()
+	return a.h.http("", "POST", path, amend(url.Values{"client_id": {a.id}}, fields).Encode(), "Content-Type", "application/x-www-form-urlencoded")
+}
+
+func (a app) exchange(code string, changes ...string) response {
+	a.h.t.Helper()
+	return a.post("/oauth/token", append([]string{"grant_type", "authorization_code", "code", code, "redirect_uri", a.redirect, "code_verifier", a.verifier}, changes...)...)
+}
+
+type tokenPair struct{ access, refresh string }
+
+func (r response) pair() tokenPair {
+	r.t.Helper()
+	return tokenPair{r.is(200).field("access_token"), r.field("refresh_token")}
+}
+
+func (a app) refresh(old tokenPair, changes ...string) response {
+	a.h.t.Helper()
+	return a.post("/oauth/token", append([]string{"grant_type", "refresh_token", "refresh_token", old.refresh}, changes...)...)
+}
+
+func (a app) grantedBy(v visitor, name string) tokenPair {
+	a.h.t.Helper()
+	return a.exchange(v.connect(a.consentPage(), name).sent().Get("code")).pair()
+}
+
+// tryMCP makes the first call of a session.
+func (h *hub) tryMCP(token string) response {
+	h.t.Helper()
+	const hello = `{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "e2e", "version": "1"}}}`
+	return h.http(token, "POST", "/mcp", hello, "Content-Type", "application/json")
+}
+
+// assistant is the official client, given only the address. consent is its user, who gets
+// the consent page's address and returns the query that the app is sent.
+func (h *hub) assistant(config sdkauth.AuthorizationCodeHandlerConfig, consent func(page string) url.Values) *agent {
+	h.t.Helper()
+	config.RequestRefreshToken = true
+	config.AuthorizationCodeFetcher = func(_ context.Context, asked *sdkauth.AuthorizationArgs) (*sdkauth.AuthorizationResult, error) {
+		answer := consent(asked.URL)
+		return &sdkauth.AuthorizationResult{Code: answer.Get("code"), State: answer.Get("state"), Iss: answer.Get("iss")}, nil
+	}
+	// With the first access token out of date, the client shows that it can refresh too.
+	config.NewTokenSource = func(ctx context.Context, c *oauth2.Config, first *oauth2.Token) (oauth2.TokenSource, error) {
+		return c.TokenSource(ctx, &oauth2.Token{RefreshToken: first.RefreshToken}), nil
+	}
+	handler, err := sdkauth.NewAuthorizationCodeHandler(&config)
+	h.must(err)
+	transport := &sdk.StreamableClientTransport{Endpoint: fmt.Sprint(h.url, "/mcp?toolsets=", everyToolset), OAuthHandler: handler}
+	session, err := sdk.NewClient(&sdk.Implementation{Name: "e2e", Version: "1"}, nil).Connect(h.ctx, transport, nil)
+	h.must(err)
+	a := &agent{w: h.world, session: session}
+	h.t.Cleanup(a.leave)
+	return a
+}
