@@ -15,9 +15,6 @@ import (
 	"messrelay/store"
 )
 
-// maxGrants is how many apps one person may have connected.
-const maxGrants = 100
-
 // AppOffer is what a grant would be.
 type AppOffer struct {
 	// Title is what people call the tenant, and Agent a name that the caller may give the app.
@@ -97,11 +94,7 @@ func (s Service) mayGrant(ctx context.Context) ([]auth.Token, error) {
 		return nil, mess.Refuse(mess.Forbidden, "Only an admin can connect an app to %s. Ask one to, or to let members do it. "+
 			"If you run this relay, sign in with `mess-relay open --console`.", s.title())
 	}
-	tokens, err := s.Auth.Tokens(ctx, s.Name)
-	if live := slices.DeleteFunc(slices.Clone(tokens), func(t auth.Token) bool { return !s.granted(t) || !t.Valid(s.Now()) }); len(live) >= maxGrants {
-		err = mess.Refuse(mess.Forbidden, "You have connected %d apps, which is the limit. Have an admin revoke some.", maxGrants)
-	}
-	return tokens, err
+	return s.Auth.Tokens(ctx, s.Name)
 }
 
 // granted reports whether a token is the caller's grant. Linking a chat account changes
