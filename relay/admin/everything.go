@@ -9,6 +9,7 @@ import (
 
 	"messrelay/relay/internal/call"
 	"messrelay/relay/internal/journal"
+	"messrelay/relay/internal/mirror"
 	"messrelay/store"
 )
 
@@ -37,6 +38,9 @@ func (s Service) ExportTenant(ctx context.Context, _ struct{}) (io.ReadCloser, e
 		e.addJSON("mail.jsonl", func(add func(any) error) error { return e.eachThread(ctx, store.Mail, add) })
 		for hash := range e.blobs {
 			e.add("attachments/"+hash, func(to io.Writer) error { return e.copyBlob(ctx, hash, to) })
+		}
+		if e.err == nil {
+			e.err = mirror.AddThreads(ctx, s.Planner, e.Writer)
 		}
 		if e.err != nil {
 			return e.err // Without its end, no program takes the zip for whole.
