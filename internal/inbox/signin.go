@@ -54,7 +54,14 @@ func (v visit) person() string {
 }
 
 // cookie puts the store's ID in a cookie's name, since daemons on one host share a browser's cookies.
-func (d door) cookie(purpose string) string { return "mess_" + purpose + "_" + d.opts.Auth.Store.ID() }
+// At an HTTPS public_url, the prefix keeps a neighbouring host from planting its own.
+func (d door) cookie(r *http.Request, purpose string) string {
+	name := "mess_" + purpose + "_" + d.opts.Auth.Store.ID()
+	if d.isPublicHTTPS(r) {
+		return "__Host-" + name
+	}
+	return name
+}
 
 // setCookie removes the cookie if value is empty.
 func (d door) setCookie(w http.ResponseWriter, r *http.Request, purpose, value string, life time.Duration) {
@@ -62,18 +69,22 @@ func (d door) setCookie(w http.ResponseWriter, r *http.Request, purpose, value s
 		life = -time.Second
 	}
 	http.SetCookie(w, &http.Cookie{
-		Name: d.cookie(purpose), Value: value, Path: "/", MaxAge: int(life.Seconds()),
+		Name: d.cookie(r, purpose), Value: value, Path: "/", MaxAge: int(life.Seconds()),
 		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: d.isEncrypted(r),
 	})
 }
 
 func (d door) isEncrypted(r *http.Request) bool {
+	return r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://") || d.isPublicHTTPS(r)
+}
+
+func (d door) isPublicHTTPS(r *http.Request) bool {
 	public := d.publicURL()
-	return r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://") || public != nil && public.Scheme == "https" && r.Host == public.Host
+	return public != nil && public.Scheme == "https" && r.Host == public.Host
 }
 
 func (d door) cookieValue(r *http.Request, purpose string) string {
-	cookie, err := r.Cookie(d.cookie(purpose))
+	cookie, err := r.Cookie(d.cookie(r, purpose))
 	if err != nil {
 		return ""
 	}
