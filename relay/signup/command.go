@@ -49,6 +49,8 @@ func asksForLink(word string) bool { return word == channels.SetupWord || word =
 
 func (c command) run(ctx context.Context, word, invite string) (*channels.Listing, error) {
 	switch record, exists := c.Directory.Find(c.bot.home(c.where.Server)); {
+	case !asksForLink(word) && record.Suspension.String() != "":
+		return nil, directory.Suspended(record.Name, record.Suspension.String())
 	case c.bot.Installer == nil, !asksForLink(word) && (exists || !c.bot.Signup.On()):
 		return nil, nil
 	case !asksForLink(word):

@@ -40,7 +40,8 @@ type routed struct {
 // address is a channel, a person or a signed-up server on a connection.
 type address struct{ connection, channel, user, server string }
 
-// Route gives tenants' events to these intakes from now on, or with nil to none.
+// Route gives tenants' events to these intakes from now on, or with nil to none. A
+// suspended tenant gets none either, as no replica would take them.
 func (s *Router) Route(intakes map[store.Tenant]*Intake) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -76,7 +77,7 @@ func (s *Router) route(name store.Tenant, in *Intake) {
 		}
 	}
 	delete(s.operators, name)
-	if delete(s.tenants, name); in == nil {
+	if delete(s.tenants, name); in == nil || in.planner.Suspended {
 		return
 	}
 	home := in.planner.Config.Home
