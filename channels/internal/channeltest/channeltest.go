@@ -78,6 +78,7 @@ func RunWithoutSocket(t *testing.T, start func(t *testing.T) (sim.Chat, channels
 		{"cards are found by key", offers[channels.Historian], cardsAreFound},
 		{"history goes on from its cursor", offers[channels.Historian], historyGoesOnFromCursor},
 		{"a deleted reply is reported", offers[channels.Historian], deletedReplyIsReported},
+		{"a click is answered by its card", offers[channels.Answerer], clickIsAnsweredByItsCard},
 		{"replies get reactions", offers[channels.Reactor], repliesGetReactions},
 		{"a mention of the bot is heard and answered", offers[channels.Teller], mentionIsHeardAndAnswered},
 		{"a thumb is heard, and stays to be read", offers[channels.Reactor], thumbsAreHeard},

@@ -41,6 +41,25 @@ func clickGetsNotice(f *fixture) {
 	}
 }
 
+func clickIsAnsweredByItsCard(f *fixture) {
+	card := sampleCard("card1")
+	posted := make(chan channels.Post, 1)
+	f.relay.OnAct = func(ctx context.Context, click channels.Click) (channels.Response, error) {
+		card.Body, card.Buttons = "@everyone Ana has done it", nil
+		return channels.Response{OnCard: true}, f.platform.(channels.Answerer).AnswerWithCard(ctx, <-posted, click.Token, card)
+	}
+	f.connect()
+	post, shown := f.post(card)
+	posted <- post
+
+	f.click(shown, "Claim")
+	shown = f.shown(post)
+	f.shows(shown, "Ana has done it")
+	f.inert(shown)
+	equal(f, "buttons", len(shown.Buttons), 0)
+	equal(f, "notices", len(f.chat.Private(f.ana)), 0)
+}
+
 // locates checks that a Locator finds a card by a click on it and by its link.
 func (f *fixture) locates(post channels.Post, clicked string) {
 	f.Helper()

@@ -46,10 +46,9 @@ tenants:
 	if closed := office.cardIn(direct.Channel, "Done by Ana"); len(closed.Buttons) > 0 {
 		t.Errorf("the card in Slack still has %q", closed.Buttons)
 	}
-	home.await("the answer shows under the first card", func() bool {
-		notes := discord.Thread(ignored)
-		return len(notes) == 1 && strings.Contains(notes[0].Text, "Off and cold")
-	})
+	if w.awaitDelivered(); len(discord.Thread(ignored)) > 0 {
+		t.Errorf("the first card is repeated beneath it: %+v", discord.Thread(ignored))
+	}
 }
 
 func TestTheAgentIsToldWhenNobodyHasWhatItRequires(t *testing.T) {

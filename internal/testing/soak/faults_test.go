@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/internal/testing/sim/githubsim"
 )
 
@@ -48,6 +49,9 @@ var mischief = []struct {
 	}},
 	{"failed calls", func(s *saboteur, c chat) {
 		c.Inject(sim.Fault{Effect: pick(s.random, sim.LostRequest, sim.Unavailable), Call: s.anyCall()})
+	}},
+	{"failed acknowledgements", func(s *saboteur, _ chat) {
+		pick(s.random, s.discord...).Inject(sim.Fault{Effect: sim.Unavailable, Call: discordsim.CallAnswer})
 	}},
 	{"429s", func(s *saboteur, c chat) {
 		c.Inject(sim.Fault{Effect: sim.RateLimited, Call: s.anyCall(), RetryAfter: time.Second})
