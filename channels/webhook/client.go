@@ -106,7 +106,7 @@ func unanswered(err error, connected bool) *channels.Error {
 		return adapter.Fail(channels.Uncertain, "the webhook gave no answer")
 	case errors.Is(err, outbound.ErrPrivate):
 		return adapter.Fail(channels.Broken, "the webhook leads to a private or loopback address, and its URL is not from the config; "+
-			"move it there, or add the address to the tenant's allow_private_webhooks")
+			"use a public one, or have the relay's operator add the address to allow_private_webhooks in the config file")
 	case badName:
 		return adapter.Fail(channels.Temporary, "the webhook's host name cannot be found; check its URL and the network")
 	case badCertificate:

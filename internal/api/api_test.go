@@ -22,7 +22,6 @@ import (
 	"messrelay/internal/secret"
 	"messrelay/mess"
 	"messrelay/relay"
-	"messrelay/relay/admin"
 	"messrelay/relay/auth"
 	"messrelay/relay/ops"
 	"messrelay/relay/requests"
@@ -43,11 +42,11 @@ func (s spy) Do(_ context.Context, op *ops.Operation, in any) (any, error) {
 	case *requests.Upload:
 		size, err := io.Copy(io.Discard, in.Content)
 		return &mess.Attachment{Name: in.Name, Size: size}, err
-	case *requests.File, *admin.Export:
-		s.asked <- reflect.ValueOf(in).Elem().Interface()
-		return new(io.NopCloser(strings.NewReader("<script>alert(1)</script>"))), s.err
 	default:
 		s.asked <- reflect.ValueOf(in).Elem().Interface()
+	}
+	if _, isFile := op.NewOutput().(*io.ReadCloser); isFile {
+		return new(io.NopCloser(strings.NewReader("<script>alert(1)</script>"))), s.err
 	}
 	return op.NewOutput(), s.err
 }

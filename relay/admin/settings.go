@@ -32,7 +32,7 @@ type SettingsView struct {
 type SettingsChange struct {
 	Version int `json:"version"`
 	// Settings is an object like a SettingsView's, or a string of YAML.
-	Settings json.RawMessage `json:"settings"`
+	Settings json.RawMessage `json:"settings,omitempty"`
 }
 
 // Change returns what stores the view's Settings as they are now.
