@@ -23,8 +23,8 @@ const (
 	groupsPerTurn = 2
 	// A group that stays free for orphanAge is taken even beyond a fair share, as some replica is
 	// stuck or has another config. To offer it again before orphanCalm would only leave it idle.
-	orphanAge  = 3 * time.Second
-	orphanCalm = time.Minute
+	orphanAge  = 5 * time.Second
+	orphanCalm = 30 * time.Second
 )
 
 // replica is a Relay's standing among others. Relay.configuring guards it.
@@ -83,7 +83,8 @@ func (p *replica) plan(c store.Census, groups, wanted []string, now time.Time) (
 	}
 	p.freeSince = freeSince
 	fair := (len(groups) + c.Replicas - 1) / c.Replicas
-	if next.room = fair - len(ours); next.room < 0 && now.After(p.calmUntil) {
+	// No more is let go while the others have yet to pick up the last.
+	if next.room = fair - len(ours); next.room < 0 && len(next.offered) <= groupsPerTurn && now.After(p.calmUntil) {
 		next.release = ours[:min(-next.room, groupsPerTurn)]
 	}
 	for work := range c.Ours {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"math/rand/v2"
@@ -143,6 +144,9 @@ func (f *fleet) run(e *errand) {
 		_, err := ops.Send.Call(ctx, client, sending)
 		if client.Close(); err == nil {
 			break
+		} else if code := mess.CodeOf(err); code != "" && code != mess.Unavailable {
+			f.Errorf("%s was refused: %v", e.words(), err)
+			return
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
@@ -175,7 +179,9 @@ func recordDelays(errands []*errand, killed, taken time.Time, record recorder) {
 			delays = append(delays, e.posted.Sub(e.asked))
 		}
 	}
-	slices.Sort(delays)
+	if slices.Sort(delays); len(delays) == 0 {
+		check(errors.New("no card was posted outside the takeover"))
+	}
 	record(caughtUp, end.Sub(killed).Seconds())
 	record(fleetPost, delays.percentile(99))
 	record(fleetMedian, delays.median())

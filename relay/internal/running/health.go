@@ -33,6 +33,11 @@ func (t *Tenant) Parts(ctx context.Context, whole bool) (destinations, mirrors [
 	}
 	for _, d := range t.SortedDestinations() {
 		part := health(d)
+		if t.Standby() && d.Place().Channel == "" {
+			// The tenant may be asleep where its work is done.
+			last, _ := d.RecallCheck(ctx)
+			part.Warnings = append(last.Place.Warnings, part.Warnings...)
+		}
 		switch q := queues[d.Name]; {
 		case q.long() && part.Problem == "":
 			part.Problem = q.advice()
