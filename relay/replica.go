@@ -24,7 +24,7 @@ const (
 	// A group that stays free for orphanAge is taken even beyond a fair share, as some replica is
 	// stuck or has another config. To offer it again before orphanCalm would only leave it idle.
 	orphanAge  = 5 * time.Second
-	orphanCalm = 30 * time.Second
+	orphanCalm = time.Minute
 )
 
 // replica is a Relay's standing among others. Relay.configuring guards it.

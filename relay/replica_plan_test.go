@@ -61,11 +61,11 @@ func TestGroupsAreSpreadWithFewMoves(t *testing.T) {
 	expect("alone", turnPause, "[64] 64")
 	c.replicas = append(c.replicas, &replica{}, &replica{})
 	expect("after two have joined", 10*time.Second, "[22 22 20] 42")
-	expect("left in peace", time.Hour, "[22 22 20] 0")
+	expect("left in peace", 10*time.Minute, "[22 22 20] 0")
 	c.replicas = c.replicas[1:]
 	expect("after a death", turnPause, "[32 32] 22")
 	c.stuck = 1
-	expect("beside one that takes nothing", orphanCalm, "[34 30] 4")
+	expect("beside one that takes nothing", orphanCalm, "[32 32] 4")
 	c.stuck, c.replicas = 0, append(c.replicas, &replica{})
-	expect("once that one works", orphanCalm, "[22 22 20] 20")
+	expect("once that one works", 2*orphanCalm, "[22 22 20] 20")
 }

@@ -98,7 +98,7 @@ func (f *fleet) seedTenants() {
 	records, now := map[string][]byte{}, time.Now()
 	for _, g := range f.guilds {
 		r := directory.Record{Name: string(g.tenant), Created: now, Home: config.Home{Connection: "bot", Space: g.GuildID()}, Version: 1}
-		r.Settings = r.Settings.Editable()
+		r.Settings, r.Limits = r.Settings.Editable(), config.Limits{Attachment: 1 << 20, Storage: 1 << 30, OpenThreads: 500, OpenPerAgent: 100}
 		r.AddChannel(config.Proof{Connection: "bot", Kind: config.ChannelProof, ID: g.Channel(), Name: "cards"})
 		records["tenant/"+r.Name+"/"] = must(json.Marshal(r))
 		put(g.tenant, map[string][]byte{"checked/cards/": must(json.Marshal(map[string]any{
