@@ -109,7 +109,7 @@ func editChannel(v visit, view *admin.SettingsView, name string) (editor, error)
 	if c.Webhook.URL != "" {
 		e.Form = formOf(address)
 	}
-	e.Form.Groups = append(e.Form.Groups, availability(&c.MinPriority, &c.QuietHours), mentions(&c))
+	e.Form.Groups = append(e.Form.Groups, v.availability(&c.MinPriority, &c.QuietHours), mentions(&c))
 	if c.Webhook.URL == "" {
 		e.Form.Groups = append(e.Form.Groups, group{Heading: "Answering", Folded: true, Fields: []field{
 			many(&c.Allow, field{Key: "allow", Label: "Who may answer", Example: "user:ID, role:ID", Hint: "Empty means anyone in the channel."}),

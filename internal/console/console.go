@@ -123,7 +123,11 @@ func Mount(site *inbox.Inbox, opts Options) {
 				case err != nil:
 					return err
 				}
-				return handle(v)
+				if err := handle(v); err != nil {
+					status, message := v.Explain(err)
+					return v.renderAs("That did not work", status, "refusal", message)
+				}
+				return nil
 			})
 		}
 	}

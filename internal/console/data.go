@@ -24,7 +24,7 @@ func (v visit) showData() error {
 }
 
 func (v visit) export() error {
-	archive, err := ops.Export.Call(v.Context(), v.relay, admin.Export{})
+	archive, err := ops.ExportTenant.Call(v.Context(), v.relay, struct{}{})
 	if err != nil {
 		return err
 	}

@@ -168,7 +168,7 @@ func flag(on *bool, f field) field {
 // secret binds a field to a value that is never shown, and is kept unless another is typed.
 func secret(value *string, f field) field {
 	if *value != "" {
-		f.Required, f.Example, f.Hint = false, "Stored", strings.TrimSpace(f.Hint+" Leave it empty to keep the stored one.")
+		f.Required, f.Empty, f.Hint = false, "Stored", strings.TrimSpace(f.Hint+" Leave it empty to keep the stored one.")
 	}
 	f.Kind, f.set = password, func(f field) {
 		if f.Value() != "" {
@@ -205,14 +205,17 @@ func priorityField(p *mess.Priority, key, label string) field {
 }
 
 // availability is when a channel or a person gets cards.
-func availability(least *mess.Priority, quiet *config.QuietSettings) group {
+func (v visit) availability(least *mess.Priority, quiet *config.QuietSettings) group {
 	return group{Heading: "Quiet hours and priority", Hint: "In quiet hours, only urgent cards go out. The others wait.", Fields: []field{
 		one(&quiet.Start, field{Key: "quiet_hours.start", Label: "Quiet from", Example: "22:00", Half: true}),
 		one(&quiet.End, field{Key: "quiet_hours.end", Label: "Quiet until", Example: "07:00", Half: true}),
-		one(&quiet.Timezone, field{Key: "quiet_hours.timezone", Label: "In the time zone", Hint: "Empty means the one under Settings."}),
+		one(&quiet.Timezone, field{Key: "quiet_hours.timezone", Label: "In the time zone", Empty: v.zoneName() + ", as under Settings"}),
 		priorityField(least, "min_priority", "Gets requests of"),
 	}}
 }
+
+// zoneName is short, since the zone of a tenant that has set none has no other name than "Local".
+func (v visit) zoneName() string { return v.opts.Clock.Now().In(v.relay.Zone()).Format("MST") }
 
 func timingFields(t *config.TimingSettings) []field {
 	return []field{

@@ -23,11 +23,13 @@ const (
 type field struct {
 	// Key is its name in the form. In an editor it is a path in the settings, where "/" starts the
 	// index in a list and "_" marks a field that is no setting.
-	Key                  string
-	Label, Hint, Example string
-	Kind                 kind
-	Options              []option
-	Required             bool
+	Key         string
+	Label, Hint string
+	// An empty field shows its Example, or what being Empty means.
+	Example, Empty string
+	Kind           kind
+	Options        []option
+	Required       bool
 	// Half lets two short fields share a line.
 	Half bool
 

@@ -30,8 +30,8 @@ func (v visit) showJournal() error {
 	}
 	query := v.URL.Query()
 	page := journalPage{Entries: found.Entries, Filters: formOf(
-		field{Key: "actor", Label: "Who", Half: true},
-		field{Key: "target", Label: "About", Example: "A ref or token ID", Half: true},
+		field{Key: "actor", Label: "Who", Empty: "Anyone", Half: true},
+		field{Key: "target", Label: "About", Empty: "A ref or token ID", Half: true},
 		field{Key: "within", Label: "When", Kind: oneOf, Options: []option{{"", "Any time"}, {"1h", "The last hour"}, {"1d", "The last day"}, {"7d", "The last week"}}},
 		field{Key: "refused", Label: "Only refusals", Kind: toggle},
 	).filled(query)}

@@ -43,7 +43,7 @@ func (v visit) showPeople() error {
 	}
 	for _, p := range v.view.Proofs {
 		if a := (config.Account{Connection: p.Connection, User: p.ID}); p.Kind == config.AccountProof && !taken[a] {
-			suggested := url.Values{"name": {p.Name}, v.driver(a.Connection).Name: {accountValue(a)}}
+			suggested := url.Values{"name": {plaintext.Line(p.Name)}, v.driver(a.Connection).Name: {accountValue(a)}}
 			if first, _, _ := strings.Cut(plaintext.Fold(p.Name), " "); config.IsName(first) {
 				suggested.Set("_name", first)
 			}
@@ -59,7 +59,7 @@ func (v visit) showPeople() error {
 }
 
 func (v visit) account(a config.Account) string {
-	return v.proofName(a.Connection, config.AccountProof, a.User) + " on " + v.driver(a.Connection).Title
+	return v.driver(a.Connection).Title + " account " + v.proofName(a.Connection, config.AccountProof, a.User)
 }
 
 func accountValue(a config.Account) string { return a.Connection + " " + a.User }
@@ -82,7 +82,7 @@ func editPerson(v visit, view *admin.SettingsView, id string) (editor, error) {
 	e.Form = formOf(append(fields, many(&person.Capabilities, field{
 		Key: "capabilities", Label: "Can do", Example: "camera, ladder", Hint: "A request that requires something goes only to people who have it.",
 	}))...)
-	e.Form.Groups = append(e.Form.Groups, availability(&person.MinPriority, &person.QuietHours), webhooks(&person))
+	e.Form.Groups = append(e.Form.Groups, v.availability(&person.MinPriority, &person.QuietHours), webhooks(&person))
 	e.save = func() (err error) {
 		if adding {
 			err = checkName(*s, id)

@@ -64,8 +64,8 @@ func picksAll(m config.MatchSettings) bool {
 func matchFields(m *config.MatchSettings, prefix, suffix string) []field {
 	return []field{
 		priorityField(&m.MinPriority, prefix+"min_priority"+suffix, "Priority"),
-		many(&m.Agents, field{Key: prefix + "agent" + suffix, Label: "From the agents", Example: "Any", Half: true}),
-		many(&m.Capabilities, field{Key: prefix + "capability" + suffix, Label: "Requiring any of", Example: "Anything", Half: true}),
+		many(&m.Agents, field{Key: prefix + "agent" + suffix, Label: "From the agents", Empty: "Any", Half: true}),
+		many(&m.Capabilities, field{Key: prefix + "capability" + suffix, Label: "Requiring any of", Empty: "Anything", Half: true}),
 	}
 }
 

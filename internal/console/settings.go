@@ -18,7 +18,7 @@ func editSettings(v visit, view *admin.SettingsView, _ string) (editor, error) {
 	}
 	return editor{Title: "Settings", path: at(""), Form: form{Groups: []group{
 		{Fields: []field{
-			one(&s.Timezone, field{Key: "timezone", Label: "Time zone", Example: "Europe/Lisbon", Hint: "For quiet hours, deadlines and the times on these pages."}),
+			one(&s.Timezone, field{Key: "timezone", Label: "Time zone", Example: "Europe/Lisbon", Hint: "For quiet hours, deadlines and these pages, which are now in " + v.zoneName() + "."}),
 			one(&s.Retention, field{Key: "retention", Label: "Keep finished requests for", Example: "90d", Hint: "Older ones are erased. Empty means for ever."}),
 		}},
 		{Heading: "Reminders", Hint: "Empty means never. A route may have its own.", Fields: timingFields(&s.TimingSettings)},

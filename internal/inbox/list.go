@@ -57,6 +57,11 @@ type row struct {
 
 func (v visit) showList() error {
 	page, err := v.inboxPage("")
+	if mess.CodeOf(err) == mess.Forbidden && v.session.Admin {
+		// The tenant is suspended. The console says why, and can still export or delete it.
+		http.Redirect(v.w, v.Request, "/console", http.StatusSeeOther)
+		return nil
+	}
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"html/template"
 	"io/fs"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync"
 
@@ -48,14 +47,10 @@ func (p Page) Render(status int, from Templates, name string, data any) {
 // Explain returns the status and the words for an error, and logs one that is no refusal.
 func (p Page) Explain(err error) (status int, message string) { return p.door.explain(p.Request, err) }
 
-// LetFormsLeadTo allows this page's forms to be redirected to another site, which browsers
-// otherwise block.
-func (p Page) LetFormsLeadTo(target *url.URL) {
-	source := target.Scheme + ":" // A policy cannot name an IPv6 address, nor an app's own scheme with a host.
-	if strings.HasPrefix(target.Scheme, "http") && !strings.ContainsAny(target.Host, "[;,' ") {
-		source += "//" + target.Host
-	}
-	p.W.Header().Set("Content-Security-Policy", strings.Replace(contentPolicy, "form-action 'self'", "form-action 'self' "+source, 1))
+// LetFormsLeave allows this page's forms to be redirected to other sites. Browsers apply
+// form-action to every redirect that follows a post, so no list of sites would do.
+func (p Page) LetFormsLeave() {
+	p.W.Header().Set("Content-Security-Policy", strings.Replace(contentPolicy, "form-action 'self'; ", "", 1))
 }
 
 // Visit is a Page that someone signed in asks for.

@@ -114,9 +114,7 @@ func (c consent) checkTenant() error {
 }
 
 func (c consent) show(status int) error {
-	// Browsers apply form-action to every redirect after a post, and only the app knows its own.
-	const policy = "Content-Security-Policy"
-	c.W.Header().Set(policy, strings.Replace(c.W.Header().Get(policy), "form-action 'self'; ", "", 1))
+	c.LetFormsLeave()
 	c.Render(status, pages, "consent", c)
 	return nil
 }

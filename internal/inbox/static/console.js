@@ -4,9 +4,11 @@ for (const button of document.querySelectorAll("[data-copy]")) {
   button.addEventListener("click", async () => {
     const code = /** @type {HTMLElement} */ (button.previousElementSibling);
     getSelection()?.selectAllChildren(code);
-    // Over plain HTTP there is no clipboard, and the text stays selected.
-    if (!navigator.clipboard) return;
-    await navigator.clipboard.writeText(code.innerText);
-    button.textContent = "Copied";
+    try {
+      await navigator.clipboard.writeText(code.innerText);
+      button.textContent = "Copied";
+    } catch {
+      button.textContent = "Selected"; // Over plain HTTP, a page has no clipboard.
+    }
   });
 }
