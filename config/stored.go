@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"messrelay/channels"
@@ -205,6 +205,8 @@ func (s setting) mayMention(c Channel, who Who) {
 	}
 }
 
+var localhost = regexp.MustCompile(`(?i)(^|\.)localhost\.?$`)
+
 // publicOnly confines a stored tenant's webhook to public addresses. A name is judged
 // each time that it is dialled; an address that is plainly private is refused at once.
 func (s setting) publicOnly(w Webhook) Webhook {
@@ -213,7 +215,7 @@ func (s setting) publicOnly(w Webhook) Webhook {
 		return w
 	}
 	address, err := netip.ParseAddr(u.Hostname())
-	if strings.EqualFold(u.Hostname(), "localhost") || err == nil && (!address.IsGlobalUnicast() || address.IsPrivate()) {
+	if localhost.MatchString(u.Hostname()) || err == nil && (!address.IsGlobalUnicast() || address.IsPrivate()) {
 		s.operatorOnly("a private address")
 	}
 	return w

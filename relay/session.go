@@ -65,8 +65,8 @@ func (s *Session) admitted(ctx context.Context, guard ops.Guard, run func(contex
 	if err != nil {
 		return nil, err
 	}
-	if why := t.Config.Suspended; why != "" && !guard.WhileSuspended {
-		return nil, directory.Suspended(string(t.Name), why)
+	if err := suspension(t); err != nil && !guard.WhileSuspended {
+		return nil, err
 	}
 	ctx, leave, err := s.relay.Auth.Admit(ctx, s.caller, guard.Needs, guard.Waits, t.Config.Limits)
 	if err != nil {
@@ -86,8 +86,24 @@ func (s *Session) admitted(ctx context.Context, guard ops.Guard, run func(contex
 
 func (s *Session) tenant() (*running.Tenant, error) { return s.relay.tenant(s.caller.Tenant) }
 
+// current is the tenant for a call that goes on after a change, as a wait does.
+func (s *Session) current() (*running.Tenant, error) {
+	t, err := s.tenant()
+	if err != nil {
+		return nil, err
+	}
+	return t, suspension(t)
+}
+
+func suspension(t *running.Tenant) error {
+	if t.Config.Suspended == "" {
+		return nil
+	}
+	return directory.Suspended(string(t.Name), t.Config.Suspended)
+}
+
 func (s *Session) newCall(t *running.Tenant) *call.Call {
-	return &call.Call{Tenant: t, Caller: s.caller, Directory: s.relay.directory, Warnings: s.Warnings, Current: s.tenant, Draining: s.relay.draining}
+	return &call.Call{Tenant: t, Caller: s.caller, Directory: s.relay.directory, Warnings: s.Warnings, Current: s.current, Draining: s.relay.draining}
 }
 
 // Admit guards a read that a door answers by itself.

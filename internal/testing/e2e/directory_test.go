@@ -9,7 +9,7 @@ import (
 	"messrelay/internal/testing/sim/discordsim"
 )
 
-func TestAStoredTenantFromCreationToPurge(t *testing.T) {
+func TestAStoredTenantFromCreationToDeletion(t *testing.T) {
 	t.Parallel()
 	r := discordRoom(t)
 	w, bench := r.bare, r.chat.AddChannel("bench")
@@ -51,20 +51,20 @@ func TestAStoredTenantFromCreationToPurge(t *testing.T) {
 	}
 	w.failsWith("already", "tenant", "create", "lab")
 	w.failsWith("relay.yaml", "tenant", "create", "home")
-	w.failsWith("relay.yaml", "tenant", "remove", "home")
-	w.failsWith("there is no tenant", "tenant", "remove", "other")
-	w.failsWith("tenant remove lab", "purge", "lab", "--yes")
+	w.failsWith("relay.yaml", "tenant", "delete", "home", "--yes")
+	w.failsWith("there is no tenant", "tenant", "delete", "other", "--yes")
+	w.failsWith("tenant delete lab", "purge", "lab", "--yes")
 	w.failsWith("holds nothing", "purge", "_directory", "--yes")
 
 	// It is in a backup, and there again after a restart.
 	backup := filepath.Join(t.TempDir(), "with-lab.backup")
 	contains(t, w.succeeds("backup", backup), "2 threads")
-	contains(t, w.succeeds("tenant", "remove", "lab"), "stay in the store", " purge lab --yes`")
+	w.succeeds("tenant", "delete", "lab", "--yes")
 	remote().failsWith("does not know the token", "list")
 	robot.leave()
 	home.leave()
 	w.succeeds("restore", "--replace", backup)
-	w.failsWith("tenant remove lab", "purge", "lab", "--yes")
+	w.failsWith("tenant delete lab", "purge", "lab", "--yes")
 	contains(t, w.succeeds("show", "--tenant", "lab", ref), "laser")
 	contains(t, remote().succeeds("show", ref), "laser")
 
@@ -76,8 +76,7 @@ func TestAStoredTenantFromCreationToPurge(t *testing.T) {
 	w.piping("{}", "tenant", "update", "lab", "--settings", "-").is(t, 0)
 	contains(t, remote().succeeds("show", ref), "laser")
 
-	w.succeeds("tenant", "remove", "lab")
-	w.succeeds("purge", "lab", "--yes")
+	w.succeeds("tenant", "delete", "lab", "--yes")
 	w.succeeds("tenant", "create", "lab")
 	w.failsWith("not found", "show", "--tenant", "lab", ref)
 	remote().failsWith("does not know the token", "list")
@@ -99,18 +98,26 @@ func TestAStoredTenantReachesEveryReplica(t *testing.T) {
 	}
 	won.is(t, 0)
 	contains(t, lost.is(t, 1).stderr, "already belongs to another tenant")
-	standby.succeeds("tenant", "remove", winner)
+	standby.succeeds("tenant", "delete", winner, "--yes")
 
 	// The replica that holds the bot learns of it unasked.
 	standby.succeeds("tenant", "create", "lab", "--channel", "bot="+chat.Channel())
 	a := standby.agent("MESS_TENANT=lab")
 	ref := a.ask("Is the laser off?")
 	answer := a.beginWait(ref)
+	r.eventually("the holder serves it", func() bool { return holder.run("list", "--tenant", "lab").code == 0 })
 	r.click(r.card(ref), "Done")
 	answer().has("status: completed")
 	contains(t, holder.succeeds("show", "--tenant", "lab", ref), "completed")
 
-	holder.succeeds("tenant", "remove", "lab")
+	// A secret that one has sealed opens on the other, and a replica with another key does not start.
+	standby.succeeds("settings", "--tenant", "lab", "set", "executors.bo.webhooks", "https://bo.invalid")
+	r.eventually("the other has the webhook", func() bool {
+		return strings.Contains(holder.run("route", "--tenant", "lab").stdout, "bo@webhook")
+	})
+	newWorld(t, "MESS_STORE="+holder.daemon().Settings["MESS_STORE"], "MESS_SECRET_KEY=not "+secretKey).failsWith("is another", "serve")
+
+	holder.succeeds("tenant", "delete", "lab", "--yes")
 	r.eventually("the standby has stopped it", func() bool {
 		return strings.Contains(standby.run("list", "--tenant", "lab").stderr, "there is no tenant")
 	})

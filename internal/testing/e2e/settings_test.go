@@ -1,164 +1,167 @@
 package e2e
 
 import (
+	"archive/zip"
+	"fmt"
+	"io"
+	"net/http"
 	"os"
-	"syscall"
+	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 
-	"messrelay/internal/daemon/rundir"
 	"messrelay/internal/testing/sim/githubsim"
-	"messrelay/internal/testing/sim/slacksim"
-	"messrelay/relay/requests"
+	"messrelay/relay/auth"
 )
 
-// awaitNoDaemon returns once the daemon's process has let go of its lock.
-func (w *world) awaitNoDaemon() {
-	w.t.Helper()
-	unlock, err := rundir.In(w.dir).LockDaemon(w.ctx)
-	w.must(err)
-	unlock()
+// storedHome serves a stored tenant home with the room's channel, and gives a world in which
+// its admin calls from elsewhere.
+func (r *room) storedHome(env ...string) (h *hub, token string, admin *world) {
+	h = r.bare.with(env...).hub(r.sharedBot())
+	h.succeeds("tenant", "create", "home", "--channel", "bot="+r.chat.Channel())
+	token = h.adminToken("home")
+	return h, token, r.bare.with("MESS_URL="+h.url, "MESS_TOKEN="+token)
 }
 
-// exit ends the daemon as its idle timer or a reboot does: on purpose, but not by `stop`.
-func (w *world) exit() {
-	w.t.Helper()
-	daemon, err := os.FindProcess(w.daemon().PID)
-	w.must(err)
-	if daemon.Signal(syscall.SIGTERM) != nil {
-		w.t.Skip("this system has no SIGTERM")
+func TestAnAdminChangesTheSettingsOfAStoredTenant(t *testing.T) {
+	t.Parallel()
+	r, repository := discordRoom(t), githubsim.New(t, githubsim.Options{})
+	h, token, admin := r.storedHome("MESS_GITHUB_API_URL=" + repository.APIURL())
+
+	printed := admin.succeeds("settings")
+	contains(t, admin.succeeds("settings", "set", "channels.bot.minPriority", "Normal"), "version 2")
+	contains(t, admin.piping(printed, "settings", "apply", "-").is(t, 1).stderr, "changed since you read them")
+	h.rest(token, "PUT", "/settings", `{"version": 2, "settings": {"channels": {"x": {"connection": "bot", "id": 123456789012345678}}, "limits": {"waits": 999}}}`).
+		is(400, "channels.x.id: this channel is not known", "limits: only the relay's operator")
+	admin.failsWith("only the relay's owner", "tenant", "limit", "home", "waits=999")
+	contains(t, h.succeeds("settings", "--tenant", "default"), "Read-only")
+	h.failsWith("config file", "settings", "set", "timezone", "UTC", "--tenant", "default")
+
+	// An account is linked once it is proved, and a config item that cannot link it says so.
+	linking := func(id, user string) string {
+		return fmt.Sprintf("config: {executor: {id: %s, discord: %q, schedule: weekdays}, routing: {rules: [{match: {agent: boss}, prefer: %[1]s}]}}", id, user)
 	}
-	w.awaitNoDaemon()
+	ben := r.chat.AddPerson("Ben")
+	h.rest(token, "POST", "/messages", linking("ben", ben.ID)).is(400, "executors.ben.discord", "mess-relay link")
+	h.rest(token, "POST", "/messages", "config: {executor: {id: ben, discord_id: 1}}").is(400, "has no key", "discord_id")
+	h.rest(token, "POST", "/messages", "config: {executor: {id: ben, preferences: {min_priority: soon}}}").is(400, "min_priority")
+	h.http(h.daemon().OwnerToken, "POST", exchanges+"default/messages", linking("ben", ben.ID)).is(403, "add executors.ben.discord")
+	h.rest(h.daemon().OwnerToken, "POST", "/messages", linking("ben", ben.ID)).is(200, `"configured":true`, "schedule of ben")
+	h.rest(token, "POST", "/messages", "request: Feed the cat").is(200)
+	r.cardIn(r.chat.DirectChannel(ben), "Feed the cat")
+
+	link := admin.start("link")
+	link.says("Send this code")
+	r.chat.Post(r.ana, r.chat.Channel(), r.chat.BotMention()+" "+regexp.MustCompile(`[A-Z2-7]{4}-[A-Z2-7]{4}`).FindString(link.stderr.String()))
+	contains(t, link.wait().is(t, 0).stderr, "Ana now answers prompts")
+	admin.succeeds("settings", "unset", "prompts")
+	admin.succeeds("settings", "unset", "executors.ana")
+	h.rest(token, "POST", "/messages", linking("anna", r.ana.ID)).is(200)
+	contains(t, admin.succeeds("settings"), "anna:", r.ana.ID)
+
+	// A repository is theirs if their token can write to it.
+	mirror := func(token string) string { return fmt.Sprintf("{repo: %s, token: %s}", githubsim.Repo, token) }
+	admin.failsWith("github: ", "settings", "set", "github", mirror("ghp_guess"))
+	admin.piping(mirror(repository.Token()), "settings", "set", "github", "-").is(t, 0)
+	printed = admin.succeeds("settings")
+	omits(t, printed, repository.Token())
+	admin.piping(printed+"timezone: Asia/Tokyo\n", "settings", "apply", "-").is(t, 0)
+	h.must(repository.Await(h.ctx, func() bool { return strings.Contains(fmt.Sprint(repository.Files()), "Feed the cat") }))
+	contains(t, admin.succeeds("journal", "--json"), `"action":"settings"`)
 }
 
-func (r *room) wantCards(channel string, want int) {
-	r.t.Helper()
-	r.awaitDelivered()
-	if got := r.chat.Messages(channel); len(got) != want {
-		r.t.Fatalf("the channel has %d messages, want %d: %+v", len(got), want, got)
-	}
-}
-
-func TestNoClientChangesWhereAnothersRequestsGo(t *testing.T) {
+func TestAStrangersSecretsAreSealedAndReachNoPrivateAddress(t *testing.T) {
 	t.Parallel()
 	r := discordRoom(t)
-	garden, slack, hub := r.chat.AddChannel("garden"), slacksim.New(t, slacksim.Options{}), githubsim.New(t, githubsim.Options{})
-	r.put("other.yaml", r.discordConfig("${MESS_DISCORD_TOKEN}", garden))
-	_, address := r.variable("_API_URL")
-	others := map[string]*world{
-		"MESS_DISCORD_CHANNEL": r.with("MESS_DISCORD_CHANNEL=" + garden),
-		"MESS_DISCORD_TOKEN":   r.with("MESS_DISCORD_TOKEN=another-token"),
-		"MESS_DISCORD_API_URL": r.with("MESS_DISCORD_API_URL=" + address + "/other"),
-		"MESS_SLACK_CHANNEL":   r.bare.with(slack.Env()...),
-		"MESS_GITHUB_REPO":     r.with(hub.Env()...),
-		"MESS_CONFIG":          r.with("MESS_CONFIG=" + r.atHome("other.yaml")),
-	}
-	first := r.post("Feed the cat")
-	card := r.card(first)
+	h, token, admin := r.storedHome()
+	url, received := listen(t, func(http.Header, []byte) bool { return true })
+	key, backup := filepath.Join(h.dir, "relay", "secret.key"), filepath.Join(t.TempDir(), "backup")
+	omits(t, h.succeeds("backup", backup+"-before"), "key")
 
-	for _, end := range []func(){func() {}, func() { r.crash(); r.awaitNoDaemon() }, r.exit} {
-		end()
-		for name, other := range others {
-			said := other.exits(1, "ask", "--no-wait", "Water the roses").stderr
-			contains(t, said, name, "mess-relay stop")
-			omits(t, said, other.tokens()...)
-		}
-		for name, other := range others {
-			listed := other.exits(0, "list")
-			contains(t, listed.stdout, first)
-			contains(t, listed.stderr, "ignored", name)
-		}
-	}
-	r.wantStarts(3)
-	contains(t, others["MESS_DISCORD_CHANNEL"].agent().refused("mess_request", args{"intent": "Weed"}), garden, r.chat.Channel())
-	others["MESS_DISCORD_CHANNEL"].diagnose(1).has("failed daemon", "MESS_DISCORD_CHANNEL")
-
-	r.card(r.bare.post("Mow the lawn"))
-	r.clickAfterRestart(card, "Claim")
-	r.wantCards(garden, 0)
-	r.wantStarts(3)
-}
-
-func TestAVariableOfTheFileRedirectsNobody(t *testing.T) {
-	t.Parallel()
-	r := discordRoom(t)
-	_, token := r.variable("_TOKEN")
-	r.configure(r.discordConfig(token, "${ROOM}"))
-	garden := r.chat.AddChannel("garden")
-	r.card(r.bare.with("ROOM=" + r.chat.Channel()).post("Feed the cat"))
-	r.crash()
-	r.awaitNoDaemon()
-
-	other := r.bare.with("ROOM=" + garden)
-	other.failsWith("ROOM is not the same here", "ask", "--no-wait", "Water the roses")
-	other.succeeds("list")
-	r.card(r.bare.post("Mow the lawn"))
-	r.wantCards(garden, 0)
-}
-
-func TestAClientThatNamesOneChatIsNotPostedInAnother(t *testing.T) {
-	t.Parallel()
-	r := discordRoom(t)
-	r.with(slacksim.New(t, slacksim.Options{}).Env()...).succeeds("list")
-	r.failsWith("MESS_SLACK_CHANNEL is set in the daemon but not here", "ask", "--no-wait", "Feed the cat")
-}
-
-func TestAFirstChatIsAddedOnlyWhileNobodyAsksInTheInbox(t *testing.T) {
-	t.Parallel()
-	r := discordRoom(t)
-	quiet := r.bare.agent()
-	private := quiet.ask("Read my diary")
-	refused := func() {
-		t.Helper()
-		r.failsWith("is set here but not in the daemon", "ask", "--no-wait", "Feed the cat")
-	}
-	refused()
-	quiet.leave()
-	r.exit()
-	refused()
-
-	r.succeeds("done", private)
-	r.wantStarts(2)
-	r.card(r.agent().ask("Feed the cat"))
-	r.wantStarts(3)
-	r.wantCards(r.chat.Channel(), 1)
-}
-
-func TestAFirstRepositoryIsAddedToAnEmptyStore(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	w.succeeds("list")
-	contains(t, w.with(githubsim.New(t, githubsim.Options{}).Env()...).exits(0, "ask", "--no-wait", "Feed the cat").stderr, "restarted the daemon")
-}
-
-func TestATokenThatIsRefusedIsReplaced(t *testing.T) {
-	onEachPlatform(t, func(_ *testing.T, r *room) {
-		name, _ := r.variable("_TOKEN")
-		stale := r.agent(name + "=xoxb-mistyped")
-		waiting := stale.ask("Feed the cat")
-		r.card(r.post("Mow the lawn"))
-		r.card(waiting)
-		r.card(stale.ask("Water the roses"))
-		r.wantStarts(2)
+	admin.succeeds("settings", "set", "channels.robot", "{webhook: 'https://robot.invalid/hunter2', min_priority: urgent}") // It gets no card.
+	h.rest(token, "POST", "/messages", fmt.Sprintf("config: {executor: {id: vacuum, notifications: [{type: webhook, url: '%s/hunter2'}]}}", url)).is(200)
+	h.rest(token, "PATCH", "/executors/mower", notifying(url+"/hunter2")).is(200)
+	h.rest(token, "POST", "/notes", fmt.Sprintf(`{"text": "Backed up", "webhook": "%s/hunter2"}`, url))
+	h.rest(token, "POST", "/messages", "request: Feed the cat").is(200)
+	h.eventually("the three private ones are refused", func() bool {
+		return strings.Count(h.rest(token, "GET", "/deliveries", "").body, "private or loopback") == 3
 	})
+	contains(t, h.succeeds("backup", backup), "need the key", "secret.key", "of 1 tenant")
+	h.succeeds("stop")
+	omits(t, readFile(t, filepath.Join(h.dir, "relay", "relay.db"))+h.server.stderr.String(), "hunter2")
+	omits(t, received.String(), "Feed the cat", "Backed up")
+
+	made := strings.TrimSpace(readFile(t, key))
+	h.must(os.Remove(key))
+	h.failsWith("there is none here", "serve")
+	h.with("MESS_SECRET_KEY="+secretKey).failsWith("is another", "serve")
+	elsewhere := newWorld(t)
+	elsewhere.configure(r.sharedBot())
+	elsewhere.failsWith("nothing was restored", "restore", backup)
+	keyed := elsewhere.with("MESS_SECRET_KEY=" + made)
+	contains(t, keyed.succeeds("restore", backup), "need the key")
+	contains(t, keyed.succeeds("settings", "--tenant", "home"), "[secret of robot]")
+	keyed.succeeds("stop")
+
+	// Without the key, all but the secrets is kept.
+	h.succeeds("restore", "--replace", "--forget-key", backup)
+	contains(t, h.succeeds("tenant", "list", "--json"), "enter them again", "[secret of robot]")
+	h.succeeds("tenant", "update", "home", "--channel", "bot="+r.chat.Channel())
+	contains(t, h.succeeds("list", "--tenant", "home"), "Feed the cat")
 }
 
-func TestACardStaysAliveWhereItIsWhenTheChannelChanges(t *testing.T) {
-	onEachPlatform(t, func(t *testing.T, r *room) {
-		ref := r.post("Feed the cat")
-		card := r.card(ref)
-		r.awaitDelivered()
-		r.succeeds("stop")
+func TestATenantIsLimitedSuspendedExportedAndDeleted(t *testing.T) {
+	t.Parallel()
+	r := discordRoom(t)
+	h, token, admin := r.storedHome()
+	agent := h.token("home", auth.Grant{Name: "house"})
+	door := h.specimen(agent, "door")
+	h.rest(agent, "POST", "/notes", `{"text": "Backed up"}`).is(200)
+	h.rest(agent, "POST", "/mail/register", "").is(200)
+	h.rest(agent, "POST", "/mail/messages", `{"room": "ops", "body": "Hello all"}`).is(200)
+	card := r.card("The door")
 
-		garden := r.chat.AddChannel("garden")
-		name, _ := r.variable("_CHANNEL")
-		r.cardIn(garden, r.with(name+"="+garden).post("Water the roses"))
-		r.clickAfterRestart(card, "Claim")
-		r.card(ref, "Ana")
-		r.bare.succeeds("cancel", ref)
-		r.finalCard(ref)
-		r.wantCards(garden, 1)
-		if threads := r.threads(requests.Query{}); len(threads) != 2 {
-			t.Errorf("there are %d threads, want 2", len(threads))
-		}
-	})
+	contains(t, h.succeeds("tenant", "limit", "home", "open_threads=1", "tokens=2", "storage=2 GiB"), "1 open, 2048 MiB")
+	h.failsWith(`the nearest known key is "storage"`, "tenant", "limit", "home", "storag=1")
+	admin.succeeds("settings", "set", "timezone", "UTC")
+	contains(t, h.rest(agent, "POST", "/requests", `{"intent": "One more"}`).body, `"limit"`)
+	admin.failsWith("may have 2 tokens", "token", "create", "--name", "third")
+
+	wait := h.with("MESS_URL="+h.url, "MESS_TOKEN="+agent).start("wait", door.ref)
+	contains(t, h.succeeds("tenant", "suspend", "home", "unpaid"), "suspended")
+	contains(t, wait.wait().is(t, 1).stderr, "suspended it: unpaid")
+	omits(t, h.rest("mess_home_"+strings.Repeat("0", 32), "GET", "/requests", "").is(401).body, "unpaid")
+	admin.failsWith("only they can delete it", "tenant", "delete", "home", "--yes")
+	file := filepath.Join(t.TempDir(), "home.zip")
+	admin.succeeds("tenant", "export", file)
+	contains(t, h.unzipped(file), "settings.json", "UTC", "journal.jsonl", "token.create", "Backed up", "Hello all", "note.txt\n"+private)
+	contains(t, h.succeeds("import", file, "--tenant", "default"), door.ref)
+
+	h.succeeds("tenant", "resume", "home")
+	r.click(card, "Done")
+	h.rest(agent, "GET", "/requests/"+door.ref, "").is(200, "completed")
+
+	admin.failsWith("give its name, home", "tenant", "delete", "lab", "--yes")
+	admin.succeeds("tenant", "delete", "home", "--yes")
+	omits(t, readFile(t, filepath.Join(h.dir, "relay", "relay.db")), "Backed up", "Hello all")
+	h.succeeds("tenant", "create", "home")
+	h.rest(token, "GET", "/requests", "").is(401)
+	h.failsWith("not found", "show", "--tenant", "home", door.ref)
+}
+
+// unzipped returns the name and the content of each file in a zip.
+func (w *world) unzipped(path string) string {
+	archive, err := zip.OpenReader(path)
+	w.must(err)
+	defer archive.Close()
+	var all strings.Builder
+	for _, f := range archive.File {
+		content, err := f.Open()
+		w.must(err)
+		fmt.Fprintln(&all, f.Name)
+		_, err = io.Copy(&all, content)
+		w.must(err)
+	}
+	return all.String()
 }
