@@ -93,9 +93,10 @@ type wireMessage struct {
 	Snapshots       []object        `json:"message_snapshots,omitempty"`
 
 	// History never holds these.
-	Nonce   json.RawMessage `json:"nonce,omitempty"`
-	GuildID string          `json:"guild_id,omitempty"`
-	Member  object          `json:"member,omitempty"`
+	Nonce       json.RawMessage `json:"nonce,omitempty"`
+	GuildID     string          `json:"guild_id,omitempty"`
+	Member      object          `json:"member,omitempty"`
+	ChannelType *int            `json:"channel_type,omitempty"`
 
 	extra object
 }
@@ -210,6 +211,7 @@ func (s *Server) remove(m *message) {
 func (s *Server) announce(name string, m *message) {
 	render := func(intent bool) json.RawMessage {
 		w := s.wire(m, intent)
+		w.ChannelType = &m.channel.Type
 		if w.GuildID = m.channel.GuildID; w.GuildID != "" && m.webhookID == "" {
 			w.Member = m.channel.guild.partialMember(m.author)
 		}

@@ -86,6 +86,9 @@ func (s *Server) answer(r *request, malformed *refusal, mismatch error) response
 		if malformed != nil {
 			return s.refused(r.route.pattern, malformed)
 		}
+		if given, known := s.oauth.tokens[r.Header.Get("Authorization")]; known {
+			return s.forPerson(r, given)
+		}
 		if r.route.needsToken() && (s.revoked || r.Header.Get("Authorization") != "Bot "+s.token) {
 			return s.refused(r.route.pattern, errUnauthorized)
 		}

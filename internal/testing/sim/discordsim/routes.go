@@ -97,6 +97,7 @@ func (s *Server) routes() http.Handler {
 			mux.Handle(method+" "+base+path, s.serveAPI(rt))
 		}
 	}
+	s.oauthRoutes(mux)
 	mux.HandleFunc("GET /{$}", s.serveGateway)
 	mux.HandleFunc("GET "+resumePath, s.serveGateway)
 	mux.HandleFunc("GET "+resumePath+"/{$}", s.serveGateway)

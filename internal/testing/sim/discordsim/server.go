@@ -86,6 +86,7 @@ type Server struct {
 	calls   map[sim.Call]int
 	buckets map[string]*bucket
 	gateway gateway
+	oauth   oauth
 }
 
 var _ sim.Chat = (*Server)(nil)
