@@ -58,6 +58,8 @@ type Status struct {
 	// Problem says what is wrong and how to mend it. An online connection may
 	// have one too.
 	Problem string
+	// Shards is set while only some of the connection's are online.
+	Shards Shards
 }
 
 // Origin is where an event happened, as the platform tells it.

@@ -76,6 +76,8 @@ type Address struct {
 type Place struct {
 	Channel string
 	Name    string
+	// ShardKey, modulo the number of shards, is the one that has its events.
+	ShardKey uint64
 	// FormsOnly is set where the bot cannot read what people type.
 	FormsOnly bool
 	// Warnings name what will not work there, each with its fix.

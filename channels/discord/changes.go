@@ -26,6 +26,9 @@ func (p *Platform) Changes(ctx context.Context, channel string, gap channels.Gap
 	if err != nil {
 		return changes, err
 	}
+	if page == "" {
+		p.forgetFeed(channel) // The gateway may run on another replica, which alone hears of edits.
+	}
 	start := idBefore(gap.Since)
 	if after, ok := strings.CutPrefix(page, messagesPage); ok {
 		return p.changedMessages(ctx, in, bot, after)

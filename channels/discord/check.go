@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bwmarrin/discordgo"
 
@@ -48,7 +49,7 @@ func (p *Platform) Check(ctx context.Context, to channels.Address) (channels.Pla
 		return channels.Place{}, err
 	}
 	in := p.remember(channel)
-	place := channels.Place{Channel: in.id, Name: in.name}
+	place := channels.Place{Channel: in.id, ShardKey: shardKey(in.guild), Name: in.name}
 	switch {
 	case in.isDirect():
 		return place, nil
@@ -56,7 +57,7 @@ func (p *Platform) Check(ctx context.Context, to channels.Address) (channels.Pla
 		return channels.Place{}, adapter.Fail(channels.Broken, "#%s is a kind of channel that cannot hold cards with threads: %s", in.name, fixKind)
 	}
 
-	granted, err := p.granted(ctx, in)
+	granted, err := p.grantedIn(ctx, channel)
 	if err != nil {
 		return channels.Place{}, err
 	}
@@ -71,13 +72,30 @@ func (p *Platform) Check(ctx context.Context, to channels.Address) (channels.Pla
 	if err != nil {
 		return channels.Place{}, err
 	}
-	app, err := p.application(ctx)
+	app, err := p.recentApplication(ctx)
 	if err != nil {
 		return channels.Place{}, err
 	}
 	place.FormsOnly = !app.readsContent()
 	place.Warnings = slices.Concat(place.Warnings, silent, app.warnings())
 	return place, nil
+}
+
+// recentApplication lets the checks of a minute share one call, as long as nothing is amiss.
+func (p *Platform) recentApplication(ctx context.Context) (application, error) {
+	if good := p.goodApp.Load(); good != nil && p.clock.Since(good.at) < time.Minute && p.readsContent.Load() {
+		return good.app, nil
+	}
+	app, err := p.application(ctx)
+	if err == nil && app.warnings() == nil {
+		p.goodApp.Store(&goodApp{app, p.clock.Now()})
+	}
+	return app, err
+}
+
+type goodApp struct {
+	app application
+	at  time.Time
 }
 
 // checkDirect opens the conversation. Whether the person takes messages from
@@ -127,26 +145,54 @@ func (p *Platform) silentPings(ctx context.Context, in room, granted int64, ping
 	return warnings, nil
 }
 
-// granted works out the bot's permissions from its roles and the channel's overwrites.
+const allPermissions = -1
+
 func (p *Platform) granted(ctx context.Context, in room) (int64, error) {
-	const all = -1
 	if in.isDirect() {
-		return all, nil
+		return allPermissions, nil
 	}
+	channel, err := p.channel(ctx, in.id)
+	if err != nil {
+		return allPermissions, err
+	}
+	return p.grantedIn(ctx, channel)
+}
+
+// grantedIn works out the bot's permissions from its roles and the channel's overwrites.
+func (p *Platform) grantedIn(ctx context.Context, channel *discordgo.Channel) (int64, error) {
 	bot, err := p.self(ctx)
 	if err != nil {
-		return all, err
+		return allPermissions, err
 	}
 	granted, err := call(ctx, p.api, func(s *discordgo.Session) (int64, error) {
-		return s.UserChannelPermissions(bot, in.id)
+		state, err := stateOf(s, channel.GuildID, bot, channel)
+		if err != nil {
+			return 0, err
+		}
+		return state.UserChannelPermissions(bot, channel.ID)
 	})
 	if err != nil || granted&discordgo.PermissionAdministrator != 0 {
-		return all, err
+		return allPermissions, err
 	}
-	if in.isForum() {
+	if channel.Type == discordgo.ChannelTypeGuildForum {
 		granted |= discordgo.PermissionCreatePublicThreads // a forum asks only for Send Messages
 	}
 	return granted, nil
+}
+
+// stateOf holds what discordgo needs to work out the bot's permissions in some of a server's channels.
+func stateOf(s *discordgo.Session, guildID, bot string, in ...*discordgo.Channel) (*discordgo.State, error) {
+	guild, err := s.Guild(guildID)
+	if err != nil {
+		return nil, err
+	}
+	self, err := s.GuildMember(guildID, bot)
+	if err != nil {
+		return nil, err
+	}
+	guild.Members, guild.Channels = []*discordgo.Member{self}, in
+	state := discordgo.NewState()
+	return state, state.GuildAdd(guild)
 }
 
 func lacking(granted int64) []permission {

@@ -2,7 +2,7 @@
 // REST API, and clicks and replies come in through the gateway.
 //
 // On the way out, render.go builds a card, post.go sends it, and rest.go makes the
-// call. On the way in, gateway.go keeps the connection, interaction.go reads clicks
+// call. On the way in, gateway.go keeps the shards connected, interaction.go reads clicks
 // and reply.go messages. errors.go says what kind each failure is.
 package discord
 
@@ -56,6 +56,7 @@ type Platform struct {
 	botID atomic.Pointer[string]
 	// readsContent is whether the message-content intent was on when last asked.
 	readsContent atomic.Bool
+	goodApp      atomic.Pointer[goodApp]
 
 	rooms      *lru.Cache[string, room]
 	knownRoles *lru.Cache[string, role]

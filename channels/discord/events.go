@@ -1,69 +1,62 @@
 package discord
 
 import (
-	"context"
 	"encoding/json"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/bwmarrin/discordgo"
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"messrelay/channels"
 	"messrelay/channels/internal/adapter"
 )
 
 const (
-	// maxBacklog is how many events may wait for a slow handler.
-	maxBacklog = 4096
+	// maxBacklog is how many events may wait for a slow handler. A new session begins with up to 2,500.
+	maxBacklog = 8192
 	// maxAttempts is how often an event is tried before history must bring it.
 	maxAttempts = 6
 )
 
-// events takes events off the socket's goroutine. Messages are handled one at
+// events takes one shard's events off its socket's goroutine. Messages are handled one at
 // a time and in order; each interaction starts at once.
 type events struct {
-	*Platform
-	handler channels.Handler
-	ctx     context.Context
-	cancel  context.CancelFunc
-	running sync.WaitGroup
+	*gateway
+	working sync.WaitGroup
 
 	queue chan func() error
 	// missed is set when an event was given up, until a catch-up has been asked for.
 	missed atomic.Bool
-	// interactions holds the IDs of those already seen.
-	interactions *lru.Cache[string, struct{}]
 }
 
-func startEvents(ctx context.Context, p *Platform, h channels.Handler) *events {
-	e := &events{Platform: p, handler: h, queue: make(chan func() error, maxBacklog), interactions: adapter.NewCache[struct{}]()}
-	e.ctx, e.cancel = context.WithCancel(ctx)
-	e.running.Go(e.work)
+func startEvents(g *gateway) *events {
+	e := &events{gateway: g, queue: make(chan func() error, maxBacklog)}
+	e.working.Go(e.work)
 	return e
 }
 
-func (e *events) stop() {
-	e.cancel()
-	e.running.Wait()
+// stop lets the events that are waiting be handled, unless the Run has ended. It reports whether all were.
+func (e *events) stop() (all bool) {
+	close(e.queue)
+	e.working.Wait()
+	return !e.missed.Load()
 }
 
 func (e *events) work() {
-	for {
-		select {
-		case <-e.ctx.Done():
-			return
-		case handle := <-e.queue:
-			if err := e.persist(handle); err != nil && e.ctx.Err() == nil {
-				e.log.Warn("a Discord event could not be handled", "cause", err)
-				if channels.MayMend(err) {
-					e.missed.Store(true)
-				}
-			}
-			if len(e.queue) == 0 && e.missed.Swap(false) {
-				e.handler.Connected()
-			}
+	for handle := range e.queue {
+		err := e.ctx.Err()
+		if err == nil {
+			err = e.persist(handle)
+		}
+		if err != nil && e.ctx.Err() == nil {
+			e.log.Warn("a Discord event could not be handled", "cause", err)
+		}
+		if err != nil && channels.MayMend(err) {
+			e.missed.Store(true)
+		}
+		if len(e.queue) == 0 && e.ctx.Err() == nil && e.missed.Swap(false) {
+			e.handler.Connected()
 		}
 	}
 }
@@ -92,37 +85,36 @@ func (e *events) enqueue(handle func() error) {
 	}
 }
 
-func (e *events) connected() {
-	e.feeds.Purge() // Their messages may have been edited or deleted in the gap.
+// announce tells the handler of a gap, after the events before it.
+func (e *events) announce(gap func()) {
 	e.enqueue(func() error {
-		e.handler.Connected()
-		return nil
+		gap()
+		return e.ctx.Err()
 	})
 }
 
+func (e *events) interacted(i interaction) {
+	// A repeat cannot be answered again.
+	if repeat, _ := e.interactions.ContainsOrAdd(i.ID, struct{}{}); !repeat {
+		e.working.Go(func() { e.interact(i) })
+	}
+}
+
+func (e *events) written(m message) {
+	if m.isFromPerson() {
+		e.enqueue(func() error { return e.hear(m) })
+	}
+}
+
 // receive must not block: it runs on the socket's goroutine.
-func (e *events) receive(name string, data json.RawMessage) {
-	var err error
+func (e *events) receive(name string, data json.RawMessage) (err error) {
 	switch name {
-	case "INTERACTION_CREATE":
-		err = with(data, func(i interaction) {
-			// A repeat cannot be answered again.
-			if repeat, _ := e.interactions.ContainsOrAdd(i.ID, struct{}{}); !repeat {
-				e.running.Go(func() { e.interact(i) })
-			}
-		})
-	case "MESSAGE_CREATE", "MESSAGE_UPDATE":
+	case "MESSAGE_UPDATE":
 		err = with(data, func(m message) {
-			if name == "MESSAGE_CREATE" {
-				m.Edited = time.Time{}
-			} else if m.Edited.IsZero() && !m.isCommandAnswer() {
-				return // a link preview has appeared
-			}
-			if m.isFromPerson() {
-				if name == "MESSAGE_UPDATE" {
-					e.forgetFeed(m.ChannelID)
-				}
-				e.enqueue(func() error { return e.hear(m) })
+			// A link preview that appears is no edit.
+			if m.isFromPerson() && (!m.Edited.IsZero() || m.isCommandAnswer()) {
+				e.forgetFeed(m.ChannelID)
+				e.written(m)
 			}
 		})
 	case "MESSAGE_DELETE", "MESSAGE_DELETE_BULK":
@@ -139,14 +131,10 @@ func (e *events) receive(name string, data json.RawMessage) {
 		})
 	case "CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE":
 		err = with(data, func(channel discordgo.Channel) { e.remember(&channel) })
-	case "GUILD_CREATE":
-		err = with(data, e.rememberGuild)
 	case "GUILD_ROLE_CREATE", "GUILD_ROLE_UPDATE":
 		err = with(data, func(change struct{ Role role }) { e.knownRoles.Add(change.Role.ID, change.Role) })
 	}
-	if err != nil {
-		e.log.Warn("a Discord event could not be decoded", "event", name, "cause", err)
-	}
+	return err
 }
 
 func with[T any](data json.RawMessage, use func(T)) error {
@@ -157,22 +145,17 @@ func with[T any](data json.RawMessage, use func(T)) error {
 	return err
 }
 
-type guildContents struct {
-	ID                string
-	Channels, Threads []discordgo.Channel
-}
-
-func (e *events) rememberGuild(guild guildContents) {
-	for _, channel := range append(guild.Channels, guild.Threads...) {
-		channel.GuildID = guild.ID
-		e.remember(&channel)
-	}
-}
-
 func (e *events) hear(m message) error {
-	in, bot, err := e.roomAndBot(e.ctx, m.ChannelID)
+	bot, err := e.self(e.ctx)
 	if err != nil {
 		return err
+	}
+	// Most messages are talk in channels that the bot has nothing to do with, and must cost no call.
+	in := room{id: m.ChannelID, guild: m.GuildID}
+	if m.GuildID == "" || m.ChannelType == nil || (room{kind: *m.ChannelType}).isThread() {
+		if in, err = e.room(e.ctx, m.ChannelID); err != nil {
+			return err
+		}
 	}
 	under, err := e.rootOf(e.ctx, in, bot, m)
 	if err != nil || under.id == "" && !channels.Follows(e.handler, in.id) && !e.isToBot(e.ctx, m, in, bot) {

@@ -37,12 +37,14 @@ func FuzzEvents(f *testing.F) {
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
 		heard := channeltest.NewRecorder()
-		e := &events{Platform: p, handler: heard, ctx: ctx, queue: make(chan func() error, 1), interactions: adapter.NewCache[struct{}]()}
+		g := &gateway{Platform: p, handler: heard, gaps: channels.GapsOf(heard), ctx: ctx, interactions: adapter.NewCache[struct{}]()}
+		e := &events{gateway: g, queue: make(chan func() error, 1)}
+		s := &socket{shard: &shard{gateway: g, events: e, position: position{}.clone()}}
 
 		data := []byte(payload[:min(len(payload), 2000)])
 		_ = with(data, func(i interaction) { _, _ = e.act(i) })
-		for name := range strings.FieldsSeq("MESSAGE_CREATE MESSAGE_UPDATE MESSAGE_DELETE_BULK THREAD_DELETE CHANNEL_UPDATE GUILD_CREATE GUILD_ROLE_UPDATE") {
-			if e.receive(name, data); len(e.queue) > 0 {
+		for name := range strings.FieldsSeq("MESSAGE_CREATE MESSAGE_UPDATE MESSAGE_DELETE_BULK THREAD_DELETE CHANNEL_UPDATE GUILD_CREATE GUILD_DELETE GUILD_ROLE_UPDATE") {
+			if _ = s.dispatch(frame{Event: name, Data: data}); len(e.queue) > 0 {
 				_ = (<-e.queue)()
 			}
 		}

@@ -1,16 +1,16 @@
 package discord
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"net/http"
-	"time"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
 
-	"github.com/bwmarrin/discordgo"
-	"github.com/cenkalti/backoff/v5"
-	"github.com/gorilla/websocket"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"messrelay/channels"
 	"messrelay/channels/internal/adapter"
@@ -20,156 +20,134 @@ import (
 // READY does not come, retries for ever after a fatal close, spoils its own
 // resumes by closing with 1000, and hands over events out of order.
 
-const (
-	// identifyGap is the least time between two new sessions.
-	identifyGap = 5 * time.Second
-	// identifyReserve is how many of the day's sessions are left unused. Discord
-	// resets the token of a bot that uses them all.
-	identifyReserve = 10
-	// steadyAfter is how long a connection must last to reset the backoff.
-	steadyAfter = time.Minute
-	// maxFailedResumes is when a session's address is given up.
-	maxFailedResumes = 5
-)
-
-const closeIntentRefused = 4014
-
-// fatalCloses holds the close codes that reconnecting cannot mend.
-var fatalCloses = map[int]string{
-	4004:               "the bot token is wrong; " + fixToken,
-	4010:               "it refused the shard; use a bot that is in fewer than 2,500 servers",
-	4011:               "the bot is in too many servers for one connection; use a bot that is in fewer than 2,500",
-	4012:               "it no longer speaks version " + apiVersion + " of its API; update mess-relay",
-	4013:               "it does not know the intents asked for; update mess-relay",
-	closeIntentRefused: "the bot may not read message content; " + fixIntent + ", and restart the relay",
-}
-
-// sessionEndingCloses holds the close codes after which there is nothing to resume.
-var sessionEndingCloses = []int{4003, 4007, 4009}
-
-// gateway is the state of one Run that outlasts its connections.
+// gateway is the state of one Run: as many shards (shard.go) as Discord asks for.
 type gateway struct {
 	*Platform
-	events *events
-	status channels.Status
+	handler channels.Handler
+	gaps    channels.GapHandler
+	// interactions holds the IDs of those that any shard has seen.
+	interactions *lru.Cache[string, struct{}]
+	entrance     entrance
 
-	app        application
-	hasCommand bool
-	address    string
-	identified time.Time
-	session    session
+	ctx     context.Context
+	end     context.CancelCauseFunc
+	running sync.WaitGroup
+	// saving orders the writes of the bookmark.
+	saving sync.Mutex
+
+	mu sync.Mutex
+	// serving and latest differ while the number of shards changes. The old ones go on until
+	// all the new ones are up, so some events come twice and none is missed.
+	serving, latest *shardSet
+	status          channels.Status
 }
 
-// session is what a resume needs. It has no ID until Discord says READY.
-type session struct {
-	id, address   string
-	sequence      int64
-	readsContent  bool
-	failedResumes int
+// shardSet is all the shards of one count.
+type shardSet struct {
+	shards []*shard
+	stop   context.CancelFunc
 }
 
 // Run implements channels.Platform.
 func (p *Platform) Run(ctx context.Context, h channels.Handler) error {
 	defer p.api.transport.CloseIdleConnections()
 	defer p.callbacks.transport.CloseIdleConnections()
-	g := &gateway{Platform: p, events: startEvents(ctx, p, h)}
-	defer g.events.stop()
+	g := &gateway{Platform: p, handler: h, gaps: channels.GapsOf(h), interactions: adapter.NewCache[struct{}]()}
+	g.ctx, g.end = context.WithCancelCause(ctx)
+	defer g.end(nil)
+	positions := g.loadBookmark()
+	g.mu.Lock()
+	g.start(positions)
+	g.serving = g.latest
+	g.mu.Unlock()
 
-	pauses := newBackoff(30 * time.Second)
-	for {
-		began := p.clock.Now()
-		err := g.connect(ctx)
-		if ctx.Err() != nil {
-			return nil
-		}
-		failure := channels.Classify(g.judge(ctx, err))
-		g.report(channels.Status{Problem: failure.Message})
-		if failure.Kind == channels.Broken {
-			return failure
-		}
-		if p.clock.Since(began) >= steadyAfter {
-			pauses.Reset()
-		}
-		pause := max(pauses.NextBackOff(), failure.RetryAfter)
-		p.log.Info("reconnecting to Discord", "in", pause.Round(time.Millisecond), "cause", failure.Message)
-		if adapter.Sleep(ctx, p.clock, pause) != nil {
-			return nil
-		}
+	<-g.ctx.Done()
+	g.running.Wait()
+	if failure, ok := errors.AsType[*channels.Error](context.Cause(g.ctx)); ok {
+		return failure
 	}
-}
-
-func newBackoff(longest time.Duration) *backoff.ExponentialBackOff {
-	return &backoff.ExponentialBackOff{
-		InitialInterval: 250 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.5, MaxInterval: longest,
-	}
-}
-
-// connect serves one connection, and returns why it ended.
-func (g *gateway) connect(ctx context.Context) error {
-	if g.session.failedResumes++; g.session.id == "" || g.session.failedResumes > maxFailedResumes {
-		if err := g.prepareSession(ctx); err != nil {
-			return err
-		}
-		return g.serve(ctx, g.address)
-	}
-	return g.serve(ctx, g.session.address)
-}
-
-// prepareSession waits until Discord allows a new session, learns its intents
-// and address, and sees to it that /mess exists.
-func (g *gateway) prepareSession(ctx context.Context) (err error) {
-	if wait := identifyGap - g.clock.Since(g.identified); wait > 0 && adapter.Sleep(ctx, g.clock, wait+rand.N(identifyGap/10)) != nil {
-		return ctx.Err()
-	}
-	if g.app, err = g.application(ctx); err != nil {
-		return err
-	}
-	entry, err := call(ctx, g.api, func(s *discordgo.Session) (*discordgo.GatewayBotResponse, error) { return s.GatewayBot() })
-	if err != nil {
-		return err
-	}
-	if budget := entry.SessionStartLimit; budget.Total > 0 && budget.Remaining <= identifyReserve {
-		wait := time.Duration(budget.ResetAfter) * time.Millisecond
-		return &channels.Error{Kind: channels.RateLimited, RetryAfter: wait, Message: fmt.Sprintf(
-			"the bot has nearly used up its %d connections a day, so it waits %v: look for a program that keeps restarting with this token",
-			budget.Total, wait.Round(time.Second))}
-	}
-	if !g.hasCommand {
-		err := g.registerCommand(ctx, g.app.ID)
-		if g.hasCommand = err == nil; err != nil && ctx.Err() == nil {
-			g.log.Warn("/mess could not be registered with Discord", "cause", err)
-		}
-	}
-	g.address, g.session = entry.URL, session{readsContent: g.app.readsContent()}
 	return nil
 }
 
-// judge classifies the end of a connection, and drops a session that ended with it.
-func (g *gateway) judge(ctx context.Context, err error) error {
-	if websocket.IsCloseError(err, closeIntentRefused) && g.session.readsContent {
-		if app, err := g.application(ctx); err != nil || !app.readsContent() {
-			g.session = session{}
-			return adapter.Fail(channels.Temporary, "Message Content Intent was turned off, so the bot connects again without it")
+// start runs a shard from each position. It is called with the lock held.
+func (g *gateway) start(positions []position) {
+	ctx, stop := context.WithCancel(g.ctx)
+	set := &shardSet{stop: stop}
+	for id, at := range positions {
+		set.shards = append(set.shards, &shard{gateway: g, id: id, count: len(positions), position: at.clone(), handled: at})
+	}
+	g.latest = set
+	g.running.Go(func() {
+		// Discord wants them to start in order.
+		for _, s := range set.shards {
+			inLine := make(chan struct{})
+			s.inLine = sync.OnceFunc(func() { close(inLine) })
+			g.running.Go(func() { s.run(ctx) })
+			<-inLine
 		}
-	}
-	if refused, ok := errors.AsType[*refusal](err); ok && refused.code == 0 && refused.status != http.StatusUnauthorized && !channels.MayMend(err) {
-		return adapter.Fail(channels.Temporary, "%v", err) // a proxy's refusal, which may end
-	}
-	if _, classified := errors.AsType[*channels.Error](err); classified {
-		return err
-	}
-	if closed, ok := errors.AsType[*websocket.CloseError](err); ok && fatalCloses[closed.Code] != "" {
-		return adapter.Fail(channels.Broken, "Discord closed the connection with code %d: %s", closed.Code, fatalCloses[closed.Code])
-	}
-	if websocket.IsCloseError(err, sessionEndingCloses...) {
-		g.session = session{}
-	}
-	return adapter.Fail(channels.Temporary, "the connection to Discord is down, and will be tried again: %s", g.api.redact(err.Error()))
+	})
 }
 
-func (g *gateway) report(status channels.Status) {
+// reshard starts as many shards as Discord now asks for, unless that has been done.
+func (g *gateway) reshard(count int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	old := g.latest
+	if count == len(old.shards) {
+		return
+	}
+	g.log.Info("connecting to Discord with another number of shards", "shards", count)
+	if old != g.serving {
+		old.stop()
+	}
+	g.start(slices.Repeat([]position{earliest(old.positions())}, count))
+	g.updateStatus()
+}
+
+// report notes the state of one shard.
+func (s *shard) report(status channels.Status) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.state = status
+	s.updateStatus()
+}
+
+func (g *gateway) updateStatus() {
+	status := g.serving.status()
+	if next := g.latest.status(); g.latest != g.serving && (!status.Online || next.Online && next.Shards == "") {
+		g.serving.stop()
+		g.serving, status = g.latest, next
+	}
 	if status != g.status {
 		g.status = status
-		g.events.handler.Status(status)
+		g.handler.Status(status)
+	}
+}
+
+// status names the shards that are down, and says why the first of them is.
+func (set *shardSet) status() channels.Status {
+	var (
+		down   []string
+		cause  string
+		states []byte
+	)
+	for _, s := range set.shards {
+		if s.state.Online {
+			states = append(states, channels.ShardUp)
+			continue
+		}
+		states, down = append(states, channels.ShardDown), append(down, strconv.Itoa(s.id))
+		cause = cmp.Or(cause, s.state.Problem)
+	}
+	if len(down) == 0 || len(down) == len(states) {
+		return set.shards[0].state
+	}
+	which := "shard " + down[0] + " is"
+	if len(down) > 1 {
+		which = "shards " + strings.Join(down, ", ") + " are"
+	}
+	return channels.Status{
+		Online: true, Shards: channels.Shards(states),
+		Problem: fmt.Sprintf("of the bot's %d shards, %s down: %s", len(states), which, cmp.Or(cause, "shards connect in turn")),
 	}
 }

@@ -126,23 +126,15 @@ func (p *Platform) Channels(ctx context.Context) ([]channels.Named, error) {
 // visibleChannels lists the channels of a server that could hold the bot's
 // cards. Discord lists the hidden ones too.
 func visibleChannels(s *discordgo.Session, guildID, bot string) ([]*discordgo.Channel, error) {
-	guild, err := s.Guild(guildID)
+	all, err := s.GuildChannels(guildID)
 	if err != nil {
 		return nil, err
 	}
-	self, err := s.GuildMember(guildID, bot)
+	state, err := stateOf(s, guildID, bot, all...)
 	if err != nil {
 		return nil, err
 	}
-	if guild.Channels, err = s.GuildChannels(guildID); err != nil {
-		return nil, err
-	}
-	guild.Members = []*discordgo.Member{self}
-	state := discordgo.NewState()
-	if err := state.GuildAdd(guild); err != nil {
-		return nil, err
-	}
-	visible := slices.DeleteFunc(slices.Clone(guild.Channels), func(c *discordgo.Channel) bool {
+	visible := slices.DeleteFunc(slices.Clone(all), func(c *discordgo.Channel) bool {
 		granted, _ := state.UserChannelPermissions(bot, c.ID)
 		return granted&discordgo.PermissionViewChannel == 0 || !room{kind: c.Type}.takesCards()
 	})

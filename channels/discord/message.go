@@ -36,6 +36,9 @@ type message struct {
 	} `json:"interaction_metadata"`
 	Activity *struct{} `json:"activity"`
 	Theme    *struct{} `json:"shared_client_theme"`
+	// Only the gateway tells these.
+	GuildID     string                 `json:"guild_id"`
+	ChannelType *discordgo.ChannelType `json:"channel_type"`
 }
 
 // reference leads to the message that one answers or forwards.

@@ -17,6 +17,20 @@ func isSnowflake(id string) bool {
 	return err == nil
 }
 
+// snowflake is 0 for what is none.
+func snowflake(id string) uint64 {
+	number, _ := strconv.ParseUint(id, 10, 64)
+	return number
+}
+
+// timeOf is when an ID was given, or zero for the empty one.
+func timeOf(id string) time.Time {
+	if id == "" {
+		return time.Time{}
+	}
+	return time.UnixMilli(int64(snowflake(id)>>snowflakeShift) + snowflakeEpoch)
+}
+
 // compareIDs orders snowflakes by age. The empty one is oldest.
 func compareIDs(a, b string) int {
 	return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))

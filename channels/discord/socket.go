@@ -54,8 +54,11 @@ type frame struct {
 
 // socket is one connection. Only the goroutine in serve touches it.
 type socket struct {
-	*gateway
+	*shard
 	conn *websocket.Conn
+	// endTurn lets another shard identify, and identified says whether this one has.
+	endTurn    func(identified bool)
+	identified bool
 
 	ready      bool
 	progressed time.Time
@@ -65,14 +68,14 @@ type socket struct {
 	unacked    bool
 }
 
-func (g *gateway) serve(ctx context.Context, address string) error {
+func serve(ctx context.Context, sh *shard, address string, endTurn func(identified bool)) error {
 	conn, err := adapter.DialSocket(ctx, websocket.Dialer{HandshakeTimeout: readyWithin},
 		address+"?encoding=json&v="+apiVersion, http.Header{"User-Agent": {userAgent}})
 	if err != nil {
 		return err
 	}
 	conn.SetReadLimit(maxFrame)
-	s := &socket{gateway: g, conn: conn, progressed: g.clock.Now(), looked: g.clock.Now()}
+	s := &socket{shard: sh, conn: conn, endTurn: endTurn, progressed: sh.clock.Now(), looked: sh.clock.Now()}
 
 	frames, readErr := make(chan frame), error(nil)
 	go func() {
@@ -87,6 +90,7 @@ func (g *gateway) serve(ctx context.Context, address string) error {
 	}()
 
 	err = s.loop(ctx, frames)
+	endTurn(s.identified)
 	s.close(ctx)
 	for range frames { // Draining lets the reader end.
 	}
@@ -131,13 +135,14 @@ func (s *socket) lookOver() error {
 	now := s.clock.Now()
 	gap := now.Round(0).Sub(s.looked.Round(0))
 	s.looked = now
+	s.bookmarkSoon()
 	switch {
 	case !s.ready && now.Sub(s.progressed) > readyWithin:
 		return errors.New("no session began")
 	case gap > sleptAfter:
 		return fmt.Errorf("this machine slept for %v", gap.Round(time.Second))
-	case s.session.readsContent != s.readsContent.Load():
-		s.session = session{}
+	case s.Session.ReadsContent != s.readsContent.Load():
+		s.Session = session{}
 		return errors.New("the message-content intent was switched, which takes a new session")
 	}
 	return nil
@@ -162,12 +167,12 @@ func (s *socket) handle(f frame) error {
 		return errors.New("it asked for a new connection")
 	case opInvalidSession:
 		if resumable, _ := decode[bool](f.Data, nil); !resumable {
-			s.session = session{}
+			s.Session = session{}
 		}
 		return errors.New("it ended the session")
 	case opDispatch:
-		s.progressed = s.clock.Now()
-		s.session.sequence = max(s.session.sequence, f.Sequence)
+		s.progressed, s.moved = s.clock.Now(), true
+		s.Session.Sequence = max(s.Session.Sequence, f.Sequence)
 		return s.dispatch(f)
 	}
 	return nil
@@ -175,55 +180,83 @@ func (s *socket) handle(f frame) error {
 
 // begin resumes the session, or asks for a new one.
 func (s *socket) begin() error {
-	if s.session.id != "" {
+	if s.Session.ID != "" {
 		return s.write(opResume, struct {
 			Token    string `json:"token"`
 			Session  string `json:"session_id"`
 			Sequence int64  `json:"seq"`
-		}{s.api.token.Reveal(), s.session.id, s.session.sequence})
+		}{s.api.token.Reveal(), s.Session.ID, s.Session.Sequence})
 	}
 	intents := discordgo.IntentGuilds | discordgo.IntentGuildMessages | discordgo.IntentDirectMessages |
 		discordgo.IntentGuildMessageReactions | discordgo.IntentDirectMessageReactions
-	if s.session.readsContent {
+	if s.Session.ReadsContent {
 		intents |= discordgo.IntentMessageContent
 	}
-	s.identified = s.clock.Now()
+	s.identified = true
 	return s.write(opIdentify, struct {
 		Token      string            `json:"token"`
 		Intents    discordgo.Intent  `json:"intents"`
+		Shard      [2]int            `json:"shard"`
 		Properties map[string]string `json:"properties"`
-	}{s.api.token.Reveal(), intents, map[string]string{"os": runtime.GOOS, "browser": "mess-relay", "device": "mess-relay"}})
+	}{s.api.token.Reveal(), intents, [2]int{s.id, s.count}, map[string]string{"os": runtime.GOOS, "browser": "mess-relay", "device": "mess-relay"}})
 }
 
-func (s *socket) dispatch(f frame) error {
+func (s *socket) dispatch(f frame) (err error) {
 	switch f.Event {
 	case "READY":
-		ready, err := decode[struct {
-			Session string         `json:"session_id"`
-			Address string         `json:"resume_gateway_url"`
-			User    discordgo.User `json:"user"`
-		}](f.Data, nil)
-		if err != nil {
-			return err
-		}
-		s.session.id, s.session.address = ready.Session, cmp.Or(ready.Address, s.address)
-		s.botID.Store(&ready.User.ID)
-		fallthrough
+		return with(f.Data, func(r ready) {
+			s.endTurn(true)
+			s.Session.ID, s.Session.Address = r.Session, cmp.Or(r.Address, s.known.URL)
+			s.botID.Store(&r.User.ID)
+			s.online()
+			s.begun(r.Guilds)
+		})
 	case "RESUMED":
-		s.ready, s.session.failedResumes = true, 0
-		s.report(channels.Status{Online: true, Problem: strings.Join(s.app.warnings(), "; ")})
-		s.events.connected()
+		s.online()
+		s.resumed()
+	case "GUILD_CREATE":
+		err = with(f.Data, s.guildCame)
+	case "GUILD_DELETE":
+		err = with(f.Data, s.guildWent)
+	case "MESSAGE_CREATE":
+		err = with(f.Data, func(m message) {
+			if at := timeOf(m.ID); at.After(s.Heard) {
+				s.Heard = at
+			}
+			m.Edited = time.Time{}
+			s.events.written(m)
+		})
+	case "INTERACTION_CREATE":
+		// An earlier run has answered it, or else the person has seen it fail.
+		if !s.inherited {
+			err = with(f.Data, s.events.interacted)
+		}
 	default:
-		s.events.receive(f.Event, f.Data)
+		err = s.events.receive(f.Event, f.Data)
+	}
+	if err != nil {
+		s.log.Warn("a Discord event could not be decoded", "event", f.Event, "cause", err)
 	}
 	return nil
 }
 
+type ready struct {
+	Session string         `json:"session_id"`
+	Address string         `json:"resume_gateway_url"`
+	User    discordgo.User `json:"user"`
+	Guilds  []guild        `json:"guilds"`
+}
+
+func (s *socket) online() {
+	s.ready, s.failedResumes, s.inherited = true, 0, false
+	s.report(channels.Status{Online: true, Problem: strings.Join(s.known.app.warnings(), "; ")})
+}
+
 func (s *socket) heartbeat() error {
-	if s.session.sequence == 0 {
+	if s.Session.Sequence == 0 {
 		return s.write(opHeartbeat, nil)
 	}
-	return s.write(opHeartbeat, s.session.sequence)
+	return s.write(opHeartbeat, s.Session.Sequence)
 }
 
 func (s *socket) write(op int, data any) error {
@@ -238,7 +271,8 @@ func (s *socket) write(op int, data any) error {
 
 func (s *socket) close(ctx context.Context) {
 	code := closeToResume
-	if ctx.Err() != nil || s.session.id == "" {
+	bookmarked := s.ctx.Err() != nil && s.gaps.Crowded()
+	if ctx.Err() != nil && !bookmarked || s.Session.ID == "" {
 		code = websocket.CloseNormalClosure
 	}
 	// The connection may be dead already, and then there is nobody to tell.

@@ -83,7 +83,7 @@ func TestAForumHoldsEachCardInAPost(t *testing.T) {
 	f.channel = f.server.AddForum("requests")
 	place, err := f.check()
 	f.must(err)
-	equal(f, place, channels.Place{Channel: f.channel, Name: "requests"})
+	equal(f, place, channels.Place{Channel: f.channel, ShardKey: place.ShardKey, Name: "requests"})
 	f.connect()
 	post, shown := f.post("card1")
 	equal(f, f.server.ThreadInfo(shown).Name, "Is the door closed?")
