@@ -36,7 +36,7 @@ func (r *Relay) Ways(name store.Tenant) []Way {
 	for _, d := range t.SortedDestinations() {
 		way := Way{Destination: d.Name, Works: d.Problem() == ""}
 		if d.OneWay() == nil {
-			way.Connection, way.Online = d.Link.Name, d.Link.Status().Online
+			way.Connection, way.Online = d.Link.Name, d.Status().Online
 		}
 		ways = append(ways, way)
 	}

@@ -130,6 +130,7 @@ func New(o Options) *Relay {
 	r.Auth = &auth.Service{Store: o.Store, Clock: r.services.Clock, Journal: r.services.Journal, Local: o.Local, Tenants: r.Tenants, Several: r.crowded, Choose: r.choose, People: r.people}
 	r.offerSignup()
 	r.configured, r.receiving, r.services.FoundChannel = feed.NewSignal(), map[*tenant.Link]func(){}, r.router.Reindex
+	r.router.Store, r.router.Clock = o.Store, r.services.Clock
 	r.unwatch = o.Store.Watch(r.feed.Publish)
 	r.working.Go(r.sweep)
 	if cluster, shared := o.Store.(store.Cluster); shared {

@@ -2,6 +2,7 @@ package relay_test
 
 import (
 	"context"
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -28,6 +29,8 @@ type rig struct {
 	store  *bolt.Store
 	relay  *relay.Relay
 	tenant config.Tenant
+	// neighbours are served beside it.
+	neighbours map[string]config.Tenant
 
 	chat    sim.Chat
 	connect func() relay.Connection
@@ -81,6 +84,7 @@ func (r *rig) stop() {
 func (r *rig) reload() {
 	r.t.Helper()
 	setup := relay.Setup{Tenants: map[string]config.Tenant{"home": r.tenant}, PublicURL: "https://mess.example"}
+	maps.Copy(setup.Tenants, r.neighbours)
 	if r.chat != nil {
 		setup.Connections = map[string]relay.Connection{"bot": r.bot}
 	}

@@ -23,7 +23,7 @@ type (
 func (s Service) NewLinkCode(ctx context.Context, _ struct{}) (LinkCode, error) {
 	// A daemon that has just started would miss the message. One bot may stay offline, though.
 	const connectTimeout = 10 * time.Second
-	offline := func(d *tenant.Destination) bool { return d.OneWay() == nil && !d.Link.Status().Online }
+	offline := func(d *tenant.Destination) bool { return d.OneWay() == nil && !d.Status().Online }
 	for began := s.Clock.Now(); slices.ContainsFunc(s.SortedDestinations(), offline) && s.Clock.Since(began) < connectTimeout; {
 		if _, err := s.Block(ctx, nil, nil, s.Clock.After(poll/5)); err != nil {
 			return LinkCode{}, err

@@ -70,7 +70,7 @@ func (s Service) view(r store.Record) View {
 			if d.Post.ID == "" {
 				delivery.Problem = cmp.Or(to.Problem(), d.Problem)
 			}
-			linkProblem = to.Link.Status().Problem
+			linkProblem = to.Status().Problem
 		}
 		v.Deliveries = append(v.Deliveries, delivery)
 		for _, problem := range slices.Compact([]string{delivery.Problem, linkProblem, s.Intake.MissedReplies(r.Thread, d)}) {

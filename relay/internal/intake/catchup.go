@@ -26,7 +26,11 @@ func (d *destination) keepUp() {
 			d.unlisted.Store(false)
 			d.fallBehind()
 		}
+		d.saveBehind()
+		done := d.at.Link.AwaitTurn(d.ctx)
 		failures := d.catchUp()
+		done()
+		d.saveBehind()
 		if d.delayed.Store(len(failures) > 0); len(failures) == 0 || d.ctx.Err() != nil {
 			continue
 		}
@@ -83,7 +87,7 @@ func (d *destination) catchUp() (failures []error) {
 		d.saveProgress(func(p *progress) { p.Until = s.began })
 	}
 	d.delayed.Store(false)
-	if failed(d.checkCards(s)) {
+	if !s.brief && failed(d.checkCards(s)) {
 		return failures
 	}
 	d.mu.Lock()
@@ -217,12 +221,13 @@ func (d *destination) hasEdit(r store.Record, e *event) bool {
 	return last.Edited() && !last.Received.Before(e.Sent) && (last.Erased() || strings.Contains(mess.Words(last.Content()), strings.TrimSpace(e.Text)))
 }
 
-func (d *destination) catchUpNow(ctx context.Context, ref mess.Ref, delivery store.Delivery) error {
+func (d *destination) catchUpNow(ctx context.Context, r store.Record, delivery store.Delivery) error {
+	ref := r.Thread.Ref
 	if delivery.Post.ID == "" && d.outbox.Unconfirmed(d.at.Name, ref) {
 		return errors.New("its card may have been posted, and is being looked for")
 	}
 	if backlog, able := d.at.Link.Platform.(channels.Backlog); able {
-		if !d.at.Link.Status().Online {
+		if !d.at.Status().Online {
 			return errors.New("replies to its card may be waiting for the connection")
 		}
 		if err := backlog.Drained(ctx); err != nil {
@@ -231,6 +236,12 @@ func (d *destination) catchUpNow(ctx context.Context, ref mess.Ref, delivery sto
 	}
 	if err := d.fetch(ctx, ref); err != nil {
 		return err
+	}
+	// The sweeper may not have come to this card yet.
+	if d.at.Link.Crowded() {
+		if err := d.fetchThumbs(ctx, r); err != nil {
+			return err
+		}
 	}
 	d.mu.Lock()
 	q := d.queues[ref]

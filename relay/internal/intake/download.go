@@ -87,7 +87,7 @@ func (d *destination) fetchFile(f channels.File) (mess.Attachment, error) {
 			return file, err
 		case failure.Kind == channels.RateLimited:
 			d.sleep(max(failure.RetryAfter, pause))
-		case channels.MayMend(failure) && !d.at.Link.Status().Online:
+		case channels.MayMend(failure) && !d.at.Status().Online:
 			// A machine without a network has learnt nothing about the file.
 			d.sleep(offlinePause)
 		case try == downloadTries:

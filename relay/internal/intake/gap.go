@@ -48,7 +48,11 @@ const (
 
 // fallBehind notes that events may have been missed. It returns before any is
 // fetched, but from then on a thread's new events wait for its old ones.
-func (d *destination) fallBehind() {
+func (d *destination) fallBehind() { d.beginSurvey(false) }
+
+// beginSurvey is fallBehind. A brief one never takes the place of a full one.
+func (d *destination) beginSurvey(brief bool) {
+	defer d.saveBehind()
 	d.outbox.NoteGap(d.at.Name)
 	now, p := d.planner.Now(), d.progress.Load()
 	gap := channels.Gap{Since: p.Until.Add(-overlap), Oldest: slices.MaxFunc([]time.Time{p.Began.Add(-overlap), now.Add(-horizon)}, time.Time.Compare)}
@@ -67,7 +71,7 @@ func (d *destination) fallBehind() {
 		d.noteChannel(delivery.Post.Channel)
 		open := waitsForPerson(r.Thread)
 		recent := r.Thread.Updated.After(gap.Since.Add(-rereadAge))
-		if l := (lag{open: open, changed: delivery.Incomplete, reread: len(delivery.Heard) > 0 && (open || recent)}); l != (lag{}) {
+		if l := (lag{open: open, changed: delivery.Incomplete, reread: !brief && len(delivery.Heard) > 0 && (open || recent)}); l != (lag{}) {
 			lags[r.Thread.Ref] = l
 		}
 		if posted := r.Thread.Created.Add(-overlap); open && posted.Before(gap.Oldest) {
@@ -83,7 +87,8 @@ func (d *destination) fallBehind() {
 	for ref, l := range lags {
 		d.addLag(ref, l)
 	}
-	d.survey = &survey{Gap: gap, began: now, number: d.gaps, channels: d.progress.Load().Channels, done: make(chan struct{})}
+	brief = brief && (d.survey == nil || d.survey.brief)
+	d.survey = &survey{Gap: gap, brief: brief, began: now, number: d.gaps, channels: d.progress.Load().Channels, done: make(chan struct{})}
 	d.gap.Raise()
 }
 

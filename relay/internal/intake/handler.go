@@ -3,7 +3,6 @@ package intake
 import (
 	"context"
 	"errors"
-	"time"
 
 	"messrelay/channels"
 	"messrelay/mess"
@@ -45,36 +44,6 @@ func findOrPosting(ctx context.Context, destinations []*destination, look finder
 	}
 	d, r, err = look()
 	return d, r, posting, err
-}
-
-var gapTask = newCommand("gap", func(d *destination, _ context.Context, _ none) error {
-	d.fallBehind()
-	d.outbox.Recheck(d.at.Name)
-	return nil
-})
-
-func (h handler) Connected() {
-	_ = each(h.all(), func(d *destination) error {
-		if gapTask.send(h.ctx, d, none{}) != nil {
-			h.reportLoss(d)
-		}
-		return nil
-	})
-}
-
-var lossTask = newCommand("loss", func(d *destination, _ context.Context, _ none) error {
-	d.fallBehindLater()
-	return nil
-})
-
-// reportLoss has a destination look for an event that it could not be given. It tries for as long as
-// the link runs here, since the link's next run begins with a gap anyway.
-func (h handler) reportLoss(d *destination) {
-	go func() {
-		for lossTask.send(h.ctx, d, none{}) != nil && h.ctx.Err() == nil {
-			time.Sleep(retryPause)
-		}
-	}()
 }
 
 func (h handler) Status(s channels.Status) {

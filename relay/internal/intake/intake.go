@@ -7,7 +7,8 @@
 // wait for a download (download.go) or for missed replies joins its thread's queue
 // (queue.go). A reply that arrives before we know our own card's ID is buffered (buffer.go).
 //
-// After a gap in the connection (gap.go, progress.go), the platform is asked what changed
+// After a gap in the connection, missed.go picks the destinations that must read, and leaves
+// some to sweeper.go. For each (gap.go, progress.go), the platform is asked what changed
 // (survey.go), those threads are read (catchup.go), and the open cards are checked (lostcards.go).
 package intake
 
@@ -103,8 +104,8 @@ func (in *Intake) HasWork(ctx context.Context) (bool, error) {
 		if d.at.OneWay() != nil {
 			continue
 		}
-		if err := d.loadProgress(ctx); err != nil {
-			return false, err
+		if err := d.loadProgress(ctx); err != nil || d.progress.Load().Behind {
+			return err == nil, err
 		}
 	}
 	arrivals, err := in.planner.Store.Arrivals(ctx, in.planner.Name)
@@ -152,8 +153,10 @@ func (d *destination) start(ctx context.Context, stored []*event) error {
 		return err
 	}
 	d.working.Go(d.keepUp)
-	// Stored events do not wait for the connection, and may follow missed ones.
-	if d.at.Link.Status().Online || len(stored) > 0 {
+	// Stored events do not wait for the connection, and may follow missed ones. A tenant that is
+	// back in the config file has missed some too, but the others only wake or move.
+	returned := d.at.Status().Online && !d.planner.Config.Stored && !d.at.Link.Crowded()
+	if returned || len(stored) > 0 || d.progress.Load().Behind {
 		d.fallBehind()
 	}
 	for _, e := range stored {
@@ -222,7 +225,7 @@ func (in *Intake) CardFound(destination string, ref mess.Ref, adopt func() error
 func (in *Intake) CatchUp(ctx context.Context, r store.Record) error {
 	for _, delivery := range r.Deliveries {
 		if d := in.destinations[delivery.Destination]; d != nil && d.at.OneWay() == nil {
-			if err := d.catchUpNow(ctx, r.Thread.Ref, delivery); err != nil {
+			if err := d.catchUpNow(ctx, r, delivery); err != nil {
 				return err
 			}
 		}

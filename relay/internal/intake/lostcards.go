@@ -52,7 +52,7 @@ func (d *destination) checkCards(s *survey) error {
 	byChannel := map[string][]store.Record{}
 	for _, r := range open {
 		if !s.thumbsRead {
-			if err := d.fetchThumbs(r); err != nil {
+			if err := d.fetchThumbs(d.ctx, r); err != nil {
 				return err
 			}
 		}

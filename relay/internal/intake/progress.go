@@ -3,9 +3,11 @@ package intake
 import (
 	"context"
 	"encoding/json"
+	"reflect"
 	"slices"
 	"time"
 
+	"messrelay/channels"
 	"messrelay/store"
 )
 
@@ -17,6 +19,8 @@ type progress struct {
 	Until time.Time `json:"until"`
 	// Dropped is a time before which a platform without history may have thrown replies away.
 	Dropped time.Time `json:"dropped,omitzero"`
+	// Behind is set while a catch-up is under way, for whoever takes the work over.
+	Behind bool `json:"behind,omitempty"`
 	// Channels are those that hold cards. A card stays where it is when the config
 	// names another channel.
 	Channels []string `json:"channels,omitempty"`
@@ -57,12 +61,20 @@ func (d *destination) saveProgress(change func(*progress)) {
 	defer d.progressMu.Unlock()
 	p := *d.progress.Load()
 	p.Channels = slices.Clone(p.Channels)
-	change(&p)
+	if change(&p); reflect.DeepEqual(&p, d.progress.Load()) {
+		return
+	}
 	d.progress.Store(&p)
 	d.at.NoteChannels(p.Channels...)
 	data, _ := json.Marshal(p) // A plain struct always encodes.
 	if err := d.commit(d.ctx, store.Change{State: map[string][]byte{d.progressKey(): data}}); err != nil && d.ctx.Err() == nil {
 		d.planner.Log.Warn("cannot store how far a chat has been read", "destination", d.at.Name, "error", err)
+	}
+}
+
+func (d *destination) saveBehind() {
+	if channels.HasHistory(d.at.Link.Platform) && d.ctx.Err() == nil {
+		d.saveProgress(func(p *progress) { p.Behind = !d.isCaughtUp() })
 	}
 }
 

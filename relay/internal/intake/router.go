@@ -7,7 +7,9 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
+	"github.com/jonboulle/clockwork"
 	"golang.org/x/sync/errgroup"
 
 	"messrelay/channels"
@@ -17,9 +19,12 @@ import (
 )
 
 // Router finds the tenant of the channel that an event happened in, whichever replica does
-// that tenant's work. What an event claims about itself never picks a tenant. The zero
-// value is ready.
+// that tenant's work. What an event claims about itself never picks a tenant.
 type Router struct {
+	// These are set before use, for what a connection keeps of its gaps.
+	Store store.Store
+	Clock clockwork.Clock
+
 	// Signup may be nil.
 	Signup func(connection string) Signup
 
@@ -56,10 +61,15 @@ func (s *Router) Route(intakes map[store.Tenant]*Intake) {
 }
 
 func (r routed) count(change int64) {
-	if r.Intake != nil {
-		for _, d := range r.destinations {
-			d.at.Link.Count(change)
-		}
+	if r.Intake == nil {
+		return
+	}
+	links := map[*tenant.Link]bool{}
+	for _, d := range r.destinations {
+		links[d.at.Link.Whole()] = true
+	}
+	for link := range links {
+		link.Count(change)
 	}
 }
 
@@ -125,7 +135,11 @@ func (s *Router) current(name store.Tenant, destination string) (*Intake, *desti
 
 // Handler is what a link's platform calls, in a Run that lasts as long as ctx.
 func (s *Router) Handler(ctx context.Context, link *tenant.Link, log *slog.Logger) channels.Handler {
-	return handler{s, ctx, link, log.With("connection", link.Name)}
+	h := handler{s, ctx, link, log.With("connection", link.Name), &sweeper{}, &atomic.Int64{}}
+	if h.sweeper.handler = h; h.Crowded() {
+		h.sweeper.lock()() // An earlier run may have left it work.
+	}
+	return h
 }
 
 type handler struct {
@@ -133,6 +147,10 @@ type handler struct {
 	ctx  context.Context
 	link *tenant.Link
 	log  *slog.Logger
+
+	sweeper *sweeper
+	// losses counts the destinations that have yet to be told of an event which did not reach them.
+	losses *atomic.Int64
 }
 
 // serves reports whether the destination's new cards go where an event happened.

@@ -21,6 +21,8 @@ type survey struct {
 	// channels are those still to be asked about, and page is the first one's next.
 	channels []string
 	page     string
+	// brief is as in a miss.
+	brief bool
 	// blind is set if the platform could not say.
 	blind bool
 	// thumbsRead is set once the open cards' thumbs have been.

@@ -59,13 +59,13 @@ func (h handler) Vote(ctx context.Context, thumb channels.Thumb) error {
 
 // fetchThumbs applies the thumbs that were given in a gap, unless they disagree: their
 // order is not known.
-func (d *destination) fetchThumbs(r store.Record) error {
+func (d *destination) fetchThumbs(ctx context.Context, r store.Record) error {
 	delivery, _ := planner.DeliveryTo(r, d.at.Name)
 	reader, able := d.at.Link.Platform.(channels.ThumbReader)
 	if !able || delivery.Post.ID == "" || !d.takesThumbs(r) {
 		return nil
 	}
-	thumbs, err := reader.Thumbs(d.ctx, channels.Post(delivery.Post))
+	thumbs, err := reader.Thumbs(ctx, channels.Post(delivery.Post))
 	if err != nil {
 		return ifMendable(err)
 	}

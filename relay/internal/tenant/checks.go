@@ -11,7 +11,8 @@ import (
 )
 
 // A check costs a bot several calls, which it cannot afford each time that one of thousands of
-// stored tenants wakes or moves. So their last good check is stored, and holds until a post fails.
+// tenants starts or moves. So for stored tenants, and all on a crowded link, the last good check
+// is stored, and holds until a post fails.
 
 // Check is a good check. Its JSON is stored.
 type Check struct {
@@ -26,7 +27,9 @@ type Check struct {
 
 func (d *Destination) checkKey() string { return "checked/" + d.Name + "/" }
 
-func (d *Destination) keepsChecks() bool { return d.tenant.Config.Stored && d.OneWay() == nil }
+func (d *Destination) keepsChecks() bool {
+	return (d.tenant.Config.Stored || d.Link.Crowded()) && d.OneWay() == nil
+}
 
 // RecallCheck returns the check that is stored, if it is of the same address.
 func (d *Destination) RecallCheck(ctx context.Context) (c Check, found bool) {

@@ -26,6 +26,9 @@ func (d *Destination) SetPlace(place channels.Place) {
 	}
 }
 
+// Status is that of the connection, as far as it has the destination's events.
+func (d *Destination) Status() channels.Status { return d.Link.Status().At(d.Place()) }
+
 // Problem says why cards cannot be posted, if they cannot.
 func (d *Destination) Problem() string { return d.problem.get(d.problemPin()) }
 

@@ -2,6 +2,8 @@ package tenant
 
 import (
 	"cmp"
+	"context"
+	"sync"
 	"sync/atomic"
 
 	"messrelay/channels"
@@ -18,9 +20,12 @@ type Link struct {
 	Server string
 	whole  *Link
 
-	lease        atomic.Pointer[Lease]
-	status       finding[channels.Status]
-	destinations atomic.Int64
+	lease   atomic.Pointer[Lease]
+	status  finding[channels.Status]
+	tenants atomic.Int64
+	// readers has a place for each destination that is catching up.
+	readers     chan struct{}
+	makeReaders sync.Once
 }
 
 // in returns the link as a tenant that has signed up at home uses it.
@@ -42,11 +47,26 @@ func (l *Link) Lease() Lease {
 	return Lease{}
 }
 
-// Count adds to the number of destinations that are served through the link.
-func (l *Link) Count(destinations int64) { l.Whole().destinations.Add(destinations) }
+// Count adds to the number of tenants that are served through the link.
+func (l *Link) Count(tenants int64) { l.Whole().tenants.Add(tenants) }
 
 // Crowded reports whether they are too many to ask the platform about each.
-func (l *Link) Crowded() bool { return l.Whole().destinations.Load() > 20 }
+func (l *Link) Crowded() bool { return l.Whole().tenants.Load() > 20 }
+
+// AwaitTurn lets only a few destinations of a crowded link catch up at once. Calls go out in
+// the order in which they are made, so hundreds would keep new cards waiting.
+func (l *Link) AwaitTurn(ctx context.Context) (done func()) {
+	const atOnce = 8
+	l = l.Whole()
+	if l.makeReaders.Do(func() { l.readers = make(chan struct{}, atOnce) }); l.Crowded() {
+		select {
+		case l.readers <- struct{}{}:
+			return func() { <-l.readers }
+		case <-ctx.Done():
+		}
+	}
+	return func() {}
+}
 
 // SetLease is for a link that is not running.
 func (l *Link) SetLease(lease Lease) { l.lease.Store(&lease) }

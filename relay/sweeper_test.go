@@ -1,0 +1,67 @@
+package relay_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"messrelay/channels"
+	"messrelay/config"
+	"messrelay/internal/testing/sim"
+	"messrelay/mess"
+)
+
+// crowd gives the bot twenty more tenants.
+func (r *rig) crowd() *rig {
+	r.neighbours = map[string]config.Tenant{}
+	for i := range 20 {
+		t := r.tenant
+		t.Channels = map[string]config.Channel{"chores": {Connection: "bot", ID: r.chat.AddChannel(fmt.Sprint("team", i))}}
+		r.neighbours[fmt.Sprint("tenant", i)] = t
+	}
+	return r
+}
+
+// missOut stops the relay, and ends any session that could replay what happens meanwhile.
+func (r *rig) missOut(meanwhile func()) {
+	r.stop()
+	r.chat.SetReachable(false)
+	meanwhile()
+	r.chat.SetReachable(true)
+}
+
+func TestACrowdedBotFindsEditsThumbsAndDeletedCardsInTime(t *testing.T) {
+	inEachChat(t, func(r *rig) {
+		dose, vote, lost := r.crowd().start().ask("intent: Give it"), r.ask("intent: Deploy?, response_hint: confirmation"), r.ask("intent: Sweep")
+		voteCard, lostCard := r.delivered(vote), r.delivered(lost)
+		reply := r.chat.Reply(r.ana, r.delivered(dose), "50 mg")
+		r.settle("the reply is heard", func() bool { return strings.Contains(r.said(dose), "50 mg") })
+		r.delivered(dose)
+		r.missOut(func() {
+			r.chat.Edit(reply, "5 mg")
+			r.chat.React(r.ana, voteCard, "👍")
+			r.chat.Delete(lostCard)
+		})
+		r.start().pass("all three are found", func() bool {
+			return strings.Contains(r.said(dose), "\n5 mg") && r.status(vote) == mess.Completed && r.chat.Calls(sim.PostCard) == 4
+		})
+	})
+}
+
+func TestACrowdedBotFindsALateReplyAfterALongGap(t *testing.T) {
+	inEachChat(t, func(r *rig) {
+		ref := r.crowd().start().ask("intent: Closed?")
+		card := r.delivered(ref)
+		r.act("bo", ref, channels.ActDone, "")
+		r.delivered(ref)
+		r.missOut(func() {
+			r.chat.Reply(r.ana, card, "The window is open")
+			if discord, archives := r.chat.(interface{ ArchiveThread(sim.Message) }); archives {
+				discord.ArchiveThread(card)
+			}
+			r.clock.Advance(72 * time.Hour)
+		})
+		r.start().pass("the agent has it", func() bool { return strings.Contains(r.said(ref), "The window") })
+	})
+}
