@@ -63,14 +63,14 @@ func main() {
 }
 
 func readFlags() (p plan, err error) {
-	allRows := []string{"post", "click", "start", "request", "throughput", "status", "thread", "scale", "memory", "history", "calls", "balance", "tenants"}
+	allRows := []string{"post", "click", "start", "request", "throughput", "status", "thread", "scale", "memory", "history", "calls", "balance", "tenants", "catchup", "shards"}
 	allStores := []string{bbolt, postgres}
 	rows := flag.String("rows", strings.Join(allRows, ","), "the `rows` to measure; scale has those before it take turns with a larger store")
 	stores := flag.String("stores", strings.Join(allStores, ","), "the `stores` to measure")
 	flag.StringVar(&p.peer, "peer", "", "the shell `command` of another stdio MESS server, to measure beside")
 	flag.StringVar(&p.program, "program", "", "the `path` of a mess-relay to measure, in place of one built from this checkout")
 	flag.IntVar(&p.few, "threads", 10_000, "the `number` of finished threads in the store; scale has ten times as many")
-	flag.IntVar(&p.tenants, "tenants", 10_000, "the `number` of stored tenants in the rows balance and tenants, which are one run")
+	flag.IntVar(&p.tenants, "tenants", 10_000, "the `number` of stored tenants in the rows balance and tenants, which are one run, and in shards; catchup takes at most 2,000")
 	flag.Float64Var(&p.rate, "rate", 23, "the `number` of requests a second in those")
 	flag.DurationVar(&p.stretch, "stretch", 40*time.Second, "how `long` they run before a replica is killed, after that, and after it has joined again")
 	flag.Parse()
@@ -109,6 +109,12 @@ func measure(s *scope, p plan, results *table) {
 	}
 	if (p.wants("balance") || p.wants("tenants")) && slices.Contains(p.stores, postgres) {
 		s.part("three replicas", func(s *scope) { measureFleet(s, p, results.column(postgres, p.few)) })
+	}
+	if p.wants("catchup") && slices.Contains(p.stores, postgres) {
+		s.part("catch-up", func(s *scope) { measureCatchUp(s, p, results.column(postgres, p.few)) })
+	}
+	if p.wants("shards") && slices.Contains(p.stores, postgres) {
+		s.part("shards", func(s *scope) { measureShards(s, p, results.column(postgres, p.few)) })
 	}
 	for _, store := range p.stores {
 		s.part(store, func(s *scope) { measureStore(s, p, store, results) })

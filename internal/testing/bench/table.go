@@ -120,7 +120,7 @@ func (t *table) print(w io.Writer) {
 	if t.peer != "" {
 		columns = append(columns, peer)
 	}
-	printRows(w, "Work", columns, slices.Concat(lines, fleetLines), func(l line) string {
+	printRows(w, "Work", columns, slices.Concat(lines, fleetLines, gatewayLines), func(l line) string {
 		if l.target == 0 {
 			return ""
 		}
