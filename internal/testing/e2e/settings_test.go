@@ -87,7 +87,7 @@ func TestAStrangersSecretsAreSealedAndReachNoPrivateAddress(t *testing.T) {
 	h.eventually("the three private ones are refused", func() bool {
 		return strings.Count(h.rest(token, "GET", "/deliveries", "").body, "private or loopback") == 3
 	})
-	contains(t, h.succeeds("backup", backup), "need the key", "secret.key", "of 1 tenant")
+	contains(t, h.succeeds("backup", backup), "need the key", "secret.key", "of 2 tenants")
 	h.succeeds("stop")
 	omits(t, readFile(t, filepath.Join(h.dir, "relay", "relay.db"))+h.server.stderr.String(), "hunter2")
 	omits(t, received.String(), "Feed the cat", "Backed up")
