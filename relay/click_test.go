@@ -76,7 +76,8 @@ func TestAChangeDuringAnAcknowledgementIsShownAfterIt(t *testing.T) {
 			same(r, "edits beside the acknowledgement", r.chat.Calls(sim.EditCard), 0)
 			if restart {
 				r.stop()
-				server.TakeViolations() // The notice that follows a timeout cannot know that it is a second answer.
+				// The notice that follows a timeout cannot know that it is a second answer.
+				r.await("the notice is refused", func() bool { return len(server.TakeViolations()) > 0 })
 				r.start()
 			}
 			close(answer)
