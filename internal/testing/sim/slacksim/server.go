@@ -230,6 +230,9 @@ func (s *Server) byID(serve func(*Server, http.ResponseWriter, *http.Request)) h
 // TeamID is the workspace's ID.
 func (s *Server) TeamID() string { return s.teamID }
 
+// BotUser is the bot's user ID in the workspace.
+func (s *Server) BotUser() string { return s.botUser }
+
 // APIURL is the base of the Web API, with its last slash.
 func (s *Server) APIURL() string { return s.web.URL + "/api/" }
 

@@ -208,7 +208,7 @@ func (s *Server) SetBotAccess(channelID string, allowed bool) {
 	s.changeChannel(channelID, func(c *channel) { c.BotIsIn, c.barred = allowed, !allowed })
 }
 
-// Leave takes a person, or BotUserID, out of a channel. The bot may join again.
+// Leave takes a person, or the bot, out of a channel. The bot may join again.
 func (s *Server) Leave(channelID, userID string) {
 	s.changeChannel(channelID, func(c *channel) {
 		c.left = append(c.left, userID)

@@ -1,0 +1,237 @@
+package e2e
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/slacksim"
+)
+
+// hostedSlack is an app that workspaces add, with rotating tokens. keys are added to its connection's.
+func hostedSlack(t *testing.T, keys func(*slacksim.Server) string) (_ *room, _ *slacksim.Server, config string) {
+	t.Parallel()
+	chat := slacksim.New(t, slacksim.Options{TokenLife: 12 * time.Hour, FormWait: time.Millisecond})
+	chat.AllowRedirect(publicSite + "/install/slack/callback")
+	chat.AllowRedirect(publicSite + "/login/slack/callback")
+	r := newRoom(t, chat)
+	r.world = r.bare
+	return r, chat, fmt.Sprintf("public_url: %s\nconnections:\n  slack: {type: slack, api_url: %q, client_id: %s, client_secret: %s, %s}\n",
+		publicSite, chat.APIURL(), slacksim.ClientID, chat.ClientSecret(), keys(chat))
+}
+
+// firm is a workspace whose admin is Bo, and in which Cy is a member. Its commands act in its tenant.
+type firm struct {
+	*room
+	slack  *slacksim.Server
+	tenant string
+	bo, cy sim.Person
+}
+
+func (r *room) firm(name string) firm {
+	w := r.chat.(*slacksim.Server).AddWorkspace(name)
+	f := firm{slack: w, tenant: "slack-" + strings.ToLower(w.TeamID()), bo: w.AddAdmin("Bo"), cy: w.AddPerson("Cy")}
+	f.room = &room{world: r.with("MESS_TENANT=" + f.tenant), chat: w, ana: f.cy}
+	return f
+}
+
+// consents takes a browser from one of the relay's pages to Slack's, and returns where Allow and Cancel lead.
+func (f firm) consents(browser *stranger, who sim.Person, page string) (allow, cancel string) {
+	f.t.Helper()
+	browser.visit(page)
+	allow, cancel, err := f.slack.Consent(who, browser.at)
+	f.must(err)
+	return allow, cancel
+}
+
+// allows has someone allow what a page of the relay's asks for.
+func (f firm) allows(browser *stranger, who sim.Person, page string) response {
+	f.t.Helper()
+	allow, _ := f.consents(browser, who, page)
+	return browser.visit(allow)
+}
+
+func (f firm) keepsTokensFrom(texts ...string) {
+	f.t.Helper()
+	for _, text := range texts {
+		omits(f.t, text, f.slack.Tokens()...)
+	}
+}
+
+func TestSlackWorkspacesSignThemselvesUp(t *testing.T) {
+	r, chat, config := hostedSlack(t, func(chat *slacksim.Server) string { return "signup: open, signing_secret: " + chat.SigningSecret() })
+	r.configure(config)
+	daemon := r.serve()
+	r.must(chat.DeliverTo(r.daemon().URL + "/hooks/slack"))
+	acme, birch, browser := r.firm("Acme"), r.firm("Birch"), r.stranger()
+	shared := acme.slack.Channel()
+	acme.slack.ShareChannel(shared, birch.slack)
+
+	// Any member can add the app, which makes no tenant.
+	_, cancel := acme.consents(browser, acme.cy, "/install/slack")
+	omits(t, browser.visit(cancel).body, "/mess setup")
+	chat.InstallForOrganisation()
+	acme.allows(browser, acme.cy, "/install/slack").is(400, "choose one workspace")
+	allow, _ := acme.consents(browser, acme.cy, "/install/slack")
+	r.stranger().visit(allow).is(401)
+	callback, _ := url.Parse(allow)
+	cookies := browser.client.Jar.Cookies(callback)
+	browser.visit(allow).is(200, "Acme", "/mess setup")
+	browser.client.Jar.SetCookies(callback, cookies)
+	browser.visit(allow).is(401)
+	contains(t, acme.types(acme.cy, shared, "/mess"), "an admin types /mess setup")
+
+	guest, outsider := acme.slack.AddPerson("Gus"), acme.slack.AddOutsider("Oz")
+	acme.slack.SetStanding(guest, slacksim.Guest)
+	acme.slack.SetStanding(outsider, slacksim.Admin)
+	contains(t, acme.types(acme.cy, shared, "/mess setup"), "Only an admin")
+	contains(t, acme.types(guest, shared, "/mess setup"), "Only an admin")
+	contains(t, acme.types(outsider, shared, "/mess setup"), "add the app")
+	if joins := acme.slack.Calls("conversations.join"); joins > 0 {
+		t.Errorf("the bot joined %d times for people who are no admins", joins)
+	}
+	private := acme.slack.AddPrivateChannel("board")
+	acme.slack.Leave(private, acme.slack.BotUser())
+	contains(t, acme.types(acme.bo, private, "/mess setup"), "/invite")
+	omits(t, r.succeeds("tenant", "list"), "slack-")
+
+	done := acme.types(acme.bo, shared, "/mess  Setup")
+	contains(t, done, "All set", publicSite+"/mcp")
+	browser.useLink(done)
+	contains(t, browser.at, "/console")
+	acme.slack.SetBotAccess(private, true)
+	contains(t, acme.types(acme.bo, private, "/mess setup"), "added board")
+	birch.allows(r.stranger(), birch.bo, "/install/slack").is(200, "Birch")
+	contains(t, birch.types(birch.bo, shared, "/mess setup"), "All set")
+	contains(t, r.succeeds("tenant", "list"), acme.tenant, birch.tenant)
+
+	// Slack names only Acme in the events of the channel that they share.
+	ours, theirs := acme.post("Count the bolts"), birch.post("Count the nuts")
+	birch.slack.Reply(birch.cy, birch.cardIn(shared, "nuts"), "forty")
+	acme.slack.Reply(acme.cy, acme.cardIn(shared, "bolts"), "twelve")
+	omits(t, birch.succeeds("wait", theirs)+birch.succeeds("show", theirs, "--json"), "twelve")
+	omits(t, acme.succeeds("wait", ours)+acme.succeeds("show", ours, "--json"), "forty")
+	contains(t, birch.succeeds("show", theirs), "forty")
+	theirs = birch.post("Oil the lathe")
+	lathe := birch.cardIn(shared, "lathe")
+	omits(t, acme.types(acme.cy, shared, "/mess"), "lathe")
+	contains(t, birch.types(birch.cy, shared, "/mess"), "lathe")
+	lathe.Channel = acme.slack.ChangeChannelID(shared)
+	birch.slack.Reply(birch.cy, lathe, "oiled")
+	contains(t, birch.succeeds("wait", theirs), "oiled")
+	shared = lathe.Channel
+	contains(t, birch.types(birch.bo, shared, "/mess setup"), "already")
+
+	member := r.stranger()
+	birch.allows(member, birch.cy, "/login/slack").is(200)
+	member.visit("/requests/"+theirs).is(200, "lathe")
+	chat.SpoilIDToken("nonce", "another")
+	birch.allows(r.stranger(), birch.bo, "/login/slack").is(400, "another sign-in")
+	omits(t, acme.allows(r.stranger(), guest, "/login/slack").body, "bolts")
+
+	// A token that cannot be renewed holds up its own cards only, and says so.
+	acme.slack.SpendRefreshTokens()
+	acme.slack.ExpireTokens()
+	acme.post("Sweep the yard")
+	r.eventually("the agent is told", func() bool { return strings.Contains(acme.succeeds("deliveries"), publicSite+"/install/slack") })
+	contains(t, acme.types(acme.cy, shared, "/mess"), "add the app again", publicSite+"/install/slack")
+	theirs = birch.post("Lock the gate")
+	birch.click(birch.cardIn(shared, "gate"), "Done")
+	birch.succeeds("wait", theirs)
+	acme.allows(r.stranger(), acme.cy, "/install/slack").is(200, "set up before")
+	acme.cardIn(shared, "yard")
+
+	// Whoever adds the app again gets the tenant back for its workspace, and no rights.
+	birch.slack.RevokeToken()
+	r.awaitSuspended(birch.tenant, true)
+	birch.allows(member, birch.cy, "/install/slack").is(200, "set up before")
+	r.awaitSuspended(birch.tenant, false)
+	birch.slack.SendLateRemoval(time.Hour)
+	contains(t, birch.types(birch.cy, shared, "/mess setup"), "Only an admin")
+	theirs = birch.post("Feed the cat")
+	birch.slack.Reply(birch.cy, birch.cardIn(shared, "cat"), "fed")
+	contains(t, birch.succeeds("wait", theirs), "fed")
+
+	// While the relay is down, Birch removes the app, Bo leaves Acme and Cy replies.
+	ours = acme.post("Water the fern")
+	fern := acme.cardIn(shared, "fern")
+	acme.awaitDelivered()
+	chat.SetReachable(false)
+	r.succeeds("stop")
+	daemon.wait()
+	acme.slack.LimitHistory(time.Minute)
+	acme.slack.Reply(acme.cy, fern, "watered")
+	birch.slack.RevokeToken()
+	acme.slack.SetStanding(acme.bo, slacksim.Deactivated)
+	second := r.serve()
+	contains(t, acme.succeeds("wait", ours), "watered")
+	browser.visit("/").is(401, "has ended")
+	birch.post("Anyone there?")
+	r.awaitSuspended(birch.tenant, true)
+	r.awaitSuspended(acme.tenant, false)
+
+	for _, f := range []firm{acme, birch} {
+		f.keepsTokensFrom(daemon.stderr.String(), second.stderr.String(), readFile(t, r.dir, ".relay", "relay.db"))
+	}
+}
+
+func TestTwoReplicasRenewASlackTokenOnce(t *testing.T) {
+	r, _, config := hostedSlack(t, func(chat *slacksim.Server) string { return "signup: invite, app_token: " + chat.AppToken() })
+	f := newFleet(t, 2, config, "MESS_SECRET_KEY="+strings.Repeat("k", 32))
+	r.world = f.world
+	acme, other := r.firm("Acme"), f.replicas[1].world
+	acme.allows(f.stranger(other), acme.cy, "/install/slack").is(200, "invite code")
+	channel := acme.slack.Channel()
+	contains(t, acme.types(acme.bo, channel, "/mess setup"), "takes an invite code")
+	contains(t, acme.types(acme.bo, channel, "/mess setup "+other.succeeds("invite", "create")), "All set")
+
+	// Each replica checks a person's sign-in for itself, and one posts, while a renewal is under way.
+	const renewal = sim.Call("oauth.v2.access")
+	for round, fault := range []sim.Effect{sim.Stall, sim.LostAnswer} {
+		var browsers []*stranger
+		var callbacks []string
+		for _, replica := range f.replicas {
+			browser := replica.stranger()
+			allow, _ := acme.consents(browser, acme.slack.AddPerson("Di"), "/login/slack")
+			browsers, callbacks = append(browsers, browser), append(callbacks, allow)
+		}
+		acme.awaitDelivered()
+		before, refused, release := acme.slack.Calls(renewal), acme.slack.Calls("users.info"), make(chan struct{})
+		acme.slack.Inject(sim.Fault{Call: renewal, Effect: fault, Until: release})
+		acme.slack.ExpireTokens()
+		statuses := make(chan int)
+		for i, browser := range browsers {
+			go func() {
+				status := 0
+				if resp, err := browser.client.Get(callbacks[i]); err == nil {
+					status = resp.StatusCode
+					resp.Body.Close()
+				}
+				statuses <- status
+			}()
+		}
+		acme.await("both replicas have called", func() bool { return acme.slack.Calls("users.info") >= refused+2 })
+		intent := fmt.Sprint("Count shelf ", round)
+		ref := acme.post(intent)
+		close(release)
+		if first, second := <-statuses, <-statuses; first != 200 || second != 200 {
+			t.Errorf("the sign-ins ended with %d and %d", first, second)
+		}
+		acme.click(acme.cardIn(channel, intent), "Done")
+		acme.succeeds("wait", ref)
+		// A lost answer takes a second try.
+		if calls := acme.slack.Calls(renewal) - before; calls != 1+round {
+			t.Errorf("round %d took %d renewals", round, calls)
+		}
+	}
+
+	f.replicas[0].kill()
+	acme.world = other.with("MESS_TENANT=" + acme.tenant)
+	acme.slack.ExpireTokens()
+	acme.post("Count the rest")
+	acme.cardIn(channel, "the rest")
+	acme.keepsTokensFrom(f.replicas[0].process.stderr.String(), f.replicas[1].process.stderr.String())
+}
