@@ -65,11 +65,7 @@ func (a *app) Installed(ctx context.Context, flow channels.Flow, code string) (c
 	})
 }
 
-// ServerOf implements channels.ServerFinder. The config file can name no channel of a
-// workspace that has added the app.
-func (a *app) ServerOf(context.Context, string) (string, error) { return "", errNoWorkspace }
-
-// ServerName implements channels.ServerFinder.
+// ServerName implements channels.Installer.
 func (a *app) ServerName(ctx context.Context, team string) (string, error) {
 	in, err := a.workspace(team).read(ctx)
 	return in.Name, err

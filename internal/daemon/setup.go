@@ -33,7 +33,9 @@ func (d *daemon) apply(snapshot directory.Snapshot) error {
 			next.connections[name] = last.connections[name]
 			continue
 		}
-		platform, err := drivers.Open(c, channels.Runtime{Clock: d.Clock, Log: d.Log.With("connection", name), Vault: d.vault.Shelf(name)})
+		platform, err := drivers.Open(c, channels.Runtime{
+			Clock: d.Clock, Log: d.Log.With("connection", name), Vault: d.vault.Shelf(name), Servers: d.relay.Signup.EventsOf(name),
+		})
 		if err != nil {
 			return fmt.Errorf("connection %s: %w", name, err)
 		}

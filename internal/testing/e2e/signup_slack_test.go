@@ -174,7 +174,7 @@ func TestSlackWorkspacesSignThemselvesUp(t *testing.T) {
 	r.awaitSuspended(acme.tenant, false)
 
 	for _, f := range []firm{acme, birch} {
-		f.keepsTokensFrom(daemon.stderr.String(), second.stderr.String(), readFile(t, r.dir, ".relay", "relay.db"))
+		f.keepsTokensFrom(daemon.stderr.String(), second.stderr.String(), readFile(t, r.dir, "relay", "relay.db"))
 	}
 }
 
