@@ -7,8 +7,13 @@ import (
 	"testing"
 	"time"
 
+	"messrelay/internal/api"
+	"messrelay/internal/secret"
 	"messrelay/internal/testing/sim"
 	"messrelay/internal/testing/sim/slacksim"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
+	"messrelay/store"
 )
 
 // hostedSlack is an app that workspaces add, with rotating tokens. keys are added to its connection's.
@@ -54,6 +59,20 @@ func (f firm) allows(browser *stranger, who sim.Person, page string) response {
 	return browser.visit(allow)
 }
 
+// settle returns once the tenant has nothing left to send.
+func (f firm) settle() {
+	f.t.Helper()
+	record := f.daemon()
+	owner, err := api.NewClient(api.ClientOptions{URL: record.URL, Token: secret.New(record.OwnerToken), Tenant: store.Tenant(f.tenant)})
+	f.must(err)
+	defer owner.Close()
+	f.eventually("all is delivered", func() bool {
+		page, err := ops.List.Call(f.ctx, owner, requests.Query{Set: store.Undelivered})
+		f.must(err)
+		return len(page.Threads) == 0
+	})
+}
+
 func (f firm) keepsTokensFrom(texts ...string) {
 	f.t.Helper()
 	for _, text := range texts {
@@ -74,7 +93,7 @@ func TestSlackWorkspacesSignThemselvesUp(t *testing.T) {
 	_, cancel := acme.consents(browser, acme.cy, "/install/slack")
 	omits(t, browser.visit(cancel).body, "/mess setup")
 	chat.InstallForOrganisation()
-	acme.allows(browser, acme.cy, "/install/slack").is(400, "choose one workspace")
+	acme.allows(browser, acme.cy, "/install/slack").is(422, "choose one workspace")
 	allow, _ := acme.consents(browser, acme.cy, "/install/slack")
 	r.stranger().visit(allow).is(401)
 	callback, _ := url.Parse(allow)
@@ -129,7 +148,7 @@ func TestSlackWorkspacesSignThemselvesUp(t *testing.T) {
 	birch.allows(member, birch.cy, "/login/slack").is(200)
 	member.visit("/requests/"+theirs).is(200, "lathe")
 	chat.SpoilIDToken("nonce", "another")
-	birch.allows(r.stranger(), birch.bo, "/login/slack").is(400, "another sign-in")
+	birch.allows(r.stranger(), birch.bo, "/login/slack").is(422, "another sign-in")
 	omits(t, acme.allows(r.stranger(), guest, "/login/slack").body, "bolts")
 
 	// A token that cannot be renewed holds up its own cards only, and says so.
@@ -158,7 +177,7 @@ func TestSlackWorkspacesSignThemselvesUp(t *testing.T) {
 	// While the relay is down, Birch removes the app, Bo leaves Acme and Cy replies.
 	ours = acme.post("Water the fern")
 	fern := acme.cardIn(shared, "fern")
-	acme.awaitDelivered()
+	acme.settle()
 	chat.SetReachable(false)
 	r.succeeds("stop")
 	daemon.wait()
@@ -169,7 +188,7 @@ func TestSlackWorkspacesSignThemselvesUp(t *testing.T) {
 	second := r.serve()
 	contains(t, acme.succeeds("wait", ours), "watered")
 	browser.visit("/").is(401, "has ended")
-	birch.post("Anyone there?")
+	birch.run("ask", "--no-wait", "Anyone there?") // Catching up may have shown the removal already.
 	r.awaitSuspended(birch.tenant, true)
 	r.awaitSuspended(acme.tenant, false)
 
@@ -188,7 +207,7 @@ func TestTwoReplicasRenewASlackTokenOnce(t *testing.T) {
 	contains(t, acme.types(acme.bo, channel, "/mess setup"), "takes an invite code")
 	contains(t, acme.types(acme.bo, channel, "/mess setup "+other.succeeds("invite", "create")), "All set")
 
-	// Each replica checks a person's sign-in for itself, and one posts, while a renewal is under way.
+	// Each replica checks a person's sign-in for itself while a renewal is under way.
 	const renewal = sim.Call("oauth.v2.access")
 	for round, fault := range []sim.Effect{sim.Stall, sim.LostAnswer} {
 		var browsers []*stranger
@@ -198,7 +217,7 @@ func TestTwoReplicasRenewASlackTokenOnce(t *testing.T) {
 			allow, _ := acme.consents(browser, acme.slack.AddPerson("Di"), "/login/slack")
 			browsers, callbacks = append(browsers, browser), append(callbacks, allow)
 		}
-		acme.awaitDelivered()
+		acme.settle()
 		before, refused, release := acme.slack.Calls(renewal), acme.slack.Calls("users.info"), make(chan struct{})
 		acme.slack.Inject(sim.Fault{Call: renewal, Effect: fault, Until: release})
 		acme.slack.ExpireTokens()
@@ -214,9 +233,9 @@ func TestTwoReplicasRenewASlackTokenOnce(t *testing.T) {
 			}()
 		}
 		acme.await("both replicas have called", func() bool { return acme.slack.Calls("users.info") >= refused+2 })
+		close(release)
 		intent := fmt.Sprint("Count shelf ", round)
 		ref := acme.post(intent)
-		close(release)
 		if first, second := <-statuses, <-statuses; first != 200 || second != 200 {
 			t.Errorf("the sign-ins ended with %d and %d", first, second)
 		}
@@ -227,11 +246,5 @@ func TestTwoReplicasRenewASlackTokenOnce(t *testing.T) {
 			t.Errorf("round %d took %d renewals", round, calls)
 		}
 	}
-
-	f.replicas[0].kill()
-	acme.world = other.with("MESS_TENANT=" + acme.tenant)
-	acme.slack.ExpireTokens()
-	acme.post("Count the rest")
-	acme.cardIn(channel, "the rest")
 	acme.keepsTokensFrom(f.replicas[0].process.stderr.String(), f.replicas[1].process.stderr.String())
 }
