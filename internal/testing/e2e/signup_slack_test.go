@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -221,24 +222,15 @@ func TestTwoReplicasRenewASlackTokenOnce(t *testing.T) {
 		before, refused, release := acme.slack.Calls(renewal), acme.slack.Calls("users.info"), make(chan struct{})
 		acme.slack.Inject(sim.Fault{Call: renewal, Effect: fault, Until: release})
 		acme.slack.ExpireTokens()
-		statuses := make(chan int)
+		var signingIn sync.WaitGroup
 		for i, browser := range browsers {
-			go func() {
-				status := 0
-				if resp, err := browser.client.Get(callbacks[i]); err == nil {
-					status = resp.StatusCode
-					resp.Body.Close()
-				}
-				statuses <- status
-			}()
+			signingIn.Go(func() { browser.visit(callbacks[i]).is(200) })
 		}
 		acme.await("both replicas have called", func() bool { return acme.slack.Calls("users.info") >= refused+2 })
 		close(release)
 		intent := fmt.Sprint("Count shelf ", round)
 		ref := acme.post(intent)
-		if first, second := <-statuses, <-statuses; first != 200 || second != 200 {
-			t.Errorf("the sign-ins ended with %d and %d", first, second)
-		}
+		signingIn.Wait()
 		acme.click(acme.cardIn(channel, intent), "Done")
 		acme.succeeds("wait", ref)
 		// A lost answer takes a second try.
