@@ -300,6 +300,12 @@ func TestEachWorkspaceOfASharedChannelHearsItWhileItsBotIsThere(t *testing.T) {
 	h.hears(acme, shared, "between us")
 	h.settle()
 	equal(t, "more replies", len(h.relay.Replies), 0)
+
+	birch.SetBotAccess(shared, true)
+	h.clock.Advance(6 * time.Second)
+	acme.Reply(acme.admin, card, "welcome back")
+	h.hears(acme, shared, "welcome back")
+	h.hears(birch, shared, "welcome back")
 }
 
 func TestAChannelKeepsItsFirstIDForTheRelay(t *testing.T) {

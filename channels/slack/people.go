@@ -128,9 +128,13 @@ func (p *Platform) InGroup(ctx context.Context, _ string, who channels.Person, g
 	return slices.Contains(members, who.ID), p.failed("read Slack user group "+group, err)
 }
 
-// IsMember reports whether a person is in a channel, as of a minute ago at most.
+// IsMember reports whether a person is in a channel, as of a minute ago at most. One
+// who has just been let in waits less.
 func (p *Platform) IsMember(ctx context.Context, channel, user string) (bool, error) {
-	members, err := recallOr(p.opts.Clock, p.members, membersLife, channel, func() (all []string, err error) {
+	if members, _ := recall(p.opts.Clock, p.members, membersLife, channel); slices.Contains(members, user) {
+		return true, nil
+	}
+	members, err := recallOr(p.opts.Clock, p.members, absenceLife, channel, func() (all []string, err error) {
 		for page := (api.GetUsersInConversationParameters{ChannelID: channel, Limit: 1000}); ; {
 			var some []string
 			some, page.Cursor, err = p.api.GetUsersInConversationContext(ctx, &page)

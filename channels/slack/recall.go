@@ -11,6 +11,7 @@ import (
 const (
 	profileLife  = time.Hour
 	membersLife  = time.Minute
+	absenceLife  = 5 * time.Second
 	readingLife  = 5 * time.Minute
 	presenceLife = 5 * time.Minute
 )

@@ -182,7 +182,7 @@ func TestSlackWorkspacesSignThemselvesUp(t *testing.T) {
 	chat.SetReachable(false)
 	r.succeeds("stop")
 	daemon.wait()
-	acme.slack.LimitHistory(time.Minute)
+	acme.slack.LimitHistory(200 * time.Millisecond)
 	acme.slack.Reply(acme.cy, fern, "watered")
 	birch.slack.RevokeToken()
 	acme.slack.SetStanding(acme.bo, slacksim.Deactivated)
@@ -210,12 +210,13 @@ func TestTwoReplicasRenewASlackTokenOnce(t *testing.T) {
 
 	// Each replica checks a person's sign-in for itself while a renewal is under way.
 	const renewal = sim.Call("oauth.v2.access")
+	newcomers := []sim.Person{acme.cy, acme.slack.AddPerson("Di")}
 	for round, fault := range []sim.Effect{sim.Stall, sim.LostAnswer} {
 		var browsers []*stranger
 		var callbacks []string
 		for _, replica := range f.replicas {
 			browser := replica.stranger()
-			allow, _ := acme.consents(browser, acme.slack.AddPerson("Di"), "/login/slack")
+			allow, _ := acme.consents(browser, newcomers[round], "/login/slack")
 			browsers, callbacks = append(browsers, browser), append(callbacks, allow)
 		}
 		acme.settle()
