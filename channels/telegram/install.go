@@ -62,7 +62,7 @@ func (e *events) presence(change *gotgbot.ChatMemberUpdated) (err error) {
 	default:
 		err = channels.ServersOf(e.handler).Removed(e.ctx, group.String())
 	}
-	e.handler.Connected() // The relay then checks again where the bot may post.
+	e.recheck()
 	return err
 }
 
@@ -71,8 +71,16 @@ func (e *events) moved(from, to int64) (err error) {
 	if mover, cares := e.handler.(channels.ServerMover); cares {
 		err = mover.Moved(e.ctx, decimal(from), decimal(to))
 	}
-	e.handler.Connected()
+	e.recheck()
 	return err
+}
+
+// recheck has the relay look at once where the bot may post. That costs calls for every
+// chat, so a crowded bot leaves it to each queue's own next check.
+func (e *events) recheck() {
+	if !channels.GapsOf(e.handler).Crowded() {
+		e.handler.Connected()
+	}
 }
 
 // A bot cannot write to someone who has never started it, nor tell who an anonymous admin is.
