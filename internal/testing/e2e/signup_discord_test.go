@@ -140,7 +140,7 @@ func TestADiscordServerSignsItselfUp(t *testing.T) {
 }
 
 func TestSigningInWithDiscordOnTwoReplicas(t *testing.T) {
-	r, chat, config := hostedDiscord(t, "signup: invite")
+	r, chat, config := hostedDiscord(t, "signup: invite, signups_per_hour: 2")
 	f := newFleet(t, 2, config)
 	chess, bees := newClub(chat, "Chess"), newClub(chat, "Bees")
 	bo := chess.bo
@@ -170,6 +170,8 @@ func TestSigningInWithDiscordOnTwoReplicas(t *testing.T) {
 	browser.visit("/login/discord").is(401, "in no server that has signed up")
 
 	contains(t, r.types(bo, bees.Channel(), "/mess-setup "+invite()), "All set")
+	third := newClub(chat, "Third")
+	contains(t, r.types(third.bo, third.Channel(), "/mess-setup "+invite()), "too many")
 	chess.BrowseAs(bo)
 	browser = f.stranger(f.replicas[1].world)
 	browser.visit("/?show=finished").is(401)
