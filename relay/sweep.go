@@ -12,23 +12,26 @@ import (
 func (r *Relay) sweep() {
 	ticker := r.services.Clock.NewTicker(time.Hour)
 	defer ticker.Stop()
-	for {
+	for hourly := false; ; {
 		r.complain("cannot forget old keys", r.services.Store.Sweep(r.closing, r.services.Clock.Now()))
-		r.purge()
+		r.purge(hourly)
 		select {
 		case <-ticker.Chan():
+			hourly = true
 			r.whileOpen(func() { r.restart((*running.Tenant).Drowsy) })
 		case <-r.configured:
+			hourly = false
 		case <-r.closing.Done():
 			return
 		}
 	}
 }
 
-func (r *Relay) purge() {
+func (r *Relay) purge(sleepersToo bool) {
 	emptier := false
-	for _, t := range r.served() {
-		if t.Standby() {
+	for _, name := range r.Tenants() {
+		t := r.find(name)
+		if t == nil || t.Standby() || !sleepersToo && t.MaySleep() && !t.Awake() {
 			continue
 		}
 		t.Journal.Prune(r.closing, t.Name)

@@ -25,6 +25,7 @@ var (
 	rebalance      = line{"From that join until the tenants are spread", seconds, 0}
 	fleetTenants   = line{"Stored tenants on those replicas", "", 0}
 	fleetRequests  = line{"Requests made to them, each answered by a tap", "", 0}
+	fleetCalls     = line{"Calls to Discord for each, the takeover's included", "", 0}
 	lostRequests   = line{"Requests, cards and answers lost", "", noneAllowed}
 	doubled        = line{"The same, doubled", "", noneAllowed}
 	fleetPost      = line{"Request to post outside the takeover, 99th percentile", ms, 1000}
@@ -35,7 +36,7 @@ var (
 	fleetMemory    = line{"The largest replica at the end", megabytes, 0}
 
 	fleetLines = []line{
-		busiestCPU, busiestTenants, rejoinedCPU, rejoinedShare, rebalance, fleetTenants, fleetRequests, lostRequests, doubled,
+		busiestCPU, busiestTenants, rejoinedCPU, rejoinedShare, rebalance, fleetTenants, fleetRequests, fleetCalls, lostRequests, doubled,
 		fleetPost, fleetMedian, takeover, caughtUp, fleetStart, fleetMemory,
 	}
 )
@@ -62,7 +63,7 @@ func measureFleet(s *scope, p plan, record recorder) {
 	record(busiestTenants, 100*most)
 	f.until("every shard is connected", f.connected)
 
-	finish := f.load(p.rate)
+	calls, finish := f.discord.Calls(sim.AnyCall), f.load(p.rate)
 	record(busiestCPU, f.busiestOver(p.stretch))
 
 	victim := f.replicas[slices.IndexFunc(f.replicas, func(r *replica) bool { _, receives := f.share(r); return receives })]
@@ -82,6 +83,7 @@ func measureFleet(s *scope, p plan, record recorder) {
 	errands := finish()
 	record(fleetTenants, float64(p.tenants))
 	record(fleetRequests, float64(len(errands)))
+	record(fleetCalls, float64(f.discord.Calls(sim.AnyCall)-calls)/float64(len(errands)))
 	recordDelays(errands, killed, taken, record)
 	lost, twice := f.audit(errands)
 	record(lostRequests, float64(lost))
@@ -109,8 +111,12 @@ func (f *fleet) busiestOver(while time.Duration) float64 {
 	return 100 * slices.Max(used).Seconds() / all.Seconds()
 }
 
-// errandTimeout is when an errand counts as lost.
-const errandTimeout = 2 * time.Minute
+const (
+	// errandTimeout is when an errand counts as lost.
+	errandTimeout = 2 * time.Minute
+	// tapPause is how long a person looks at a card before tapping it again.
+	tapPause = 5 * time.Second
+)
 
 // load starts errands until finish is called, which returns them once all have ended.
 func (f *fleet) load(perSecond float64) (finish func() []*errand) {
@@ -156,7 +162,7 @@ func (f *fleet) run(e *errand) {
 		}
 	}
 	e.posted = time.Now()
-	for time.Sleep(time.Second); ctx.Err() == nil && len(f.cardsOf(e)[0].Buttons) > 0; time.Sleep(time.Second) {
+	for time.Sleep(time.Second); ctx.Err() == nil && len(f.cardsOf(e)[0].Buttons) > 0; time.Sleep(tapPause) {
 		_, _ = f.discord.Click(ctx, e.guild.person, f.cardsOf(e)[0], "Done") // The card says whether it worked.
 	}
 }

@@ -54,7 +54,7 @@ func (t *Tenant) Parts(ctx context.Context, whole bool) (destinations, mirrors [
 
 func health(d *tenant.Destination) Part {
 	part := Part{Name: d.Name, Problem: d.Problem(), Warnings: d.Place().Warnings}
-	switch status := d.Link.Status(); {
+	switch status := d.Status(); {
 	case status.Problem == "" || status.Problem == part.Problem:
 	case !status.Online && part.Problem == "":
 		part.Problem = status.Problem
