@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -18,6 +19,7 @@ import (
 	"messrelay/internal/testing/sim"
 	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/internal/testing/sim/githubsim"
+	"messrelay/internal/testing/sim/telegramsim"
 	"messrelay/relay/admin"
 	"messrelay/relay/auth"
 	"messrelay/relay/ops"
@@ -373,4 +375,26 @@ func TestNoPageOfTheConsoleOpensToTheWrongPerson(t *testing.T) {
 	foreign.send("POST", "/console/delete", url.Values{"token": {foreign.formToken}, "confirm": {" Lab "}}).is(200, "has erased lab")
 	foreign.send("GET", "/console", nil).is(401)
 	omits(t, h.succeeds("tenant", "list"), "lab")
+}
+
+func TestTheConsoleOfAGroupThatSignedUp(t *testing.T) {
+	t.Parallel()
+	chat, site := telegramsim.New(t, telegramsim.Options{}), newFront(t)
+	r := newRoom(t, chat)
+	h := site.before(r.bare.hub(site.config(fmt.Sprintf("connections: {bot: {type: telegram, signup: open, token: %q, api_url: %q}}", chat.Token(), chat.APIURL()))))
+	group := chat.AddGroup("Chess")
+	chat.SetStatus(r.ana, group, "administrator")
+	link := regexp.MustCompile(`http\S+/signin/\S+#[\w.-]+`).FindString(r.types(r.ana, group, "/setup"+chat.BotMention()))
+	ana := h.visitor()
+	ana.load(h.url+"/signin", url.Values{"link": {link}}).is(303)
+	ana.load(h.url+"/console", nil).is(200, h.url+"/mcp", "Telegram channel Chess", "Working")
+	ana.load(h.url+"/console/channels", nil).is(200, "/setup")
+	ana.load(h.url+"/console/people", nil).is(200, "Telegram account Ana", "?tenant=telegram-")
+
+	grant := h.app("<b>Helper</b>").grantedBy(ana, "helper")
+	h.tryMCP(grant.access).is(200)
+	page := ana.load(h.url+"/console/access", nil).is(200, "&lt;b&gt;Helper&lt;/b&gt;", "allowed by <bdi>Ana", "Signed in with a chat")
+	ana.load(h.url+"/console/access/revoke", url.Values{"token": {page.input("token")}, "id": {page.input("id")}}).is(303)
+	h.tryMCP(grant.access).is(401)
+	ana.load(h.url+"/console/access", nil).is(200, "No app has been allowed")
 }
