@@ -19,10 +19,11 @@ import (
 
 // Stored tenants are state entries of a tenant whose name no real one can have, so a
 // backup carries them.
+const reserved store.Tenant = "_directory"
+
 const (
-	reserved     store.Tenant = "_directory"
-	recordPrefix              = "tenant/"
-	logKey                    = "changes"
+	recordPrefix = "tenant/"
+	logKey       = "changes"
 )
 
 // recordKey ends in a slash, so that it is the prefix of no other.
