@@ -40,12 +40,15 @@ func countCalls(s *scope, program string, chat sim.Chat) map[line]int {
 		before := chat.Calls(sim.AnyCall)
 		ref, _ := a.ask(s)
 		s.until("the bot is connected", chat.Connected)
+		card := func() sim.Message {
+			cards := chat.Messages(chat.Channel())
+			return cards[slices.IndexFunc(cards, func(card sim.Message) bool { return strings.Contains(card.Text, ref) })]
+		}
 		for _, step := range steps {
 			site.awaitCards()
-			cards := chat.Messages(chat.Channel())
-			step(cards[slices.IndexFunc(cards, func(card sim.Message) bool { return strings.Contains(card.Text, ref) })])
+			step(card())
 		}
-		await(s, a.begin("mess_wait", arguments{"ref": ref}), "completed")
+		s.until("the card is final", func() bool { return len(card().Buttons) == 0 })
 		site.awaitCards()
 		return chat.Calls(sim.AnyCall) - before
 	}
