@@ -48,7 +48,8 @@ func (e event) channel() string { return cmp.Or(e.Channel, e.Item.Channel) }
 // isChatter reports whether an event is sure to concern no workspace, without asking the store.
 func (s *session) isChatter(c callback) bool {
 	heard := c.Event.Type == "message" || c.Event.Type == "reaction_added"
-	return heard && !(s.distributed() && c.shared()) && s.self.Load() != nil && !s.matters(c.Event)
+	others := s.distributed() && c.shared()
+	return heard && !others && s.self.Load() != nil && !s.matters(c.Event)
 }
 
 // deleted returns the ID of the message that the event says is gone, if any.

@@ -118,7 +118,7 @@ func New(opts Options) (*Platform, error) {
 	case opts.BotToken.IsZero() && opts.ClientSecret.IsZero():
 		return nil, errors.New("the Slack bot token is missing: " + findBotToken)
 	case (opts.ClientID == "") != opts.ClientSecret.IsZero():
-		return nil, errors.New("Slack's client_id and client_secret go together: " + findClient)
+		return nil, errors.New("the Slack client_id and client_secret go together: " + findClient)
 	case strings.HasPrefix(opts.BotToken.Reveal(), "xapp-"):
 		return nil, errors.New("the Slack bot token is an app-level token: " + findBotToken)
 	case strings.HasPrefix(opts.AppToken.Reveal(), "xoxb-"):

@@ -241,3 +241,14 @@ func TestTwoReplicasRenewASlackTokenOnce(t *testing.T) {
 	}
 	acme.keepsTokensFrom(f.replicas[0].process.stderr.String(), f.replicas[1].process.stderr.String())
 }
+
+func TestTheManifestCommandNamesTheRelaysAddresses(t *testing.T) {
+	t.Parallel()
+	const public = "https://mess.example.org"
+	w := newWorld(t)
+	contains(t, readFile(t, moduleRoot, "docs", "slack.md"), w.succeeds("manifest", "Slack"))
+	contains(t, w.succeeds("manifest", "slack", "--public-url", public+"/"), public+"/hooks/slack", public+"/install/slack/callback")
+	omits(t, w.succeeds("manifest", "slack", "--public-url", public, "--socket", "--connection", "office"), "/hooks/", "/slack/")
+	w.failsWith("like https://", "manifest", "slack", "--public-url", "mess.example.org")
+	w.failsWith("must be slack", "manifest", "discord")
+}
