@@ -204,7 +204,7 @@ func (l *Location) Value() (body mess.Value) {
 
 // Thumb is a 👍 or 👎, in any skin tone, that a person put on a message.
 type Thumb struct {
-	// Origin may be zero if On is unique among all of the bot's channels.
+	// Origin may have only its Server, if On is unique among all of the bot's channels.
 	Origin
 	// On is the ID of the message, as in Post.ID.
 	On  string

@@ -110,7 +110,7 @@ func (e *events) vote(r *gotgbot.MessageReactionUpdated) error {
 		if r.User == nil || r.User.IsBot || emoji != "👍" && emoji != "👎" || slices.Contains(r.OldReaction, added) {
 			continue
 		}
-		thumb := channels.Thumb{On: at.id(r.MessageId), Who: personOf(*r.User), Up: emoji == "👍"}
+		thumb := channels.Thumb{Origin: channels.Origin{Server: at.server()}, On: at.id(r.MessageId), Who: personOf(*r.User), Up: emoji == "👍"}
 		if !r.Chat.IsForum {
 			thumb.Origin = at.origin()
 		}

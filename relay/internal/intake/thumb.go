@@ -43,7 +43,7 @@ var thumbTask = newCommand("thumb", func(d *destination, ctx context.Context, th
 func (h handler) Vote(ctx context.Context, thumb channels.Thumb) error {
 	destinations := h.destinationsWithCardsAt(thumb.Origin, thumb.Who.ID)
 	if thumb.Channel == "" {
-		destinations = h.all()
+		destinations = h.concerning(thumb.Origin, "")
 	}
 	d, r, posting, err := findOrPosting(ctx, destinations, func() (*destination, store.Record, error) {
 		return find(ctx, destinations, planner.PostAlias, thumb.On)
