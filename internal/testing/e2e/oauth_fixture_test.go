@@ -30,9 +30,10 @@ type front struct {
 func newFront(t *testing.T) *front {
 	f, turn := &front{}, atomic.Int64{}
 	f.Server = httptest.NewServer(&httputil.ReverseProxy{
-		Director: func(r *http.Request) {
+		Rewrite: func(r *httputil.ProxyRequest) {
 			daemons := *f.daemons.Load()
-			r.URL.Scheme, r.URL.Host = "http", strings.TrimPrefix(daemons[int(turn.Add(1))%len(daemons)], "http://")
+			r.Out.Header["X-Forwarded-For"] = r.In.Header["X-Forwarded-For"]
+			r.Out.URL.Scheme, r.Out.URL.Host = "http", strings.TrimPrefix(daemons[int(turn.Add(1))%len(daemons)], "http://")
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
 	})
