@@ -29,7 +29,7 @@ var (
 	lostRequests   = line{"Requests, cards and answers lost", "", noneAllowed}
 	doubled        = line{"The same, doubled", "", noneAllowed}
 	fleetPost      = line{"Request to post outside the takeover, 99th percentile", ms, 1000}
-	fleetMedian    = line{"The same, median", ms, 0}
+	fleetMedian    = line{"Its median", ms, 0}
 	takeover       = line{"From the kill until the other two have all tenants", seconds, 0}
 	caughtUp       = line{"And until the requests made meanwhile are posted", seconds, 0}
 	fleetStart     = line{"From the replicas' start until the tenants are spread", seconds, 0}
