@@ -123,9 +123,9 @@ func TestTheManifestFollowsTheMode(t *testing.T) {
 }
 
 func TestTheManualHoldsTheManifest(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/slack.md")
+	manual, err := os.ReadFile("../../docs/bots.md")
 	must(t, err)
 	if want := "```json\n" + slack.Manifest(channels.Hosting{}) + "```"; !strings.Contains(strings.ReplaceAll(string(manual), "\r", ""), want) {
-		t.Errorf("docs/slack.md should hold:\n%s", want)
+		t.Errorf("docs/bots.md should hold:\n%s", want)
 	}
 }

@@ -246,7 +246,7 @@ func TestTheManifestCommandNamesTheRelaysAddresses(t *testing.T) {
 	t.Parallel()
 	const public = "https://mess.example.org"
 	w := newWorld(t)
-	contains(t, readFile(t, moduleRoot, "docs", "slack.md"), w.succeeds("manifest", "Slack"))
+	contains(t, readFile(t, moduleRoot, "docs", "bots.md"), w.succeeds("manifest", "Slack"))
 	contains(t, w.succeeds("manifest", "slack", "--public-url", public+"/"), public+"/hooks/slack", public+"/install/slack/callback")
 	omits(t, w.succeeds("manifest", "slack", "--public-url", public, "--socket", "--connection", "office"), "/hooks/", "/slack/")
 	w.failsWith("like https://", "manifest", "slack", "--public-url", "mess.example.org")
