@@ -221,9 +221,17 @@ func (p *Platform) explain(ctx context.Context, in room, refused error) error {
 // checkHistory tells an empty history from one that the bot may not read.
 // Discord gives the same answer for both.
 func (p *Platform) checkHistory(ctx context.Context, in room) error {
+	// A card that may have been posted is looked for twice, seconds apart, and asking costs three calls.
+	if p.clock.Since(in.readable) < 30*time.Second {
+		return nil
+	}
 	granted, err := p.granted(ctx, in)
 	if granted&discordgo.PermissionReadMessageHistory == 0 {
 		return errNoHistory(in)
+	}
+	if err == nil {
+		in.readable = p.clock.Now()
+		p.rooms.Add(in.id, in)
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"strings"
+	"time"
 
 	"github.com/bwmarrin/discordgo"
 
@@ -23,6 +24,8 @@ type room struct {
 	partner string
 	// tags are for the posts of a forum that requires one.
 	tags []string
+	// readable is when the bot was last found to have the right to read its history.
+	readable time.Time
 }
 
 func (r room) isThread() bool { return (&discordgo.Channel{Type: r.kind}).IsThread() }

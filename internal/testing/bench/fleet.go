@@ -173,7 +173,8 @@ func (f *fleet) share(r *replica) (tenants int, receives bool) {
 	}
 	req := must(http.NewRequestWithContext(f.ctx, http.MethodGet, record.URL+"/metrics?only=process", nil))
 	req.Header.Set("Authorization", "Bearer "+record.OwnerToken)
-	resp := must(http.DefaultClient.Do(req))
+	resp, err := http.DefaultClient.Do(req)
+	check(err)
 	defer resp.Body.Close()
 	metrics := must(io.ReadAll(resp.Body))
 	for _, found := range tenantsMetric.FindAllSubmatch(metrics, -1) {
