@@ -93,7 +93,9 @@ func TestTheInboxLooksRight(t *testing.T) {
 	phone.tap("I'm away")
 	phone.sees("You're away")
 	look("away")
-	w.askPermission("git push --force-with-lease origin retry-backoff && gh pr merge --squash")
+	w.coder("claude", "0e367141").fire("PermissionRequest", `"tool_name": "Bash",
+		"tool_input": {"command": "git push --force-with-lease origin retry-backoff", "description": "Push the rebased branch"},
+		"permission_suggestions": [{"type": "addRules", "rules": [{"toolName": "Bash", "ruleContent": "git push *"}], "behavior": "allow"}]`)
 	phone.tap("Run a command")
 	phone.sees("Deny")
 	look("prompt")
@@ -102,9 +104,9 @@ func TestTheInboxLooksRight(t *testing.T) {
 	look("desktop")
 
 	if folder := os.Getenv("MESS_SCREENSHOTS"); folder != "" {
-		screens["inbox"] = fewColours(sideBySide(screens["list-light"], screens["details-light"], screens["done-dark"]))
+		screens["inbox"] = fewColours(sideBySide(screens["prompt-light"], screens["details-light"], screens["done-dark"]))
 		screens["others"] = sideBySide(screens["signin-light"], screens["options-dark"], screens["form-light"], screens["withheld-light"])
-		screens["terms"] = sideBySide(screens["fields-dark"], screens["account-light"], screens["away-dark"], screens["prompt-light"])
+		screens["terms"] = sideBySide(screens["fields-dark"], screens["account-light"], screens["away-dark"], screens["list-light"])
 		w.must(os.MkdirAll(folder, 0o755))
 		for name, screen := range screens {
 			w.must(os.WriteFile(filepath.Join(folder, name+".png"), encodePNG(t, screen), 0o644))

@@ -1,11 +1,17 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -34,7 +40,7 @@ func TestTheReadme(t *testing.T) {
 	w := newWorld(t)
 	module, err := filepath.Abs(moduleRoot)
 	w.must(err)
-	settings, err := exec.Command("go", "env", "-json", "GOCACHE", "GOMODCACHE", "GOFLAGS", "GOPATH", "GOTOOLCHAIN").Output()
+	settings, err := exec.Command("go", "env", "-json", "CGO_ENABLED", "GOCACHE", "GOMODCACHE", "GOFLAGS", "GOPATH", "GOTOOLCHAIN").Output()
 	w.must(err)
 	var goEnv map[string]string
 	w.must(json.Unmarshal(settings, &goEnv))
@@ -52,6 +58,7 @@ func TestTheReadme(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"allow-on-phone": w.allowOnPhone,
 			// It watches the folder, since a command would start the daemon itself.
 			"await-request": func(ts *testscript.TestScript, _ bool, _ []string) {
 				for threads := []string(nil); len(threads) == 0; threads, _ = filepath.Glob(filepath.Join(w.dir, "state=received", "*")) {
@@ -66,6 +73,39 @@ func TestTheReadme(t *testing.T) {
 	})
 }
 
+// allowOnPhone signs in with the link in a file, waits for a prompt and presses Allow.
+func (w *world) allowOnPhone(ts *testscript.TestScript, _ bool, files []string) {
+	link, err := url.Parse(strings.TrimSpace(ts.ReadFile(files[0])))
+	ts.Check(err)
+	jar, err := cookiejar.New(nil)
+	ts.Check(err)
+	phone, inbox := &http.Client{Jar: jar}, "http://"+link.Host
+	read := func(resp *http.Response, err error) string {
+		ts.Check(err)
+		defer resp.Body.Close()
+		page, err := io.ReadAll(resp.Body)
+		ts.Check(err)
+		if resp.StatusCode != http.StatusOK {
+			ts.Fatalf("%s: %s", resp.Request.URL, resp.Status)
+		}
+		return string(page)
+	}
+	read(phone.PostForm(inbox+"/signin", url.Values{"link": {link.String()}}))
+	prompt := inbox + "/requests/" + w.prompt("npm test")
+	token := regexp.MustCompile(`name="token" value="(\w+)"`).FindStringSubmatch(read(phone.Get(prompt)))[1]
+	read(phone.PostForm(prompt+"/allow", url.Values{"token": {token}}))
+}
+
+// anchors lists a page's headings as GitHub spells them in a link.
+func anchors(markdown string) (all []string) {
+	prose := regexp.MustCompile("(?s)```.*?```").ReplaceAllString(markdown, "")
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.+)`).FindAllStringSubmatch(prose, -1) {
+		words := regexp.MustCompile(`[^\pL\pN _-]`).ReplaceAllString(heading[1], "")
+		all = append(all, strings.ToLower(strings.ReplaceAll(words, " ", "-")))
+	}
+	return all
+}
+
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	readme := filepath.Join(moduleRoot, "README.md")
 	pages, _ := filepath.Glob(filepath.Join(moduleRoot, "docs", "*.md"))
@@ -74,10 +114,13 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			t.Errorf("the README does not list %s", page)
 		}
 	}
-	for _, page := range append(pages, readme) {
-		for _, link := range regexp.MustCompile(`\]\(([^):#]+)[#)]`).FindAllStringSubmatch(readFile(t, page), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+	for _, page := range append(pages, readme, filepath.Join(moduleRoot, "CHANGELOG.md")) {
+		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(readFile(t, page), -1) {
+			target, anchor := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page))), link[2]
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s links to %s: %v", page, link[1], err)
+			} else if anchor != "" && !slices.Contains(anchors(readFile(t, target)), anchor) {
+				t.Errorf("%s links to %s#%s, which is no heading", page, link[1], anchor)
 			}
 		}
 	}
