@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"io"
+	"mime/multipart"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
@@ -93,7 +96,10 @@ func (w *world) allowOnPhone(ts *testscript.TestScript, _ bool, files []string) 
 	read(phone.PostForm(inbox+"/signin", url.Values{"link": {link.String()}}))
 	prompt := inbox + "/requests/" + w.prompt("npm test")
 	token := regexp.MustCompile(`name="token" value="(\w+)"`).FindStringSubmatch(read(phone.Get(prompt)))[1]
-	read(phone.PostForm(prompt+"/allow", url.Values{"token": {token}}))
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body)
+	ts.Check(errors.Join(form.WriteField("token", token), form.WriteField("key", "1"), form.Close()))
+	read(phone.Post(prompt+"/allow", form.FormDataContentType(), &body))
 }
 
 // anchors lists a page's headings as GitHub spells them in a link.
