@@ -91,6 +91,8 @@ type Server struct{ ID, Name string }
 type Identity struct {
 	Person
 	Servers []Server
+	// Manages has the IDs of those in which they are an admin, if the sign-in itself says so.
+	Manages map[string]bool
 }
 
 // ServerWatcher is a Handler that wants to know which servers have the bot. An outage is

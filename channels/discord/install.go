@@ -65,12 +65,19 @@ func (p *Platform) SignedIn(ctx context.Context, flow channels.Flow, code string
 		return who, err
 	}
 	user, err := getAs[discordgo.User](ctx, p, token, discordgo.EndpointUser("@me"))
-	if err == nil {
-		who.Person = personOf(user, nil)
-		who.Servers, err = getAs[[]channels.Server](ctx, p, token, discordgo.EndpointUserGuilds("@me"))
+	if err != nil {
+		return who, err
+	}
+	guilds, err := getAs[[]discordgo.UserGuild](ctx, p, token, discordgo.EndpointUserGuilds("@me"))
+	who = channels.Identity{Person: personOf(user, nil), Manages: map[string]bool{}}
+	for _, g := range guilds {
+		who.Servers = append(who.Servers, channels.Server{ID: g.ID, Name: g.Name})
+		who.Manages[g.ID] = g.Owner || g.Permissions&adminPermissions != 0
 	}
 	return who, err
 }
+
+const adminPermissions = discordgo.PermissionAdministrator | discordgo.PermissionManageServer
 
 // getAs asks with a person's token, on the client that adds none of the bot's.
 func getAs[T any](ctx context.Context, p *Platform, token *oauth2.Token, endpoint string) (T, error) {
@@ -116,7 +123,7 @@ func (p *Platform) Membership(ctx context.Context, server, user string) (channel
 	}
 	manages := func(r *discordgo.Role) bool {
 		held := r.ID == server || slices.Contains(found.Roles, r.ID)
-		return held && r.Permissions&(discordgo.PermissionAdministrator|discordgo.PermissionManageServer) != 0
+		return held && r.Permissions&adminPermissions != 0
 	}
 	if guild.OwnerID == user || slices.ContainsFunc(guild.Roles, manages) {
 		return channels.Admin, nil

@@ -13,7 +13,9 @@ import (
 
 type overviewPage struct {
 	Suspended string
-	Address   string
+	// InstallURL is set if adding the bot again ends the suspension.
+	InstallURL string
+	Address    string
 	// SignsIn is set if an assistant can get its own token, by OAuth.
 	SignsIn  bool
 	Channels []item
@@ -25,6 +27,9 @@ type overviewPage struct {
 func (v visit) showOverview() error {
 	page := overviewPage{Suspended: v.view.Suspension.String(), Address: v.mcpAddress(), SignsIn: v.opts.PublicURL() != ""}
 	if page.Suspended != "" {
+		if v.view.Suspension.Reason == "" {
+			page.InstallURL = "/install/" + v.view.Home.Connection
+		}
 		return v.render(http.StatusOK, "overview", page)
 	}
 	health, err := ops.Health.Call(v.Context(), v.relay, struct{}{})

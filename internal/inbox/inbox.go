@@ -141,9 +141,12 @@ func (d door) fail(w http.ResponseWriter, r *http.Request, err error) {
 	switch {
 	case fromScript(r):
 		writeText(w, status, message)
-	case status == http.StatusUnauthorized:
+	case status == http.StatusUnauthorized, errors.Is(err, auth.ErrRoleUnknown):
 		if worthReturningTo(r) {
 			d.rememberReturn(w, r, r.URL.RequestURI())
+		}
+		if errors.Is(err, auth.ErrSignedOut) {
+			message = "" // They may never have been here.
 		}
 		d.showSignIn(w, r, status, message)
 	default:

@@ -4,6 +4,7 @@ import (
 	"crypto/subtle"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -106,13 +107,21 @@ type signInPage struct {
 	Ref, Tenant string
 	// Admin is set if that takes an admin's link, or this is one.
 	LAN, Admin bool
-	Offers     []signup.Offer
+	// ForApp is set if an app's consent page comes next.
+	ForApp bool
+	Offers []signup.Offer
+}
+
+// Open are the Offers that take sign-ups.
+func (p signInPage) Open() []signup.Offer {
+	return slices.DeleteFunc(slices.Clone(p.Offers), func(o signup.Offer) bool { return !o.Signup.On() })
 }
 
 func (d door) showSignIn(w http.ResponseWriter, r *http.Request, status int, message string) {
+	forApp := strings.HasPrefix(r.URL.Path, "/oauth/")
 	d.render(w, status, "signin", signInPage{
 		Message: message, Ref: r.PathValue("ref"), Tenant: r.URL.Query().Get("tenant"), LAN: d.address != "", Offers: d.offers(),
-		Admin: strings.HasPrefix(r.URL.Path, consolePath) || strings.HasPrefix(r.URL.Path, "/oauth/"),
+		Admin: strings.HasPrefix(r.URL.Path, consolePath) || forApp, ForApp: forApp,
 	})
 }
 

@@ -91,7 +91,7 @@ var (
 	ErrNoChannel = mess.Refuse(mess.Forbidden, "You cannot act in any of the channels that get requests. Ask an admin of the chat server to let you in to one.")
 
 	ErrRoleUnknown = &mess.Refusal{Code: mess.Unavailable, RetryAfter: int(standingPause / time.Second),
-		Message: "The chat cannot confirm the role that this access comes from. Try again shortly or, if the bot was removed, add it again."}
+		Message: "The chat cannot confirm the role that this access comes from. Try again shortly or, if the bot was removed, sign in or add it again."}
 )
 
 // Enrol returns the pass, yet to be issued, of a chat account whose Standing has just been given.

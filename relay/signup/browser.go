@@ -168,6 +168,11 @@ func (s *Service) SignedIn(ctx context.Context, o Offer, back Return, wanted str
 	case !slices.ContainsFunc(choices, func(c Choice) bool { return c.Tenant == wanted }):
 		return auth.Pass{}, choices, nil
 	}
+	if record, _ := s.Directory.Get(wanted); botRemoved(record) {
+		if err := s.vouch(ctx, o, record, who); err != nil {
+			return auth.Pass{}, nil, err
+		}
+	}
 	standing, err := s.Standing(ctx, store.Tenant(wanted), b.member(who.Person))
 	if err != nil {
 		return auth.Pass{}, nil, auth.ErrRoleUnknown

@@ -41,7 +41,7 @@ func (e Events) Removed(ctx context.Context, server string) error {
 func (e Events) RemovedAll(ctx context.Context, gone func(server string) bool) error {
 	return e.change(ctx, func(d *directory.Directory) (err error) {
 		for _, home := range d.Homes(e.connection) {
-			if record, _ := d.Find(home); record.Suspension.EraseAt.IsZero() && gone(home.Space) {
+			if record, _ := d.Find(home); !botRemoved(record) && gone(home.Space) {
 				err = errors.Join(err, d.BotRemoved(ctx, home))
 			}
 		}

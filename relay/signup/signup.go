@@ -3,7 +3,7 @@
 // right in it is asked of the platform.
 //
 // command.go answers the bot's commands, browser.go follows the platforms' OAuth pages, and
-// servers.go the bot's removal.
+// servers.go the bot's removal. removed.go lets admins in after it.
 package signup
 
 import (
@@ -87,6 +87,9 @@ func (s *Service) Standing(ctx context.Context, tenant store.Tenant, m auth.Memb
 	b := s.bot(m.Connection)
 	if b.Installer == nil || record.Home.Connection != b.name {
 		return standing, fmt.Errorf("the tenant has no server on the connection %s", b.name)
+	}
+	if botRemoved(record) {
+		return s.vouched(ctx, tenant, m)
 	}
 	membership, err := b.Membership(ctx, record.Home.Space, m.User)
 	if err == nil && membership == channels.Member {

@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -19,7 +18,6 @@ import (
 	"messrelay/internal/testing/sim"
 	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/internal/testing/sim/githubsim"
-	"messrelay/internal/testing/sim/telegramsim"
 	"messrelay/relay/admin"
 	"messrelay/relay/auth"
 	"messrelay/relay/ops"
@@ -56,6 +54,30 @@ func (h *hub) settings(tenant string) admin.SettingsView {
 // unlabelled lists the inputs that a screen reader could not name.
 const unlabelled = `[...document.querySelectorAll("input:not([type=hidden]), select")].filter((e) => !e.labels.length).map((e) => e.outerHTML)`
 
+// look checks that a page suits a phone. If screenshots are wanted, it saves them and returns them by colour scheme.
+func (b *tab) look(name string) map[string]image.Image {
+	b.w.t.Helper()
+	b.until(`document.readyState === "complete"`)
+	for _, wrong := range evaluate[[]string](b, misfits+".concat("+unlabelled+")") {
+		b.w.t.Errorf("%s: this does not fit a phone, or has no label: %s", name, wrong)
+	}
+	if os.Getenv("MESS_SCREENSHOTS") == "" {
+		return nil
+	}
+	screens := map[string]image.Image{"dark": b.screenshot("dark"), "light": b.screenshot("light")}
+	b.save(name+"-dark", screens["dark"])
+	b.do(chromedp.EmulateViewport(phoneWidth, evaluate[int64](b, "document.documentElement.scrollHeight"), chromedp.EmulateMobile))
+	b.save(name, b.screenshot("light"))
+	b.do(chromedp.EmulateViewport(phoneWidth, phoneHeight, chromedp.EmulateScale(2), chromedp.EmulateMobile, chromedp.EmulateTouch))
+	return screens
+}
+
+func (b *tab) save(name string, screen image.Image) {
+	folder := os.Getenv("MESS_SCREENSHOTS")
+	b.w.must(os.MkdirAll(folder, 0o755))
+	b.w.must(os.WriteFile(filepath.Join(folder, name+".png"), encodePNG(b.w.t, screen), 0o644))
+}
+
 // TestTheConsole also saves its screens, and the manual's picture of them, in the folder $MESS_SCREENSHOTS.
 func TestTheConsole(t *testing.T) {
 	t.Parallel()
@@ -64,36 +86,25 @@ func TestTheConsole(t *testing.T) {
 	h := r.bare.with("MESS_GITHUB_API_URL=" + repository.APIURL()).hub(r.sharedBot() + "public_url: https://mess.example.org\ntenants: {home: {executors: {bo: {}}}}")
 	h.piping(fmt.Sprintf("{timezone: UTC, channels: {chores: {connection: bot, id: %q}, parents: {connection: bot, id: %q}}, executors: {ana: {name: Ana, discord: %q}}}",
 		server.Channel(), server.AddChannel("parents"), r.ana.ID), "tenant", "create", "family", "--settings", "-").is(t, 0)
-	phone, screens := h.phone(), map[string]image.Image{}
+	phone := h.phone()
 	signIn := func(tenant string) {
 		_, link, _ := strings.Cut(h.signInLink("--console", "--tenant", tenant).URL, "example.org")
 		phone.visit(link)
 		phone.tap("Sign in")
 		phone.sees("Connect an assistant")
 	}
-	look := func(phone *tab, name string) {
-		phone.w.t.Helper()
-		for _, wrong := range evaluate[[]string](phone, misfits+".concat("+unlabelled+")") {
-			phone.w.t.Errorf("%s: this does not fit a phone, or has no label: %s", name, wrong)
-		}
-		if os.Getenv("MESS_SCREENSHOTS") != "" {
-			screens[name+"-dark"], screens[name+"-light"] = phone.screenshot("dark"), phone.screenshot("light")
-			phone.do(chromedp.EmulateViewport(phoneWidth, evaluate[int64](phone, "document.body.scrollHeight"), chromedp.EmulateMobile))
-			screens[name+"-whole"] = phone.screenshot("light")
-			phone.do(chromedp.EmulateViewport(phoneWidth, phoneHeight, chromedp.EmulateScale(2), chromedp.EmulateMobile, chromedp.EmulateTouch))
-		}
-	}
 	stored := func(w *world, parts ...string) {
 		w.t.Helper()
 		contains(w.t, string(h.settings("family").Settings.JSON()), parts...)
 	}
 	const hostile = `<img src=x onerror="document.title=1">'{{.}}`
+	var overview, trial, figures image.Image
 
 	signIn("family")
 	phone.run("the first page", func(_ *world, phone *tab) {
 		phone.sees("https://mess.example.org/mcp")
 		phone.sees("chores Working")
-		look(phone, "overview")
+		overview = phone.look("overview")["light"]
 		phone.tap("Copy")
 		phone.until(`String(getSelection()).trim() === "https://mess.example.org/mcp"`)
 		phone.tap("Inbox")
@@ -110,24 +121,52 @@ func TestTheConsole(t *testing.T) {
 		phone.holds("quiet_hours.end", hostile)
 		phone.holds("min_priority", "normal")
 		phone.until(`document.querySelector("[aria-invalid]").name === "quiet_hours.end"`)
-		look(phone, "channel")
+		phone.look("channel")
 		phone.submit("Save", "quiet_hours.start", "", "quiet_hours.end", "")
 		phone.sees("Saved.")
-		look(phone, "channels")
+		phone.look("channels")
 		stored(w, `"min_priority":"normal"`)
 
 		phone.visit("/console/channels/_new")
-		phone.submit("Save", "_name", "Ana", "webhook", "https://hooks.example.org/x")
+		phone.submit("Save", "_name", "Ana", "webhook.url", "https://hooks.example.org/x")
 		phone.sees("has this name already")
-		phone.submit("Save", "_name", "inside", "webhook", "http://127.0.0.1:1/x")
+		phone.submit("Save", "_name", "inside", "webhook.url", "http://127.0.0.1:1/x")
 		phone.sees("Webhook address: a stored tenant cannot name a private address")
-		look(phone, "new-channel")
-		phone.submit("Save", "_name", "Direct", "webhook", "", "id", "bot "+r.ana.ID)
+		phone.look("new-channel")
+		phone.submit("Save", "_name", "Direct", "webhook.url", "", "id", "bot "+r.ana.ID)
 		stored(w, `"direct":{"connection":"bot","user":"`+r.ana.ID+`"}`)
 		phone.visit("/console/channels/direct")
 		phone.submit("Yes, remove it")
 		phone.sees("Removed.")
 		phone.lacks("direct")
+	})
+
+	phone.run("known people are ticked, and others typed", func(w *world, phone *tab) {
+		ana, role := "user:"+r.ana.ID, "role:"+server.AddRole("adults", r.ana)
+		phone.visit("/console/channels/parents")
+		phone.submit("Save", "allow", ana, "allow/more", role, "mention.urgent", ana)
+		stored(w, `"allow":["`+ana+`","`+role+`"]`, `"urgent":["`+ana+`"]`)
+		phone.visit("/console/channels/parents")
+		phone.look("pings")
+		phone.submit("Save", "allow", role, "mention.urgent", "")
+		stored(w, `"allow":["`+role+`"]}`)
+	})
+
+	phone.run("a webhook's secrets stay with its address", func(w *world, phone *tab) {
+		phone.visit("/console/channels/_new")
+		phone.submit("Save", "_name", "robot", "webhook.url", "https://robot.invalid/a", "webhook.secret", "a-signing-secret", "webhook.headers", "X-Key: a-key")
+		phone.visit("/console/channels/robot")
+		phone.look("webhook")
+		omits(w.t, evaluate[string](phone, "document.body.outerHTML"), "a-signing-secret", "a-key", "robot.invalid")
+		phone.submit("Save", "webhook.format", "ntfy")
+		phone.sees("Signing secret: only the format json")
+		phone.submit("Save", "_keep", "header X-Key")
+		stored(w, `"format":"ntfy","headers":{"X-Key":"[secret]"}`)
+		phone.visit("/console/channels/robot")
+		phone.submit("Save", "webhook.url", "https://robot.invalid/b")
+		stored(w, `"format":"json"}`)
+		phone.visit("/console/channels/robot")
+		phone.submit("Yes, remove it")
 	})
 
 	phone.run("people", func(w *world, phone *tab) {
@@ -137,10 +176,10 @@ func TestTheConsole(t *testing.T) {
 		phone.visit("/console/people/ben")
 		phone.submit("Save", "name", "Ben", "quiet_hours.start", "10pm", "quiet_hours.end", "7:00")
 		stored(w, `"capabilities":["camera","ladder"],"name":"Ben","quiet_hours":{"end":"07:00","start":"22:00"}`)
-		look(phone, "people")
+		phone.look("people")
 
 		phone.visit("/console/people/ben")
-		look(phone, "person")
+		phone.look("person")
 		evaluate[bool](phone, `document.getElementById("discord").add(new Option("A stranger", "bot 999999999999999999")), true`)
 		phone.submit("Save", "discord", "bot 999999999999999999")
 		phone.sees("Discord account: this account is not known to belong here")
@@ -160,7 +199,7 @@ func TestTheConsole(t *testing.T) {
 			phone.sees("Someone has changed this")
 		}
 		phone.holds("timezone", "Europe/Lisbon")
-		look(phone, "settings")
+		phone.look("settings")
 		stored(w, `"timezone":"UTC"`, `"retention":"90d"`)
 
 		phone.visit("/console/people/ana")
@@ -176,20 +215,20 @@ func TestTheConsole(t *testing.T) {
 		phone.submit("Save", "match.capability", "camera", "to", "chores", "escalate.after/0", "30m", "escalate.to/0", "ana,ben", "remind_after", "10m")
 		phone.visit("/console/approval")
 		phone.submit("Save", "hold.agent/0", "intern", "channel", "parents")
-		look(phone, "routing")
+		phone.look("routing")
 		stored(w, `"routes":[{"match":{"capability":["camera"]},"to":["chores"],"escalate":[{"after":"30m","to":["ana","ben"]}],"remind_after":["10m"]},{"to":["chores"]}]`,
 			`"approval":{"hold":[{"agent":["intern"]}],"channel":"parents"`)
 		phone.visit("/console/routes/1")
-		look(phone, "route")
+		phone.look("route")
 		phone.visit("/console/approval")
-		look(phone, "approval")
+		phone.look("approval")
 
 		phone.visit("/console/trial")
 		phone.submit("Try it", "agent", "intern", "requires", "camera", "at", "2026-03-02T21:45")
 		for _, text := range []string{"waits for an admin", "Route 1 matches", "Mon 21:45\nchores", "reminded at Mon 21:55", "Mon 22:15\nana@discord"} {
 			phone.sees(text)
 		}
-		look(phone, "trial")
+		trial = phone.look("trial")["light"]
 
 		phone.visit("/console/people/ben")
 		phone.submit("Yes, remove it")
@@ -203,7 +242,7 @@ func TestTheConsole(t *testing.T) {
 		phone.sees("a token needs a name of")
 		phone.submit("Make the token", "name", "laptop")
 		phone.sees("expires")
-		look(phone, "access")
+		phone.look("access")
 		token = evaluate[string](phone, `document.querySelector(".secret code").innerText`)
 		h.http(token, "GET", exchanges+"family/catalog", "").is(200)
 		phone.visit("/console/access")
@@ -227,10 +266,22 @@ func TestTheConsole(t *testing.T) {
 		phone.visit("/console")
 		phone.sees("Some cards have not arrived")
 		phone.visit("/console/deliveries")
-		look(phone, "deliveries")
+		phone.look("deliveries")
 		phone.submit("It is there", "link", hostile)
 		phone.until(fmt.Sprintf(`document.querySelector("[role=alert]") && document.querySelector("[name=link]").value === %q`, hostile))
 		phone.submit("It is not: send it again")
+		r.card(ref)
+	})
+
+	phone.run("a failed card is sent again", func(w *world, phone *tab) {
+		server.Inject(sim.Fault{Call: sim.PostCard, Effect: sim.Rejection})
+		ref := h.http(token, "POST", exchanges+"family/requests", `{"intent": "Is the shed locked?"}`).is(201).field("ref")
+		w.eventually("the card has failed", func() bool {
+			return strings.Contains(h.http(token, "GET", exchanges+"family/deliveries", "").body, `"failed"`)
+		})
+		phone.visit("/console/deliveries")
+		phone.submit("Try again")
+		phone.sees("on its way again")
 		r.card(ref)
 	})
 
@@ -243,13 +294,13 @@ func TestTheConsole(t *testing.T) {
 			}
 		}
 		phone.visit("/console/figures")
-		look(phone, "figures")
-		phone.sees("house-agent\t2\t2\t0\nlaptop\t1\t1\t0")
+		figures = phone.look("figures")["dark"]
+		phone.sees("house-agent\t2\t2\t0\nlaptop\t1\t2\t0")
 		phone.sees("Ana\t2\t")
 		phone.until(`[...document.querySelector(".chart").querySelectorAll(".done")].map((e) => e.getAttribute("width")).join() === "50.00%,25.00%"`)
 
 		phone.visit("/console/journal")
-		look(phone, "journal")
+		phone.look("journal")
 		phone.submit("Filter", "actor", "laptop")
 		phone.sees("laptop request")
 		phone.lacks("house-agent")
@@ -266,7 +317,7 @@ func TestTheConsole(t *testing.T) {
 		phone.submit("Save", "github.poll", "5m")
 		phone.sees("Saved.")
 		phone.sees("Working")
-		look(phone, "mirror")
+		phone.look("mirror")
 		omits(w.t, evaluate[string](phone, "document.body.outerHTML"), repository.Token())
 		stored(w, `"poll":"5m"`)
 	})
@@ -279,7 +330,7 @@ func TestTheConsole(t *testing.T) {
 		phone.sees("There are none.")
 		h.http(token, "GET", exchanges+"family/catalog", "").is(401)
 		phone.visit("/console/data")
-		look(phone, "data")
+		phone.look("data")
 	})
 
 	command(phone, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{})
@@ -288,18 +339,14 @@ func TestTheConsole(t *testing.T) {
 		phone.visit("/console/people/bo")
 		phone.sees("defined in the relay's config file")
 		phone.until(`!document.querySelector("main :is(input:not([type=hidden]), select, button):enabled")`)
-		look(phone, "read-only")
+		phone.look("read-only")
 	})
 
-	if folder := os.Getenv("MESS_SCREENSHOTS"); folder != "" {
+	if overview != nil {
 		signIn("family")
 		phone.do(chromedp.EmulateViewport(1200, phoneHeight))
-		screens["desktop"] = phone.screenshot("light")
-		screens["console"] = fewColours(sideBySide(screens["overview-light"], screens["trial-light"], screens["figures-dark"]))
-		h.must(os.MkdirAll(folder, 0o755))
-		for name, screen := range screens {
-			h.must(os.WriteFile(filepath.Join(folder, name+".png"), encodePNG(t, screen), 0o644))
-		}
+		phone.save("desktop", phone.screenshot("light"))
+		phone.save("console", fewColours(sideBySide(overview, trial, figures)))
 	}
 }
 
@@ -375,26 +422,4 @@ func TestNoPageOfTheConsoleOpensToTheWrongPerson(t *testing.T) {
 	foreign.send("POST", "/console/delete", url.Values{"token": {foreign.formToken}, "confirm": {" Lab "}}).is(200, "has erased lab")
 	foreign.send("GET", "/console", nil).is(401)
 	omits(t, h.succeeds("tenant", "list"), "lab")
-}
-
-func TestTheConsoleOfAGroupThatSignedUp(t *testing.T) {
-	t.Parallel()
-	chat, site := telegramsim.New(t, telegramsim.Options{}), newFront(t)
-	r := newRoom(t, chat)
-	h := site.before(r.bare.hub(site.config(fmt.Sprintf("connections: {bot: {type: telegram, signup: open, token: %q, api_url: %q}}", chat.Token(), chat.APIURL()))))
-	group := chat.AddGroup("Chess")
-	chat.SetStatus(r.ana, group, "administrator")
-	link := regexp.MustCompile(`http\S+/signin/\S+#[\w.-]+`).FindString(r.types(r.ana, group, "/setup"+chat.BotMention()))
-	ana := h.visitor()
-	ana.load(h.url+"/signin", url.Values{"link": {link}}).is(303)
-	ana.load(h.url+"/console", nil).is(200, h.url+"/mcp", "Telegram channel Chess", "Working")
-	ana.load(h.url+"/console/channels", nil).is(200, "/setup")
-	ana.load(h.url+"/console/people", nil).is(200, "Telegram account Ana", "?tenant=telegram-")
-
-	grant := h.app("<b>Helper</b>").grantedBy(ana, "helper")
-	h.tryMCP(grant.access).is(200)
-	page := ana.load(h.url+"/console/access", nil).is(200, "&lt;b&gt;Helper&lt;/b&gt;", "allowed by <bdi>Ana", "Signed in with a chat")
-	ana.load(h.url+"/console/access/revoke", url.Values{"token": {page.input("token")}, "id": {page.input("id")}}).is(303)
-	h.tryMCP(grant.access).is(401)
-	ana.load(h.url+"/console/access", nil).is(200, "No app has been allowed")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
@@ -48,6 +47,15 @@ func (f *front) config(rest string) string { return "public_url: " + f.URL + "\n
 func (f *front) before(h *hub, replicas ...string) *hub {
 	f.daemons.Store(new(append(replicas, h.url)))
 	return &hub{h.world, f.URL, h.server}
+}
+
+// beforeAll returns the first replica as the world reaches them all.
+func (f *front) beforeAll(replicas []*replica) *hub {
+	var others []string
+	for _, r := range replicas[1:] {
+		others = append(others, r.daemon().URL)
+	}
+	return f.before(&hub{replicas[0].world, replicas[0].daemon().URL, replicas[0].process}, others...)
 }
 
 // visitor is a person with a browser that runs no script and follows no redirect.
@@ -181,10 +189,18 @@ func (h *hub) tryMCP(token string) response {
 	return h.http(token, "POST", "/mcp", hello, "Content-Type", "application/json")
 }
 
-// assistant is the official client, given only the address. consent is its user, who gets
-// the consent page's address and returns the query that the app is sent.
-func (h *hub) assistant(config sdkauth.AuthorizationCodeHandlerConfig, consent func(page string) url.Values) *agent {
+// assistant is the official client, connected by OAuth.
+type assistant struct {
+	*agent
+	// accessToken is the first that it was given.
+	accessToken string
+}
+
+// assistant is given only the address. consent is its user, who gets the consent page's
+// address and returns the query that the app is sent.
+func (h *hub) assistant(address string, config sdkauth.AuthorizationCodeHandlerConfig, consent func(page string) url.Values) *assistant {
 	h.t.Helper()
+	a := &assistant{}
 	config.RequestRefreshToken = true
 	config.AuthorizationCodeFetcher = func(_ context.Context, asked *sdkauth.AuthorizationArgs) (*sdkauth.AuthorizationResult, error) {
 		answer := consent(asked.URL)
@@ -192,14 +208,15 @@ func (h *hub) assistant(config sdkauth.AuthorizationCodeHandlerConfig, consent f
 	}
 	// With the first access token out of date, the client shows that it can refresh too.
 	config.NewTokenSource = func(ctx context.Context, c *oauth2.Config, first *oauth2.Token) (oauth2.TokenSource, error) {
+		a.accessToken = first.AccessToken
 		return c.TokenSource(ctx, &oauth2.Token{RefreshToken: first.RefreshToken}), nil
 	}
 	handler, err := sdkauth.NewAuthorizationCodeHandler(&config)
 	h.must(err)
-	transport := &sdk.StreamableClientTransport{Endpoint: fmt.Sprint(h.url, "/mcp?toolsets=", everyToolset), OAuthHandler: handler}
+	transport := &sdk.StreamableClientTransport{Endpoint: address, OAuthHandler: handler}
 	session, err := sdk.NewClient(&sdk.Implementation{Name: "e2e", Version: "1"}, nil).Connect(h.ctx, transport, nil)
 	h.must(err)
-	a := &agent{w: h.world, session: session}
+	a.agent = &agent{w: h.world, session: session}
 	h.t.Cleanup(a.leave)
 	return a
 }

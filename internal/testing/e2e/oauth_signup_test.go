@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
 	"testing"
 )
@@ -17,13 +16,14 @@ func TestAGrantComesAndGoesWithAChatRole(t *testing.T) {
 		front.before(r.hub(config))
 	}
 
-	bo, a := h.visitor(), h.app("Claude")
+	bo, a := h.visitor(), h.app("<b>Claude</b>")
 	answer := r.types(chess.bo, chess.Channel(), "/mess-setup")
 	contains(t, answer, front.URL+"/mcp")
-	bo.load(h.url+"/signin", url.Values{"link": {regexp.MustCompile(`\S+/signin/\S+`).FindString(answer)}}).is(303)
+	bo.load(h.url+"/signin", url.Values{"link": {signInLink.FindString(answer)}}).is(303)
 	bo.load(a.consentPage(), nil).is(200, "Chess", chess.tenant)
 	pair := a.grantedBy(bo, "")
 	h.tryMCP(pair.access).is(200)
+	bo.load(h.url+"/console/access", nil).is(200, "&lt;b&gt;Claude&lt;/b&gt;")
 
 	// After each restart, the daemon has yet to ask Discord about the role.
 	chess.SetAvailable(false)

@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	mcpgo "github.com/mark3labs/mcp-go/client/transport"
 	sdkauth "github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
@@ -100,7 +99,7 @@ tenants: {home: {executors: {ana: {}}}, lab: {members_grant_apps: true}}`)))
 			"claude-code": {ClientIDMetadataDocumentConfig: &sdkauth.ClientIDMetadataDocumentConfig{URL: makers.URL + "/claude-code"}, RedirectURL: appCallback},
 			"known":       {PreregisteredClient: &oauthex.ClientCredentials{ClientID: h.app("Known").id}, RedirectURL: appCallback},
 		} {
-			a := h.assistant(config, func(page string) url.Values { return admin.connect(page, "").sent() })
+			a := h.assistant(fmt.Sprint(h.url, "/mcp?toolsets=", everyToolset), config, func(page string) url.Values { return admin.connect(page, "").sent() })
 			ref := a.ask("Is the oven off?")
 			contains(t, h.succeeds("show", ref, "--tenant", "home"), name)
 			h.succeeds("done", ref, "It is", "--tenant", "home")
@@ -302,33 +301,6 @@ tenants: {home: {executors: {ana: {}}}, lab: {members_grant_apps: true}}`)))
 	})
 }
 
-func TestAnAssistantConnectsInABrowser(t *testing.T) {
-	t.Parallel()
-	front, returned := newFront(t), make(chan url.Values, 1)
-	h := front.before(newWorld(t).hub(front.config("")))
-	// As hosted assistants do, the callback leads on to another site.
-	done := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "Back in the app") }))
-	callback := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		returned <- r.URL.Query()
-		http.Redirect(w, r, done.URL, http.StatusFound)
-	}))
-	t.Cleanup(func() { done.Close(); callback.Close() })
-
-	phone := h.phone()
-	a := h.assistant(registering("Pocket Helper", callback.URL+"/back"), func(page string) url.Values {
-		phone.do(chromedp.Navigate(page))
-		phone.sees("mess-relay open --console")
-		phone.do(chromedp.Navigate(h.signInLink("--console").URL))
-		phone.tap("Sign in")
-		phone.sees("Connect Pocket Helper?")
-		phone.holds("name", "pocket-helper")
-		phone.tap("Connect")
-		phone.sees("Back in the app")
-		return <-returned
-	})
-	contains(t, h.succeeds("show", a.ask("Is the oven off?")), "pocket-helper")
-}
-
 // refreshAtOnce is five windows of one client, which must all end up with the same pair.
 func (a app) refreshAtOnce(old tokenPair) tokenPair {
 	var windows sync.WaitGroup
@@ -385,7 +357,7 @@ func TestAGrantAcrossReplicasAndAnOutage(t *testing.T) {
 	t.Parallel()
 	front := newFront(t)
 	f := newFleet(t, 2, front.config(""))
-	h := front.before(&hub{f.world, f.daemon().URL, f.replicas[0].process}, f.replicas[1].daemon().URL)
+	h := front.beforeAll(f.replicas)
 	a := h.app("Helper")
 	pair := a.refreshAtOnce(a.grantedBy(h.signedIn("--console"), ""))
 

@@ -38,6 +38,12 @@ func newClub(chat *discordsim.Server, name string) club {
 	return c
 }
 
+func (c club) addManager(name string) sim.Person {
+	manager := c.AddPerson(name)
+	c.SetMember(manager, c.managers)
+	return manager
+}
+
 func TestADiscordServerSignsItselfUp(t *testing.T) {
 	r, chat, config := hostedDiscord(t, "signup: open, max_tenants: 2")
 	r.configure(config + fmt.Sprintf("tenants: {home: {channels: {chores: {id: %q}}}}", chat.Channel()))
@@ -88,7 +94,7 @@ func TestADiscordServerSignsItselfUp(t *testing.T) {
 
 	board := chess.AddChannel("board")
 	chat.HideFromMembers(board)
-	contains(t, r.types(chess.bo, board, "/mess-setup"), "added board")
+	contains(t, r.types(chess.bo, board, "/mess-setup"), "added “board”")
 	again := r.types(chess.bo, board, "/mess-setup")
 	contains(t, again, "already", "/signin/")
 	contains(t, r.types(bees.bo, bees.Channel(), "/mess-setup"), "All set")

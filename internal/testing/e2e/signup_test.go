@@ -66,7 +66,7 @@ func (s *stranger) visit(path string) response {
 	return s.read(s.client.Get(s.at))
 }
 
-var signInLink = regexp.MustCompile(regexp.QuoteMeta(publicSite) + `/signin/\S+`)
+var signInLink = regexp.MustCompile(`http\S+/signin/\S+#[\w.-]+`)
 
 // useLink signs in with the link in one of the bot's answers.
 func (s *stranger) useLink(answer string) response {

@@ -163,4 +163,6 @@ const (
 	Stall
 	// SignInPage answers a download with an HTML page and status 200.
 	SignInPage
+	// Rejection refuses a message as Discord's AutoMod does. Only Discord has it.
+	Rejection
 )

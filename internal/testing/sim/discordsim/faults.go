@@ -101,6 +101,8 @@ func (s *Server) withFault(call sim.Call, work func() response) response {
 		fallthrough
 	case sim.LostRequest:
 		return webPage(http.StatusBadGateway, "Bad gateway")
+	case sim.Rejection:
+		return jsonResponse(http.StatusBadRequest, object{"code": 200000, "message": "Message was blocked by automatic moderation"})
 	case sim.SignInPage:
 		return webPage(http.StatusOK, "Sign in")
 	case sim.RateLimited:
