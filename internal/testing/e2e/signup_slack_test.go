@@ -123,7 +123,7 @@ func TestSlackWorkspacesSignThemselvesUp(t *testing.T) {
 	browser.useLink(done)
 	contains(t, browser.at, "/console")
 	acme.slack.SetBotAccess(private, true)
-	contains(t, acme.types(acme.bo, private, "/mess setup"), "added board")
+	contains(t, acme.types(acme.bo, private, "/mess setup"), "added “board”")
 	birch.allows(r.stranger(), birch.bo, "/install/slack").is(200, "Birch")
 	contains(t, birch.types(birch.bo, shared, "/mess setup"), "All set")
 	contains(t, r.succeeds("tenant", "list"), acme.tenant, birch.tenant)
