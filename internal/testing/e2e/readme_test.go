@@ -120,7 +120,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			t.Errorf("the README does not list %s", page)
 		}
 	}
-	for _, page := range append(pages, readme) {
+	for _, page := range append(pages, readme, filepath.Join(moduleRoot, "CHANGELOG.md")) {
 		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(readFile(t, page), -1) {
 			target, anchor := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page))), link[2]
 			if _, err := os.Stat(target); err != nil {
