@@ -145,7 +145,7 @@ func (d door) fail(w http.ResponseWriter, r *http.Request, err error) {
 		if worthReturningTo(r) {
 			d.rememberReturn(w, r, r.URL.RequestURI())
 		}
-		if errors.Is(err, auth.ErrSignedOut) {
+		if errors.Is(err, auth.ErrSignedOut) && len(d.offers()) > 0 {
 			message = "" // They may never have been here.
 		}
 		d.showSignIn(w, r, status, message)

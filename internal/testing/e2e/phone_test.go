@@ -55,8 +55,8 @@ func (w *world) phone() *tab {
 }
 
 // openTab starts the browser of an allocator, or opens another tab beside a tab.
-func (w *world) openTab(parent context.Context, options ...chromedp.ContextOption) *tab {
-	ctx, closeTab := chromedp.NewContext(parent, options...)
+func (w *world) openTab(parent context.Context) *tab {
+	ctx, closeTab := chromedp.NewContext(parent)
 
 	// A broken script, or anything that the content policy blocks, fails the test.
 	console, read := chromedp.Console(ctx), make(chan struct{})

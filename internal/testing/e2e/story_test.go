@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
 	"messrelay/internal/testing/sim"
@@ -25,13 +27,15 @@ type hosting struct {
 	telegram *telegramsim.Server
 }
 
-// newcomer is the admin of a chat server, with a browser and an assistant of their own.
+// newcomer is the admin of a chat server, with an assistant of their own. All share one tab,
+// as another costs seconds, and each has their own cookies in it.
 type newcomer struct {
 	*room
 	site      *hub
 	phone     *tab
 	assistant *assistant
 	channel   string
+	cookies   []*network.Cookie
 }
 
 // TestAStrangerSetsThemselvesUp also saves what they see in the folder $MESS_SCREENSHOTS.
@@ -84,10 +88,10 @@ func TestAStrangerSetsThemselvesUp(t *testing.T) {
 }
 
 func (h hosting) tellStory(restart func()) {
-	browser := h.phone()
+	phone := h.phone()
 	arrive := func(chat sim.Chat, who sim.Person, channel string) *newcomer {
-		n := &newcomer{room: &room{world: h.world, chat: chat, ana: who}, site: h.hub, channel: channel}
-		n.phone = h.openTab(browser.ctx, chromedp.WithNewBrowserContext())
+		n := &newcomer{room: &room{world: h.world, chat: chat, ana: who}, site: h.hub, phone: phone, channel: channel}
+		n.takesPhone()
 		return n
 	}
 
@@ -147,35 +151,47 @@ func (h hosting) tellStory(restart func()) {
 	restart()
 	for _, n := range []*newcomer{bo, di, eve} {
 		h.tryMCP(n.assistant.accessToken).is(401)
+		n.takesPhone()
 		n.goTo(h.url + "/console")
 		n.looksAt("ended", "has ended")
 	}
 	fay.isAnswered("Are the clocks wound?")
+	fay.takesPhone()
 	fay.goTo(h.url + "/console/access")
 	fay.phone.submit("Yes, revoke it")
 	fay.phone.sees("No app has been allowed")
 	h.tryMCP(fay.assistant.accessToken).is(401)
 
-	// Without the bot, only Discord's own sign-in can say who manages the server. No
-	// replica has ever heard of Gus, who uses Fay's browser.
+	// Without the bot, only Discord's own sign-in can say who manages the server.
 	chess.RemoveBot()
 	h.awaitSuspended(chess.tenant, true)
 	chess.BrowseAs(bo.ana)
+	bo.takesPhone()
+	bo.goTo(h.url + "/console")
 	bo.phone.tap("Sign in with Discord")
 	bo.looksAt("removed", "The bot was removed from Chess")
-	chess.BrowseAs(chess.addManager("Gus"))
-	fay.phone.submit("Sign out")
-	fay.phone.tap("Sign in with Discord")
-	fay.looksAt("suspended", "Add the bot again")
-	fay.phone.tap("Export or delete")
-	fay.looksAt("data", "Export everything")
-	contains(h.t, evaluate[string](fay.phone, `{
+	gus := arrive(h.discord, chess.addManager("Gus"), chess.Channel())
+	chess.BrowseAs(gus.ana)
+	gus.goTo(h.url + "/console")
+	gus.phone.tap("Sign in with Discord")
+	gus.looksAt("suspended", "Add the bot again")
+	gus.phone.tap("Export or delete")
+	gus.looksAt("data", "Export everything")
+	contains(h.t, evaluate[string](gus.phone, `{
 		const download = new XMLHttpRequest(), form = document.forms[0];
 		download.open("POST", form.action, false), download.send(new URLSearchParams(new FormData(form))), download.responseText;
 	}`), "settings.json")
-	fay.phone.submit("Delete everything", "confirm", chess.tenant)
-	fay.looksAt("deleted", "has erased")
+	gus.phone.submit("Delete everything", "confirm", chess.tenant)
+	gus.looksAt("deleted", "has erased")
 	omits(h.t, h.succeeds("tenant", "list"), chess.tenant)
+}
+
+// takesPhone leaves the browser with the cookies that it had when they last consented, or with none.
+func (n *newcomer) takesPhone() {
+	command(n.phone, network.ClearBrowserCookies, cdp.Empty{})
+	for _, c := range n.cookies {
+		command(n.phone, network.SetCookie, network.SetCookieParams{URL: n.site.url, Name: c.Name, Value: c.Value})
+	}
 }
 
 func (n *newcomer) goTo(address string) {
@@ -232,6 +248,9 @@ func (n *newcomer) connects(address string, signIn func()) {
 		n.phone.sees("Back in the app")
 		return <-returned
 	})
+	kept, err := chromedp.Call(n.phone.ctx, network.GetCookies, network.GetCookiesParams{URLs: []string{n.site.url}})
+	n.must(err)
+	n.cookies = kept.Cookies
 }
 
 // isAnswered has the assistant ask, and the newcomer reply in their channel.
