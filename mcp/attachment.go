@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"messrelay/internal/media"
@@ -147,11 +146,9 @@ func (a attachment) aside(ctx context.Context, dir, obstacle string) (resource, 
 		With("path", a.fence.around(fromFile, mess.Text(path)))), nil
 }
 
-var unsafeInName = regexp.MustCompile(`[^\pL\pM\pN._-]+`)
-
 func (a attachment) save(ctx context.Context, dir string) (string, error) {
 	const hashLength, nameLength = 12, 100
-	name := unsafeInName.ReplaceAllString(prefix(a.SHA256, hashLength)+"-"+a.Name[max(0, len(a.Name)-nameLength):], "_")
+	name := plaintext.FileName(prefix(a.SHA256, hashLength)+"-"+a.Name[max(0, len(a.Name)-nameLength):], "_")
 	path, err := filepath.Abs(filepath.Join(dir, name))
 	if err != nil {
 		return "", err

@@ -18,6 +18,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/config"
+	"messrelay/internal/plaintext"
 	"messrelay/mess"
 	"messrelay/relay/auth"
 	"messrelay/relay/directory"
@@ -27,7 +28,6 @@ import (
 	"messrelay/relay/internal/journal"
 	"messrelay/relay/internal/running"
 	"messrelay/relay/internal/tenant"
-	"messrelay/relay/internal/words"
 	"messrelay/relay/signup"
 	"messrelay/store"
 )
@@ -193,7 +193,7 @@ func (r *Relay) choose(asked store.Tenant) (store.Tenant, error) {
 	}
 	fix := "set MESS_TENANT or --tenant to one that `mess-relay tenant list` shows"
 	if all := r.Tenants(); len(all) > 0 && len(all) <= 20 {
-		fix = "set MESS_TENANT or --tenant to one of " + words.Join(all, ", ")
+		fix = "set MESS_TENANT or --tenant to one of " + plaintext.Join(all, ", ")
 	}
 	if asked != "" {
 		return "", mess.Refuse(mess.NotFound, "there is no tenant %q: %s", asked, fix)

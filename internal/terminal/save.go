@@ -8,9 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"messrelay/internal/plaintext"
 	"messrelay/relay/ops"
 	"messrelay/relay/requests"
 )
@@ -52,11 +52,9 @@ func download(ctx context.Context, from ops.Conn, root *os.Root, wanted requests
 	return name, nil
 }
 
-// Files that other tools attached may have any name.
-var unsafeInName = regexp.MustCompile(`[^\pL\pM\pN._-]+`)
-
 func create(root *os.Root, wanted string) (*os.File, string, error) {
-	name := strings.TrimLeft(unsafeInName.ReplaceAllString(wanted, "-"), ".-")
+	// Files that other tools attached may have any name.
+	name := strings.TrimLeft(plaintext.FileName(wanted, "-"), ".-")
 	if !filepath.IsLocal(name) {
 		name = "file" + name
 	}

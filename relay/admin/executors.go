@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"messrelay/internal/plaintext"
 	"messrelay/mess"
 	"messrelay/relay/auth"
 	"messrelay/relay/internal/running"
-	"messrelay/relay/internal/words"
 	"messrelay/store"
 )
 
@@ -85,7 +85,7 @@ func (s Service) UpdateExecutor(ctx context.Context, p Profile) (none struct{}, 
 	case !s.Caller.Can(auth.Act) || !s.Caller.ActsFor(p.ID):
 		return none, mess.Refuse(mess.Forbidden, "an executor can change only its own profile; ask an admin")
 	case !auth.IsTokenName(p.ID):
-		return none, mess.Refuse(mess.Invalid, "%s cannot be an executor's id", words.Printable(p.ID))
+		return none, mess.Refuse(mess.Invalid, "%s cannot be an executor's id", plaintext.Printable(p.ID))
 	}
 	return none, s.saveProfile(ctx, "executor.update", p.ID, p.Fields, map[string][]byte{})
 }

@@ -80,7 +80,7 @@ func (s *Service) Ended(ctx context.Context, tenant store.Tenant) (e Ended, err 
 	for _, token := range tokens {
 		switch replaces := func(other storedToken) bool { return other.Name == token.Name && other.Valid(now) }; {
 		case token.Valid(now):
-			e.Next = sooner(e.Next, token.Expires)
+			e.Next = mess.Sooner(e.Next, token.Expires)
 		case token.Cleared:
 		case slices.ContainsFunc(tokens, replaces):
 			e.IDs = append(e.IDs, token.ID)

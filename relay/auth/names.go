@@ -8,7 +8,6 @@ import (
 
 	"messrelay/internal/plaintext"
 	"messrelay/mess"
-	"messrelay/relay/internal/words"
 	"messrelay/store"
 )
 
@@ -31,11 +30,11 @@ func (s *Service) checkName(tenant store.Tenant, name string, role mess.Role, to
 	}
 	switch {
 	case mess.SameName(name, mess.Exchange.ID):
-		return mess.Refuse(mess.Forbidden, "%s is the relay's own name; choose another", words.Printable(name))
+		return mess.Refuse(mess.Forbidden, "%s is the relay's own name; choose another", plaintext.Printable(name))
 	case taken && isAgent:
-		return mess.Refuse(mess.Forbidden, "an agent and a person cannot share the name %s, which is a person's name; give the agent another, such as %[1]s-agent", words.Printable(name))
+		return mess.Refuse(mess.Forbidden, "an agent and a person cannot share the name %s, which is a person's name; give the agent another, such as %[1]s-agent", plaintext.Printable(name))
 	case taken:
-		return mess.Refuse(mess.Forbidden, "an agent and a person cannot share the name %s, which an agent's token has; choose another, or revoke that token", words.Printable(name))
+		return mess.Refuse(mess.Forbidden, "an agent and a person cannot share the name %s, which an agent's token has; choose another, or revoke that token", plaintext.Printable(name))
 	}
 	return nil
 }

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"messrelay/internal/plaintext"
 	"messrelay/mess"
-	"messrelay/relay/internal/words"
 	"messrelay/store"
 )
 
@@ -95,7 +95,7 @@ func (s *Service) stored(ctx context.Context, tenant store.Tenant, id string) ([
 				return nil, err
 			}
 			for _, maker := range makers {
-				t.Revoked, t.Expires = maker.Revoked, sooner(t.Expires, maker.Expires)
+				t.Revoked, t.Expires = maker.Revoked, mess.Sooner(t.Expires, maker.Expires)
 			}
 		}
 		tokens = append(tokens, t)
@@ -152,12 +152,12 @@ func (s *Service) Mint(ctx context.Context, by Principal, g Grant) (Issued, map[
 func (s *Service) newToken(ctx context.Context, by Principal, g Grant) (Token, error) {
 	token := Token{Name: g.Name, Role: cmp.Or(g.Role, mess.AgentRole), ReadOnly: g.ReadOnly, Created: s.now(), MadeBy: by.Token}
 	if !slices.Contains([]mess.Role{mess.AgentRole, mess.ExecutorRole, mess.AdminRole}, token.Role) {
-		return Token{}, mess.Refuse(mess.Invalid, "there is no role %s; use agent, executor or admin", words.Printable(string(g.Role)))
+		return Token{}, mess.Refuse(mess.Invalid, "there is no role %s; use agent, executor or admin", plaintext.Printable(string(g.Role)))
 	}
 	if g.ExpiresIn != "" {
 		life, err := mess.ParseDuration(g.ExpiresIn)
 		if err != nil || life <= 0 {
-			return Token{}, mess.Refuse(mess.Invalid, "a token cannot expire in %s; give a duration such as 12h or 30d", words.Printable(g.ExpiresIn))
+			return Token{}, mess.Refuse(mess.Invalid, "a token cannot expire in %s; give a duration such as 12h or 30d", plaintext.Printable(g.ExpiresIn))
 		}
 		token.Expires = token.Created.Add(life)
 	}
@@ -167,7 +167,7 @@ func (s *Service) newToken(ctx context.Context, by Principal, g Grant) (Token, e
 			return Token{}, err
 		}
 		for _, maker := range makers {
-			token.Expires = sooner(token.Expires, maker.Expires)
+			token.Expires = mess.Sooner(token.Expires, maker.Expires)
 		}
 	}
 	if !IsTokenName(token.Name) {
@@ -188,12 +188,4 @@ func (s *Service) checkQuota(ctx context.Context, tenant store.Tenant) error {
 		return mess.Refuse(mess.OverLimit, "the tenant may have %d tokens and connected apps; revoke one, or ask the relay's operator for more", people.MaxTokens)
 	}
 	return err
-}
-
-// sooner takes a zero time for never.
-func sooner(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"messrelay/internal/plaintext"
 	"messrelay/mess"
 	"messrelay/relay/internal/call"
 	"messrelay/relay/internal/planner"
 	"messrelay/relay/internal/routing"
-	"messrelay/relay/internal/words"
 	"messrelay/store"
 )
 
@@ -98,7 +98,7 @@ func withheld(r store.Record) string {
 	case r.Untied:
 		return "until the files that came with it have been read"
 	case len(r.Needs) > 0:
-		return "until the end of " + words.Join(r.Needs, " and ")
+		return "until the end of " + plaintext.Join(r.Needs, " and ")
 	case r.Announced.IsZero():
 		return "until " + r.Thread.Request().NotBefore.Format(time.RFC3339)
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"messrelay/config"
+	"messrelay/internal/plaintext"
 	"messrelay/mess"
 	"messrelay/relay/auth"
-	"messrelay/relay/internal/words"
 	"messrelay/store"
 )
 
@@ -75,7 +75,7 @@ func (v Invites) Create(ctx context.Context, wanted Invitation) (Invite, error) 
 	life, err := mess.ParseDuration(cmp.Or(wanted.ExpiresIn, "7d"))
 	switch {
 	case err != nil || life <= 0:
-		return Invite{}, mess.Refuse(mess.Invalid, "an invite cannot expire in %s; give a duration such as 12h or 30d", words.Printable(wanted.ExpiresIn))
+		return Invite{}, mess.Refuse(mess.Invalid, "an invite cannot expire in %s; give a duration such as 12h or 30d", plaintext.Printable(wanted.ExpiresIn))
 	case len([]rune(wanted.Note)) > maxNote:
 		return Invite{}, mess.Refuse(mess.Invalid, "the note is over %d characters; shorten it", maxNote)
 	}

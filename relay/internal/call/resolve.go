@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"messrelay/internal/plaintext"
 	"messrelay/mess"
-	"messrelay/relay/internal/words"
 	"messrelay/store"
 )
 
@@ -77,11 +77,11 @@ func (c *Call) resolveThread(ctx context.Context, name string) (store.Record, er
 	}
 	switch len(candidates) {
 	case 0:
-		return r, mess.Refuse(mess.NotFound, "Thread %s not found; list the threads to see their refs", words.Printable(name))
+		return r, mess.Refuse(mess.NotFound, "Thread %s not found; list the threads to see their refs", plaintext.Printable(name))
 	case 1:
 		return candidates[0], nil
 	}
-	return r, mess.Refuse(mess.Ambiguous, "%s could be %s; give the whole ref", name, words.Join(RefsOf(candidates), " or "))
+	return r, mess.Refuse(mess.Ambiguous, "%s could be %s; give the whole ref", name, plaintext.Join(RefsOf(candidates), " or "))
 }
 
 // Find returns the record that a ref in any of its forms names.

@@ -1,5 +1,4 @@
-// Package words helps to put names into messages.
-package words
+package plaintext
 
 import (
 	"strconv"
