@@ -83,23 +83,27 @@ func (w *world) allowOnPhone(ts *testscript.TestScript, _ bool, files []string) 
 	jar, err := cookiejar.New(nil)
 	ts.Check(err)
 	phone, inbox := &http.Client{Jar: jar}, "http://"+link.Host
-	read := func(resp *http.Response, err error) string {
+	load := func(method, address, contentType string, body io.Reader) string {
+		req, err := http.NewRequestWithContext(w.ctx, method, address, body)
+		ts.Check(err)
+		req.Header.Set("Content-Type", contentType)
+		resp, err := phone.Do(req)
 		ts.Check(err)
 		defer resp.Body.Close()
 		page, err := io.ReadAll(resp.Body)
 		ts.Check(err)
 		if resp.StatusCode != http.StatusOK {
-			ts.Fatalf("%s: %s", resp.Request.URL, resp.Status)
+			ts.Fatalf("%s: %s", address, resp.Status)
 		}
 		return string(page)
 	}
-	read(phone.PostForm(inbox+"/signin", url.Values{"link": {link.String()}}))
+	load(http.MethodPost, inbox+"/signin", "application/x-www-form-urlencoded", strings.NewReader("link="+url.QueryEscape(link.String())))
 	prompt := inbox + "/requests/" + w.prompt("npm test")
-	token := regexp.MustCompile(`name="token" value="(\w+)"`).FindStringSubmatch(read(phone.Get(prompt)))[1]
+	token := regexp.MustCompile(`name="token" value="(\w+)"`).FindStringSubmatch(load(http.MethodGet, prompt, "", nil))[1]
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	ts.Check(errors.Join(form.WriteField("token", token), form.WriteField("key", "1"), form.Close()))
-	read(phone.Post(prompt+"/allow", form.FormDataContentType(), &body))
+	load(http.MethodPost, prompt+"/allow", form.FormDataContentType(), &body)
 }
 
 // anchors lists a page's headings as GitHub spells them in a link.
