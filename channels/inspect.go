@@ -28,6 +28,7 @@ type Pairing struct {
 
 // Bot is who the tokens belong to.
 type Bot struct {
+	// Name is empty for an app that has a token only in each server that adds it.
 	Name string
 	// InviteURL adds the bot to a server, where the platform has such a link.
 	InviteURL string

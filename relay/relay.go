@@ -183,7 +183,7 @@ func (r *Relay) people(name store.Tenant) (auth.People, error) {
 func (r *Relay) choose(asked store.Tenant) (store.Tenant, error) {
 	r.mu.RLock()
 	name := cmp.Or(asked, store.Tenant(r.implied), config.DefaultTenant)
-	served, mistake := r.tenants[name] != nil, r.mistakes[string(name)]
+	served, mistake, several := r.tenants[name] != nil, r.mistakes[string(name)], len(r.tenants)+len(r.mistakes) > 1
 	r.mu.RUnlock()
 	switch {
 	case served:
@@ -198,7 +198,7 @@ func (r *Relay) choose(asked store.Tenant) (store.Tenant, error) {
 	if asked != "" {
 		return "", mess.Refuse(mess.NotFound, "there is no tenant %q: %s", asked, fix)
 	}
-	if !r.crowded() {
+	if !several {
 		return "", mess.Refuse(mess.Ambiguous, "the daemon has no tenant of its own: %s", fix)
 	}
 	return "", mess.Refuse(mess.Ambiguous, "the daemon has several tenants: %s", fix)

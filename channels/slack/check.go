@@ -106,7 +106,7 @@ func (id *identity) warnings(matters func(scope string) bool) []string {
 // Identify tries the bot token and the app token. A signing secret is proved only
 // by a request from Slack, and a client secret by an install.
 func (p *Platform) Identify(ctx context.Context) (bot channels.Bot, err error) {
-	self := &identity{Name: "an app for many workspaces"}
+	self := &identity{}
 	if !p.distributed() {
 		self, err = p.authenticate(ctx)
 	}

@@ -38,7 +38,11 @@ func (e *exam) checkConnections(ctx context.Context) map[string]channels.Connect
 			continue
 		}
 		bots[name] = bot
-		report.ok("signed in to %s as %s", c.Type, self.Name)
+		if self.Name == "" {
+			report.ok("an app for many servers on %s, whose secrets are tried when the first one adds it", c.Type)
+		} else {
+			report.ok("signed in to %s as %s", c.Type, self.Name)
+		}
 		report.sayIfNew(Warning, self.Warnings...)
 	}
 	return bots
