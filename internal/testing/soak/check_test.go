@@ -4,11 +4,13 @@ package soak
 
 import (
 	"cmp"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
 
 	"messrelay/mess"
+	"messrelay/relay/prompts"
 	"messrelay/store"
 )
 
@@ -32,6 +34,10 @@ const (
 	wrongHolder    breach = "not one holder"
 	wrongStatus    breach = "wrong status"
 	wrongMirror    breach = "mirror unlike the store"
+	wrongValues    breach = "form unlike what was entered"
+	wrongDecision  breach = "prompt not decided by the one who may"
+	lostSetting    breach = "lost setting"
+	bareSecret     breach = "secret in the clear"
 	leak           breach = "leak between tenants"
 )
 
@@ -79,7 +85,12 @@ func (f findings) check(p promises, s sight) {
 		cards[firstMark(c.Text)] = append(cards[firstMark(c.Text)], c)
 		f.checkOwn(p.tenant, "a card", c.Text+c.notes())
 	}
+	f.checkOwn(p.tenant, "the settings", string(s.settings.JSON()))
+	f.checkSealed("the settings", string(s.settings.JSON()))
 	for _, a := range p.requests {
+		if a.webhook != "" && s.settings.Channels[a.webhook].Webhook.URL == "" {
+			f.add(lostSetting, "%s", a.webhook)
+		}
 		f.once(len(threads[a.mark]), lostRequest, doubledRequest, a.mark)
 		// A request that is cancelled in time never gets a card.
 		if len(cards[a.mark]) > 0 || a.status != mess.Cancelled {
@@ -92,8 +103,9 @@ func (f findings) check(p promises, s sight) {
 			}
 		}
 	}
+	mirrored := slices.DeleteFunc(slices.Clone(s.threads), func(t mess.Thread) bool { return t.Prompt() != "" })
 	for name, files := range s.mirrors {
-		f.checkMirror(p.tenant, name, files, s.threads)
+		f.checkMirror(p.tenant, name, files, mirrored)
 	}
 	for _, path := range p.rivalFiles {
 		if s.mirrors["repository"][path] == "" {
@@ -130,6 +142,20 @@ func (f findings) checkOwn(tenant int, where, text string) {
 	}
 }
 
+const webhookSecret = "hunter2"
+
+// secrets holds that, and how Slack's rotating tokens begin.
+var secrets = []string{webhookSecret, "xoxe.xoxb-", "xoxe-1-"}
+
+// checkSealed looks for hex too, in which PostgreSQL dumps bytes.
+func (f findings) checkSealed(where, text string) {
+	for _, s := range secrets {
+		if strings.Contains(text, s) || strings.Contains(text, hex.EncodeToString([]byte(s))) {
+			f.add(bareSecret, "%s in %s", s, where)
+		}
+	}
+}
+
 func (f findings) checkThread(a acknowledged, t mess.Thread, photos []string) {
 	if t.Ref != a.ref || t.Status != a.status {
 		f.add(wrongStatus, "%s is %s and %s, not %s and %s", a.mark, t.Ref, t.Status, a.ref, a.status)
@@ -141,11 +167,17 @@ func (f findings) checkThread(a acknowledged, t mess.Thread, photos []string) {
 	for _, c := range a.clicks {
 		count := 0
 		for _, m := range t.Messages {
-			if m.Status() == c.status && strings.HasSuffix(m.From.ID, ":"+c.account) {
+			if (string(m.Status()) == c.led || string(m.Vote) == c.led) && strings.HasSuffix(m.From.ID, ":"+c.account) {
 				count++
 			}
 		}
-		f.once(count, lostClick, doubledClick, fmt.Sprint(a.mark, " ", c.status))
+		f.once(count, lostClick, doubledClick, fmt.Sprint(a.mark, " ", c.led))
+	}
+	if values := string(t.Values().PlainJSON()); a.values != "" && values != a.values {
+		f.add(wrongValues, "%s has %s, not %s", a.mark, values, a.values)
+	}
+	if outcome, _ := t.Outcome(); t.Prompt() != "" && (outcome.From.ID != "cy" || a.decision.By.ID != "cy" || a.decision.Outcome != prompts.Allowed) {
+		f.add(wrongDecision, "%s was ended by %q, and its hook got %+v", a.mark, outcome.From.ID, a.decision)
 	}
 	for _, hash := range a.photos {
 		if !slices.Contains(photos, hash) {
@@ -176,7 +208,7 @@ func (f findings) checkCard(a acknowledged, t mess.Thread, c card, repeatsNotes 
 	status := map[mess.Status]string{
 		mess.Pending: "Open", mess.Completed: "Done by " + outcome.From.String(), mess.Declined: "Declined by " + outcome.From.String(), mess.Cancelled: "Cancelled",
 	}[t.Status]
-	shown := []string{string(t.Ref), cmp.Or(status, "Claimed by "+t.Executor.String())}
+	shown := []string{string(t.Ref), cmp.Or(a.heading, status, "Claimed by "+t.Executor.String())}
 	for _, m := range marksIn(mess.Words(outcome.Content())) {
 		shown = append(shown, m.String())
 	}

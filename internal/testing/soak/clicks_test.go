@@ -43,12 +43,22 @@ func (s *story) press(who sim.Person, label string) error {
 func (s *story) click(who sim.Person, label string, to mess.Status) {
 	s.step("clicking "+label, func() error { return s.press(who, label) })
 	if s.err == nil {
-		s.clicks = append(s.clicks, click{who.ID, to})
+		s.clicks = append(s.clicks, click{who.ID, string(to)})
 	}
 }
 
-// fill sends the same form until it closes.
 func (s *story) fill(who sim.Person, label string, files ...sim.File) {
+	m := s.nextMark()
+	s.submit(who, label, func(form *sim.Form) (sim.Ack, error) {
+		return s.tenant.chat.Submit(s.ctx, who, form, "In a form, "+m.String(), files...)
+	})
+	if s.err == nil {
+		s.note(m, files)
+	}
+}
+
+// submit opens a form, and sends the same one until it closes.
+func (s *story) submit(who sim.Person, label string, send func(*sim.Form) (sim.Ack, error)) {
 	var form *sim.Form
 	s.step("opening "+label, func() error {
 		return s.persist(func() bool {
@@ -57,21 +67,17 @@ func (s *story) fill(who sim.Person, label string, files ...sim.File) {
 			return form != nil
 		})
 	})
-	m := s.nextMark()
 	s.step("sending "+label, func() error {
 		return s.persist(func() bool {
-			ack, err := s.tenant.chat.Submit(s.ctx, who, form, "In a form, "+m.String(), files...)
+			ack, err := send(form)
 			return err == nil && len(ack.Errors) == 0
 		})
 	})
-	if s.err == nil {
-		s.note(m, files)
-	}
 }
 
 func (s *story) act(robot string, action requests.Action) error {
 	action.Ref, action.Key = string(s.ref), fmt.Sprint(s.mark.request, robot, action.Action)
-	_, err := call(s.ctx, s.tenant.host, api.ClientOptions{Tenant: s.tenant.name, Name: robot}, func(c *api.Client) (requests.Outcome, error) {
+	_, err := call(s.ctx, s.tenant.fleet, api.ClientOptions{Tenant: s.tenant.name, Name: robot}, func(c *api.Client) (requests.Outcome, error) {
 		return ops.Act.Call(s.ctx, c, action)
 	})
 	return err

@@ -95,6 +95,10 @@ func (h *host) launch() *daemon {
 	}()
 	h.t.Cleanup(func() {
 		d.end(syscall.SIGKILL)
+		found := findings{}
+		if found.checkSealed("a daemon's log", d.log()); !none(found) {
+			h.t.Error(found)
+		}
 		if log := d.log(); unsound.MatchString(log) {
 			h.t.Errorf("a daemon broke:\n%.6000s", log[unsound.FindStringIndex(log)[0]:])
 		} else if h.t.Failed() && d == h.latest() {
@@ -172,9 +176,11 @@ var (
 	ownFunction = regexp.MustCompile(`(?m)^messrelay\S+\w\(|created by \S+`)
 )
 
-// footprint is what a daemon holds on to.
+// footprint is what some daemons hold on to.
 type footprint struct {
-	goroutines, heapMB, collections int
+	daemons, goroutines, heapMB, collections int
+	// peakMB is the most that any of them has had resident.
+	peakMB int
 	// places counts the goroutines by where they wait.
 	places map[string]int
 }
@@ -183,11 +189,21 @@ func (f footprint) String() string {
 	return fmt.Sprintf("%d goroutines, %d MB of live heap", f.goroutines, f.heapMB)
 }
 
-// autopsy ends the daemon with SIGQUIT, on which Go prints every goroutine.
-func (d *daemon) autopsy() footprint {
-	d.end(syscall.SIGQUIT)
-	log, stacks, _ := strings.Cut(d.log(), "SIGQUIT")
-	f := footprint{places: map[string]int{}}
+// autopsy ends the hosts' daemons with SIGQUIT, on which Go prints every goroutine.
+func autopsy(hosts []*host) footprint {
+	f := footprint{daemons: len(hosts), places: map[string]int{}}
+	for _, h := range hosts {
+		f.peakMB = max(f.peakMB, peakMB(h.t, h.latest().cmd.Process))
+	}
+	for _, h := range hosts {
+		h.latest().end(syscall.SIGQUIT)
+		f.add(h.latest().log())
+	}
+	return f
+}
+
+func (f *footprint) add(output string) {
+	log, stacks, _ := strings.Cut(output, "SIGQUIT")
 	for _, stack := range strings.Split(stacks, "\ngoroutine ")[1:] {
 		if !isPooled(stack) && !strings.Contains(stack, "created by runtime.") {
 			f.goroutines++
@@ -199,10 +215,9 @@ func (d *daemon) autopsy() footprint {
 		mb, _ := strconv.Atoi(match[1])
 		heaps = append(heaps, mb)
 	}
-	if f.collections = len(heaps); f.collections > 0 {
-		f.heapMB = slices.Min(heaps[max(0, len(heaps)-3):])
+	if f.collections += len(heaps); len(heaps) > 0 {
+		f.heapMB += slices.Min(heaps[max(0, len(heaps)-3):])
 	}
-	return f
 }
 
 // isPooled picks out the goroutines of idle HTTP connections. One whose answer

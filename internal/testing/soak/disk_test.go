@@ -47,8 +47,8 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), waitLimit)
 	defer cancel()
-	r := &run{saboteur: saboteur{world: newWorld(t, 2)}}
-	d := r.start()
+	r := &run{saboteur: saboteur{world: newWorld(t, 2, 1)}}
+	d := r.hosts[0].start()
 	var stories []*story
 	for _, tn := range r.world.tenants {
 		s := newStory(ctx, tn, 0, 1)
@@ -80,7 +80,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 		r.promises = append(r.promises, promises{tenant: i, requests: []acknowledged{s.acknowledged}})
 	}
 	d.end(syscall.SIGKILL)
-	r.start()
+	r.revive()
 	found, sights := r.settle(none)
 	if !none(found) || len(sights[0].threads) != 1 {
 		t.Errorf("%d threads are stored, and one was acknowledged\n%s", len(sights[0].threads), found)

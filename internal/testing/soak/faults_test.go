@@ -11,6 +11,7 @@ import (
 	"messrelay/internal/testing/sim"
 	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/internal/testing/sim/githubsim"
+	"messrelay/internal/testing/sim/slacksim"
 )
 
 // saboteur makes things go wrong, and counts them.
@@ -26,18 +27,22 @@ type saboteur struct {
 
 func pick[T any](random *rand.Rand, of ...T) T { return of[random.IntN(len(of))] }
 
-// kill crashes the daemon and starts another. If twice, one in between is
-// crashed while it starts.
+// kill crashes a daemon and starts another. If twice, one in between is crashed while it
+// starts. Every other time, a replica stays down until the next kill.
 func (s *saboteur) kill(twice bool) {
-	s.latest().end(syscall.SIGKILL)
+	s.revive()
+	h := pick(s.random, s.hosts...)
+	h.latest().end(syscall.SIGKILL)
 	s.counts["kills"]++
 	if twice {
-		starting := s.launch()
+		starting := h.launch()
 		time.Sleep(time.Duration(s.random.IntN(150)) * time.Millisecond)
 		starting.end(syscall.SIGKILL)
 		s.counts["kills"]++
 	}
-	s.start()
+	if len(s.hosts) == 1 || s.random.IntN(2) == 0 {
+		h.start()
+	}
 }
 
 var mischief = []struct {
@@ -51,47 +56,70 @@ var mischief = []struct {
 		c.Inject(sim.Fault{Effect: pick(s.random, sim.LostRequest, sim.Unavailable), Call: s.anyCall()})
 	}},
 	{"failed acknowledgements", func(s *saboteur, _ chat) {
-		pick(s.random, s.discord...).Inject(sim.Fault{Effect: sim.Unavailable, Call: discordsim.CallAnswer})
+		s.anyTenant(func(t *tenant) bool { return t.platform == "discord" }).chat.Inject(sim.Fault{Effect: sim.Unavailable, Call: discordsim.CallAnswer})
 	}},
 	{"429s", func(s *saboteur, c chat) {
 		c.Inject(sim.Fault{Effect: sim.RateLimited, Call: s.anyCall(), RetryAfter: time.Second})
 	}},
 	{"replays", func(s *saboteur, c chat) { c.Redeliver(1 + s.random.IntN(10)) }},
 	{"GitHub races", func(s *saboteur, _ chat) { s.raceOnGitHub() }},
+	{"expired Slack tokens", func(s *saboteur, _ chat) { s.expireToken() }},
 }
 
 func (s *saboteur) anyCall() sim.Call {
 	return pick(s.random, sim.PostCard, sim.PostReply, sim.EditCard, sim.React, sim.ReadBack, sim.Download)
 }
 
-// strike does the nth piece of mischief. Each kind comes in turn, on each chat.
+// anyTenant picks one that fits, or returns nil.
+func (s *saboteur) anyTenant(fits func(*tenant) bool) *tenant {
+	for _, i := range s.random.Perm(len(s.tenants)) {
+		if fits(s.tenants[i]) {
+			return s.tenants[i]
+		}
+	}
+	return nil
+}
+
+// strike does the nth piece of mischief. Each kind comes in turn, on any tenant's chat.
 func (s *saboteur) strike(n int) {
 	kind := mischief[n%len(mischief)]
-	kind.do(s, []chat{pick(s.random, s.discord...), s.slack, s.telegram}[n/len(mischief)%platforms])
+	kind.do(s, pick(s.random, s.tenants...).chat)
 	s.counts[kind.name]++
+}
+
+// expireToken makes the relay renew a workspace's token, at times without getting the new one.
+func (s *saboteur) expireToken() {
+	t := s.anyTenant(func(t *tenant) bool { return t.platform == "slack" && t.setup != "" })
+	if t == nil || len(t.chat.Messages(t.channel)) == 0 {
+		return
+	}
+	if s.random.IntN(3) == 0 {
+		t.chat.Inject(sim.Fault{Effect: sim.LostAnswer, Call: "oauth.v2.access"})
+	}
+	t.chat.(*slacksim.Server).ExpireTokens()
 }
 
 // dropSockets cuts a chat's sockets, with or without a session to resume.
 func (s *saboteur) dropSockets() {
 	s.counts["dropped sockets"]++
-	discord := pick(s.random, s.discord...)
-	pick(s.random,
-		discord.CutSockets,
-		discord.RequestReconnect,
-		func() { discord.SetReachable(false); discord.SetReachable(true) },
-		func() { s.slack.Disconnect("refresh_requested") },
-		func() { s.slack.SetReachable(false); s.slack.SetReachable(true) },
-		func() {
-			s.telegram.SetReachable(false)
-			time.Sleep(50 * time.Millisecond)
-			s.telegram.SetReachable(true)
-		},
-	)()
+	c := pick(s.random, s.tenants...).chat
+	ways := []func(){func() {
+		c.SetReachable(false)
+		time.Sleep(50 * time.Millisecond)
+		c.SetReachable(true)
+	}}
+	switch c := c.(type) {
+	case *discordsim.Server:
+		ways = append(ways, c.CutSockets, c.RequestReconnect)
+	case *slacksim.Server:
+		ways = append(ways, func() { c.Disconnect("refresh_requested") })
+	}
+	pick(s.random, ways...)()
 }
 
 // raceOnGitHub has another writer push, at worst just before the relay does.
 func (s *saboteur) raceOnGitHub() {
-	t := s.tenants[s.random.IntN(len(s.tenants))/repositoryEvery*repositoryEvery]
+	t := s.anyTenant(func(t *tenant) bool { return t.github != nil })
 	change := githubsim.Change{Message: "Add a note", Write: map[string]string{fmt.Sprintf("notes/%d.md", s.random.Uint32()): "A note\n"}}
 	// A spoiled push is retried at the mirror's slow pace, so they must not pile up.
 	if pushes := t.github.Counts().Commits; pushes >= s.nextSpoiled[t.number] {

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 
+	"messrelay/config"
 	"messrelay/internal/api"
 	"messrelay/internal/testing/sim"
 	"messrelay/mess"
@@ -22,8 +23,9 @@ import (
 type sight struct {
 	threads []mess.Thread
 	// photos holds the hashes of each thread's attachments, as downloaded.
-	photos map[mess.Ref][]string
-	cards  []card
+	photos   map[mess.Ref][]string
+	cards    []card
+	settings config.Settings
 	// mirrors holds each mirror's files by path.
 	mirrors map[string]map[string]string
 }
@@ -34,10 +36,13 @@ type card struct {
 }
 
 func (t *tenant) observe(ctx context.Context) (sight, error) {
-	client := t.host.latest().client(api.ClientOptions{Tenant: t.name})
+	client := t.fleet.anyAlive().client(t.admin())
 	defer client.Close()
-	s := sight{photos: map[mess.Ref][]string{}, mirrors: map[string]map[string]string{"folder": readFolder(t.folder)}}
-	var err error
+	s := sight{photos: map[mess.Ref][]string{}, mirrors: map[string]map[string]string{}}
+	view, err := ops.Settings.Call(ctx, client, struct{}{})
+	if s.settings = view.Settings; err != nil {
+		return s, err
+	}
 	if s.threads, err = listAll(ctx, client); err != nil {
 		return s, err
 	}
@@ -52,6 +57,9 @@ func (t *tenant) observe(ctx context.Context) (sight, error) {
 	for _, m := range t.chat.Messages(t.channel) {
 		s.cards = append(s.cards, card{m, t.chat.Thread(m)})
 	}
+	if t.folder != "" {
+		s.mirrors["folder"] = readFolder(t.folder)
+	}
 	if t.github != nil {
 		s.mirrors["repository"] = t.github.Files()
 	}
@@ -59,14 +67,14 @@ func (t *tenant) observe(ctx context.Context) (sight, error) {
 }
 
 func (t *tenant) hasDelivered(ctx context.Context) bool {
-	page, err := call(ctx, t.host, api.ClientOptions{Tenant: t.name}, func(c *api.Client) (requests.Page, error) {
-		return ops.List.Call(ctx, c, requests.Query{Set: store.Undelivered, Limit: 1})
+	page, err := call(ctx, t.fleet, t.admin(), func(c *api.Client) (requests.Page, error) {
+		return ops.List.Call(ctx, c, requests.Query{Set: store.Undelivered, Limit: 1, Notes: true})
 	})
 	return err == nil && len(page.Threads) == 0
 }
 
 func listAll(ctx context.Context, client *api.Client) (threads []mess.Thread, err error) {
-	for query := (requests.Query{Limit: 200}); ; {
+	for query := (requests.Query{Limit: 200, Notes: true}); ; {
 		page, err := ops.List.Call(ctx, client, query)
 		for _, view := range page.Threads {
 			threads = append(threads, view.Thread)

@@ -20,6 +20,8 @@ var waitLimit = 3 * time.Minute
 
 type size struct {
 	requests, tenants, kills int
+	// replicas, if more than one, share a PostgreSQL store.
+	replicas int
 	// atOnce is how many stories are under way.
 	atOnce int
 	// seed fixes each story and the order of faults, but not how they interleave.
@@ -49,14 +51,16 @@ type run struct {
 // fifth of them, to show whether it grows.
 func play(t testing.TB, s size) *run {
 	r := &run{size: s, promises: make([]promises, s.tenants), begun: map[int]time.Time{}, saboteur: saboteur{
-		world: newWorld(t, s.tenants), random: rand.New(rand.NewPCG(s.seed, 0)),
+		world: newWorld(t, s.tenants, s.replicas), random: rand.New(rand.NewPCG(s.seed, 0)),
 		counts: map[string]int{}, rivalFiles: map[int][]string{}, nextSpoiled: map[int]int{},
 	}}
-	r.world.program = cmp.Or(s.program, r.world.program)
+	for _, h := range r.hosts {
+		h.program = cmp.Or(s.program, h.program)
+	}
 	if s.plots == nil {
 		r.plots = plots
 	}
-	r.start()
+	r.revive()
 	var stories errgroup.Group
 	stories.SetLimit(s.atOnce)
 	// A failure to restart ends the test, which its stories must not outlive.
@@ -77,6 +81,9 @@ func play(t testing.TB, s size) *run {
 			must(t, until(ctx, r.nobodyStarves))
 			time.Sleep(time.Duration(r.random.IntN(100)) * time.Millisecond)
 			r.kill(r.counts["kills"]+2 <= s.kills && r.random.IntN(10) == 0)
+		}
+		if r.counts["kills"] == s.kills {
+			r.revive()
 		}
 	}
 	_ = stories.Wait() // They report their own failures.
@@ -107,6 +114,7 @@ func (r *run) tell(ctx context.Context, n int) {
 	defer cancel()
 	t, request := r.world.tenants[n%len(r.promises)], n/len(r.promises)
 	s := newStory(ctx, t, request, r.seed)
+	s.step("signing up", t.signedUp)
 	r.plots[(request+t.number)%len(r.plots)](s)
 	if s.err != nil {
 		r.t.Errorf("%v\n%s", s.err, s.describe())
@@ -150,15 +158,17 @@ func (r *run) settle(wanted func(findings) bool) (findings, []sight) {
 
 func none(f findings) bool { return len(f) == 0 }
 
-// weigh requires that every promise is kept, and then ends the daemon to see
-// what it held.
+// weigh requires that every promise is kept, and then ends the daemons to see
+// what they held together.
 func (r *run) weigh() (footprint, []sight) {
 	r.awaitQuiet()
 	found, sights := r.settle(none)
+	held := autopsy(r.hosts)
+	found.checkSealed("the store", r.stored())
 	if !none(found) {
 		r.t.Errorf("with the seed %d:\n%s", r.seed, found)
 	}
-	return r.latest().autopsy(), sights
+	return held, sights
 }
 
 // awaitQuiet returns once the daemon is connected and has stopped reading history.
@@ -167,8 +177,8 @@ func (r *run) awaitQuiet() {
 	defer cancel()
 	for last := -1; ; must(r.t, pause(ctx, time.Second/2)) {
 		reads, connected := 0, true
-		for _, c := range r.chats() {
-			reads, connected = reads+c.Calls(sim.ReadBack), connected && c.Connected()
+		for _, t := range r.world.tenants {
+			reads, connected = reads+t.chat.Calls(sim.ReadBack), connected && t.chat.Connected()
 		}
 		if reads == last && connected {
 			return
@@ -184,7 +194,7 @@ const (
 )
 
 func (f footprint) outgrows(fresh footprint) bool {
-	return f.goroutines > fresh.goroutines+spareGoroutines || f.heapMB > fresh.heapMB+spareHeapMB
+	return f.goroutines > fresh.goroutines+f.daemons*spareGoroutines || f.heapMB > fresh.heapMB+f.daemons*spareHeapMB
 }
 
 // judge checks the daemon that did the last of the work, and then a new one.
@@ -193,7 +203,7 @@ func (r *run) judge() (worn, fresh footprint, sights []sight) {
 	if r.t.Failed() {
 		r.t.FailNow()
 	}
-	r.start()
+	r.revive()
 	fresh, _ = r.weigh()
 	// A daemon that has had little to do may not have collected yet.
 	if fresh.goroutines == 0 || worn.goroutines == 0 || worn.collections == 0 && r.requests >= 1000 {

@@ -4,6 +4,7 @@ package soak
 
 import (
 	"flag"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -18,8 +19,9 @@ var long size
 
 func init() {
 	flag.IntVar(&long.requests, "requests", 10000, "how many requests BenchmarkSoak makes")
-	flag.IntVar(&long.tenants, "tenants", 50, "over how many tenants")
+	flag.IntVar(&long.tenants, "tenants", 99, "over how many tenants")
 	flag.IntVar(&long.kills, "kills", 200, "how often it kills the daemon")
+	flag.IntVar(&long.replicas, "replicas", 1, "how many daemons run, on PostgreSQL if more than one")
 	flag.IntVar(&long.atOnce, "at-once", 200, "how many requests are under way at a time")
 	flag.Uint64Var(&long.seed, "seed", 1, "the seed of the requests and faults")
 	flag.DurationVar(&waitLimit, "wait", waitLimit, "how long one request, or settling, may take")
@@ -30,20 +32,14 @@ func BenchmarkSoak(b *testing.B) {
 	began := time.Now()
 	r := play(b, long)
 	played := time.Since(began)
-	var said, photos int
-	for _, p := range r.promises {
-		for _, a := range p.requests {
-			said, photos = said+len(a.said)+len(a.answers), photos+len(a.photos)
-		}
-	}
+	worn, fresh, _ := r.judge()
 	for _, t := range r.world.tenants {
 		r.counts["clicks and forms repeated"] += int(t.repeats.Load())
 	}
-	b.Logf("%d requests, %d replies and %d photos in %v, under %v", long.requests, said, photos, played.Round(time.Second), r.counts)
-	peak := peakMB(b, r.latest().cmd.Process)
-	worn, fresh, _ := r.judge()
-	b.Logf("checked in %v", (time.Since(began) - played).Round(time.Second))
-	b.Logf("the last daemon: %v, at most %d MB resident; a new one: %v", worn, peak, fresh)
+	b.Logf("played in %v and checked in %v, under %v", played.Round(time.Second), (time.Since(began) - played).Round(time.Second), r.counts)
+	if !b.Failed() {
+		b.Log("the row for docs/soak.md:\n" + r.row(played, worn, fresh))
+	}
 	for place, count := range worn.places {
 		if count > fresh.places[place] {
 			b.Logf("%d more in %s", count-fresh.places[place], place)
@@ -51,13 +47,25 @@ func BenchmarkSoak(b *testing.B) {
 	}
 }
 
+func (r *run) row(played time.Duration, worn, fresh footprint) string {
+	store, faults := "bbolt", r.counts["dropped sockets"]
+	if r.replicas > 1 {
+		store = fmt.Sprintf("PostgreSQL, %d replicas", r.replicas)
+	}
+	for _, kind := range mischief {
+		faults += r.counts[kind.name]
+	}
+	return fmt.Sprintf("| %s | %d | %d | %d | %d | %v | None | %d, %d | %d, %d | %d |", store, r.requests, r.size.tenants, r.counts["kills"], faults,
+		played.Round(time.Second), worn.goroutines, fresh.goroutines, worn.heapMB, fresh.heapMB, worn.peakMB)
+}
+
 func TestShortSoak(t *testing.T) {
 	t.Parallel()
-	r := play(t, size{requests: 48, tenants: 3, kills: 3, atOnce: 20, seed: long.seed})
+	r := play(t, size{requests: 6 * len(plots), tenants: 6, kills: 3, atOnce: 30, seed: long.seed})
 	worn, fresh, sights := r.judge()
 	for _, grown := range []footprint{
-		{goroutines: fresh.goroutines + spareGoroutines + 1, heapMB: worn.heapMB},
-		{goroutines: worn.goroutines, heapMB: fresh.heapMB + spareHeapMB + 1},
+		{daemons: 1, goroutines: fresh.goroutines + spareGoroutines + 1, heapMB: worn.heapMB},
+		{daemons: 1, goroutines: worn.goroutines, heapMB: fresh.heapMB + spareHeapMB + 1},
 	} {
 		if !grown.outgrows(fresh) {
 			t.Errorf("the checker overlooks a growth from %v to %v", fresh, grown)
@@ -65,10 +73,14 @@ func TestShortSoak(t *testing.T) {
 	}
 	for n, spoiler := range spoilers {
 		found := findings{}
-		p, s := r.promises[0], sights[0]
-		s.threads, s.cards, s.mirrors = slices.Clone(s.threads), slices.Clone(s.cards), maps.Clone(s.mirrors)
-		spoiler.spoil(&s, sights[1])
-		if found.check(p, s); len(found[spoiler.want]) == 0 {
+		// The first is in the config file, and the other has signed up.
+		for _, i := range []int{0, len(platforms)} {
+			s := sights[i]
+			s.threads, s.cards, s.mirrors = slices.Clone(s.threads), slices.Clone(s.cards), maps.Clone(s.mirrors)
+			spoiler.spoil(&s, sights[i+1])
+			found.check(r.promises[i], s)
+		}
+		if len(found[spoiler.want]) == 0 {
 			t.Errorf("the checker overlooks spoiler %d, which makes: %s", n, spoiler.want)
 		}
 	}
@@ -87,6 +99,13 @@ var spoilers = []struct {
 	{doubledClick, eachThread(func(t *mess.Thread) { t.Messages = slices.Concat(t.Messages, t.Messages[1:]) })},
 	{wrongHolder, eachThread(func(t *mess.Thread) { t.Executor.ID = "somebody else" })},
 	{wrongStatus, eachThread(func(t *mess.Thread) { t.Status = mess.Pending })},
+	{lostClick, eachMessage(func(m *mess.Message) { m.Vote = "" })},
+	{wrongValues, eachThread(func(t *mess.Thread) { t.Messages = t.Messages[:1] })},
+	{wrongDecision, eachMessage(func(m *mess.Message) { m.From.ID = "bo" })},
+	{lostSetting, func(s *sight, _ sight) { s.settings.Channels = nil }},
+	{bareSecret, func(s *sight, _ sight) { s.settings.GitHub.Token = webhookSecret }},
+	{bareSecret, func(s *sight, _ sight) { s.settings.GitHub.Token = fmt.Sprintf("%x", "xoxe-1-ABC") }},
+	{leak, func(s *sight, neighbour sight) { s.settings = neighbour.settings }},
 	{lostPhoto, func(s *sight, _ sight) { s.photos = nil }},
 	{lostCard, func(s *sight, _ sight) { s.cards = nil }},
 	{doubledCard, func(s *sight, _ sight) { s.cards = append(s.cards, s.cards[0]) }},
@@ -117,6 +136,15 @@ func eachThread(spoil func(*mess.Thread)) func(*sight, sight) {
 			spoil(&s.threads[i])
 		}
 	}
+}
+
+func eachMessage(spoil func(*mess.Message)) func(*sight, sight) {
+	return eachThread(func(t *mess.Thread) {
+		t.Messages = slices.Clone(t.Messages)
+		for i := range t.Messages {
+			spoil(&t.Messages[i])
+		}
+	})
 }
 
 func eachCard(spoil func(*card)) func(*sight, sight) {

@@ -16,10 +16,12 @@ import (
 
 	"messrelay/internal/api"
 	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/internal/testing/sim/slacksim"
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/relay/ops"
+	"messrelay/relay/prompts"
 	"messrelay/relay/requests"
 )
 
@@ -55,13 +57,18 @@ type acknowledged struct {
 	claimed bool
 	granted []string
 	status  mess.Status
+	// heading is what the card says in the end, unless the status tells.
+	heading string
+	// values holds a form's, in JSON.
+	values string
+	// decision is what a prompt's hook was told.
+	decision prompts.Decision
+	// webhook names a channel that was added to the settings meanwhile.
+	webhook string
 }
 
-// click is one that must have led to a status, in the name of a chat account.
-type click struct {
-	account string
-	status  mess.Status
-}
+// click is one that must have led to a status or a vote, in the name of a chat account.
+type click struct{ account, led string }
 
 // story plays one request from start to end. After an error its steps do nothing.
 type story struct {
@@ -71,12 +78,15 @@ type story struct {
 	random *rand.Rand
 	card   sim.Message
 	turns  int
+	// beside is set where people use Discord's Reply, and open no thread.
+	beside bool
 	err    error
 }
 
 func newStory(ctx context.Context, t *tenant, request int, seed uint64) *story {
 	s := &story{ctx: ctx, tenant: t, random: rand.New(rand.NewPCG(seed, uint64(t.number+1)<<32|uint64(request)))}
 	s.mark = mark{tenant: t.number, request: request}
+	s.beside = s.random.IntN(2) == 0
 	return s
 }
 
@@ -120,6 +130,15 @@ var plots = []func(*story){
 		s.click(s.tenant.ana, "Done", mess.Completed)
 		s.await(mess.Completed)
 	},
+	(*story).readMeter,
+	(*story).approveTogether,
+	(*story).prompt,
+	func(s *story) { // An assistant asks, and the settings change meanwhile.
+		s.askAsAssistant("text")
+		s.reply(s.tenant.bo, "It is shut, %s")
+		s.addWebhook()
+		s.await(mess.Completed)
+	},
 	func(s *story) { // A refusal.
 		s.ask("")
 		s.fill(s.tenant.bo, "Decline")
@@ -156,7 +175,7 @@ func (s *story) send(text string) (receipt requests.Receipt) {
 		// From one connection, a repeated request would be known by its words too.
 		as := api.ClientOptions{Tenant: s.tenant.name, Connection: fmt.Sprint("window", try)}
 		s.step("sending", func() (err error) {
-			receipt, err = call(s.ctx, s.tenant.host, as, func(c *api.Client) (requests.Receipt, error) {
+			receipt, err = call(s.ctx, s.tenant.fleet, as, func(c *api.Client) (requests.Receipt, error) {
 				return ops.Send.Call(s.ctx, c, requests.Sending{Text: text, Key: key})
 			})
 			return err
@@ -165,14 +184,19 @@ func (s *story) send(text string) (receipt requests.Receipt) {
 	return receipt
 }
 
-func (s *story) request(hint string) {
-	if receipt := s.send(fmt.Sprintf("MESS: [{request: {intent: Check the door %s, response_hint: [%s]}}]", s.mark, hint)); s.err == nil {
+// request takes more of the request's keys, in YAML.
+func (s *story) request(more string) {
+	if receipt := s.send(fmt.Sprintf("MESS: [{request: {intent: Check the door %s, %s}}]", s.mark, more)); s.err == nil {
 		s.ref = receipt.Threads[0].Thread.Ref
 	}
 }
 
 func (s *story) ask(hint string) {
-	s.request(hint)
+	s.request("response_hint: [" + hint + "]")
+	s.findCard()
+}
+
+func (s *story) findCard() {
 	s.step("looking for the card", func() (err error) {
 		s.card, err = s.tenant.card(s.ctx, s.mark, s.ref)
 		return err
@@ -190,7 +214,7 @@ func (s *story) answer() {
 func (s *story) await(status mess.Status) (thread mess.Thread) {
 	s.step("waiting until it is "+string(status), func() error {
 		for seen := 0; thread.Status != status; {
-			waited, err := call(s.ctx, s.tenant.host, api.ClientOptions{Tenant: s.tenant.name}, func(c *api.Client) (requests.Waited, error) {
+			waited, err := call(s.ctx, s.tenant.fleet, api.ClientOptions{Tenant: s.tenant.name}, func(c *api.Client) (requests.Waited, error) {
 				return ops.Wait.Call(s.ctx, c, requests.Wait{Ref: string(s.ref), Seen: map[mess.Ref]int{s.ref: seen}, Timeout: relay.MaxWait})
 			})
 			if err != nil {
@@ -210,10 +234,18 @@ func (s *story) await(status mess.Status) (thread mess.Thread) {
 func (s *story) reply(who sim.Person, format string, files ...sim.File) {
 	s.step("replying", func() error {
 		m := s.nextMark()
-		s.tenant.chat.Reply(who, s.card, fmt.Sprintf(format, m), files...)
+		s.write(who, fmt.Sprintf(format, m), files...)
 		s.note(m, files)
 		return nil
 	})
+}
+
+func (s *story) write(who sim.Person, text string, files ...sim.File) {
+	if discord, is := s.tenant.chat.(*discordsim.Server); is && s.beside {
+		discord.ReplyInChannel(who, s.card, text, files...)
+	} else {
+		s.tenant.chat.Reply(who, s.card, text, files...)
+	}
 }
 
 func (s *story) note(said mark, files []sim.File) {
@@ -246,7 +278,7 @@ func (s *story) photo() sim.File {
 func (s *story) describe() string {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), 5*time.Second)
 	defer cancel()
-	view, _ := call(ctx, s.tenant.host, api.ClientOptions{Tenant: s.tenant.name}, func(c *api.Client) (requests.View, error) {
+	view, _ := call(ctx, s.tenant.fleet, s.tenant.admin(), func(c *api.Client) (requests.View, error) {
 		return ops.Get.Call(ctx, c, requests.Lookup{Ref: string(s.ref)})
 	})
 	text := fmt.Sprintf("%sdeliveries: %+v\ncard: %s\n", wordsOf(view.Thread), view.Deliveries, s.card.ID)

@@ -28,7 +28,7 @@ func (t *tenant) settleUncertain(ctx context.Context, request mark, ref mess.Ref
 		return
 	}
 	// A failure leaves the card uncertain, which the checker finds.
-	_, _ = call(ctx, t.host, api.ClientOptions{Tenant: t.name, Name: "admin"}, func(c *api.Client) (none deliveries.Dispatch, _ error) {
+	_, _ = call(ctx, t.fleet, t.admin(), func(c *api.Client) (none deliveries.Dispatch, _ error) {
 		view, err := ops.Get.Call(ctx, c, requests.Lookup{Ref: string(ref)})
 		if !slices.ContainsFunc(view.Deliveries, func(d requests.Delivery) bool { return d.State == store.Uncertain }) {
 			return none, err
