@@ -21,7 +21,7 @@ const (
 	shortPoll = 200 * time.Millisecond
 	// albumPause is how long an album must stop growing, as nothing marks its end.
 	albumPause = time.Second
-	// clickTimeout is how long a click waits for the update before it.
+	// clickTimeout is how long a click waits for the updates before it.
 	clickTimeout = 500 * time.Millisecond
 	// fullPoll is the most updates that one poll brings.
 	fullPoll = 100
@@ -90,13 +90,12 @@ func (p *Platform) Run(ctx context.Context, h channels.Handler) error {
 	}
 }
 
-// queue hands on each update once, in order, however often Telegram repeats it.
+// queue hands on each update once, however often Telegram repeats it. Those of one chat go in
+// order, and do not hold up another's.
 type queue struct {
 	events
 	// jobs holds the updates of the last poll, by ID.
 	jobs map[int64]*job
-	// last and lastMessage are the done of the latest jobs to start, or nil.
-	last, lastMessage chan struct{}
 }
 
 type job struct {
@@ -126,17 +125,19 @@ func (q *queue) take(updates []gotgbot.Update) (offset int64, allStored bool) {
 	return offset, true
 }
 
-func finished(ctx context.Context, done chan struct{}) bool {
-	select {
-	case <-done:
-	case <-ctx.Done():
+func finished(ctx context.Context, all ...chan struct{}) bool {
+	for _, done := range all {
+		select {
+		case <-done:
+		case <-ctx.Done():
+		}
+		select {
+		case <-done:
+		default:
+			return false
+		}
 	}
-	select {
-	case <-done:
-		return true
-	default:
-		return false
-	}
+	return true
 }
 
 func (q *queue) start(updates []gotgbot.Update) {
@@ -153,24 +154,47 @@ func (q *queue) start(updates []gotgbot.Update) {
 				continue
 			}
 		}
-		done, last, lastMessage := make(chan struct{}), q.last, q.lastMessage
+		done := make(chan struct{})
+		clicks, messages := q.before(u, updates[:i])
 		for _, part := range together {
 			q.jobs[part.UpdateId].done = done
-		}
-		if q.last = done; !isClick {
-			q.lastMessage = done
 		}
 		q.working.Go(func() {
 			brief, cancel := context.WithTimeout(q.ctx, clickTimeout)
 			defer cancel()
-			if last != nil {
-				finished(brief, last)
-			}
-			if (isClick || lastMessage == nil || finished(q.ctx, lastMessage)) && q.persist(together) {
+			finished(brief, slices.Concat(clicks, messages)...)
+			if (isClick || finished(q.ctx, messages...)) && q.persist(together) {
 				close(done)
 			}
 		})
 	}
+}
+
+// before returns the done of the earlier jobs in an update's chat that have started.
+func (q *queue) before(u gotgbot.Update, earlier []gotgbot.Update) (clicks, messages []chan struct{}) {
+	for _, other := range earlier {
+		switch done := q.jobs[other.UpdateId].done; {
+		case done == nil, chatOf(u) != chatOf(other) && chatOf(u) != 0 && chatOf(other) != 0:
+		case other.CallbackQuery != nil:
+			clicks = append(clicks, done)
+		default:
+			messages = append(messages, done)
+		}
+	}
+	return clicks, messages
+}
+
+// chatOf is zero for an update that keeps its place among those of all chats, such as a group's move.
+func chatOf(u gotgbot.Update) int64 {
+	switch m := cmp.Or(u.Message, u.EditedMessage); {
+	case m != nil && m.MigrateToChatId == 0 && m.MigrateFromChatId == 0:
+		return m.Chat.Id
+	case u.CallbackQuery != nil && u.CallbackQuery.Message != nil:
+		return u.CallbackQuery.Message.GetChat().Id
+	case u.MessageReaction != nil:
+		return u.MessageReaction.Chat.Id
+	}
+	return 0
 }
 
 func albumOf(m *gotgbot.Message) string {

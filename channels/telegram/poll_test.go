@@ -43,6 +43,27 @@ func TestAnUpdateIsConfirmedOnlyOnceItIsStored(t *testing.T) {
 	equal(t, "heard", []string{next(f, f.relay.Replies).Text, next(f, f.relay.Replies).Text}, []string{"first", "second"})
 }
 
+func TestOneChatDoesNotHoldUpAnother(t *testing.T) {
+	f := newFixture(t)
+	heard := make(chan struct{})
+	f.relay.OnHear = func(ctx context.Context, r channels.Reply) error {
+		if r.Text == "there" {
+			close(heard)
+		}
+		select {
+		case <-heard:
+		case <-ctx.Done():
+		}
+		return nil
+	}
+	for _, text := range []string{"here", "there"} {
+		_, card := f.card(f.AddChannel(text))
+		f.Reply(f.ana, card, text)
+	}
+	f.run()
+	f.await(func() bool { return f.Unconfirmed() == 0 })
+}
+
 func TestUpdatesAreHeardAfterTheirIDsStartAgain(t *testing.T) {
 	f := newFixture(t)
 	f.run()
