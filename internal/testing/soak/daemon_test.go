@@ -5,6 +5,7 @@ package soak
 import (
 	"bufio"
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -23,6 +24,8 @@ import (
 	"messrelay/internal/secret"
 	"messrelay/internal/testing/e2e/program"
 )
+
+var logDir = flag.String("logs", "", "a folder in which to keep each daemon's log")
 
 func TestMain(m *testing.M) {
 	defer program.Remove()
@@ -95,6 +98,9 @@ func (h *host) launch() *daemon {
 	}()
 	h.t.Cleanup(func() {
 		d.end(syscall.SIGKILL)
+		if *logDir != "" {
+			must(h.t, os.WriteFile(filepath.Join(*logDir, fmt.Sprint(d.cmd.Process.Pid, ".log")), []byte(d.log()), 0o600))
+		}
 		found := findings{}
 		if found.checkSealed("a daemon's log", d.log()); !none(found) {
 			h.t.Error(found)

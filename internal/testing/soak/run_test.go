@@ -5,6 +5,7 @@ package soak
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"sync"
 	"testing"
@@ -13,6 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"messrelay/internal/testing/sim"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 // waitLimit bounds one story, and the wait for everything to settle.
@@ -47,7 +50,7 @@ type run struct {
 	begun map[int]time.Time
 }
 
-// play returns once every story has ended. The last daemon serves the last
+// play returns once every story has ended, and fails with the first that does. The last daemon serves the last
 // fifth of them, to show whether it grows.
 func play(t testing.TB, s size) *run {
 	r := &run{size: s, promises: make([]promises, s.tenants), begun: map[int]time.Time{}, saboteur: saboteur{
@@ -64,10 +67,15 @@ func play(t testing.TB, s size) *run {
 	var stories errgroup.Group
 	stories.SetLimit(s.atOnce)
 	// A failure to restart ends the test, which its stories must not outlive.
-	ctx, cancel := context.WithCancel(t.Context())
-	defer func() { cancel(); _ = stories.Wait() }()
-	for n := range s.requests {
-		stories.Go(func() error { r.tell(ctx, n); return nil })
+	ctx, cancel := context.WithCancelCause(t.Context())
+	defer func() { cancel(nil); _ = stories.Wait() }()
+	for n := 0; n < s.requests && ctx.Err() == nil; n++ {
+		stories.Go(func() error {
+			if err := r.tell(ctx, n); err != nil {
+				cancel(err)
+			}
+			return nil
+		})
 		if n%1000 == 999 {
 			t.Logf("%s: %d requests begun", time.Now().Format(time.TimeOnly), n+1)
 		}
@@ -78,7 +86,9 @@ func play(t testing.TB, s size) *run {
 			r.dropSockets()
 		}
 		for due := min(s.kills, (n+1)*s.kills*5/(s.requests*4)); r.counts["kills"] < due; {
-			must(t, until(ctx, r.nobodyStarves))
+			if until(ctx, r.nobodyStarves) != nil || ctx.Err() != nil {
+				break
+			}
 			time.Sleep(time.Duration(r.random.IntN(100)) * time.Millisecond)
 			r.kill(r.counts["kills"]+2 <= s.kills && r.random.IntN(10) == 0)
 		}
@@ -86,7 +96,10 @@ func play(t testing.TB, s size) *run {
 			r.revive()
 		}
 	}
-	_ = stories.Wait() // They report their own failures.
+	if _ = stories.Wait(); ctx.Err() != nil {
+		r.revive()
+		t.Fatalf("%v\nthe daemons' goroutines: %v", context.Cause(ctx), autopsy(r.hosts).places)
+	}
 	for i := range r.promises {
 		r.promises[i].tenant, r.promises[i].rivalFiles = i, r.rivalFiles[i]
 	}
@@ -106,7 +119,7 @@ func (r *run) nobodyStarves() bool {
 	return true
 }
 
-func (r *run) tell(ctx context.Context, n int) {
+func (r *run) tell(ctx context.Context, n int) error {
 	r.mu.Lock()
 	r.begun[n] = time.Now()
 	r.mu.Unlock()
@@ -117,13 +130,13 @@ func (r *run) tell(ctx context.Context, n int) {
 	s.step("signing up", t.signedUp)
 	r.plots[(request+t.number)%len(r.plots)](s)
 	if s.err != nil {
-		r.t.Errorf("%v\n%s", s.err, s.describe())
+		return fmt.Errorf("%w\n%s", s.err, s.describe())
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if delete(r.begun, n); s.ref != "" {
-		r.promises[t.number].requests = append(r.promises[t.number].requests, s.acknowledged)
-	}
+	delete(r.begun, n)
+	r.promises[t.number].requests = append(r.promises[t.number].requests, s.acknowledged)
+	return nil
 }
 
 // settle checks each tenant again and again, until its findings are as wanted or
@@ -163,6 +176,15 @@ func none(f findings) bool { return len(f) == 0 }
 func (r *run) weigh() (footprint, []sight) {
 	r.awaitQuiet()
 	found, sights := r.settle(none)
+	// A replica loads a tenant at its first call, which a new one may not have had.
+	for _, h := range r.hosts {
+		for _, t := range r.world.tenants {
+			client := h.latest().client(t.admin())
+			_, err := ops.List.Call(r.t.Context(), client, requests.Query{Limit: 1})
+			client.Close()
+			must(r.t, err)
+		}
+	}
 	held := autopsy(r.hosts)
 	found.checkSealed("the store", r.stored())
 	if !none(found) {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
@@ -27,7 +28,7 @@ import (
 // errAgain is a failure after which a person or a client starts over.
 var errAgain = errors.New("try again")
 
-// retry leaves a second between tries, since the calls of strangers are limited.
+// retry leaves a second between tries.
 func retry(ctx context.Context, try func() error) error {
 	for {
 		if err := try(); !errors.Is(err, errAgain) || pause(ctx, time.Second) != nil {
@@ -37,11 +38,16 @@ func retry(ctx context.Context, try func() error) error {
 }
 
 // browser keeps cookies, and follows no redirect.
-type browser struct{ http.Client }
+type browser struct {
+	http.Client
+	// from is the address that the front reports, as the calls of each are limited.
+	from string
+}
 
 func newBrowser() *browser {
 	jar, _ := cookiejar.New(nil) // Without options it cannot fail.
-	return &browser{http.Client{Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &browser{http.Client{Jar: jar, CheckRedirect: stay}, fmt.Sprint("192.0.2.", rand.IntN(256))}
 }
 
 // load returns a page, or where it redirects to. With a form it posts.
@@ -59,6 +65,7 @@ func (b *browser) send(ctx context.Context, address, body string, header http.He
 		return "", err
 	}
 	request.Header = header
+	header.Set("X-Forwarded-For", b.from)
 	answer, err := b.Do(request)
 	if err != nil {
 		return "", errors.Join(errAgain, err)
