@@ -70,7 +70,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 		client.Close()
 		s.reply(s.tenant.ana, "Here it is, %s", s.photo())
 	}
-	must(t, until(ctx, func() bool { return strings.Contains(d.log(), "a Slack reply was not stored") }))
+	must(t, until(ctx, func() bool { return strings.Contains(d.log(), "a Slack event was not stored") }))
 
 	// Slack would send the reply again only once this test has timed out.
 	d.limitFiles(t, unix.RLIM_INFINITY)
