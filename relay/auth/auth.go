@@ -33,6 +33,8 @@ type Service struct {
 	Choose func(asked store.Tenant) (store.Tenant, error)
 	// People refuses a tenant that is not served as mess.NotFound.
 	People func(store.Tenant) (People, error)
+	// Reread, if set, serves the tenants that other replicas have made by now.
+	Reread func(context.Context) error
 	// MakeLink is the web inbox's, which knows where browsers reach it.
 	MakeLink func(context.Context, Principal, SignIn) (SignInLink, error)
 	Chats    Chats
@@ -117,7 +119,10 @@ func (s *Service) local(ctx context.Context, c Credentials, asOwner bool) (p Pri
 	if c.NoTenant {
 		return p, nil
 	}
-	if p.Tenant, err = s.Choose(c.Tenant); err != nil {
+	if p.Tenant, err = s.Choose(c.Tenant); err != nil && s.reread(ctx) {
+		p.Tenant, err = s.Choose(c.Tenant)
+	}
+	if err != nil {
 		return p, err
 	}
 	people, err := s.People(p.Tenant)
@@ -152,7 +157,7 @@ func (s *Service) issued(ctx context.Context, c Credentials) (Principal, error) 
 		return p, errUnknownToken
 	}
 	p.Tenant = tenant
-	people, err := s.People(p.Tenant)
+	people, err := s.peopleFor(ctx, p.Tenant, tokenPrefix+id)
 	if mess.CodeOf(err) == mess.NotFound {
 		return p, errUnknownToken
 	} else if err != nil {
@@ -177,6 +182,20 @@ func (s *Service) issued(ctx context.Context, c Credentials) (Principal, error) 
 		err = mess.Refuse(mess.Forbidden, "this token is for the tenant %s and opens no other; name that one, or none", p.Tenant)
 	}
 	return p, err
+}
+
+func (s *Service) reread(ctx context.Context) bool { return s.Reread != nil && s.Reread(ctx) == nil }
+
+// peopleFor finds a tenant that another replica has only just made, too. It looks only if the
+// store has the credential's key, so that guesses cannot keep the directory busy.
+func (s *Service) peopleFor(ctx context.Context, tenant store.Tenant, key string) (People, error) {
+	people, err := s.People(tenant)
+	if mess.CodeOf(err) == mess.NotFound {
+		if found, _ := s.Store.State(ctx, tenant, key); len(found) > 0 && s.reread(ctx) {
+			return s.People(tenant)
+		}
+	}
+	return people, err
 }
 
 // Digest is how a secret is stored.

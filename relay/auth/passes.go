@@ -29,7 +29,7 @@ func splitPass(text string) (random string, tenant store.Tenant) {
 
 // findPass returns the live pass whose key has a prefix, or else the error missing.
 func (s *Service) findPass(ctx context.Context, tenant store.Tenant, prefix, listener string, missing error) (Pass, error) {
-	if _, err := s.People(tenant); mess.CodeOf(err) == mess.NotFound {
+	if _, err := s.peopleFor(ctx, tenant, prefix); mess.CodeOf(err) == mess.NotFound {
 		return Pass{}, missing
 	}
 	live, _, err := s.passes(ctx, tenant, prefix)

@@ -100,6 +100,13 @@ func TestAStoredTenantReachesEveryReplica(t *testing.T) {
 	contains(t, lost.is(t, 1).stderr, "already belongs to another tenant")
 	standby.succeeds("tenant", "delete", winner, "--yes")
 
+	// The other knows a new tenant at once, for a local client and for a token.
+	standby.succeeds("tenant", "create", "one")
+	holder.succeeds("list", "--tenant", "one")
+	standby.succeeds("tenant", "create", "two")
+	token := strings.TrimSpace(standby.succeeds("token", "create", "--tenant", "two", "--name", "robot"))
+	holder.with("MESS_URL="+holder.daemon().URL, "MESS_TOKEN="+token).succeeds("list")
+
 	// The replica that holds the bot learns of it unasked.
 	standby.succeeds("tenant", "create", "lab", "--channel", "bot="+chat.Channel())
 	a := standby.agent("MESS_TENANT=lab")
