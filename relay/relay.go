@@ -118,6 +118,9 @@ type Relay struct {
 func New(o Options) *Relay {
 	r := &Relay{directory: o.Directory, services: tenant.Services{Store: o.Store, Clock: o.Clock, Log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), OnDemand: o.OnDemand}}
 	r.services.OpenWebhook, r.services.OpenDevice, r.services.Crowded = o.OpenWebhook, o.OpenDevice, r.crowded
+	if o.Directory != nil {
+		r.services.Vault = o.Directory.Vault
+	}
 	if o.Clock == nil {
 		r.services.Clock = clockwork.NewRealClock()
 	}
@@ -125,9 +128,6 @@ func New(o Options) *Relay {
 	r.draining, r.drain = context.WithCancel(r.closing)
 	r.services.Journal = journal.New(o.Store, r.services.Clock, r.services.Log)
 	r.Auth = &auth.Service{Store: o.Store, Clock: r.services.Clock, Journal: r.services.Journal, Local: o.Local, Tenants: r.Tenants, Several: r.crowded, Choose: r.choose, People: r.people}
-	if o.Directory != nil {
-		r.services.Vault, r.Auth.Reread = o.Directory.Vault, o.Directory.Refresh
-	}
 	r.offerSignup()
 	r.configured, r.receiving, r.services.FoundChannel = feed.NewSignal(), map[*tenant.Link]func(){}, r.router.Reindex
 	r.router.Store, r.router.Clock = o.Store, r.services.Clock

@@ -15,6 +15,7 @@ func (r *Relay) offerSignup() {
 	if r.directory == nil {
 		return
 	}
+	r.Auth.Reread = r.directory.Refresh
 	r.Signup = &signup.Service{
 		Directory: r.directory, Auth: r.Auth, Clock: r.services.Clock, Log: r.services.Log,
 		Platform: r.platform, Channels: r.channelsOf,

@@ -14,8 +14,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"messrelay/internal/testing/sim"
-	"messrelay/relay/ops"
-	"messrelay/relay/requests"
 )
 
 // waitLimit bounds one story, and the wait for everything to settle.
@@ -177,13 +175,8 @@ func (r *run) weigh() (footprint, []sight) {
 	r.awaitQuiet()
 	found, sights := r.settle(none)
 	// A replica loads a tenant at its first call, which a new one may not have had.
-	for _, h := range r.hosts {
-		for _, t := range r.world.tenants {
-			client := h.latest().client(t.admin())
-			_, err := ops.List.Call(r.t.Context(), client, requests.Query{Limit: 1})
-			client.Close()
-			must(r.t, err)
-		}
+	for _, t := range r.world.tenants {
+		t.visitReplicas(r.t.Context())
 	}
 	held := autopsy(r.hosts)
 	found.checkSealed("the store", r.stored())

@@ -99,6 +99,8 @@ func (t *tenant) signUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// Otherwise a change takes up to a second to reach the other replicas.
+	defer t.visitReplicas(ctx)
 	return t.changeSettings(ctx, func(s *config.Settings) {
 		s.Executors["cy"] = config.ExecutorSettings{Accounts: map[config.Platform]config.Account{config.Platform(t.platform): {Connection: t.platform, User: t.cy.ID}}}
 		for name := range s.Channels {
@@ -145,6 +147,15 @@ func (t *tenant) typeSetup(ctx context.Context) (link string, _ error) {
 
 func (t *tenant) settings(ctx context.Context) (admin.SettingsView, error) {
 	return call(ctx, t.fleet, t.admin(), func(c *api.Client) (admin.SettingsView, error) { return ops.Settings.Call(ctx, c, struct{}{}) })
+}
+
+// visitReplicas has each that is up load the tenant, with its latest settings.
+func (t *tenant) visitReplicas(ctx context.Context) {
+	for _, h := range t.fleet.hosts {
+		client := h.latest().client(t.admin())
+		_, _ = ops.Settings.Call(ctx, client, struct{}{}) // One that is down reads them as it starts.
+		client.Close()
+	}
 }
 
 // changeSettings reads them again if another change came first, or its own answer was lost.
