@@ -32,7 +32,7 @@ func TestAClickChangesEveryCopyOfItsCardAndPostsNothing(t *testing.T) {
 
 func TestAnAcknowledgementThatFailsLeavesTheCardToTheOutbox(t *testing.T) {
 	t.Parallel()
-	r, server := discordRig(t, discordsim.Options{})
+	r, _ := discordRig(t, discordsim.Options{})
 	r.start()
 	for i, effect := range []sim.Effect{sim.Unavailable, sim.LostAnswer, sim.RateLimited} {
 		ref := r.ask("intent: Shut door " + string(rune('A'+i)))
@@ -44,7 +44,7 @@ func TestAnAcknowledgementThatFailsLeavesTheCardToTheOutbox(t *testing.T) {
 	}
 	same(r, "notices, where the card did not answer", len(r.chat.Private(r.ana)), 2)
 	// The notice that follows a lost answer cannot know that it is the second.
-	r.await("that notice is refused", func() bool { return len(server.TakeViolations()) == 1 })
+	r.await("that notice is refused", func() bool { return r.chat.Calls(discordsim.CallAnswer) == 6 })
 }
 
 func TestAPersonIsToldWhenTheirCardIsSlowToChange(t *testing.T) {
@@ -65,7 +65,7 @@ func TestAChangeDuringAnAcknowledgementIsShownAfterIt(t *testing.T) {
 	for name, restart := range map[string]bool{"in the same run": false, "after a restart": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r, server := discordRig(t, discordsim.Options{})
+			r, _ := discordRig(t, discordsim.Options{})
 			ref := r.start().ask("intent: Shut the door")
 			card := r.delivered(ref)
 			answer := make(chan struct{})
@@ -77,7 +77,7 @@ func TestAChangeDuringAnAcknowledgementIsShownAfterIt(t *testing.T) {
 			if restart {
 				r.stop()
 				// The notice that follows a timeout cannot know that it is a second answer.
-				r.await("the notice is refused", func() bool { return len(server.TakeViolations()) > 0 })
+				r.await("the notice is refused", func() bool { return r.chat.Calls(discordsim.CallAnswer) == 2 })
 				r.start()
 			}
 			close(answer)

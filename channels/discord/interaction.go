@@ -176,9 +176,9 @@ func (e *events) answer(i interaction, a answer) error {
 }
 
 // AnswerWithCard implements channels.Answerer. It gives up only when the token has
-// died, so that a slow answer cannot undo a later edit.
+// died, so that a slow answer cannot undo a later edit, nor a stop make a good one look failed.
 func (p *Platform) AnswerWithCard(ctx context.Context, _ channels.Post, token string, card channels.Card) error {
-	ctx, cancel := context.WithTimeout(ctx, answerWindow)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerWindow)
 	defer cancel()
 	id, token, _ := strings.Cut(token, " ")
 	update := callback[outgoing]{discordgo.InteractionResponseUpdateMessage, new(renderEdit(card))}

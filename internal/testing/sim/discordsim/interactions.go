@@ -177,7 +177,10 @@ func (s *Server) answerInteraction(r *request) (any, *refusal) {
 	if err := s.applyAnswer(in, r, req.Type, req.Data); err != nil {
 		return nil, err
 	}
-	in.callbacks++
+	// A bot that never learns whether its update arrived must answer again, or the click may look failed.
+	if req.Type != answerUpdate {
+		in.callbacks++
+	}
 	close(in.answered)
 	if r.URL.Query().Get("with_response") != "true" {
 		return nil, nil
