@@ -49,19 +49,41 @@ func TestACrowdedBotFindsEditsThumbsAndDeletedCardsInTime(t *testing.T) {
 	})
 }
 
-func TestACrowdedBotFindsALateReplyAfterALongGap(t *testing.T) {
+func TestACrowdedBotFindsALateReplyAfterAnyGap(t *testing.T) {
 	inEachChat(t, func(r *rig) {
-		ref := r.crowd().start().ask("intent: Closed?")
-		card := r.delivered(ref)
-		r.act("bo", ref, channels.ActDone, "")
-		r.delivered(ref)
-		r.missOut(func() {
-			r.chat.Reply(r.ana, card, "The window is open")
-			if discord, archives := r.chat.(interface{ ArchiveThread(sim.Message) }); archives {
-				discord.ArchiveThread(card)
+		r.crowd().start()
+		for _, gap := range []time.Duration{time.Minute, 72 * time.Hour} {
+			late, other := r.ask(fmt.Sprint("intent: Closed for ", gap)), r.ask(fmt.Sprint("intent: Locked for ", gap))
+			card, otherCard := r.delivered(late), r.delivered(other)
+			for _, ref := range []string{late, other} {
+				r.act("bo", ref, channels.ActDone, "")
+				r.delivered(ref)
 			}
-			r.clock.Advance(72 * time.Hour)
-		})
-		r.start().pass("the agent has it", func() bool { return strings.Contains(r.said(ref), "The window") })
+			r.missOut(func() {
+				r.chat.Reply(r.ana, card, "The window is open")
+				if discord, archives := r.chat.(interface{ ArchiveThread(sim.Message) }); archives {
+					discord.ArchiveThread(card)
+				}
+				r.clock.Advance(gap)
+			})
+			// What is heard live meanwhile must not pass for all that there was.
+			r.start().chat.Reply(r.ana, otherCard, "And the gate")
+			r.pass("the agent has it", func() bool { return strings.Contains(r.said(late), "The window") })
+		}
+	})
+}
+
+func TestATenantReadsWhatWasWrittenWhileItWasSuspended(t *testing.T) {
+	inEachChat(t, func(r *rig) {
+		r.crowd().tenant.Stored = true
+		ref := r.start().ask("intent: Closed?")
+		card := r.delivered(ref)
+		r.stop()
+		r.tenant.Suspended = "unpaid"
+		r.chat.Reply(r.ana, card, "The window is open")
+		r.start()
+		r.tenant.Suspended = ""
+		r.reload()
+		r.settle("the agent has it", func() bool { return strings.Contains(r.said(ref), "The window") })
 	})
 }

@@ -153,10 +153,8 @@ func (d *destination) start(ctx context.Context, stored []*event) error {
 		return err
 	}
 	d.working.Go(d.keepUp)
-	// Stored events do not wait for the connection, and may follow missed ones. A tenant that is
-	// back in the config file has missed some too, but the others only wake or move.
-	returned := d.at.Status().Online && !d.planner.Config.Stored && !d.at.Link.Crowded()
-	if returned || len(stored) > 0 || d.progress.Load().Behind {
+	// Stored events do not wait for the connection, and may follow missed ones.
+	if len(stored) > 0 || d.progress.Load().Behind {
 		d.fallBehind()
 	}
 	for _, e := range stored {

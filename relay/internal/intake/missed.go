@@ -47,14 +47,18 @@ func (h handler) MissedDirect() {
 // missedUnseen is for a gap of which the platform shows nothing.
 func (h handler) missedUnseen(destinations []*destination) {
 	_, reads := h.link.Platform.(channels.ChangeReader)
-	sparing := reads && h.Crowded()
-	long := sparing && h.sweeper.wasLong()
+	sparing, heard := reads && h.Crowded(), time.Time{}
+	if sparing {
+		heard = h.sweeper.lastHeard()
+	}
 	_ = each(destinations, func(d *destination) error {
 		if sparing {
-			if open, all, err := d.countCards(h.ctx); open == 0 && err == nil {
-				if long && all > 0 {
-					h.sweeper.add(d, sweep{Idle: true})
-				}
+			switch open, all, err := d.countCards(h.ctx); {
+			case err != nil:
+			case all == 0:
+				return nil
+			case open == 0 && !heard.IsZero():
+				h.sweeper.add(d, heard)
 				return nil
 			}
 		}
@@ -63,8 +67,8 @@ func (h handler) missedUnseen(destinations []*destination) {
 		}
 		return nil
 	})
-	if sparing {
-		h.sweeper.noteOnline()
+	if sparing && h.ctx.Err() == nil {
+		h.sweeper.noteOnline(true)
 	}
 }
 
@@ -77,7 +81,7 @@ func (h handler) Missed(ctx context.Context, outlines []channels.Outline) error 
 			case o.Heard.IsZero() || !h.Crowded():
 				err = gapTask.send(ctx, d, miss{})
 			default:
-				h.sweeper.add(d, sweep{Heard: o.Heard, Idle: h.Clock.Since(o.Heard) > longGap})
+				h.sweeper.add(d, o.Heard)
 				if o.Latest.After(o.Heard) {
 					err = gapTask.send(ctx, d, miss{Heard: o.Heard, Brief: true})
 				}
@@ -88,6 +92,12 @@ func (h handler) Missed(ctx context.Context, outlines []channels.Outline) error 
 		}
 	}
 	return h.sweeper.save()
+}
+
+// readReturned has destinations read what was written while no events were routed to them, as
+// in a suspension. Each replica asks, since any may be the last to route to them again.
+func readReturned(destinations []*destination) {
+	_ = each(destinations, func(d *destination) error { return gapTask.send(context.Background(), d, miss{}) })
 }
 
 // countCards counts those here at which an answer is awaited, and the latest of all. Any replica can.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -50,14 +51,35 @@ type address struct{ connection, channel, user, server string }
 func (s *Router) Route(intakes map[store.Tenant]*Intake) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.tenants == nil {
+	first := s.tenants == nil
+	if first {
 		s.tenants, s.index, s.operators = map[store.Tenant]routed{}, map[address][]*destination{}, map[store.Tenant]*Intake{}
 	}
+	var returned []*destination
 	for _, name := range slices.Sorted(maps.Keys(intakes)) {
-		s.tenants[name].count(-1)
+		old := s.tenants[name]
 		s.route(name, intakes[name])
 		s.tenants[name].count(1)
+		old.count(-1)
+		returned = append(returned, s.tenants[name].newSince(old)...)
 	}
+	if !first {
+		go readReturned(returned)
+	}
+}
+
+// newSince returns the destinations with a history that were elsewhere before, or nowhere.
+func (r routed) newSince(old routed) (found []*destination) {
+	if r.Intake == nil {
+		return nil
+	}
+	for name, d := range r.destinations {
+		same := old.Intake != nil && old.destinations[name] != nil && reflect.DeepEqual(old.destinations[name].at.Config, d.at.Config)
+		if !same && channels.HasHistory(d.at.Link.Platform) {
+			found = append(found, d)
+		}
+	}
+	return found
 }
 
 func (r routed) count(change int64) {

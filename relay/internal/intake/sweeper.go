@@ -4,54 +4,58 @@ import (
 	"encoding/json"
 	"sync"
 	"time"
+
+	"messrelay/store"
 )
 
 const (
-	// longGap is when tenants with nothing open are worth reading too.
-	longGap = 10 * time.Minute
 	// sweepPause leaves the time just after a start to the replies.
 	sweepPause = 30 * time.Second
 	// A destination takes about surveyCalls, and one more for each open card. The
 	// sweeper rests for callPause after each of those.
 	surveyCalls = 4
 	callPause   = time.Second
+	// unnoticed is how long a link may seem online while it misses events, as when
+	// a platform cannot reach our address.
+	unnoticed = 30 * time.Minute
 )
 
 // sweeper has a crowded bot's destinations read in full after a gap, one by one and slowly. That finds
-// what no platform announces: edits, thumbs, deleted cards, and replies in threads that have been archived.
+// what no platform announces: edits, thumbs, deleted cards, and replies to cards that were finished.
 type sweeper struct {
 	handler handler
 	begin   sync.Once
 
 	mu sync.Mutex
-	// due are those to be looked at. The ones that prove to have nothing open move to idle.
-	due, idle map[*destination]sweep
+	// due holds when the gap began, for each destination that is to be read. One that proves to
+	// have nothing open moves to idle.
+	due, idle map[fullName]time.Time
 	state     sweeperState
 	stored    string
 }
 
-// sweep is what is left to do for one or more gaps.
-type sweep struct {
-	// Heard is as in a miss.
-	Heard time.Time `json:"heard,omitzero"`
-	// Idle is set if a destination is to be read even with nothing open.
-	Idle bool `json:"idle,omitempty"`
+// fullName is a destination's, and outlasts the restarts of its tenant.
+type fullName struct {
+	tenant      store.Tenant
+	destination string
 }
 
-// and covers both.
-func (s sweep) and(other sweep) sweep {
-	if s.Heard.IsZero() || !other.Heard.IsZero() && other.Heard.Before(s.Heard) {
-		s.Heard = other.Heard
-	}
-	return sweep{s.Heard, s.Idle || other.Idle}
-}
+func (d *destination) fullName() fullName { return fullName{d.planner.Name, d.at.Name} }
 
 // sweeperState is stored, as JSON, for the link's next run.
 type sweeperState struct {
 	// Online is a minute in which the link last was.
 	Online time.Time `json:"online,omitzero"`
-	// Unfinished covers all that is due. The next run applies it to every destination.
-	Unfinished *sweep `json:"unfinished,omitempty"`
+	// Unfinished is the earliest of the gaps that are due. The next run applies it to every destination.
+	Unfinished time.Time `json:"unfinished,omitzero"`
+}
+
+// earlier takes a zero time for none.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }
 
 // lock starts the sweeper, the first time.
@@ -59,14 +63,14 @@ func (s *sweeper) lock() (unlock func()) {
 	s.mu.Lock()
 	s.begin.Do(func() {
 		h := s.handler
-		s.due, s.idle = map[*destination]sweep{}, map[*destination]sweep{}
+		s.due, s.idle = map[fullName]time.Time{}, map[fullName]time.Time{}
 		data, err := h.state(h.ctx, "sweep")
 		if s.stored = string(data); err != nil || data != nil && json.Unmarshal(data, &s.state) != nil {
-			s.state.Unfinished = &sweep{Idle: true}
+			s.state.Unfinished = h.Clock.Now().Add(-firstGap)
 		}
-		if s.state.Unfinished != nil {
+		if !s.state.Unfinished.IsZero() {
 			for _, d := range h.all() {
-				s.due[d] = *s.state.Unfinished
+				s.due[d.fullName()] = s.state.Unfinished
 			}
 		}
 		go s.run()
@@ -74,21 +78,22 @@ func (s *sweeper) lock() (unlock func()) {
 	return s.mu.Unlock
 }
 
-// wasLong reports whether the link has been offline for longer than a takeover or a restart takes.
-func (s *sweeper) wasLong() bool {
+// lastHeard is a time before the gap that has just ended, or zero if none is known.
+func (s *sweeper) lastHeard() time.Time {
 	defer s.lock()()
-	return s.handler.Clock.Since(s.state.Online) > longGap
+	if s.state.Online.IsZero() {
+		return time.Time{}
+	}
+	return s.state.Online.Add(-unnoticed)
 }
 
 // add takes effect at once, but survives a restart only after save.
-func (s *sweeper) add(d *destination, what sweep) {
+func (s *sweeper) add(d *destination, heard time.Time) {
 	defer s.lock()()
-	s.due[d] = what.and(s.due[d]).and(s.idle[d])
-	delete(s.idle, d)
-	if s.state.Unfinished != nil {
-		what = what.and(*s.state.Unfinished)
-	}
-	s.state.Unfinished = &what
+	name := d.fullName()
+	s.due[name] = earlier(heard, earlier(s.due[name], s.idle[name]))
+	delete(s.idle, name)
+	s.state.Unfinished = earlier(heard, s.state.Unfinished)
 }
 
 // save stores the state if it has changed. A link that is not crowded has none.
@@ -119,28 +124,29 @@ func (s *sweeper) run() {
 			timer.Stop()
 			return
 		}
-		s.noteOnline()
+		s.noteOnline(false)
 	}
 }
 
-// noteOnline saves the state, with the time if the link is online.
-func (s *sweeper) noteOnline() {
+// noteOnline saves the state, with the time if the link is online. A link is so a moment
+// before it tells of its gap, so the start of a long one is kept until it has.
+func (s *sweeper) noteOnline(gapTold bool) {
 	h := s.handler
-	if status := h.link.Status(); status.Online && status.Shards == "" {
-		s.mu.Lock()
+	s.mu.Lock()
+	if gapTold || h.link.Status().Online && h.link.Status().Shards == "" && h.Clock.Since(s.state.Online) < unnoticed {
 		s.state.Online = h.Clock.Now().Truncate(time.Minute)
-		s.mu.Unlock()
 	}
+	s.mu.Unlock()
 	if err := s.save(); err != nil && h.ctx.Err() == nil {
 		h.log.Warn("cannot store which channels have yet to be read", "error", err)
 	}
 }
 
-// step has the next destination read that needs it, and returns how long to rest.
+// step has the next destination read that has had a card, and returns how long to rest.
 func (s *sweeper) step() time.Duration {
 	h := s.handler
 	for h.ctx.Err() == nil {
-		d, what, last := s.next()
+		d, heard, last := s.next()
 		if d == nil {
 			break
 		}
@@ -148,16 +154,16 @@ func (s *sweeper) step() time.Duration {
 		switch {
 		case err != nil:
 		case open > 0 || last:
-			if err = gapTask.send(h.ctx, d, miss{Heard: what.Heard}); err == nil {
+			if err = gapTask.send(h.ctx, d, miss{Heard: heard}); err == nil {
 				return time.Duration(surveyCalls+open) * callPause
 			}
-		case all > 0 && what.Idle:
+		case all > 0:
 			s.mu.Lock()
-			s.idle[d] = what
+			s.idle[d.fullName()] = heard
 			s.mu.Unlock()
 		}
 		if err != nil {
-			s.add(d, what)
+			s.add(d, heard)
 			break
 		}
 	}
@@ -166,14 +172,16 @@ func (s *sweeper) step() time.Duration {
 
 // next takes any destination that is due, or else one of the idle, which come last. The order
 // is random, so that restarts do not keep the same ones waiting.
-func (s *sweeper) next() (d *destination, what sweep, last bool) {
+func (s *sweeper) next() (d *destination, heard time.Time, last bool) {
 	defer s.lock()()
-	for i, set := range []map[*destination]sweep{s.due, s.idle} {
-		for d, what := range set {
-			delete(set, d)
-			return d, what, i > 0
+	for i, set := range []map[fullName]time.Time{s.due, s.idle} {
+		for name, heard := range set {
+			delete(set, name)
+			if _, d := s.handler.current(name.tenant, name.destination); d != nil {
+				return d, heard, i > 0
+			}
 		}
 	}
-	s.state.Unfinished = nil
-	return nil, sweep{}, false
+	s.state.Unfinished = time.Time{}
+	return nil, time.Time{}, false
 }
