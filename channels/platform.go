@@ -80,6 +80,9 @@ type Place struct {
 	ShardKey uint64
 	// FormsOnly is set where the bot cannot read what people type.
 	FormsOnly bool
+	// DropsRepeats is set where PostCard, for two minutes, returns the card with the same Key
+	// instead of posting another.
+	DropsRepeats bool
 	// Warnings name what will not work there, each with its fix.
 	Warnings []string
 }

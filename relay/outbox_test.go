@@ -95,6 +95,21 @@ func TestAfterARestartOneLookSettlesEveryUnfinishedCard(t *testing.T) {
 	})
 }
 
+func TestJustAfterARestartDiscordDropsTheRepeatOfACard(t *testing.T) {
+	t.Parallel()
+	r, _ := discordRig(t, discordsim.Options{})
+	r.chat.Inject(sim.Fault{Call: sim.PostCard, Effect: sim.Stall, Until: r.ctx.Done()})
+	stands, behind := r.start().ask("intent: Closed?"), r.ask("intent: Locked?")
+	r.await("the first card stands", func() bool { return len(r.cards()) == 1 })
+	r.stop()
+	r.chat.Reply(r.ana, r.cards()[0], "Seen it")
+
+	// The clock stands still, so there is no time for two looks at history.
+	r.start().delivered(behind)
+	r.settle("the reply is heard", func() bool { return strings.Contains(r.said(stands), "Seen it") })
+	same(r, "cards", len(r.cards()), 2)
+}
+
 func TestACardStaysUncertainWhereHistoryCannotBeRead(t *testing.T) {
 	r, server := discordRig(t, discordsim.Options{})
 	server.SetPermission(r.chat.Channel(), discordsim.ReadMessageHistory, false)

@@ -49,7 +49,7 @@ func (p *Platform) Check(ctx context.Context, to channels.Address) (channels.Pla
 		return channels.Place{}, err
 	}
 	in := p.remember(channel)
-	place := channels.Place{Channel: in.id, ShardKey: shardKey(in.guild), Name: in.name}
+	place := channels.Place{Channel: in.id, ShardKey: shardKey(in.guild), Name: in.name, DropsRepeats: !in.isForum()}
 	switch {
 	case in.isDirect():
 		return place, nil
@@ -112,7 +112,7 @@ func (p *Platform) checkDirect(ctx context.Context, user string) (channels.Place
 		return channels.Place{}, err
 	}
 	in := p.remember(channel)
-	return channels.Place{Channel: in.id, Name: cmp.Or(in.partner, user)}, nil
+	return channels.Place{Channel: in.id, Name: cmp.Or(in.partner, user), DropsRepeats: true}, nil
 }
 
 // silentPings warns of each ping that Discord would show, and notify nobody of.

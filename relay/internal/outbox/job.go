@@ -57,6 +57,8 @@ func (j *job) isReady() bool { return !j.running && j.asleep == nil }
 type attempt struct {
 	// unconfirmed is set if it may or may not have arrived, as after a timeout.
 	unconfirmed bool
+	// inherited is set if that is only because an earlier run may have made it, and nothing is known to have failed.
+	inherited bool
 	// misses counts the reads of history that did not find it.
 	misses int
 }

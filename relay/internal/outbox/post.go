@@ -17,7 +17,11 @@ import (
 // post sends a job's card, and returns how long the job should then wait.
 func (q *queue) post(j *job) time.Duration {
 	r, d := q.current(j)
-	ref := r.Thread.Ref
+	ref, repeat := r.Thread.Ref, j.card.unconfirmed
+	if repeat && !q.mayRepeat(j, r, d) {
+		j.card.inherited = false
+		return 0
+	}
 	if !q.wantsCard(r) {
 		if q.mayHaveHeard(d) {
 			return q.pauseAfter(j, q.adopt(r, d, standing{Post: channels.Post{ID: d.Key}}))
@@ -71,7 +75,7 @@ func (q *queue) post(j *job) time.Duration {
 	}
 	// Check this after storing the card: the catch-up of any later gap finds it there.
 	q.mu.Lock()
-	missed := q.gapInPost
+	missed := q.gapInPost || repeat
 	q.mu.Unlock()
 	if missed {
 		_ = q.listener.CardFound(q.to.Name, ref, func() error { return nil })
@@ -120,7 +124,7 @@ func (q *queue) postFailed(j *job, failure *channels.Error) time.Duration {
 		q.planner.Log.Error("a card was refused", "ref", r.Thread.Ref, "destination", q.to.Name, "problem", failure.Message)
 		return q.giveUp(j, d, store.Failed, failure.Message)
 	case channels.Uncertain:
-		j.card.unconfirmed = true
+		j.card = attempt{unconfirmed: true}
 	case channels.RateLimited:
 		// The rate limit pauses all new cards, so that they keep their order.
 		q.postpone(j, failure)

@@ -65,6 +65,7 @@ func (q *queue) start(backlog []store.Record, listener Listener) {
 		q.track(r)
 		if j := q.jobs[r.Thread.Ref]; j != nil {
 			j.card.unconfirmed = j.delivery.Post.ID == "" && q.mayStand(j.delivery)
+			j.card.inherited = j.card.unconfirmed && j.delivery.State == store.Queued
 			j.note.unconfirmed = j.delivery.Post.ID != "" && len(j.delivery.Tasks) > 0
 			j.resumed = j.note.unconfirmed
 			if q.to.OneWay() == nil {
@@ -186,6 +187,9 @@ func (q *queue) dispatch() {
 	if !q.health.known {
 		return
 	}
+	if !q.reconciling && !q.toReconcile.empty() && q.health.ok {
+		q.dispatchReconcile()
+	}
 	if !q.posting && !q.toPost.empty() && q.health.ok && q.limitedFor(postCard) <= 0 {
 		q.posting, q.gapInPost = true, false
 		j := q.toPost.pop()
@@ -193,9 +197,6 @@ func (q *queue) dispatch() {
 			pause := q.post(j)
 			return func() { q.posting = false; q.release(j, pause) }
 		}, q.settled)
-	}
-	if !q.reconciling && !q.toReconcile.empty() && q.health.ok {
-		q.dispatchReconcile()
 	}
 	for q.updating < maxUpdates && !q.toUpdate.empty() {
 		q.updating++

@@ -14,17 +14,33 @@ import (
 // clockSkew is how far a platform's clock may be behind ours.
 const clockSkew = 5 * time.Minute
 
+// repeatAge leaves a post time to wait for its turn, while the platform still knows it for a repeat.
+const repeatAge = 45 * time.Second
+
+// mayRepeat reports whether a card that an earlier run may have posted can be posted again unseen.
+// A takeover has too many such cards to look for each.
+func (q *queue) mayRepeat(j *job, r store.Record, d store.Delivery) bool {
+	return j.card.inherited && r.Revision == 1 && q.wantsCard(r) && q.to.Place().DropsRepeats && q.planner.Clock.Since(d.Queued) < repeatAge
+}
+
 // dispatchReconcile finds out which unconfirmed cards arrived, with one read of the channel.
 func (q *queue) dispatchReconcile() {
-	q.reconciling = true
 	var jobs []*job
 	since := q.planner.Clock.Now()
 	for !q.toReconcile.empty() {
 		j := q.toReconcile.pop()
-		jobs = append(jobs, j)
+		if q.mayRepeat(j, j.record, j.delivery) {
+			j.running = false
+			q.toPost.push(j)
+			continue
+		}
+		jobs, j.card.inherited = append(jobs, j), false
 		if j.delivery.Queued.Before(since) {
 			since = j.delivery.Queued
 		}
+	}
+	if q.reconciling = len(jobs) > 0; !q.reconciling {
+		return
 	}
 	q.run(func() func() {
 		cards, failure := q.findCards(since)
