@@ -25,13 +25,14 @@ type Metrics struct {
 	clock   clockwork.Clock
 	process *prometheus.Registry
 	timings timings
+	began   time.Time
 	// Close stops the watching.
 	Close func()
 }
 
 // New makes Metrics. Call Track for each tenant of the file before it starts.
 func New(r *relay.Relay, s store.Store, clock clockwork.Clock) *Metrics {
-	m := &Metrics{relay: r, store: s, clock: clock, process: prometheus.NewRegistry()}
+	m := &Metrics{relay: r, store: s, clock: clock, began: clock.Now(), process: prometheus.NewRegistry()}
 	m.process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.Close = s.Watch(m.observe)
 	return m

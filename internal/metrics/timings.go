@@ -24,7 +24,8 @@ type stopwatch struct {
 	tracking         sync.Once
 
 	mu sync.Mutex
-	// running holds the requests that are open, or have ended with cards still under way.
+	// running holds the requests that are open, or have ended with cards still under way. Those
+	// that an earlier run left open stay, so as to be counted once.
 	running map[mess.Ref]progress
 }
 
@@ -56,7 +57,7 @@ func (t *timings) of(tenant store.Tenant) *stopwatch {
 	return t.tenants[tenant]
 }
 
-// Track takes up the requests that an earlier run left open, the first time that it is called.
+// Track takes up the cards that an earlier run left to be posted, the first time that it is called.
 func (m *Metrics) Track(ctx context.Context, tenant store.Tenant) (err error) {
 	s := m.timings.of(tenant)
 	s.tracking.Do(func() {
@@ -72,23 +73,26 @@ func (m *Metrics) Track(ctx context.Context, tenant store.Tenant) (err error) {
 }
 
 func (m *Metrics) observe(tenant store.Tenant, r store.Record) {
-	m.timings.of(tenant).observe(r, m.clock.Now())
+	m.timings.of(tenant).observe(r, m.began, m.clock.Now())
 }
 
-func (s *stopwatch) observe(r store.Record, now time.Time) {
+func (s *stopwatch) observe(r store.Record, began, now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := r.Thread
 	before, known := s.running[t.Ref]
+	inherited := t.Created.Before(began) && slices.ContainsFunc(t.History, func(e mess.Event) bool {
+		return e.Action == string(t.Status) && e.At.After(began)
+	})
 	for _, d := range r.Deliveries {
 		if known && d.Post.ID != "" && !slices.Contains(before.posted, d.Destination) {
 			s.delivery.WithLabelValues(d.Destination).Observe(max(0, now.Sub(d.Queued).Seconds()))
 		}
 	}
-	if known && !before.ended && t.Status.Final() {
+	if (known || inherited) && !before.ended && t.Status.Final() {
 		s.answer.WithLabelValues(string(t.Status)).Observe(max(0, t.Updated.Sub(t.Created).Seconds()))
 	}
-	if !t.Status.Final() || known && r.Undelivered() {
+	if !t.Status.Final() || inherited || known && r.Undelivered() {
 		s.running[t.Ref] = progressOf(r)
 	} else {
 		delete(s.running, t.Ref)
