@@ -9,7 +9,8 @@ import (
 
 // How long each kind of cached value is believed.
 const (
-	profileLife  = time.Hour
+	// Most people answer a few times a week, and a tap should cost no look-up.
+	profileLife  = 7 * 24 * time.Hour
 	membersLife  = time.Minute
 	absenceLife  = 5 * time.Second
 	readingLife  = 5 * time.Minute
