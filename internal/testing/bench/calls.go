@@ -13,7 +13,7 @@ import (
 
 var (
 	tapCalls      = line{work: "A request answered by one tap", target: 2}
-	strangerCalls = line{work: "The same, by someone not seen in the last hour", target: 2}
+	strangerCalls = line{work: "The same, by someone whom the relay has not seen for a week", target: 2}
 	replyCalls    = line{work: "A claim and a reply", target: 4}
 )
 

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jonboulle/clockwork"
 	"golang.org/x/sync/errgroup"
 
 	"messrelay/channels"
@@ -25,6 +26,7 @@ import (
 	"messrelay/internal/testing/pgtest"
 	"messrelay/internal/testing/sim"
 	"messrelay/internal/testing/sim/discordsim"
+	"messrelay/relay/auth"
 	"messrelay/relay/directory"
 	"messrelay/store"
 	pgstore "messrelay/store/postgres"
@@ -45,6 +47,8 @@ type guild struct {
 	*discordsim.Guild
 	tenant store.Tenant
 	person sim.Person
+	// token is its agent's.
+	token secret.Text
 }
 
 // replica is a daemon with a MESS_DIR of its own.
@@ -64,7 +68,7 @@ func newFleet(s *scope, program string, tenants, replicas int) *fleet {
 		if i > 0 {
 			g = f.discord.AddGuild(fmt.Sprint("Server ", i))
 		}
-		f.guilds = append(f.guilds, guild{g, store.Tenant("discord-" + g.GuildID()), g.AddPerson("Ana")})
+		f.guilds = append(f.guilds, guild{Guild: g, tenant: store.Tenant("discord-" + g.GuildID()), person: g.AddPerson("Ana")})
 	}
 	f.seedTenants()
 	yaml := fmt.Sprintf("connections:\n  bot: {type: discord, token: %q, api_url: %q}\ntenants:\n  operator: {}\n", f.discord.Token(), f.discord.APIURL())
@@ -82,8 +86,8 @@ func newFleet(s *scope, program string, tenants, replicas int) *fleet {
 	return f
 }
 
-// seedTenants stores what signing up does: the tenant, and the check of its channel. Within
-// the bot's allowance, those checks would take a quarter of an hour for 10,000.
+// seedTenants stores what signing up does: the tenant, a token, and the check of its channel.
+// Within the bot's allowance, those checks would take a quarter of an hour for 10,000.
 func (f *fleet) seedTenants() {
 	db := must(pgstore.Open(f.ctx, pgstore.Options{URL: secret.New(f.database), Log: slog.New(slog.DiscardHandler)}))
 	defer func() { check(db.Close()) }()
@@ -96,15 +100,20 @@ func (f *fleet) seedTenants() {
 		})
 	}
 	records, now := map[string][]byte{}, time.Now()
-	for _, g := range f.guilds {
+	tokens := &auth.Service{Store: db, Clock: clockwork.NewRealClock(), People: func(store.Tenant) (auth.People, error) { return auth.People{}, nil }}
+	for i, g := range f.guilds {
 		r := directory.Record{Name: string(g.tenant), Created: now, Home: config.Home{Connection: "bot", Space: g.GuildID()}, Version: 1}
-		r.Settings, r.Limits = r.Settings.Editable(), config.Limits{Attachment: 1 << 20, Storage: 1 << 30, OpenThreads: 500, OpenPerAgent: 100}
+		r.Settings, r.Limits = r.Settings.Editable(), config.DefaultLimits
 		r.AddChannel(config.Proof{Connection: "bot", Kind: config.ChannelProof, ID: g.Channel(), Name: "cards"})
 		records["tenant/"+r.Name+"/"] = must(json.Marshal(r))
-		put(g.tenant, map[string][]byte{"checked/cards/": must(json.Marshal(map[string]any{
-			"connection": "bot", "address": channels.Address{Channel: g.Channel()}, "place": channels.Place{Channel: g.Channel(), Name: "cards"},
+		issued, state, err := tokens.Mint(f.ctx, auth.Principal{Tenant: g.tenant}, auth.Grant{Name: agentName})
+		check(err)
+		f.guilds[i].token = secret.New(issued.Secret)
+		state["checked/cards/"] = must(json.Marshal(map[string]any{
+			"connection": "bot", "address": channels.Address{Channel: g.Channel()}, "place": channels.Place{Channel: g.Channel(), Name: "cards", DropsRepeats: true},
 			"memo": fmt.Appendf(nil, `{"id":%q,"guild":%q}`, g.Channel(), g.GuildID()), "since": now, "last": now,
-		}))})
+		}))
+		put(g.tenant, state)
 	}
 	records["changes"] = fmt.Appendf(nil, `{"count":%d}`, len(f.guilds))
 	put("_directory", records)
@@ -142,10 +151,10 @@ func (r *replica) kill() {
 }
 
 // client calls the next replica that is up, as a load balancer would. Close it when done.
-func (f *fleet) client(turn int, tenant store.Tenant) *api.Client {
+func (f *fleet) client(turn int, g guild) *api.Client {
 	for ; ; turn++ {
 		if record := f.replicas[turn%len(f.replicas)].record.Load(); record != nil {
-			client, _ := api.NewClient(api.ClientOptions{URL: record.URL, Token: secret.New(record.AgentToken), Tenant: tenant, Name: agentName}) // The daemon wrote both.
+			client, _ := api.NewClient(api.ClientOptions{URL: record.URL, Token: g.token}) // The daemon wrote the address.
 			return client
 		}
 	}

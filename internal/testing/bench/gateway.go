@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"messrelay/config"
 	"messrelay/internal/testing/sim"
 	"messrelay/mess"
 	"messrelay/relay/ops"
@@ -50,7 +51,7 @@ type question struct {
 // askEach returns once each of the guilds has a card.
 func (f *fleet) askEach(guilds []guild) (all []question) {
 	for i, g := range guilds {
-		client := f.client(i, g.tenant)
+		client := f.client(i, g)
 		receipt := must(ops.Send.Call(f.ctx, client, requests.Sending{Text: "- request: {intent: Check the gate}"}))
 		client.Close()
 		all = append(all, question{guild: g, ref: string(receipt.Threads[0].Thread.Ref)})
@@ -63,9 +64,15 @@ func (f *fleet) askEach(guilds []guild) (all []question) {
 }
 
 func (f *fleet) awaitView(q question, what string, holds func(requests.View) bool) {
-	client := f.client(0, q.tenant)
+	client := f.client(0, q.guild)
 	defer client.Close()
-	f.until(fmt.Sprint(q.tenant, ": ", what), func() bool { return holds(must(ops.Get.Call(f.ctx, client, requests.Lookup{Ref: q.ref}))) })
+	f.until(fmt.Sprint(q.tenant, ": ", what), func() bool {
+		if holds(must(ops.Get.Call(f.ctx, client, requests.Lookup{Ref: q.ref}))) {
+			return true
+		}
+		time.Sleep(time.Minute / time.Duration(config.DefaultLimits.ReadsPerMinute))
+		return false
+	})
 }
 
 const replyText = "Which gate do you mean?"

@@ -37,6 +37,7 @@ var (
 	post          = line{"Tool call to the post arriving at Slack, median", ms, 0}
 	theirPost     = line{"Alertmanager's, in turns with that", ms, 0}
 	postRatio     = line{"The one against the other", times, 3}
+	postgresRatio = line{"The same on PostgreSQL", times, 2.5}
 	click         = line{"Click to the agent's result, 99th percentile, 1,000 waits open", ms, 10}
 	clickMedian   = line{"The same, median", ms, 0}
 	warmStart     = line{"Start of `mcp` to its first tool result, daemon running", ms, 25}
@@ -55,7 +56,7 @@ var (
 	lagAfterBurst = line{"Folder's lag after two seconds of 64 clients", ms, 0}
 
 	lines = []line{
-		post, theirPost, postRatio, click, clickMedian, warmStart, coldStart, request, throughput, statusPage,
+		post, theirPost, postRatio, postgresRatio, click, clickMedian, warmStart, coldStart, request, throughput, statusPage,
 		lateStored, lateAnswered, fewMemory, moreMemory, moreOwn, fewCPU, moreCPU,
 		idleMemory, agentMemory, crowdMemory, idleOwn, agentOwn, crowdOwn, lagAlone, lagAfterBurst, stolen,
 	}
@@ -107,7 +108,11 @@ func (t *table) column(name string, threads int) recorder {
 		log.Printf("    %s: %s", l.work, l.format(figure))
 		t.figures[cell{l, name, threads}] = figure
 		if l == theirPost {
-			t.figures[cell{postRatio, name, threads}] = t.figures[cell{post, name, threads}] / figure
+			ratio := postRatio
+			if name == postgres {
+				ratio = postgresRatio
+			}
+			t.figures[cell{ratio, name, threads}] = t.figures[cell{post, name, threads}] / figure
 		}
 	}
 }

@@ -7,10 +7,12 @@ import (
 )
 
 func TestTheTableMarksWhatMissesItsTarget(t *testing.T) {
-	results := &table{plan: plan{stores: []string{bbolt}, few: 10, many: 100}, figures: map[cell]float64{}}
+	results := &table{plan: plan{stores: []string{bbolt, postgres}, few: 10, many: 100}, figures: map[cell]float64{}}
 	few, many := results.column(bbolt, 10), results.column(bbolt, 100)
-	few(post, 2)
-	few(theirPost, 1)
+	for _, record := range []recorder{few, results.column(postgres, 10)} {
+		record(post, 2.8)
+		record(theirPost, 1)
+	}
 	few(request, 1.5)
 	many(request, 1.65)
 	few(throughput, 2500)
@@ -19,7 +21,7 @@ func TestTheTableMarksWhatMissesItsTarget(t *testing.T) {
 	var out strings.Builder
 	results.print(&out)
 	for _, want := range []string{
-		"median |  | 2 ms |", "| 1.5 times | **2 times** |", "| 2 ms | 1.5 ms |", "| 3,000/s | **2,500/s** |",
+		"median |  | 2.8 ms |", "| 3 times | 2.8 times |", "| 2.5 times |  | **2.8 times** |", "| 2 ms | 1.5 ms |", "| 3,000/s | **2,500/s** |",
 		"| 1.65 ms, 1.1 times |", "| 1,250/s, **2 times** |",
 	} {
 		if !strings.Contains(out.String(), want) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/mess"
 	"messrelay/relay/ops"
 	"messrelay/relay/requests"
@@ -41,13 +42,15 @@ var (
 	}
 )
 
-// errand is one request, from the agent's first try to the person's tap.
+// errand is one request, from the agent's first try to its result.
 type errand struct {
 	guild  guild
 	number int
 	asked  time.Time
 	// posted is zero if no card ever came.
 	posted time.Time
+	// answered is set once the agent's wait has brought the result.
+	answered bool
 }
 
 func (e *errand) words() string { return fmt.Sprintf("Errand %d.", e.number) }
@@ -139,23 +142,13 @@ func (f *fleet) load(perSecond float64) (finish func() []*errand) {
 	}
 }
 
-// run has the agent repeat its request under one key until a replica takes it, and the person
-// tap until the card shows that it worked.
+// run has the agent ask, and the person tap until the card shows that it worked.
 func (f *fleet) run(e *errand) {
 	ctx, cancel := context.WithTimeout(f.ctx, errandTimeout)
 	defer cancel()
-	sending := requests.Sending{Key: e.words(), Text: fmt.Sprintf("- request: {intent: %s}", e.words())}
-	for try := 0; ctx.Err() == nil; try++ {
-		client := f.client(e.number+try, e.guild.tenant)
-		_, err := ops.Send.Call(ctx, client, sending)
-		if client.Close(); err == nil {
-			break
-		} else if code := mess.CodeOf(err); code != "" && code != mess.Unavailable {
-			f.Errorf("%s was refused: %v", e.words(), err)
-			return
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
+	var agent sync.WaitGroup
+	defer agent.Wait()
+	agent.Go(func() { f.askAndWait(ctx, e) })
 	for ; len(f.cardsOf(e)) == 0; time.Sleep(5*time.Millisecond + time.Since(e.asked)/50) {
 		if ctx.Err() != nil {
 			return
@@ -164,6 +157,33 @@ func (f *fleet) run(e *errand) {
 	e.posted = time.Now()
 	for time.Sleep(time.Second); ctx.Err() == nil && len(f.cardsOf(e)[0].Buttons) > 0; time.Sleep(tapPause) {
 		_, _ = f.discord.Click(ctx, e.guild.person, f.cardsOf(e)[0], "Done") // The card says whether it worked.
+	}
+}
+
+// askAndWait repeats the request under one key until a replica takes it, and waits for the answer.
+func (f *fleet) askAndWait(ctx context.Context, e *errand) {
+	sending := requests.Sending{Key: e.words(), Text: fmt.Sprintf("- request: {intent: %s}", e.words())}
+	var ref mess.Ref
+	for turn := e.number; ctx.Err() == nil && !e.answered; turn++ {
+		client := f.client(turn, e.guild)
+		var err error
+		if ref == "" {
+			var receipt requests.Receipt
+			if receipt, err = ops.Send.Call(ctx, client, sending); err == nil {
+				ref = receipt.Threads[0].Thread.Ref
+			}
+		} else {
+			var waited requests.Waited
+			waited, err = ops.Wait.Call(ctx, client, requests.Wait{Ref: string(ref), ForAnswer: true, Timeout: time.Minute})
+			e.answered = err == nil && waited.Threads[0].Thread.Status == mess.Completed
+		}
+		client.Close()
+		if code := mess.CodeOf(err); code != "" && code != mess.Unavailable {
+			f.Errorf("%s was refused: %v", e.words(), err)
+			return
+		} else if err != nil {
+			time.Sleep(100 * time.Millisecond)
+		}
 	}
 }
 
@@ -193,10 +213,16 @@ func recordDelays(errands []*errand, killed, taken time.Time, record recorder) {
 	record(fleetMedian, delays.median())
 }
 
-// audit wants of each errand one thread, one card, and one message that completes it.
+// audit wants of each errand one thread, one card, one message that completes it, and a result.
+// A card that the relay has deleted stood twice for a while.
 func (f *fleet) audit(errands []*errand) (lost, doubled int) {
+	doubled = f.discord.Calls(discordsim.CallDelete)
 	for _, e := range errands {
-		client := f.client(e.number, e.guild.tenant)
+		if !e.answered {
+			lost++
+			f.Errorf("the agent got no result of %s", e.words())
+		}
+		client := f.client(e.number, e.guild)
 		page := must(ops.List.Call(f.ctx, client, requests.Query{Limit: 100}))
 		client.Close()
 		threads, taps := 0, 0

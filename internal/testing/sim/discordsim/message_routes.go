@@ -6,7 +6,12 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"messrelay/internal/testing/sim"
 )
+
+// CallDelete is the deletion of a message.
+const CallDelete sim.Call = "delete"
 
 // nonceWindow is the short end of the "few minutes" that Discord promises.
 const nonceWindow = 2 * time.Minute

@@ -66,7 +66,7 @@ func (s *Server) apiRoutes() []route {
 		{pattern: "POST " + oneChannel + "/messages", handle: s.inChannel(s.createMessage), call: sim.PostCard},
 		{pattern: "GET " + oneMessage, handle: s.onMessage(s.getMessage)},
 		{pattern: "PATCH " + oneMessage, handle: s.onMessage(s.editMessage), call: sim.EditCard},
-		{pattern: "DELETE " + oneMessage, handle: s.onMessage(s.deleteMessage)},
+		{pattern: "DELETE " + oneMessage, handle: s.onMessage(s.deleteMessage), call: CallDelete},
 		{pattern: "GET " + oneMessage + "/reactions/{emoji_name}", handle: s.onMessage(s.listReactions), undescribed: true},
 		{pattern: "PUT " + reaction, handle: s.onMessage(s.addReaction), call: sim.React},
 		{pattern: "DELETE " + reaction, handle: s.onMessage(removeReaction)},
