@@ -49,9 +49,10 @@ func newFleet(t testing.TB, replicas int) *fleet {
 		}
 	}
 	f.front = httptest.NewServer(&httputil.ReverseProxy{
-		Director: func(r *http.Request) {
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.Header["X-Forwarded-For"] = r.In.Header["X-Forwarded-For"]
 			if d := f.anyAlive(); d != nil {
-				r.URL.Scheme, r.URL.Host = "http", strings.TrimPrefix(d.record.URL, "http://")
+				r.Out.URL.Scheme, r.Out.URL.Host = "http", strings.TrimPrefix(d.record.URL, "http://")
 			}
 		},
 		Transport:    &http.Transport{DisableKeepAlives: true},

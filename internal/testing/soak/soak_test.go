@@ -55,7 +55,7 @@ func (r *run) row(played time.Duration, worn, fresh footprint) string {
 	for _, kind := range mischief {
 		faults += r.counts[kind.name]
 	}
-	return fmt.Sprintf("| %s | %d | %d | %d | %d | %v | None | %d, %d | %d, %d | %d |", store, r.requests, r.size.tenants, r.counts["kills"], faults,
+	return fmt.Sprintf("| %s | %d | %d | %d | %d | %v | None | %d, %d | %d, %d | %d |", store, r.requests, r.tenants, r.counts["kills"], faults,
 		played.Round(time.Second), worn.goroutines, fresh.goroutines, worn.heapMB, fresh.heapMB, worn.peakMB)
 }
 
