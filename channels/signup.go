@@ -75,6 +75,12 @@ type ServerFinder interface {
 	ServerOf(ctx context.Context, channel string) (string, error)
 }
 
+// ServerChecker is an Installer whose platform does not list the bot's servers after a gap.
+type ServerChecker interface {
+	// IsGone reports whether only adding the bot to a server again can help. An outage is an error.
+	IsGone(ctx context.Context, server string) (bool, error)
+}
+
 // Flow is one browser's visit to a platform's OAuth page. The relay checks the State.
 type Flow struct {
 	// Redirect is where the browser comes back: /install/NAME/callback or /login/NAME/callback

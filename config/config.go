@@ -64,6 +64,8 @@ type Tenant struct {
 	Stored    bool
 	Home      Home
 	Suspended string
+	// Resumed is when its last suspension ended.
+	Resumed time.Time
 
 	Channels  map[string]Channel
 	Executors map[string]Executor
@@ -206,6 +208,8 @@ type GitHub struct {
 	Poll time.Duration
 	// WebhookSecret signs the pushes that wake the poller.
 	WebhookSecret secret.Text
+	// AddedBy is as in a Webhook, for the token.
+	AddedBy string
 }
 
 // ConnectionNames lists the connections that reach the tenant's channels and people.

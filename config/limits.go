@@ -6,6 +6,8 @@ type Limits struct {
 	Attachment  int64 `json:"attachment"`
 	Storage     int64 `json:"storage"`
 	OpenThreads int   `json:"open_threads"`
+	// Text is the most bytes of all else that is stored: threads, mail, the journal. Zero is no bound.
+	Text int64 `json:"text,omitempty"`
 	// OpenPerAgent bounds one agent's open requests and unsent notes. Zero is no bound.
 	OpenPerAgent int `json:"open_per_agent"`
 	// These are for each issued token. Waits counts streams too.
@@ -19,7 +21,7 @@ type Limits struct {
 // DefaultLimits are those of a tenant that the operator made.
 var DefaultLimits = Limits{Attachment: 50 << 20, Storage: 10 << 30, OpenThreads: 10_000, OpenPerAgent: 500, WritesPerMinute: 120, ReadsPerMinute: 1200, Waits: 256}
 
-var limitKeys = []string{"attachment", "storage", "open_threads", "open_per_agent", "writes_per_minute", "reads_per_minute", "waits", "tokens"}
+var limitKeys = []string{"attachment", "storage", "text", "open_threads", "open_per_agent", "writes_per_minute", "reads_per_minute", "waits", "tokens"}
 
 // limits reads quotas on top of others.
 func (s setting) limits(q Limits) Limits {
@@ -29,6 +31,7 @@ func (s setting) limits(q Limits) Limits {
 	keys := s.section(limitKeys)
 	q.Attachment = read(keys.get("attachment"), q.Attachment, parseSize)
 	q.Storage = read(keys.get("storage"), q.Storage, parseSize)
+	q.Text = read(keys.get("text"), q.Text, parseSize)
 	q.OpenThreads = read(keys.get("open_threads"), q.OpenThreads, parseCount)
 	q.OpenPerAgent = read(keys.get("open_per_agent"), q.OpenPerAgent, parseCount)
 	q.WritesPerMinute = read(keys.get("writes_per_minute"), q.WritesPerMinute, parseCount)

@@ -32,6 +32,7 @@ func (s Secrets) maskWebhook(destination string, w Webhook) WebhookSettings {
 	}
 	owner := urlMask(destination)
 	s.mask(owner, "url", w.URL)
+	s.mask(owner, authorKey, secret.New(w.AddedBy))
 	masked := WebhookSettings{URL: owner, Format: w.Format, Secret: s.mask(owner, "secret", w.Secret), Headers: map[string]string{}, Updates: unlessTrue(!w.NewOnly)}
 	for name, value := range w.Headers {
 		masked.Headers[name] = s.mask(owner, "header "+name, value)
@@ -44,6 +45,7 @@ func (s Secrets) maskGitHub(g GitHub) GitHubSettings {
 		return GitHubSettings{}
 	}
 	owner := strings.ToLower(g.Repo)
+	s.mask(owner, authorKey, secret.New(g.AddedBy))
 	return GitHubSettings{
 		Repo: g.Repo, Token: s.mask(owner, "token", g.Token), WebhookSecret: s.mask(owner, "webhook_secret", g.WebhookSecret),
 		Only: g.Only, AllowPublic: g.AllowPublic, Poll: durationUnless(g.Poll, defaultPoll),
@@ -69,6 +71,20 @@ func (s setting) unmasked(owner, key string) setting {
 	}
 	node.Value, s.node = kept, &node
 	return s
+}
+
+// authorKey keeps with a secret who entered it.
+const authorKey = "author"
+
+// addedBy is whoever entered a stored tenant's secret: now, or for a mask earlier.
+func (s setting) addedBy(owner string) string {
+	switch {
+	case s.l.stored == nil:
+		return ""
+	case s.mask() == "":
+		return s.l.stored.Author
+	}
+	return s.l.stored.Secrets[owner+" "+authorKey]
 }
 
 // HasToken reports whether a repository's token is among them, for that repository.

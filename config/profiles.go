@@ -14,6 +14,7 @@ import (
 func (t Tenant) WithProfiles(profiles []mess.Profile) (_ Tenant, warnings []string) {
 	executors := map[string]Executor{}
 	maps.Copy(executors, t.Executors)
+	webhooks := len(t.Webhooks())
 	for _, p := range profiles {
 		warn := func(format string, args ...any) {
 			warnings = append(warnings, fmt.Sprintf("executor %q: ", p.ID)+fmt.Sprintf(format, args...))
@@ -41,7 +42,11 @@ func (t Tenant) WithProfiles(profiles []mess.Profile) (_ Tenant, warnings []stri
 			for i, n := range p.Notifications {
 				if w, err := t.notification(n); err != nil {
 					warn("notification %d %v", i+1, err)
+				} else if webhooks++; t.Stored && webhooks > maxStoredWebhooks {
+					warn("the tenant may have %d webhooks; remove some", maxStoredWebhooks)
+					break
 				} else {
+					w.AddedBy = p.AddedBy
 					e.addWebhook(p.ID, w)
 				}
 			}

@@ -17,6 +17,8 @@ const (
 	MaxStoredSettings = 64 << 10
 	// maxStoredItems is for each list and map.
 	maxStoredItems = 200
+	// maxStoredWebhooks bounds the calls to other servers that one request causes.
+	maxStoredWebhooks = 50
 	// minStoredDuration keeps reminders and polls from using up what tenants share.
 	minStoredDuration = 30 * time.Second
 )
@@ -34,6 +36,8 @@ type Stored struct {
 	// then give no limits, and name only what Proofs has.
 	ByAdmin bool
 	Proofs  Proofs
+	// Author is that admin's chat account, if their access comes from one.
+	Author string
 }
 
 // Home is where a tenant signed up: a server, workspace or group on a connection.
@@ -130,7 +134,9 @@ func ParseStored(drivers channels.Drivers, env Env, host Config, s Stored) (Tena
 		}
 	}
 	t := l.tenant(s.Name, l.parseStored(s))
-	t.Stored = true
+	if t.Stored = true; len(t.Webhooks()) > maxStoredWebhooks {
+		return t, fmt.Errorf("the settings have more than %d webhooks; remove some", maxStoredWebhooks)
+	}
 	return t, l.err()
 }
 
@@ -207,13 +213,14 @@ func (s setting) mayMention(c Channel, who Who) {
 
 var localhost = regexp.MustCompile(`(?i)(^|\.)localhost\.?$`)
 
-// publicOnly confines a stored tenant's webhook to public addresses. A name is judged
+// confined ties a stored tenant's webhook to its author, and to public addresses. A name is judged
 // each time that it is dialled; an address that is plainly private is refused at once.
-func (s setting) publicOnly(w Webhook) Webhook {
+func (s setting) confined(w Webhook) Webhook {
 	u, err := url.Parse(w.URL.Reveal())
 	if w.Foreign = s.l.stored != nil; !w.Foreign || err != nil {
 		return w
 	}
+	w.AddedBy = s.addedBy(s.mask())
 	address, err := netip.ParseAddr(u.Hostname())
 	if localhost.MatchString(u.Hostname()) || err == nil && (!address.IsGlobalUnicast() || address.IsPrivate()) {
 		s.operatorOnly("a private address")

@@ -33,6 +33,8 @@ type Webhook struct {
 	// only to a public address, or one within Allowed.
 	Foreign bool
 	Allowed []netip.Prefix
+	// AddedBy is the chat account of the admin who entered the URL, if the tenant signed up.
+	AddedBy string
 }
 
 // WebhookFormat names the driver of a Webhook. The empty one is told by the URL's shape.
@@ -63,7 +65,7 @@ func ParseWebhook(address string) (Webhook, error) {
 // webhook reads a URL alone, or a map.
 func (s setting) webhook() Webhook {
 	if !s.is(yaml.MappingNode) {
-		return s.publicOnly(s.withFormat(read(s.required("the webhook's URL").unmasked(s.mask(), "url"), Webhook{}, ParseWebhook)))
+		return s.confined(s.withFormat(read(s.required("the webhook's URL").unmasked(s.mask(), "url"), Webhook{}, ParseWebhook)))
 	}
 	keys := s.section(webhookKeys)
 	address := keys.secret("url").required("the webhook's URL" + s.l.orInFile("url"))
@@ -75,7 +77,7 @@ func (s setting) webhook() Webhook {
 		address.fail("%v", err)
 	}
 	w.Format = WebhookFormat(keys.get("format").choose("format", s.l.drivers.Webhooks().Names()))
-	w = address.publicOnly(s.withFormat(w))
+	w = address.confined(s.withFormat(w))
 	w.Secret, w.NewOnly = signing.password(), !updates.flag(true)
 	for _, jsonOnly := range []setting{signing, updates} {
 		if jsonOnly.given() && err == nil && !s.l.drivers.Named(string(w.Format)).Webhook.Signed {

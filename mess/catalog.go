@@ -38,6 +38,8 @@ type Profile struct {
 	MinPriority   Priority       `json:"min_priority,omitempty"`
 	QuietHours    QuietHours     `json:"-"`
 	Notifications []Notification `json:"-"`
+	// AddedBy is who answers for the Notifications. No file can say that.
+	AddedBy string `json:"-"`
 }
 
 // QuietHours hold back all but urgent requests. Equal Start and End mean none.

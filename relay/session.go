@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"messrelay/mess"
@@ -11,6 +12,7 @@ import (
 	"messrelay/relay/internal/running"
 	"messrelay/relay/ops"
 	"messrelay/relay/requests"
+	"messrelay/store"
 )
 
 // Session is the relay as one principal has it, in this process.
@@ -50,6 +52,11 @@ func (s *Session) Do(ctx context.Context, op *ops.Operation, in any) (any, error
 	}
 	if code := mess.CodeOf(err); code != "" || err == nil && guard.NoCommit {
 		s.relay.Auth.Record(s.caller, guard.Name, *parts.Ref, code)
+	}
+	if name := strings.ToLower(strings.TrimSpace(*parts.Tenant)); err == nil && name != "" {
+		// The tenant's admins are not told the operator's own name.
+		operator := auth.Principal{Tenant: store.Tenant(name), Actor: mess.Actor{ID: "operator"}, Role: s.caller.Role, Door: s.caller.Door}
+		s.relay.Auth.Record(operator, guard.Name, "", "")
 	}
 	return out, err
 }

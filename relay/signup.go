@@ -21,6 +21,7 @@ func (r *Relay) offerSignup() {
 		Platform: r.platform, Channels: r.channelsOf,
 	}
 	r.Auth.Chats.Standing, r.Auth.Chats.Revoked = r.Signup.Standing, r.tokensRevoked
+	r.services.Membership, r.services.Overfull = r.Auth.Membership, r.suspendOverfull
 	r.router.Signup = func(connection string) intake.Signup { return r.Signup.EventsOf(connection) }
 }
 
@@ -41,10 +42,28 @@ func (r *Relay) channelsOf(ctx context.Context, name store.Tenant, m auth.Member
 	return t.Intake.ChannelsOf(ctx, m)
 }
 
-func (r *Relay) tokensRevoked(ctx context.Context, name store.Tenant) error {
-	t, err := r.tenant(name)
-	if err != nil {
-		return err
+func (r *Relay) tokensRevoked(name store.Tenant) {
+	if t := r.find(name); t != nil {
+		t.ClearEndedTokensSoon()
 	}
-	return t.SettingsChanged(ctx)
+}
+
+// suspendOverfull returns at once, as a suspension waits for the tenant's work to stop.
+func (r *Relay) suspendOverfull(name store.Tenant) {
+	go func() {
+		_, err := r.directory.Suspend(r.closing, string(name), "it keeps twice the text that limits.text allows")
+		r.complain("cannot suspend "+string(name), err)
+	}()
+}
+
+// checkServers looks for removals that went unheard, on the connections that are this replica's.
+func (r *Relay) checkServers() {
+	r.mu.RLock()
+	links := r.links
+	r.mu.RUnlock()
+	for name, link := range links {
+		if r.Signup != nil && !link.Lease().Standby() {
+			r.complain("cannot ask whether the bot is still in a server", r.Signup.EventsOf(name).CheckSome(r.closing))
+		}
+	}
 }

@@ -18,6 +18,7 @@ func (r *Relay) sweep() {
 		select {
 		case <-ticker.Chan():
 			hourly = true
+			r.checkServers()
 			r.whileOpen(func() { r.restart((*running.Tenant).Drowsy) })
 		case <-r.configured:
 			hourly = false

@@ -54,6 +54,8 @@ type Store interface {
 	// State returns the entries whose keys have a prefix.
 	State(ctx context.Context, tenant Tenant, prefix string) (map[string][]byte, error)
 	Usage(ctx context.Context, tenant Tenant) (Usage, error)
+	// Size is about how many bytes a tenant has, without its blobs. It takes longer the more that is.
+	Size(ctx context.Context, tenant Tenant) (int64, error)
 
 	// PutBlob streams bytes to durable storage. If reading fails, it returns that
 	// error and keeps nothing. r may be a QuotaReader.

@@ -92,6 +92,17 @@ func (s *session) onRemoval(ctx context.Context, c callback) error {
 	return s.remove(ctx, in)
 }
 
+// IsGone implements channels.ServerChecker. Once a token has expired, Slack refuses to renew
+// it after a removal just as it does after a mishap, and either needs a new install.
+func (a *app) IsGone(ctx context.Context, team string) (bool, error) {
+	p := a.workspace(team)
+	_, err := p.authenticate(ctx)
+	if in, unread := p.read(ctx); a.distributed() && isBroken(err) && exceptBroken(unread) == nil && in.Token == "" {
+		return true, nil
+	}
+	return false, err
+}
+
 // remove reports that an install has ended, and forgets its tokens.
 func (p *Platform) remove(ctx context.Context, ended install) error {
 	if err := p.opts.Servers.Removed(ctx, p.team); err != nil {

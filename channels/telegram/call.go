@@ -38,6 +38,8 @@ func call[T any](ctx context.Context, p *Platform, request func(context.Context)
 
 var errToken = adapter.Fail(channels.Broken, "Telegram does not accept the bot's token: %s", fixToken)
 
+const fixAbsence = "add the bot to the group, or open it and tap Start, and check the chat's ID"
+
 // known are the refusals that Telegram tells apart only by their words.
 var known = []struct {
 	words []string
@@ -46,7 +48,7 @@ var known = []struct {
 }{
 	{[]string{"message to edit not found", "message can't be edited", "message to be replied not found"}, channels.CardLost, "the card has been deleted"},
 	{[]string{"blocked by the user", "can't initiate conversation"}, channels.Broken, "the person must open the bot in Telegram and tap Start"},
-	{[]string{"chat not found", "was kicked", "not a member"}, channels.Broken, "add the bot to the group, or open it and tap Start, and check the chat's ID"},
+	{[]string{"chat not found", "was kicked", "not a member"}, channels.Broken, fixAbsence},
 	{[]string{"not enough rights", "have no rights", "CHAT_WRITE_FORBIDDEN", "CHAT_RESTRICTED"}, channels.Broken, "let the bot send messages and media in the group"},
 	{[]string{"thread not found", "TOPIC_CLOSED", "TOPIC_DELETED"}, channels.Broken, "reopen the topic, or give another"},
 	{[]string{"webhook is active"}, channels.Broken, "another program has set a webhook for this bot, so give the relay a bot of its own"},

@@ -12,8 +12,9 @@ import (
 )
 
 var (
-	_ channels.Installer    = (*Platform)(nil)
-	_ channels.ServerFinder = (*Platform)(nil)
+	_ channels.Installer     = (*Platform)(nil)
+	_ channels.ServerFinder  = (*Platform)(nil)
+	_ channels.ServerChecker = (*Platform)(nil)
 )
 
 // InstallURL implements channels.Installer. The link adds the bot to a group, and types the
@@ -37,6 +38,15 @@ func (p *Platform) Membership(ctx context.Context, server, user string) (channel
 		return channels.Admin, nil
 	}
 	return channels.Member, nil
+}
+
+// IsGone implements channels.ServerChecker.
+func (p *Platform) IsGone(ctx context.Context, server string) (bool, error) {
+	bot, err := p.member(ctx, placeOf(server), p.bot.Id)
+	if err != nil && strings.HasSuffix(err.Error(), fixAbsence) {
+		return true, nil
+	}
+	return err == nil && !isPresent(bot), err
 }
 
 // ServerOf implements channels.ServerFinder.

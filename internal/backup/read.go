@@ -64,7 +64,7 @@ func Restore(ctx context.Context, r io.Reader, into store.Maintenance, o Options
 	if err != nil {
 		return err
 	}
-	keep := auth.EndGrants
+	keep := func(store.Item) bool { return true }
 	if o.Replace {
 		keep = auth.KeepEnded(ctx, into)
 	}

@@ -13,6 +13,7 @@ import (
 	"messrelay/relay"
 	"messrelay/relay/auth"
 	"messrelay/relay/directory"
+	"messrelay/relay/vault"
 	"messrelay/store"
 )
 
@@ -26,6 +27,9 @@ type setup struct {
 // apply puts a snapshot of the directory into effect, or changes nothing.
 func (d *daemon) apply(snapshot directory.Snapshot) error {
 	cfg := snapshot.Config
+	if err := vault.CheckSignup(cfg); err != nil {
+		return err
+	}
 	next := &setup{config: snapshot.FromFile.Config, mirrors: mirrors{}, connections: map[string]relay.Connection{}}
 	last := cmp.Or(d.running.Load(), &setup{})
 	for name, c := range cfg.Connections {

@@ -54,12 +54,14 @@ func (v visit) person() string {
 	return auth.Digest(strings.Join([]string{v.door.opts.Auth.Store.ID(), string(v.session.Tenant), v.session.Actor.ID}, "\n"))[:16]
 }
 
+const hostPrefix = "__Host-"
+
 // cookie puts the store's ID in a cookie's name, since daemons on one host share a browser's cookies.
 // At an HTTPS public_url, the prefix keeps a neighbouring host from planting its own.
 func (d door) cookie(r *http.Request, purpose string) string {
 	name := "mess_" + purpose + "_" + d.opts.Auth.Store.ID()
 	if d.isPublicHTTPS(r) {
-		return "__Host-" + name
+		return hostPrefix + name
 	}
 	return name
 }
@@ -93,10 +95,16 @@ func (d door) cookieValue(r *http.Request, purpose string) string {
 }
 
 func (d door) session(r *http.Request) (s session, err error) {
-	if s.cookie = secret.New(d.cookieValue(r, "session")); s.cookie.IsZero() {
+	// A session that began without the prefix lasts its time, and so do its notifications.
+	name := d.cookie(r, "session")
+	found := append(r.CookiesNamed(name), r.CookiesNamed(strings.TrimPrefix(name, hostPrefix))...)
+	if len(found) == 0 {
 		return s, auth.ErrSignedOut
 	}
-	s.Pass, err = d.opts.Auth.Browser(r.Context(), s.cookie, d.address)
+	s.cookie = secret.New(found[0].Value)
+	if s.Pass, err = d.opts.Auth.Browser(r.Context(), s.cookie, d.address); s.HostOnly && found[0].Name != name {
+		return session{}, auth.ErrSignedOut
+	}
 	return s, err
 }
 
@@ -180,6 +188,7 @@ func (d door) signIn(w http.ResponseWriter, r *http.Request) error {
 // startSession signs the browser in, in place of any earlier sign-in.
 func (d door) startSession(w http.ResponseWriter, r *http.Request, p auth.Pass, ref string) error {
 	life := time.Duration(sessionDays(d.address)) * 24 * time.Hour
+	p.HostOnly = true
 	cookie, err := d.opts.Auth.StartSession(r.Context(), p, life)
 	if err != nil {
 		return err

@@ -90,8 +90,6 @@ func (s Service) UpdateExecutor(ctx context.Context, p Profile) (none struct{}, 
 	return none, s.saveProfile(ctx, "executor.update", p.ID, p.Fields, map[string][]byte{})
 }
 
-const maxProfileBytes = 64 << 10
-
 // saveProfile stores a profile as a config item would, with more state.
 func (s Service) saveProfile(ctx context.Context, action, id string, changes mess.Value, state map[string][]byte, targets ...string) error {
 	if _, listed := s.Config.Executors[id]; listed && s.Config.Stored {
@@ -102,7 +100,7 @@ func (s Service) saveProfile(ctx context.Context, action, id string, changes mes
 	if err := s.Auth.CheckNewNames(ctx, s.Caller, mess.ExecutorRole, id, changes.Get("display_name").Scalar()); err != nil {
 		return err
 	}
-	changes, err := s.SealProfile(ctx, changes)
+	changes, err := s.AdmitProfile(ctx, s.Caller, id, changes)
 	if err != nil {
 		return err
 	}
@@ -128,8 +126,8 @@ func (s Service) saveProfile(ctx context.Context, action, id string, changes mes
 				profile = profile.With(field, value)
 			}
 		}
-		if state[key] = profile.PlainJSON(); len(state[key]) > maxProfileBytes {
-			return store.Change{}, mess.Refuse(mess.OverLimit, "a profile may have %d KiB; shorten it", maxProfileBytes>>10)
+		if state[key] = profile.PlainJSON(); len(state[key]) > running.MaxProfileBytes {
+			return store.Change{}, running.ErrLongProfile
 		}
 		_, err := mess.ReadProfile(id, profile)
 		return store.Change{State: state}, err

@@ -29,7 +29,8 @@ func (s Service) OfferGrant(ctx context.Context, app auth.App) (AppOffer, error)
 	if err != nil {
 		return AppOffer{}, err
 	}
-	offer, base := AppOffer{Title: s.title(), SharesThreads: s.Config.ShareThreads}, cmp.Or(slug(app.Name), "app")
+	shares := s.Config.ShareThreads && (s.Caller.Member.User == "" || s.Caller.Can(auth.Administer))
+	offer, base := AppOffer{Title: s.title(), SharesThreads: shares}, cmp.Or(slug(app.Name), "app")
 	for _, offer.Agent = range []string{base, base + "-" + cmp.Or(slug(s.Caller.Actor.String()), "2"), base + "-" + slug(rand.Text()[:6])} {
 		err = cmp.Or(s.Auth.CheckNewNames(ctx, s.Caller, mess.AgentRole, offer.Agent), s.checkUnused(ctx, offer.Agent, tokens))
 		if mess.CodeOf(err) != mess.Invalid {

@@ -88,7 +88,11 @@ func (s Service) ChangeSettings(ctx context.Context, c SettingsChange) (Settings
 	case c.Version <= 0:
 		return SettingsView{}, mess.Refuse(mess.Invalid, "version: missing; give the one that came with the settings that you read")
 	}
-	r, err := s.Directory.Change(ctx, string(s.Name), directory.Change{Settings: text, Version: c.Version, ByAdmin: !s.Caller.Can(auth.Operate)})
+	author, err := s.Auth.AccountBehind(ctx, s.Caller)
+	if err != nil {
+		return SettingsView{}, err
+	}
+	r, err := s.Directory.Change(ctx, string(s.Name), directory.Change{Settings: text, Version: c.Version, ByAdmin: !s.Caller.Can(auth.Operate), Author: author})
 	if err != nil {
 		return SettingsView{}, err
 	}

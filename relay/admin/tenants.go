@@ -16,26 +16,26 @@ type TenantList struct {
 
 // TenantUpdate is all of a stored tenant's new settings.
 type TenantUpdate struct {
-	Name     string `json:"-" path:"id"`
+	Name     string `json:"-" path:"id" op:"tenant"`
 	Settings string `json:"settings"`
 }
 
 // TenantLimits are the quotas to change, under the keys of the config file.
 type TenantLimits struct {
-	Name   string     `json:"-" path:"id"`
+	Name   string     `json:"-" path:"id" op:"tenant"`
 	Limits mess.Value `json:"limits"`
 }
 
 // TenantSuspension stops a stored tenant's work.
 type TenantSuspension struct {
-	Name string `json:"-" path:"id"`
+	Name string `json:"-" path:"id" op:"tenant"`
 	// Reason is told to its callers.
 	Reason string `json:"reason"`
 }
 
 // TenantName names a stored tenant.
 type TenantName struct {
-	Name string `json:"-" path:"id"`
+	Name string `json:"-" path:"id" op:"tenant"`
 }
 
 // Deletion is an admin's of their own tenant.

@@ -163,11 +163,10 @@ func (s *Service) issued(ctx context.Context, c Credentials) (Principal, error) 
 	} else if err != nil {
 		return p, err
 	}
-	found, err := s.stored(ctx, p.Tenant, id)
-	if err != nil || len(found) == 0 {
-		return p, cmp.Or(err, errUnknownToken)
+	token, err := s.token(ctx, p.Tenant, id)
+	if err != nil {
+		return p, err
 	}
-	token := found[0]
 	if subtle.ConstantTimeCompare([]byte(token.Hash), []byte(Digest(c.Token.Reveal()))) != 1 {
 		if err := token.key(c.Token.Reveal()).refusal(c.For, s.Clock.Now()); err != nil {
 			return p, err
@@ -175,6 +174,7 @@ func (s *Service) issued(ctx context.Context, c Credentials) (Principal, error) 
 		token.Role = mess.AgentRole // Even an admin's listen token waits only as an agent.
 	}
 	p.Token, p.Role, p.ReadOnly = token.ID, token.Role, token.ReadOnly
+	p.OfMember = token.root.Member.User != "" && token.root.Role != mess.AdminRole
 	p.Actor = mess.Actor{ID: token.Name, Name: people.Configured[token.Name].Name}
 	// Other tokens were checked when this one was issued, but a person may have come since.
 	err = cmp.Or(token.refusal(s.Clock.Now()), s.checkName(p.Tenant, token.Name, token.Role, nil))

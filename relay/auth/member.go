@@ -6,8 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"slices"
-	"sync"
-	"time"
 
 	"messrelay/channels"
 	"messrelay/config"
@@ -36,62 +34,13 @@ func (m Member) actor(executors map[string]config.Executor) mess.Actor {
 	return InChat("", config.Tenant{Executors: executors}, m.Platform, channels.Person{ID: m.User, Name: m.Name}).Actor
 }
 
-// Standing is what the platform says of a Member.
-type Standing struct {
-	channels.Membership
-	// Channels are the tenant's in which someone who is no admin may act. Partial is set
-	// if there are others that members share.
-	Channels []string
-	Partial  bool
-}
-
-// covers reports whether they may know of a card.
-func (s *Standing) covers(d store.Delivery) bool {
-	return s.Membership == channels.Admin || slices.Contains(s.Channels, d.Destination)
-}
-
-// Chats is how a Service reaches the platforms, and what they last said.
-type Chats struct {
-	// Standing asks a platform.
-	Standing func(context.Context, store.Tenant, Member) (Standing, error)
-	// Revoked has a tenant remove what its ended tokens set up.
-	Revoked func(context.Context, store.Tenant) error
-
-	// answers holds an *answer by gateKey.
-	answers sync.Map
-}
-
-type answer struct {
-	// The lock is held while the platform is asked, so that callers share one question.
-	sync.Mutex
-	Standing
-	given, asked time.Time
-}
-
-// trust is how long an answer stands: usually, and at most while the platform gives no other.
-type trust struct{ usual, most time.Duration }
-
-var (
-	personTrust = trust{time.Minute, 5 * time.Minute}
-	// An agent can only ask, and checking it as often would double the bot's calls.
-	agentTrust = trust{15 * time.Minute, time.Hour}
-)
-
-const (
-	standingTimeout = 5 * time.Second
-	// standingPause is the least time between two questions that fail.
-	standingPause = 10 * time.Second
-	// maxMembers is how many who are no admins may be signed in to a tenant.
-	maxMembers = 1000
-)
+// maxMembers is how many who are no admins may be signed in to a tenant.
+const maxMembers = 1000
 
 // The refusals of a Member.
 var (
 	ErrRoleEnded = mess.Refuse(mess.Unauthenticated, "This access came from a role in the chat server, and has ended with it.")
 	ErrNoChannel = mess.Refuse(mess.Forbidden, "You cannot act in any of the channels that get requests. Ask an admin of the chat server to let you in to one.")
-
-	ErrRoleUnknown = &mess.Refusal{Code: mess.Unavailable, RetryAfter: int(standingPause / time.Second),
-		Message: "The chat cannot confirm the role that this access comes from. Try again shortly or, if the bot was removed, sign in or add it again."}
 )
 
 // Enrol returns the pass, yet to be issued, of a chat account whose Standing has just been given.
@@ -107,8 +56,7 @@ func (s *Service) Enrol(ctx context.Context, tenant store.Tenant, m Member, stan
 	if p.Token, err = s.tokenOf(ctx, p); err != nil {
 		return Pass{}, err
 	}
-	now := s.Clock.Now()
-	s.Chats.answers.Store(gateKey{tenant, p.Token}, &answer{Standing: standing, given: now, asked: now})
+	s.remember(question{tenant, m.Connection, m.User, p.Token}, standing)
 	return p, nil
 }
 
@@ -141,30 +89,22 @@ func (s *Service) tokenOf(ctx context.Context, p Pass) (id string, _ error) {
 // confirm refuses a token that has ended, or that comes from a chat role which has. Its
 // Standing is zero unless it comes from one.
 func (s *Service) confirm(ctx context.Context, tenant store.Tenant, id string) (Standing, error) {
-	var root Token
-	trusted := personTrust
-	for next := id; next != ""; next = root.MadeBy {
-		found, err := s.stored(ctx, tenant, next)
-		if err != nil || len(found) == 0 {
-			return Standing{}, cmp.Or(err, errUnknownToken)
-		}
-		if root = found[0].Token; next == id {
-			if err := root.refusal(s.Clock.Now()); err != nil {
-				return Standing{}, err
-			}
-			if root.Role == mess.AgentRole {
-				trusted = agentTrust
-			}
-		}
+	token, err := s.token(ctx, tenant, id)
+	root := token.root
+	if err := cmp.Or(err, token.refusal(s.Clock.Now())); err != nil || root.Member.User == "" {
+		return Standing{}, err
 	}
-	if root.Member.User == "" {
-		return Standing{}, nil
+	trust := ForActs
+	if token.Role == mess.AgentRole {
+		trust = ForTraffic
 	}
-	standing, err := s.standingOf(ctx, tenant, root, trusted)
+	q := question{tenant, root.Member.Connection, root.Member.User, root.ID}
+	standing, err := s.standingOf(ctx, q, trust)
 	switch admin := standing.Membership == channels.Admin; {
 	case err != nil:
 		return Standing{}, err
 	case standing.Membership == channels.NotMember, root.Role == mess.AdminRole && !admin:
+		s.remember(q, standing)
 		return Standing{}, cmp.Or(s.endRole(ctx, tenant, root.ID), ErrRoleEnded)
 	case !admin && len(standing.Channels) == 0:
 		return Standing{}, ErrNoChannel
@@ -172,34 +112,21 @@ func (s *Service) confirm(ctx context.Context, tenant store.Tenant, id string) (
 	return standing, nil
 }
 
-func (s *Service) standingOf(ctx context.Context, tenant store.Tenant, token Token, trusted trust) (Standing, error) {
-	entry, _ := s.Chats.answers.LoadOrStore(gateKey{tenant, token.ID}, &answer{})
-	last := entry.(*answer)
-	last.Lock()
-	defer last.Unlock()
-	if s.Clock.Since(last.given) >= trusted.usual && s.Clock.Since(last.asked) >= standingPause {
-		// Others may be waiting for the answer, so it outlasts this caller.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), standingTimeout)
-		defer cancel()
-		standing, err := s.Chats.Standing(ctx, tenant, token.Member)
-		if last.asked = s.Clock.Now(); err == nil {
-			last.Standing, last.given = standing, last.asked
-		}
-	}
-	if s.Clock.Since(last.given) >= trusted.most {
-		return Standing{}, ErrRoleUnknown
-	}
-	return last.Standing, nil
-}
-
 func (s *Service) endRole(ctx context.Context, tenant store.Tenant, id string) error {
 	now, relay := s.now(), Principal{Tenant: tenant, Actor: mess.Exchange}
 	revoking := changing([]string{id}, func(t *storedToken) { t.Revoked = now })
-	if _, err := s.Store.Commit(ctx, tenant, s.Journalled(relay, "token.revoke", revoking, id)); err != nil {
-		return err
+	_, err := s.Store.Commit(ctx, tenant, s.Journalled(relay, "token.revoke", revoking, id))
+	s.Chats.Revoked(tenant)
+	return err
+}
+
+// AccountBehind returns the chat account from whose role a principal's access comes, if any.
+func (s *Service) AccountBehind(ctx context.Context, p Principal) (user string, _ error) {
+	if p.Token == "" {
+		return "", nil
 	}
-	s.Chats.answers.Delete(gateKey{tenant, id})
-	return s.Chats.Revoked(ctx, tenant)
+	token, err := s.token(ctx, p.Tenant, p.Token)
+	return token.root.Member.User, err
 }
 
 // asNow returns a session as its Member stands now. Their name follows the tenant's

@@ -33,8 +33,8 @@ func TestAccessFollowsTheChatRoleWithinTheStatedTimes(t *testing.T) {
 	})
 	said, questions := Standing{Membership: channels.Admin}, 0
 	var outage error
-	s.Chats.Revoked = func(context.Context, store.Tenant) error { return nil }
-	s.Chats.Standing = func(context.Context, store.Tenant, Member) (Standing, error) {
+	s.Chats.Revoked = func(store.Tenant) {}
+	s.Chats.Standing = func(context.Context, store.Tenant, Member, bool) (Standing, error) {
 		questions++
 		return said, outage
 	}

@@ -34,6 +34,9 @@ type Principal struct {
 	Owner string
 	// Approves gives someone who is no admin the right to Approve.
 	Approves bool
+	// OfMember is set for the app of a chat's member who is no admin. They may not read every
+	// channel, so it shares in nothing that was written in one.
+	OfMember bool
 	// Member is zero unless a chat account signed the browser in.
 	Member Member
 	// standing is a Member's, and otherwise nil.

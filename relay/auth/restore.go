@@ -1,18 +1,16 @@
 package auth
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
-	"time"
 
 	"messrelay/store"
 )
 
 // KeepEnded reads a store that a backup is about to replace. It returns a function that
 // amends each item of the backup, or says to leave it out, so that a token revoked or
-// a browser signed out since then does not work again. A grant that the store lacks is ended.
+// a browser signed out since then does not work again.
 func KeepEnded(ctx context.Context, replaced store.Maintenance) func(store.Item) (keep bool) {
 	type entry struct {
 		tenant store.Tenant
@@ -37,23 +35,12 @@ func KeepEnded(ctx context.Context, replaced store.Maintenance) func(store.Item)
 		var token storedToken
 		// A grant is kept as it is now, since its keys have moved on.
 		if json.Unmarshal(current, &token) != nil || token.Revoked.IsZero() && token.App == nil {
-			return EndGrants(item)
+			return true
 		}
 		token.Cleared = false // The backup brings back what it had set up.
 		item.State.Value, _ = json.Marshal(token)
 		return true
 	}
-}
-
-// EndGrants amends each item of a backup for a store that cannot tell which grants have
-// been revoked since, or which refresh tokens spent. Their apps must connect again.
-func EndGrants(item store.Item) (keep bool) {
-	var token storedToken
-	if s := item.State; s != nil && strings.HasPrefix(s.Key, tokenPrefix) && json.Unmarshal(s.Value, &token) == nil && token.App != nil {
-		token.Revoked = cmp.Or(token.Revoked, time.Now().UTC().Truncate(time.Millisecond))
-		s.Value, _ = json.Marshal(token) // It has just been decoded.
-	}
-	return true
 }
 
 func isCredential(key string) bool {

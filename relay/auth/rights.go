@@ -91,7 +91,7 @@ func (p Principal) SeesPrompts(in config.Tenant) bool {
 
 // Confined reports whether the principal sees only its own threads.
 func (p Principal) Confined(in config.Tenant) bool {
-	return p.Role == mess.AgentRole && p.Token != "" && !in.ShareThreads
+	return p.Role == mess.AgentRole && p.Token != "" && (!in.ShareThreads || p.OfMember)
 }
 
 // RoleFor is the role in which the principal sends a message to a thread that it sees.

@@ -70,6 +70,8 @@ type Pass struct {
 	Approves bool   `json:"approves,omitempty"`
 	// Admin opens the console.
 	Admin bool `json:"admin,omitempty"`
+	// HostOnly is set on a session that an HTTPS public_url takes only in a cookie which no other host can set.
+	HostOnly bool `json:"host_only,omitempty"`
 	// Member is zero unless a chat account signed the browser in. Token then stands for it.
 	Member Member `json:"member,omitzero"`
 	// Device is zero unless the browser takes notifications.

@@ -59,6 +59,9 @@ type storedToken struct {
 	Binding string `json:"binding,omitempty"`
 	// Cleared is set once it has ended, and what it set up has been removed.
 	Cleared bool `json:"cleared,omitempty"`
+
+	// root is the first of the line of its makers, or itself. It is not known once this is revoked.
+	root Token
 }
 
 const (
@@ -89,19 +92,27 @@ func (s *Service) stored(ctx context.Context, tenant store.Tenant, id string) ([
 			return nil, fmt.Errorf("reading %s: %w", key, err)
 		}
 		// Asking its maker each time also covers a token made while that was being revoked.
-		if t.MadeBy != "" && t.Revoked.IsZero() {
+		if t.root = t.Token; t.MadeBy != "" && t.Revoked.IsZero() {
 			makers, err := s.stored(ctx, tenant, t.MadeBy)
 			if err != nil {
 				return nil, err
 			}
 			for _, maker := range makers {
-				t.Revoked, t.Expires = maker.Revoked, mess.Sooner(t.Expires, maker.Expires)
+				t.Revoked, t.Expires, t.root = maker.Revoked, mess.Sooner(t.Expires, maker.Expires), maker.root
 			}
 		}
 		tokens = append(tokens, t)
 	}
 	slices.SortFunc(tokens, func(a, b storedToken) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
 	return tokens, err
+}
+
+func (s *Service) token(ctx context.Context, tenant store.Tenant, id string) (storedToken, error) {
+	found, err := s.stored(ctx, tenant, id)
+	if err != nil || len(found) == 0 {
+		return storedToken{}, cmp.Or(err, errUnknownToken)
+	}
+	return found[0], nil
 }
 
 // Tokens lists a tenant's tokens, oldest first, ended ones too.
@@ -162,13 +173,11 @@ func (s *Service) newToken(ctx context.Context, by Principal, g Grant) (Token, e
 		token.Expires = token.Created.Add(life)
 	}
 	if token.MadeBy != "" {
-		makers, err := s.stored(ctx, by.Tenant, token.MadeBy)
+		maker, err := s.token(ctx, by.Tenant, token.MadeBy)
 		if err != nil {
 			return Token{}, err
 		}
-		for _, maker := range makers {
-			token.Expires = mess.Sooner(token.Expires, maker.Expires)
-		}
+		token.Expires = mess.Sooner(token.Expires, maker.Expires)
 	}
 	if !IsTokenName(token.Name) {
 		return Token{}, mess.Refuse(mess.Invalid, "a token needs a name of up to 64 letters, digits, dots, dashes and underscores")
@@ -183,9 +192,20 @@ func (s *Service) checkQuota(ctx context.Context, tenant store.Tenant) error {
 		return err
 	}
 	tokens, err := s.stored(ctx, tenant, "")
-	tokens = slices.DeleteFunc(tokens, func(t storedToken) bool { return !t.Valid(s.Clock.Now()) || t.Member != (Member{}) })
-	if len(tokens) >= people.MaxTokens {
-		return mess.Refuse(mess.OverLimit, "the tenant may have %d tokens and connected apps; revoke one, or ask the relay's operator for more", people.MaxTokens)
+	var valid, today int
+	for _, t := range tokens {
+		if t.Member.User == "" && t.Valid(s.Clock.Now()) {
+			valid++
+		}
+		if t.Member.User == "" && s.Clock.Since(t.Created) < 24*time.Hour {
+			today++
+		}
+	}
+	switch most := people.MaxTokens; {
+	case valid >= most:
+		return mess.Refuse(mess.OverLimit, "the tenant may have %d tokens and connected apps; revoke one, or ask the relay's operator for more", most)
+	case today >= 4*most: // Ended ones are kept, and read with the rest.
+		return mess.Refuse(mess.OverLimit, "the tenant may make %d tokens and connected apps in a day; try again tomorrow", 4*most)
 	}
 	return err
 }

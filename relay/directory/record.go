@@ -24,6 +24,8 @@ type Record struct {
 	Proofs     config.Proofs `json:"proofs,omitempty"`
 	Limits     config.Limits `json:"limits"`
 	Suspension Suspension    `json:"suspension,omitzero"`
+	// Resumed is when the last Suspension ended.
+	Resumed time.Time `json:"resumed,omitzero"`
 	// Deleted is set on the empty record that a deleted tenant leaves until its data is surely gone.
 	Deleted time.Time `json:"deleted,omitzero"`
 }

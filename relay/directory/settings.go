@@ -22,6 +22,8 @@ type Change struct {
 	Version int
 	// ByAdmin is set unless they come from the operator, who needs no proofs and may give limits.
 	ByAdmin bool
+	// Author is as in config.Stored.
+	Author string
 }
 
 // Change replaces a tenant's settings.
@@ -96,7 +98,7 @@ func (d *Directory) set(ctx context.Context, r *Record, c Change) (config.Tenant
 	if err != nil && !errors.Is(err, vault.ErrOtherKey) {
 		return config.Tenant{}, err
 	}
-	t, err := d.parse(d.Current().Config, *r, config.Stored{Settings: c.Settings, Secrets: before, ByAdmin: c.ByAdmin})
+	t, err := d.parse(d.Current().Config, *r, config.Stored{Settings: c.Settings, Secrets: before, ByAdmin: c.ByAdmin, Author: c.Author})
 	if err == nil {
 		err = cmp.Or(d.owners.refuse(r.Name, t), d.Check(t))
 	}

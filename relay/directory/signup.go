@@ -12,7 +12,10 @@ import (
 )
 
 // signupLimits are a stranger's quotas, until the operator gives others.
-var signupLimits = config.Limits{Attachment: 10 << 20, Storage: 250 << 20, OpenThreads: 500, OpenPerAgent: 100, WritesPerMinute: 60, ReadsPerMinute: 600, Waits: 32, Tokens: 25}
+var signupLimits = config.Limits{
+	Attachment: 10 << 20, Storage: 250 << 20, Text: 250 << 20, OpenThreads: 500, OpenPerAgent: 100,
+	WritesPerMinute: 60, ReadsPerMinute: 600, Waits: 32, Tokens: 25,
+}
 
 // Signup is what a platform vouches for when an admin of a place asks for a tenant.
 type Signup struct {

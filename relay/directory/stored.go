@@ -118,7 +118,7 @@ func (d *Directory) secrets(ctx context.Context, r Record) (secrets config.Secre
 func (d *Directory) parse(host config.Config, r Record, s config.Stored) (config.Tenant, error) {
 	s.Name, s.Limits, s.Proofs = r.Name, r.Limits, r.Proofs
 	t, err := config.ParseStored(d.Drivers, d.Env, host, s)
-	t.Created, t.Home, t.Suspended = r.Created, r.Home, r.Suspension.String()
+	t.Created, t.Home, t.Suspended, t.Resumed = r.Created, r.Home, r.Suspension.String(), r.Resumed
 	return t, err
 }
 
@@ -197,10 +197,14 @@ func (d *Directory) write(ctx context.Context, name string, decide func(old *sto
 
 func (d *Directory) commit(ctx context.Context, name string, r *Record) (err error) {
 	var encoded []byte
+	old := d.tenants[name]
 	if r != nil {
+		if old != nil && old.Suspension.String() != "" && r.Suspension.String() == "" {
+			r.Resumed = d.Clock.Now().UTC()
+		}
 		encoded, _ = json.Marshal(r) // It holds nothing that could fail to encode.
 	}
-	if old := d.tenants[name]; old != nil && bytes.Equal(old.encoded, encoded) {
+	if old != nil && bytes.Equal(old.encoded, encoded) {
 		return errUnchanged
 	}
 	log, _ := json.Marshal(d.log.with(name)) // As above.

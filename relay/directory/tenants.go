@@ -15,7 +15,7 @@ import (
 
 // Definition is a tenant to keep in the store.
 type Definition struct {
-	Name string `json:"name"`
+	Name string `json:"name" op:"tenant"`
 	// Settings is YAML or JSON with the keys of a tenant in the config file, or empty.
 	Settings string `json:"settings,omitempty"`
 }

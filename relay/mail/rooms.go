@@ -70,6 +70,10 @@ func bridges(l *planner.Planner, room string) []string {
 	return slices.DeleteFunc(sortedKeys(l.Config.Channels), func(name string) bool { return l.Config.Channels[name].Room != room })
 }
 
+func (o *Service) isShutOut(room string) bool {
+	return o.caller.OfMember && room != "" && len(bridges(o.Planner, room)) > 0
+}
+
 // roomNamed returns a room's name as it is stored. Unless mayBeNew is set, the room must exist.
 func (o *Service) roomNamed(ctx context.Context, typed string, mayBeNew bool) (string, error) {
 	name, err := config.ParseRoom(typed)
@@ -78,6 +82,8 @@ func (o *Service) roomNamed(ctx context.Context, typed string, mayBeNew bool) (s
 	}
 	rooms, err := o.rooms(ctx)
 	switch _, exists := rooms[name]; {
+	case o.isShutOut(name):
+		err = mess.Refuse(mess.Forbidden, "%s is bridged to a chat, so it is only for the agents that an admin has connected", name)
 	case err != nil || exists:
 	case !mayBeNew:
 		err = unknown("channel", typed, sortedKeys(rooms), "list_channels")

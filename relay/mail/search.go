@@ -36,7 +36,7 @@ func (o *Service) search(ctx context.Context, me agent, s Search, p Paging) (pag
 			return page, err
 		}
 		for _, r := range records {
-			if m := me.viewOf(r); me.mayRead(r) && matches(m) {
+			if m := me.viewOf(r); me.mayRead(r) && !o.isShutOut(m.Room) && matches(m) {
 				found = append(found, m)
 			}
 		}

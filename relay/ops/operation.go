@@ -11,6 +11,7 @@
 //	op:"content"  the whole body, as a stream
 //	op:"key"      the idempotency key
 //	op:"timeout"  how long the operation waits
+//	op:"tenant"   the tenant in whose journal the operator's call goes
 //	op:"ref"      the thread that a refusal is journalled for
 package ops
 
@@ -148,14 +149,14 @@ func (o Op[S, In, Out]) whileSuspended() Op[S, In, Out] {
 // Parts points to the fields of an input that have an op tag. For one that the input lacks,
 // it points to a zero value.
 type Parts struct {
-	Ref, Key *string
-	Timeout  *time.Duration
-	Content  *io.Reader
+	Ref, Key, Tenant *string
+	Timeout          *time.Duration
+	Content          *io.Reader
 }
 
 // PartsOf takes a pointer to an input.
 func PartsOf(in any) Parts {
-	return Parts{part[string](in, "ref"), part[string](in, "key"), part[time.Duration](in, "timeout"), part[io.Reader](in, "content")}
+	return Parts{part[string](in, "ref"), part[string](in, "key"), part[string](in, "tenant"), part[time.Duration](in, "timeout"), part[io.Reader](in, "content")}
 }
 
 func part[T any](in any, name string) *T {

@@ -49,7 +49,7 @@ func (b *batch) readExecutor(ctx context.Context, given mess.Value) (mess.Value,
 			}
 		}
 	}
-	return b.SealProfile(ctx, fields.Without(platforms...))
+	return b.AdmitProfile(ctx, b.Caller, id, fields.Without(platforms...))
 }
 
 // checkProfile refuses what could not be used, and notes what will not be.
@@ -100,7 +100,8 @@ func (b *batch) noteLink(executor string, platform config.Platform, given mess.V
 	case has.User == account.User && cmp.Or(account.Connection, has.Connection) == has.Connection:
 		return nil
 	case !b.Config.Stored:
-		return mess.Refuse(mess.Forbidden, "%s: the config file defines this tenant, so its accounts are linked there: add executors.%s.%s, or run `mess-relay link` on the daemon's machine", where, executor, platform)
+		return mess.Refuse(mess.Forbidden, "%s: this tenant comes from the relay's config, so nothing was changed. In the config file, under tenants.%s.executors, add %s: {%s: %q}",
+			where, b.Name, executor, platform, account.User)
 	case !config.IsName(executor):
 		return mess.Refuse(mess.Invalid, "config.executor.id: to have an account, it must be up to 64 small letters, digits, - and _")
 	}

@@ -173,7 +173,7 @@ func (s *Service) SignedIn(ctx context.Context, o Offer, back Return, wanted str
 			return auth.Pass{}, nil, err
 		}
 	}
-	standing, err := s.Standing(ctx, store.Tenant(wanted), b.member(who.Person))
+	standing, err := s.Standing(ctx, store.Tenant(wanted), b.member(who.Person), true)
 	if err != nil {
 		return auth.Pass{}, nil, auth.ErrRoleUnknown
 	}

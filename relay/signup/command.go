@@ -108,7 +108,7 @@ func (c command) isOperators(ctx context.Context) (bool, error) {
 }
 
 func (c command) signIn(ctx context.Context, record directory.Record) (*channels.Listing, error) {
-	standing, err := c.Standing(ctx, store.Tenant(record.Name), c.bot.member(c.who))
+	standing, err := c.Standing(ctx, store.Tenant(record.Name), c.bot.member(c.who), true)
 	if err != nil {
 		return nil, err
 	}

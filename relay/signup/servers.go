@@ -1,10 +1,13 @@
 package signup
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"hash/crc32"
 	"strings"
 
+	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/relay/directory"
 )
@@ -47,6 +50,29 @@ func (e Events) RemovedAll(ctx context.Context, gone func(server string) bool) e
 		}
 		return err
 	})
+}
+
+// CheckSome asks about those of the servers whose hour of the day it is. A platform keeps the
+// news of a removal for a short time only, and an idle tenant makes no call that would show it.
+func (e Events) CheckSome(ctx context.Context) error {
+	checker, able := e.service.Platform(e.connection).(channels.ServerChecker)
+	if !able {
+		return nil
+	}
+	var failure error
+	hour := uint32(e.service.Clock.Now().UTC().Hour())
+	err := e.RemovedAll(ctx, func(server string) (gone bool) {
+		if crc32.ChecksumIEEE([]byte(server))%24 != hour {
+			return false
+		}
+		gone, err := checker.IsGone(ctx, server)
+		failure = cmp.Or(failure, err)
+		return gone && err == nil
+	})
+	if err != nil {
+		return err
+	}
+	return failure
 }
 
 // Moved has a tenant follow its server to a new ID. It keeps its name.

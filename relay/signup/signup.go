@@ -77,25 +77,26 @@ func (b bot) member(who channels.Person) auth.Member {
 }
 
 // Standing asks the platform how an account stands in a tenant's server.
-func (s *Service) Standing(ctx context.Context, tenant store.Tenant, m auth.Member) (standing auth.Standing, err error) {
-	defer func() {
-		if err != nil {
-			s.Log.Warn("cannot confirm a person's role", "tenant", tenant, "connection", m.Connection, "problem", err)
+func (s *Service) Standing(ctx context.Context, tenant store.Tenant, m auth.Member, withChannels bool) (auth.Standing, error) {
+	standing, err := forBot(ctx, s, func() (standing auth.Standing, _ error) {
+		record, _ := s.Directory.Get(string(tenant))
+		b := s.bot(m.Connection)
+		if b.Installer == nil || record.Home.Connection != b.name {
+			return standing, fmt.Errorf("the tenant has no server on the connection %s", b.name)
 		}
-	}()
-	record, _ := s.Directory.Get(string(tenant))
-	b := s.bot(m.Connection)
-	if b.Installer == nil || record.Home.Connection != b.name {
-		return standing, fmt.Errorf("the tenant has no server on the connection %s", b.name)
+		if botRemoved(record) {
+			return s.vouched(ctx, tenant, m)
+		}
+		membership, err := b.Membership(ctx, record.Home.Space, m.User)
+		if err == nil && membership == channels.Member && withChannels {
+			standing, err = s.Channels(ctx, tenant, m)
+		}
+		standing.Membership = membership
+		return standing, err
+	})
+	if err != nil {
+		s.Log.Warn("cannot confirm a person's role", "tenant", tenant, "connection", m.Connection, "problem", err)
 	}
-	if botRemoved(record) {
-		return s.vouched(ctx, tenant, m)
-	}
-	membership, err := b.Membership(ctx, record.Home.Space, m.User)
-	if err == nil && membership == channels.Member {
-		standing, err = s.Channels(ctx, tenant, m)
-	}
-	standing.Membership = membership
 	return standing, err
 }
 
@@ -113,14 +114,14 @@ func (s *Service) enrol(ctx context.Context, tenant string, m auth.Member, stand
 	return pass, s.Directory.Prove(ctx, tenant, config.Proof{Connection: m.Connection, Kind: config.AccountProof, ID: m.User, Name: m.Name})
 }
 
-// forBot runs work for a bot's event, and stops waiting for it when ctx ends. The directory
+// forBot runs work for a bot's event or a tenant's worker, and stops waiting for it when ctx ends. The directory
 // is locked while it stops a bot, which waits for its events.
 func forBot[T any](ctx context.Context, s *Service, work func() (T, error)) (none T, _ error) {
 	var result T
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		// Bots start before the directory has finished starting.
+		// Both start before the directory has finished starting.
 		if !s.started.Load() {
 			err = s.Directory.Refresh(ctx)
 		}

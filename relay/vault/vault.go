@@ -73,6 +73,15 @@ func Check(c config.Config, wanted string) error {
 	return fmt.Errorf("the stored secrets need the key %s, and MESS_SECRET_KEY or secret_key is another: give the one that they were stored with", wanted)
 }
 
+// CheckSignup refuses a config with which strangers could sign up, and then store no secret.
+func CheckSignup(c config.Config) error {
+	have, err := key(c)
+	if err == nil && have.IsZero() && !c.Store.IsZero() && c.TakesSignups() {
+		return errors.New("signup on PostgreSQL needs a key for the tenants' secrets: give every replica the same MESS_SECRET_KEY, such as `openssl rand -hex 32` prints")
+	}
+	return err
+}
+
 // Vault seals and opens the secrets of one store.
 type Vault struct {
 	store  store.Store

@@ -80,3 +80,13 @@ func (s *Store) Usage(ctx context.Context, tenant store.Tenant) (store.Usage, er
 	return only(collect(ctx, s, pgx.RowToStructByPos[store.Usage],
 		`SELECT coalesce(max(open_threads), 0), coalesce(max(blob_bytes), 0) FROM tenants WHERE name = $1`, tenant))
 }
+
+// Size implements store.Store.
+func (s *Store) Size(ctx context.Context, tenant store.Tenant) (int64, error) {
+	return only(collect(ctx, s, pgx.RowTo[int64], `SELECT coalesce(sum(bytes), 0) FROM (
+		SELECT length(head) FROM threads WHERE tenant = $1 UNION ALL
+		SELECT length(data) FROM parts WHERE tenant = $1 UNION ALL
+		SELECT length(name) + length(value) FROM state WHERE tenant = $1 UNION ALL
+		SELECT length(result) FROM receipts WHERE tenant = $1 UNION ALL
+		SELECT length(arrival) FROM arrivals WHERE tenant = $1) AS sizes (bytes)`, tenant))
+}

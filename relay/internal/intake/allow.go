@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"messrelay/channels"
+	"messrelay/relay/auth"
 )
 
 // lookupTimeout is how long an event that is not yet stored waits for the platform
@@ -13,7 +14,7 @@ const lookupTimeout = 500 * time.Millisecond
 
 // allowsNow is allows for an event that cannot wait.
 func (d *destination) allowsNow(ctx context.Context, who channels.Person) (bool, error) {
-	if len(d.at.Config.Allow) == 0 {
+	if len(d.at.Config.Allow) == 0 && d.at.Config.User == "" {
 		return d.allows(ctx, who)
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
@@ -23,6 +24,10 @@ func (d *destination) allowsNow(ctx context.Context, who channels.Person) (bool,
 
 // allows reports whether a person may act here.
 func (d *destination) allows(ctx context.Context, who channels.Person) (bool, error) {
+	// A direct conversation with the bot outlasts the person's time in the server.
+	if stays, err := d.at.Includes(ctx, d.at.Config.User, auth.ForActs); !stays || err != nil {
+		return false, err
+	}
 	allow := d.at.Config.Allow
 	for _, a := range allow {
 		if a.Kind == string(channels.MentionUser) && a.ID == who.ID {

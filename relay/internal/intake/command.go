@@ -10,6 +10,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
+	"messrelay/relay/auth"
 	"messrelay/relay/internal/planner"
 	"messrelay/store"
 	"messrelay/templates"
@@ -76,6 +77,9 @@ func (h handler) obey(ctx context.Context, where channels.Origin, who channels.P
 func (d *destination) command(ctx context.Context, text string, who channels.Person) (store.Write, templates.Notice, error) {
 	l, person := d.planner, d.at.Principal(who)
 	if match := whereabouts.FindStringSubmatch(text); match != nil && person.SeesPrompts(l.Config) {
+		if stays, err := d.at.Includes(ctx, who.ID, auth.ForActs); !stays || err != nil {
+			return store.Write{}, "", err
+		}
 		word := strings.ToLower(match[1])
 		notice := map[string]templates.Notice{"away": templates.Away, "back": templates.Back}[word]
 		return d.journalled(l.SettingAway(word == "away"), who, word), notice, nil

@@ -162,7 +162,7 @@ func (in *Intake) MissedReplies(t mess.Thread, delivery store.Delivery) string {
 			return "replies or edits from while the relay was offline may be missing; they are still being fetched, so look again later"
 		}
 		if waitsForPerson(t) && t.Updated.Before(d.progress.Load().Dropped) {
-			return "a reply may be missing, as the relay may have been offline for longer than the chat keeps them; ask the person if it matters"
+			return "a reply may be missing, as the relay may have been offline for longer than the chat keeps them, or the tenant suspended; ask the person if it matters"
 		}
 	}
 	if delivery.Incomplete {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"messrelay/channels"
+	"messrelay/mess"
 	"messrelay/store"
 )
 
@@ -48,6 +49,12 @@ func (d *destination) loadProgress(ctx context.Context) error {
 		var earlier []store.Record
 		if earlier, _, err = s.List(ctx, name, store.Query{Kind: store.AnyKind, Limit: 1}); len(earlier) == 0 {
 			p.Began = now
+		}
+	}
+	// While the tenant was suspended, its events were dropped.
+	if resumed := d.planner.Config.Resumed; p.Until.Before(resumed) && len(p.Channels) > 0 {
+		if p.Behind = channels.HasHistory(d.at.Link.Platform); !p.Behind {
+			p.Dropped = mess.Later(p.Dropped, resumed)
 		}
 	}
 	d.progress.Store(&p)

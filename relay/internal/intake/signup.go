@@ -65,7 +65,10 @@ func (in *Intake) ChannelsOf(ctx context.Context, m auth.Member) (standing auth.
 func (d *destination) admits(ctx context.Context, who channels.Person, inside bool) (bool, error) {
 	to := d.at.Address()
 	if to.User != "" {
-		return to.User == who.ID, nil
+		if to.User != who.ID {
+			return false, nil
+		}
+		return d.at.Includes(ctx, who.ID, auth.ForActs)
 	}
 	if !inside {
 		roster, able := d.at.Link.Platform.(channels.Roster)

@@ -92,6 +92,9 @@ func (w *worker) readIn(ctx context.Context) error {
 		}
 		w.publishCatalog()
 	}
+	if err := w.ConfirmAdmin(ctx, w.Config.GitHub.AddedBy, "token"); err != nil {
+		return &store.TreeError{Fault: store.Broken, Cause: err.Error()}
+	}
 	if at := w.pollTime(); w.scanWanted || !at.IsZero() && !at.After(w.Clock.Now()) {
 		if err := w.scan(ctx); err != nil {
 			return err

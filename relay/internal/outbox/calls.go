@@ -39,7 +39,13 @@ func (q *queue) try(kind call, request func(context.Context) error) *channels.Er
 
 	ctx, cancel := context.WithTimeout(q.ctx, callTimeout)
 	defer cancel()
-	err := request(ctx)
+	var err error
+	if kind != acknowledge {
+		err = q.to.Confirm(ctx)
+	}
+	if err == nil {
+		err = request(ctx)
+	}
 	if err == nil {
 		return nil
 	}

@@ -62,6 +62,7 @@ func (t *Tenant) profiles(ctx context.Context) ([]mess.Profile, error) {
 	profiles := map[string]mess.Profile{}
 	for _, m := range slices.Backward(t.Mirrors) {
 		for _, p := range m.Catalog().Executors {
+			p.AddedBy = t.Config.GitHub.AddedBy
 			profiles[p.ID] = p
 		}
 	}

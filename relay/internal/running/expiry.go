@@ -32,6 +32,9 @@ func (w *tokenWatch) lookAgain() {
 	w.changed.Raise()
 }
 
+// ClearEndedTokensSoon is for a caller that ClearEndedTokens might have to stop.
+func (t *Tenant) ClearEndedTokensSoon() { t.tokens.lookAgain() }
+
 func (w *tokenWatch) due(now time.Time) bool {
 	next := w.next.Load()
 	return next == nil || !next.IsZero() && !now.Before(*next)

@@ -4,6 +4,7 @@
 package tenant
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -17,6 +18,7 @@ import (
 	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/mess"
+	"messrelay/relay/auth"
 	"messrelay/relay/internal/journal"
 	"messrelay/relay/vault"
 	"messrelay/store"
@@ -42,6 +44,10 @@ type Services struct {
 	Crowded func() bool
 	// FoundChannel is told of each addition to the Channels of a tenant's destinations.
 	FoundChannel func(store.Tenant)
+	// Membership is auth.Service.Membership, for the tenants that signed up.
+	Membership func(context.Context, store.Tenant, auth.Member, auth.Trust) (channels.Membership, error)
+	// Overfull is told of a stored tenant with twice the text that it may have. It must not block.
+	Overfull func(store.Tenant)
 	// Loaded holds the templates that need not be read again, by their folders.
 	Loaded map[string]*templates.Set
 }
@@ -66,6 +72,9 @@ func New(name store.Tenant, c config.Tenant, links map[string]*Link, services Se
 		services.Loaded = map[string]*templates.Set{}
 	}
 	t := &Tenant{Services: services, Name: name, Config: c, Destinations: map[string]*Destination{}}
+	if c.Limits.Text > 0 {
+		t.Store = &textQuota{Store: t.Store, tenant: t}
+	}
 	var err error
 	if t.Templates, err = t.loadTemplates(c.Templates); err != nil {
 		return nil, err

@@ -40,6 +40,7 @@ func Run(t *testing.T, open func(t *testing.T) Backend) {
 		"arrivals":                         arrivals,
 		"changes":                          changes,
 		"alarms":                           alarms,
+		"sizes":                            sizes,
 		"queries":                          queries,
 		"pages hold still":                 paging,
 		"blobs":                            blobs,
