@@ -38,7 +38,7 @@ func TestAFullFile(t *testing.T) {
 			Match: Match{mess.Urgent, []string{"camera"}, []string{"claude-code"}},
 			To:    []string{"chores"}, Escalate: []Step{{5 * time.Minute, []string{"ana"}}},
 		}},
-		Zone: berlin, Templates: inDir(env, "home-templates"), Limits: Limits{20 << 20, 10 << 30, 5000, 500, 120, 1200, 256, 0},
+		Zone: berlin, Templates: inDir(env, "home-templates"), Limits: Limits{20 << 20, 10 << 30, 5000, 0, 500, 120, 1200, 256, 0},
 		GitHub: GitHub{Repo: "ana/mess-exchange", Token: secret.New("ghp_1"), Poll: 30 * time.Second},
 	})
 	same(t, c.Tenants["lab"].Folder, filepath.Join(env["HOME"], "lab"))
@@ -87,7 +87,7 @@ func TestNoConfigAtAll(t *testing.T) {
 	env := home(t, "", nil)
 	want := Tenant{
 		Channels: map[string]Channel{}, Executors: map[string]Executor{}, Zone: time.Local, Folder: inDir(env, ""),
-		Limits: Limits{50 << 20, 10 << 30, 10_000, 500, 120, 1200, 256, 0}, AnnounceImported: true,
+		Limits: Limits{50 << 20, 10 << 30, 10_000, 0, 500, 120, 1200, 256, 0}, AnnounceImported: true,
 	}
 	same(t, mustLoad(t, env).Tenants, map[string]Tenant{DefaultTenant: want})
 }

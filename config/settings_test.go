@@ -45,7 +45,7 @@ github: {repo: Ana/Exchange, token: hunter2, webhook_secret: hunter2, poll: off,
 func TestSettingsLoseNothingAndHoldNoSecret(t *testing.T) {
 	env := home(t, oneBot, nil)
 	host := mustLoad(t, env)
-	first, err := ParseStored(drivers, env.get, host, Stored{Name: "lab", Settings: everySetting})
+	first, err := ParseStored(drivers, env.get, host, Stored{Name: "lab", Settings: everySetting, Author: "7"})
 	same(t, err, nil)
 	settings, secrets := first.Settings()
 	if text := string(settings.JSON()); strings.Contains(text, "hunter2") || strings.Contains(text, ".example") {
@@ -55,9 +55,10 @@ func TestSettingsLoseNothingAndHoldNoSecret(t *testing.T) {
 	// An admin can write back all that the operator gave.
 	var read Settings
 	same(t, json.Unmarshal(settings.JSON(), &read), nil)
-	again, err := ParseStored(drivers, env.get, host, Stored{Name: "lab", Settings: string(read.JSON()), Secrets: secrets, ByAdmin: true, Proofs: first.Uses()})
+	again, err := ParseStored(drivers, env.get, host, Stored{Name: "lab", Settings: string(read.JSON()), Secrets: secrets, ByAdmin: true, Proofs: first.Uses(), Author: "8"})
 	same(t, err, nil)
 	same(t, again, first)
+	same(t, []string{again.GitHub.AddedBy, again.Webhooks()["robot"].AddedBy, again.Webhooks()["ana@ntfy"].AddedBy}, []string{"7", "7", "7"})
 
 	// A mask keeps to its own webhook when the list moves.
 	ana := read.Executors["ana"]
@@ -88,6 +89,7 @@ func TestAnAdminNamesOnlyWhatIsTheirs(t *testing.T) {
 		`remind_after: 1s`:                                                                        "remind_after: must be 30s or more",
 		`routes: [{to: nobody}]`:                                                                  "routes.1.to: there is no channel or executor",
 		`remind_after: [` + strings.Repeat("1h,", 201) + `]`:                                      "remind_after: has more than 200 entries",
+		`executors: {a: {webhooks: [` + strings.Repeat("https://a.example,", 51) + `]}}`:          "the settings have more than 50 webhooks",
 		`github: {repo: a/b, token: "[secret]", poll: 1ms}`:                                       "github.poll: must be 30s or more",
 		`github: {repo: a/other, token: "[secret]"}`:                                              "github.token: enter it again",
 		`github: {repo: a/b}`:                                                                     "github.token: missing; give a GitHub token\n",

@@ -268,6 +268,21 @@ func TestARemovalThatWasMissedShowsInTheNextCall(t *testing.T) {
 	equal(t, "the removed", next(h.office, h.removed), acme.TeamID())
 }
 
+func TestAWorkspaceIsGoneOnlyWhenItMustAddTheAppAgain(t *testing.T) {
+	h := newHost(t)
+	acme, birch := h.customer("Acme"), h.customer("Birch")
+	acme.RevokeToken()
+	h.clock.Advance(2 * tokenLife)
+	gone, err := h.bot.IsGone(h.ctx, acme.TeamID())
+	equal(t, "the removed", []any{gone, err}, []any{true, nil})
+
+	birch.Inject(sim.Fault{Call: refreshCall, Effect: sim.Unavailable, Times: 2})
+	for _, inOutage := range []bool{true, false} {
+		gone, err = h.bot.IsGone(h.ctx, birch.TeamID())
+		equal(t, "the other", []any{gone, err != nil}, []any{false, inOutage})
+	}
+}
+
 func TestEachWorkspaceOfASharedChannelHearsItWhileItsBotIsThere(t *testing.T) {
 	h := newHost(t)
 	acme, birch := h.customer("Acme"), h.customer("Birch")

@@ -27,6 +27,16 @@ func TestChatsAreNamedAsPeoplePasteThem(t *testing.T) {
 	}
 }
 
+func TestAGroupIsGoneOnlyWithoutTheBot(t *testing.T) {
+	f := newFixture(t)
+	group := f.AddGroup("family")
+	for _, present := range []bool{true, false} {
+		f.SetBotAccess(group, present)
+		gone, err := f.bot.(channels.ServerChecker).IsGone(f.ctx, group)
+		equal(t, "gone", []any{gone, err}, []any{!present, nil})
+	}
+}
+
 func TestAConversationFindsItsCardInEveryKindOfChat(t *testing.T) {
 	f := newFixture(t)
 	form := channels.Form{Choice: channels.Choice{Action: channels.ActFill, Arg: "0"}, Label: "Fill this in\nreading: a number"}

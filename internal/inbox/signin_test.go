@@ -213,6 +213,19 @@ func TestBehindAProxy(t *testing.T) {
 	}
 }
 
+func TestOnlyASessionFromBeforeTheHostPrefixNeedsNone(t *testing.T) {
+	const host = "mess.example.org"
+	s := newPublicSite(t, "https://"+host)
+	plain := "mess_session_" + s.db.ID() + "="
+	earlier, err := s.relay.Auth.StartSession(t.Context(), auth.Pass{Tenant: "home", Actor: mess.Actor{ID: "ana"}}, time.Hour)
+	s.must(err)
+	s.stranger().get("/", "Host", host, "Cookie", plain+earlier.Reveal()).is(http.StatusOK)
+
+	value := s.signedIn("ben").cookies()[0].Value
+	s.stranger().get("/", "Host", host, "Cookie", plain+value).is(http.StatusUnauthorized)
+	s.stranger().get("/", "Host", host, "Cookie", hostPrefix+plain+value).is(http.StatusOK)
+}
+
 func TestACookieSetOverTLSIsSecure(t *testing.T) {
 	s := newSite(t)
 	server := httptest.NewTLSServer(s.inbox.Load())

@@ -100,7 +100,8 @@ func (b *batch) noteLink(executor string, platform config.Platform, given mess.V
 	case has.User == account.User && cmp.Or(account.Connection, has.Connection) == has.Connection:
 		return nil
 	case !b.Config.Stored:
-		return mess.Refuse(mess.Forbidden, "%s: this tenant comes from the relay's config, so nothing was changed. In the config file, under tenants.%s.executors, add %s: {%s: %q}",
+		return mess.Refuse(mess.Forbidden, "%s: this tenant comes from the relay's config, so nothing was changed. "+
+			"In the config file, which `mess-relay init` writes if there is none, add under tenants.%s.executors: %s: {%s: %q}",
 			where, b.Name, executor, platform, account.User)
 	case !config.IsName(executor):
 		return mess.Refuse(mess.Invalid, "config.executor.id: to have an account, it must be up to 64 small letters, digits, - and _")

@@ -346,11 +346,11 @@ func TestAGrantAcrossARestore(t *testing.T) {
 	h.tryMCP(leaked.access).is(401, "revoked")
 	a.refresh(leaked).is(400, "invalid_grant")
 
-	// A new store cannot know what was revoked.
+	// Grants move to a new store, as tokens do.
 	elsewhere := newWorld(t)
 	elsewhere.succeeds("restore", backup)
 	front.before(elsewhere.hub(front.config("")))
-	a.refresh(leaked).is(400, "invalid_grant", "revoked")
+	h.tryMCP(a.refresh(kept).pair().access).is(200)
 }
 
 func TestAGrantAcrossReplicasAndAnOutage(t *testing.T) {

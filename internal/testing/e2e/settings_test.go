@@ -46,7 +46,7 @@ func TestAnAdminChangesTheSettingsOfAStoredTenant(t *testing.T) {
 	h.rest(token, "POST", "/messages", linking("ben", ben.ID)).is(400, "executors.ben.discord", "mess-relay link")
 	h.rest(token, "POST", "/messages", "config: {executor: {id: ben, discord_id: 1}}").is(400, "has no key", "discord_id")
 	h.rest(token, "POST", "/messages", "config: {executor: {id: ben, preferences: {min_priority: soon}}}").is(400, "min_priority")
-	h.http(h.daemon().OwnerToken, "POST", exchanges+"default/messages", linking("ben", ben.ID)).is(403, "add executors.ben.discord")
+	h.http(h.daemon().OwnerToken, "POST", exchanges+"default/messages", linking("ben", ben.ID)).is(403, "tenants.default.executors: ben: {discord:")
 	h.rest(h.daemon().OwnerToken, "POST", "/messages", linking("ben", ben.ID)).is(200, `"configured":true`, "schedule of ben")
 	h.rest(token, "POST", "/messages", "request: Feed the cat").is(200)
 	r.cardIn(r.chat.DirectChannel(ben), "Feed the cat")
@@ -164,4 +164,29 @@ func (w *world) unzipped(path string) string {
 		w.must(err)
 	}
 	return all.String()
+}
+
+func TestAStoredTenantCannotFillTheHost(t *testing.T) {
+	t.Parallel()
+	h, token, admin := discordRoom(t).storedHome()
+	ref := admin.post("Feed the cat")
+	h.succeeds("tenant", "limit", "home", "text=300KiB", "tokens=2")
+	h.rest(token, "POST", "/messages", "config: {executor: {id: ben, capabilities: "+strings.Repeat("x", 70_000)+"}}").is(413, "64 KiB")
+	for range 7 {
+		h.rest(token, "POST", "/tokens", `{"name": "brief"}`).is(201)
+		h.rest(token, "DELETE", "/tokens/brief", "").is(200)
+	}
+	h.rest(token, "POST", "/tokens", `{"name": "brief"}`).is(413, "in a day")
+
+	letter, sent := fmt.Sprintf(`{"room": "log", "body": %q}`, strings.Repeat("word ", 1000)), 0
+	for ; sent < 100 && h.rest(token, "POST", "/mail/messages", letter).status == http.StatusOK; sent++ {
+	}
+	if sent < 40 || sent == 100 {
+		t.Errorf("%d letters of 5 KB were stored", sent)
+	}
+	admin.failsWith("limits.text", "ask", "Feed the dog")
+	admin.succeeds("done", ref, "Fed")
+	h.succeeds("tenant", "limit", "home", "text=100KiB")
+	admin.run("ask", "--no-wait", "Feed the dog")
+	h.awaitSuspended("home", true)
 }

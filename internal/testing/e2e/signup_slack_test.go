@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -201,6 +202,7 @@ func TestSlackWorkspacesSignThemselvesUp(t *testing.T) {
 func TestTwoReplicasRenewASlackTokenOnce(t *testing.T) {
 	r, _, config := hostedSlack(t, func(chat *slacksim.Server) string { return "signup: invite, app_token: " + chat.AppToken() })
 	f := newFleet(t, 2, config, "MESS_SECRET_KEY="+strings.Repeat("k", 32))
+	f.with("MESS_SECRET_KEY=", "MESS_DIR="+t.TempDir(), "MESS_CONFIG="+filepath.Join(f.dir, "relay.yaml")).failsWith("MESS_SECRET_KEY", "serve")
 	r.world = f.world
 	acme, other := r.firm("Acme"), f.replicas[1].world
 	acme.allows(f.stranger(other), acme.cy, "/install/slack").is(200, "invite code")
