@@ -62,12 +62,14 @@ github: %s`, chess.Channel(), board, cy.ID, mirror), "settings", "apply", "-").i
 	bos.call("mess_status", args{"ref": ref}).has("treasurer")
 	contains(t, cys.refused("mess_status", args{"ref": ref}), "not_found")
 	bos.call("post", args{"channel": "board", "body": "The vote is on Monday"})
-	bos.call("search", args{"query": "vote"}).has("Monday")
+	bos.call("search", args{"text": "vote"}).has("Monday")
 	contains(t, cys.refused("read_channel", args{"channel": "board"}), "bridged")
-	omits(t, cys.call("search", args{"query": "vote"}).text, "Monday")
+	omits(t, cys.call("search", args{"text": "vote"}).text, "Monday")
 
 	// What is typed during a suspension is fetched after it.
-	operator.awaitDelivered()
+	r.eventually("all is delivered", func() bool {
+		return !strings.Contains(h.http(r.daemon().OwnerToken, "GET", exchanges+chess.tenant+"/deliveries", "").body, "destination")
+	})
 	r.succeeds("tenant", "suspend", chess.tenant, "unpaid")
 	chat.Reply(di, hall, "Not before May")
 	contains(t, r.types(di, chess.Channel(), "/mess"), "unpaid")
@@ -77,8 +79,7 @@ github: %s`, chess.Channel(), board, cy.ID, mirror), "settings", "apply", "-").i
 
 	// Bo loses the role and Cy leaves. Neither does anything that would show it.
 	receiver, _ := listen(t, func(http.Header, []byte) bool { return true })
-	h.http(token, "POST", exchanges+chess.tenant+"/messages", fmt.Sprintf(`config: {executor: {id: robot, notifications: [{type: webhook, url: %q}]},
-  routing: {rules: [{match: {priority: urgent}, prefer: [hall, cy]}]}}`, receiver)).is(200)
+	h.http(token, "POST", exchanges+chess.tenant+"/messages", fmt.Sprintf(`config: {executor: {id: robot, notifications: [{type: webhook, url: %q}]}}`, receiver)).is(200)
 	chess.SetAvailable(false)
 	restart()
 	a.refresh(pair).is(503)
@@ -88,13 +89,13 @@ github: %s`, chess.Channel(), board, cy.ID, mirror), "settings", "apply", "-").i
 	restart()
 	operator.post("Count the votes")
 	r.cardIn(chess.Channel(), "votes")
-	r.eventually("the three ways out are shut", func() bool {
+	r.eventually("the messages and the mirror are stopped", func() bool {
 		health := h.http(r.daemon().OwnerToken, "GET", exchanges+chess.tenant+"/health", "").body
 		return strings.Contains(health, "not a member") && strings.Contains(health, "enter its token again")
 	})
 	operator.succeeds("settings", "unset", "routes")
 	operator.post("Book the hall")
-	r.eventually("the webhook is shut", func() bool { return strings.Contains(operator.succeeds("deliveries"), "enter its address again") })
+	r.eventually("the webhook is stopped", func() bool { return strings.Contains(operator.succeeds("deliveries"), "enter its address again") })
 	_, _ = chat.Click(r.ctx, cy, direct, "Done")
 	if operator.request(ref).Status.Final() || mirrored("votes") || r.botShows("votes", chat.DirectChannel(cy)) {
 		t.Error("someone who has gone still answers requests, or gets them")
