@@ -56,7 +56,7 @@ github: %s`, chess.Channel(), board, cy.ID, mirror), "settings", "apply", "-").i
 
 	// An admin's app shares what the tenant does, and a member's does not.
 	ref := operator.post("Sack the treasurer")
-	hall, direct := r.cardIn(chess.Channel(), "treasurer"), r.cardIn(chat.DirectChannel(cy), "treasurer")
+	direct := r.cardIn(chat.DirectChannel(cy), "treasurer")
 	h.must(repository.Await(h.ctx, func() bool { return mirrored("treasurer") }))
 	bos, cys := h.remote(pair.access), h.remote(a.grantedBy(member, "cys-app").access)
 	bos.call("mess_status", args{"ref": ref}).has("treasurer")
@@ -67,6 +67,8 @@ github: %s`, chess.Channel(), board, cy.ID, mirror), "settings", "apply", "-").i
 	omits(t, cys.call("search", args{"text": "vote"}).text, "Monday")
 
 	// What is typed during a suspension is fetched after it.
+	asked := operator.post("When is the dinner?")
+	hall := r.cardIn(chess.Channel(), "dinner")
 	r.eventually("all is delivered", func() bool {
 		return !strings.Contains(h.http(r.daemon().OwnerToken, "GET", exchanges+chess.tenant+"/deliveries", "").body, "destination")
 	})
@@ -74,7 +76,7 @@ github: %s`, chess.Channel(), board, cy.ID, mirror), "settings", "apply", "-").i
 	chat.Reply(di, hall, "Not before May")
 	contains(t, r.types(di, chess.Channel(), "/mess"), "unpaid")
 	r.succeeds("tenant", "resume", chess.tenant)
-	r.eventually("the reply is fetched", func() bool { return strings.Contains(operator.succeeds("show", ref), "Not before May") })
+	r.eventually("the reply is fetched", func() bool { return strings.Contains(operator.succeeds("show", asked), "Not before May") })
 	contains(t, operator.succeeds("journal", "--actor", "operator"), "tenant.suspend", "tenant.resume")
 
 	// Bo loses the role and Cy leaves. Neither does anything that would show it.
@@ -96,10 +98,13 @@ github: %s`, chess.Channel(), board, cy.ID, mirror), "settings", "apply", "-").i
 	operator.succeeds("settings", "unset", "routes")
 	operator.post("Book the hall")
 	r.eventually("the webhook is stopped", func() bool { return strings.Contains(operator.succeeds("deliveries"), "enter its address again") })
-	_, _ = chat.Click(r.ctx, cy, direct, "Done")
-	if operator.request(ref).Status.Final() || mirrored("votes") || r.botShows("votes", chat.DirectChannel(cy)) {
-		t.Error("someone who has gone still answers requests, or gets them")
+	_, err := chat.Click(r.ctx, cy, direct, "Done")
+	r.must(err)
+	contains(t, operator.succeeds("journal", "--refused", "--actor", "cy"), "forbidden")
+	if status := operator.request(ref).Status; status.Final() {
+		t.Errorf("after a click by someone who has left, the request is %s", status)
 	}
+	omits(t, fmt.Sprint(repository.Files(), chat.Messages(chat.DirectChannel(cy))), "Count the votes")
 	a.refresh(pair).is(400, "invalid_grant")
 	h.tryMCP(pair.access).is(401)
 
