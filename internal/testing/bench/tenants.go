@@ -31,6 +31,9 @@ var (
 	doubled        = line{"The same, doubled", "", noneAllowed}
 	fleetPost      = line{"Request to post outside the takeover, 99th percentile", ms, 1000}
 	fleetMedian    = line{"Its median", ms, 0}
+	postBefore     = line{"That percentile before the kill", ms, 1000}
+	postAfter      = line{"And from the join on, the moves of tenants included", ms, 1000}
+	promptAgain    = line{"From the kill until the last request, before the join, whose post took over a second", seconds, 0}
 	takeover       = line{"From the kill until the other two have all tenants", seconds, 0}
 	caughtUp       = line{"And until the requests made meanwhile are posted", seconds, 0}
 	fleetStart     = line{"From the replicas' start until the tenants are spread", seconds, 0}
@@ -38,7 +41,7 @@ var (
 
 	fleetLines = []line{
 		busiestCPU, busiestTenants, rejoinedCPU, rejoinedShare, rebalance, fleetTenants, fleetRequests, fleetCalls, lostRequests, doubled,
-		fleetPost, fleetMedian, takeover, caughtUp, fleetStart, fleetMemory,
+		fleetPost, fleetMedian, postBefore, postAfter, takeover, caughtUp, promptAgain, fleetStart, fleetMemory,
 	}
 )
 
@@ -87,7 +90,7 @@ func measureFleet(s *scope, p plan, record recorder) {
 	record(fleetTenants, float64(p.tenants))
 	record(fleetRequests, float64(len(errands)))
 	record(fleetCalls, float64(f.discord.Calls(sim.AnyCall)-calls)/float64(len(errands)))
-	recordDelays(errands, killed, taken, record)
+	recordDelays(errands, killed, taken, joined, record)
 	lost, twice := f.audit(errands)
 	record(lostRequests, float64(lost))
 	record(doubled, float64(twice))
@@ -192,23 +195,32 @@ func (f *fleet) cardsOf(e *errand) []sim.Message {
 }
 
 // recordDelays counts the takeover from the kill until all that was asked before its end is posted.
-func recordDelays(errands []*errand, killed, taken time.Time, record recorder) {
-	end := taken
+func recordDelays(errands []*errand, killed, taken, joined time.Time, record recorder) {
+	end, lastSlow := taken, killed
 	for _, e := range errands {
 		if e.asked.Before(taken) && e.posted.After(end) {
 			end = e.posted
 		}
-	}
-	var delays samples
-	for _, e := range errands {
-		if !e.posted.IsZero() && (e.posted.Before(killed) || e.asked.After(end)) {
-			delays = append(delays, e.posted.Sub(e.asked))
+		if e.asked.After(lastSlow) && e.asked.Before(joined) && e.posted.Sub(e.asked) > time.Second {
+			lastSlow = e.asked
 		}
 	}
-	if slices.Sort(delays); len(delays) == 0 {
-		check(errors.New("no card was posted outside the takeover"))
+	delaysOf := func(counts func(*errand) bool) (delays samples) {
+		for _, e := range errands {
+			if !e.posted.IsZero() && counts(e) {
+				delays = append(delays, e.posted.Sub(e.asked))
+			}
+		}
+		if slices.Sort(delays); len(delays) == 0 {
+			check(errors.New("no card was posted in one of the stretches"))
+		}
+		return delays
 	}
+	delays := delaysOf(func(e *errand) bool { return e.posted.Before(killed) || e.asked.After(end) })
 	record(caughtUp, end.Sub(killed).Seconds())
+	record(promptAgain, lastSlow.Sub(killed).Seconds())
+	record(postBefore, delaysOf(func(e *errand) bool { return e.posted.Before(killed) }).percentile(99))
+	record(postAfter, delaysOf(func(e *errand) bool { return e.asked.After(joined) }).percentile(99))
 	record(fleetPost, delays.percentile(99))
 	record(fleetMedian, delays.median())
 }
