@@ -179,7 +179,8 @@ func TestAStoredTenantCannotFillTheHost(t *testing.T) {
 	h.rest(token, "POST", "/tokens", `{"name": "brief"}`).is(413, "in a day")
 
 	letter, sent := fmt.Sprintf(`{"room": "log", "body": %q}`, strings.Repeat("word ", 1000)), 0
-	for ; sent < 100 && h.rest(token, "POST", "/mail/messages", letter).status == http.StatusOK; sent++ {
+	for sent < 100 && h.rest(token, "POST", "/mail/messages", letter).status == http.StatusOK {
+		sent++
 	}
 	if sent < 40 || sent == 100 {
 		t.Errorf("%d letters of 5 KB were stored", sent)
