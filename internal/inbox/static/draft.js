@@ -47,6 +47,7 @@ export async function changeFiles(added, removed = []) {
   await filesLoaded;
   const all = (files = [...files.filter((file) => !removed.includes(file)), ...added]);
   showAttached();
+  setValues({ filesChanged: ["storing"] });
   await stored((store) => (all.length > 0 ? store.put(all, key) : store.delete(key)));
   // Only localStorage tells other tabs of a change.
   setValues({ filesChanged: all.length > 0 ? [`${Date.now()}`] : undefined });
@@ -104,7 +105,8 @@ export function showDraft() {
 function load() {
   values = JSON.parse(localStorage.getItem(key) ?? "{}");
   showValues();
-  filesLoaded = stored((store) => store.get(key)).then((kept) => {
+  // A page that was left while it opened the database can block it, so only a draft with files waits for that.
+  filesLoaded = (values.filesChanged ? stored((store) => store.get(key)) : Promise.resolve([])).then((kept) => {
     files = kept ?? [];
     showAttached();
   });

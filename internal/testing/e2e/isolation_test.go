@@ -68,7 +68,8 @@ func (f *fortress) contents() string {
 	f.must(err)
 	tokens, err := ops.Tokens.Call(f.ctx, owner, struct{}{})
 	f.must(err)
-	done := slices.DeleteFunc(journal.Entries, func(e relay.JournalEntry) bool { return e.Refused != "" })
+	// An export is journalled, though it only reads.
+	done := slices.DeleteFunc(journal.Entries, func(e relay.JournalEntry) bool { return e.Refused != "" || e.Action == "tenant.export" })
 	state := []any{threads, catalog, done}
 	for _, token := range tokens.Tokens {
 		state = append(state, token.ID, token.Revoked)

@@ -194,7 +194,18 @@ func (b *tab) until(expression string) {
 
 func (b *tab) sees(text string) {
 	b.w.t.Helper()
-	b.until(fmt.Sprintf("document.body.innerText.includes(%q)", text))
+	var last string
+	defer func() {
+		if !strings.Contains(last, text) {
+			b.w.t.Logf("the page last said:\n%s", last)
+		}
+	}()
+	b.w.eventually("the page says "+text, func() bool {
+		if said, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText")); err == nil {
+			last = said
+		}
+		return strings.Contains(last, text)
+	})
 }
 
 func (b *tab) lacks(texts ...string) {
