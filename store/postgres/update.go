@@ -56,7 +56,9 @@ func (s *Store) update(ctx context.Context, tenant store.Tenant, read func(*upda
 				u.batch.Queue(`ROLLBACK`)
 			} else {
 				if seq := u.seq + store.Seq(len(u.put)); seq != u.seq || u.opened != 0 {
-					local.telling.Store(uint64(seq))
+					if len(u.put) > 0 { // Otherwise seq is an earlier write's, whose notification is still needed.
+						local.telling.Store(uint64(seq))
+					}
 					u.queue(`UPDATE tenants SET seq = $2, open_threads = open_threads + $3 WHERE name = $1 RETURNING pg_notify($4, $5)`,
 						seq, u.opened, s.channel, notice(threadsChanged, seq, tenant))
 				}
