@@ -24,7 +24,7 @@ type session struct {
 	shard   shard
 	guilds  int
 	conn    *conn
-	sent    []frame // sent[i] has the sequence number i+1
+	sent    []event // sent[i] has the sequence number i+1
 }
 
 func (se *session) deliver(e event) {
@@ -34,15 +34,19 @@ func (se *session) deliver(e event) {
 	if e.blanked != nil && se.intents&intentMessageContent == 0 {
 		e.data = e.blanked
 	}
+	se.sent = append(se.sent, e)
+	if se.conn != nil {
+		se.send(len(se.sent))
+	}
+}
+
+// send counts each time that a bot is given an interaction, as it may answer once for each.
+func (se *session) send(seq int) {
+	e := se.sent[seq-1]
 	if e.interaction != nil {
 		e.interaction.deliveries++
 	}
-	seq := len(se.sent) + 1
-	f := frame{Op: opDispatch, Data: e.data, Seq: &seq, Name: &e.name}
-	se.sent = append(se.sent, f)
-	if se.conn != nil {
-		se.conn.send(f)
-	}
+	se.conn.send(frame{Op: opDispatch, Data: e.data, Seq: &seq, Name: &e.name})
 }
 
 func (g *Guild) event(name string, payload any) {

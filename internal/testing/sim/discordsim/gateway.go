@@ -233,8 +233,8 @@ func (s *Server) resume(c *conn, data json.RawMessage) {
 			s.closeConn(old.conn, closeUnknownError)
 		}
 		old.conn, c.session = c, old
-		for _, missed := range old.sent[*req.Seq:] {
-			c.send(missed)
+		for seq := *req.Seq + 1; seq <= len(old.sent); seq++ {
+			old.send(seq)
 		}
 		old.deliver(event{name: "RESUMED", toAnyShard: true, data: encode(object{})})
 	}
