@@ -21,6 +21,8 @@ type feed struct {
 
 	mu   sync.Mutex
 	used time.Time
+	// expiry frees the memory of a feed that is not used again.
+	expiry *time.Timer
 	// fresh is the number of the last refresh that succeeded.
 	fresh int64
 	// messages holds those that could matter with an ID in (from, upTo].
@@ -76,8 +78,17 @@ func (p *Platform) readFeed(ctx context.Context, in room, from string) ([]messag
 		f.messages, f.from, f.upTo, f.fresh = nil, from, from, 0
 	}
 	f.used = p.clock.Now()
-	relevant := func(page []message) []message {
-		return slices.DeleteFunc(slices.Clone(page), func(m message) bool { return !in.isDirect() && m.repliesTo() == "" })
+	if f.expiry == nil {
+		f.expiry = time.AfterFunc(feedLife, func() { p.feeds.Remove(in.id) })
+	}
+	f.expiry.Reset(feedLife)
+	relevant := func(page []message) (kept []message) {
+		for _, m := range page {
+			if in.isDirect() || m.repliesTo() != "" {
+				kept = append(kept, m)
+			}
+		}
+		return kept
 	}
 
 	// A refresh that began while this call waited for the lock serves it too.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strings"
 	"sync"
 
 	"golang.org/x/oauth2"
@@ -107,6 +108,9 @@ func (a *assistant) useTool(ctx context.Context, access, tool, arguments string)
 			"Authorization": {"Bearer " + access}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 			"Mcp-Protocol-Version": {version}, "Mcp-Method": {"tools/call"}, "Mcp-Name": {tool},
 		})
+		if strings.Contains(answer, "code: "+string(mess.Unavailable)) {
+			return errAgain
+		}
 		return err
 	})
 	return answer, err
