@@ -153,7 +153,7 @@ func (v visit) render(status int, name string, page any) error {
 
 func (v visit) renderAs(title string, status int, name string, page any) error {
 	f := frame{
-		Title: title, Tenant: cmp.Or(v.view.Title, string(v.Pass.Tenant)), Who: v.Pass.Actor.String(), Token: v.Token, Notice: v.Notice(),
+		Title: title, Tenant: cmp.Or(v.view.Title, string(v.Pass.Tenant)), Who: v.Pass.Actor.String(), Token: v.FormToken, Notice: v.Notice(),
 		ReadOnly: v.view.ReadOnly, Section: v.section.URL(), Page: page, zone: v.relay.Zone(),
 	}
 	for _, s := range sections() {

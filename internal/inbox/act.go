@@ -21,13 +21,13 @@ const maxDrained = 1 << 30
 
 // act does what a button or a form asks for. A refusal loses nothing: the script
 // leaves the form as it is, and without it the page comes back filled in.
-func (v visit) act() error {
+func (v Visit) act() error {
 	parts, err := formParts(v.Request)
 	if err != nil {
 		return err
 	}
 	// No other site can make a browser send the header, and unlike the token it outlasts a sign-in.
-	if !v.session.acceptsForm(firstField(parts, "token")) && v.Header.Get(personHeader) != v.person() {
+	if !v.isFormToken(firstField(parts, "token")) && v.Header.Get(personHeader) != v.person() {
 		return errForged
 	}
 	choice := channels.Choice{Action: channels.Action(v.PathValue("action")), Arg: v.URL.Query().Get("option")}
@@ -41,38 +41,37 @@ func (v visit) act() error {
 	}
 	switch {
 	case err == nil && fromScript(v.Request):
-		writeText(v.w, http.StatusOK, notice)
+		writeText(v.W, http.StatusOK, notice)
 		return nil
 	case err == nil:
-		v.leaveNotice(notice)
-		http.Redirect(v.w, v.Request, v.place().at(requestPath(d.Ref))+"#latest", http.StatusSeeOther)
+		v.Redirect(v.place().at(requestPath(d.Ref))+"#latest", notice)
 		return nil
 	}
 	_, _ = io.CopyN(io.Discard, v.Body, maxDrained)
 	if wrong, ok := errors.AsType[wrongFields](err); ok {
-		v.w.Header().Set("Mess-Field", wrong.firstKey)
+		v.W.Header().Set("Mess-Field", wrong.firstKey)
 	}
 	if fromScript(v.Request) {
 		return err
 	}
-	status, why := v.door.explain(v.Request, err)
+	status, why := v.Explain(err)
 	d.Refusal = why
 	page, err := v.requestPage(d)
 	if err != nil {
 		return err
 	}
-	v.door.render(v.w, status, "inbox", page)
+	v.Render(status, pages, "inbox", page)
 	return nil
 }
 
-func (v visit) perform(d draft) (notice string, err error) {
+func (v Visit) perform(d draft) (notice string, err error) {
 	a := d.Action
 	if a.Action == channels.ActFill {
 		view, err := ops.Get.Call(v.Context(), v.exchange, requests.Lookup{Ref: a.Ref})
 		if err != nil {
 			return "", err
 		}
-		if a.Values, err = readFields(view.Thread.Request().Form, d.Fields, v.door.opts.Clock.Now().In(v.exchange.Zone())); err != nil {
+		if a.Values, err = readFields(view.Thread.Request().Form, d.Fields, v.site.opts.Clock.Now().In(v.exchange.Zone())); err != nil {
 			return "", err
 		}
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func TestEveryAction(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	ana := s.signedIn("ana")
 	for _, c := range []struct {
 		fields  string
@@ -53,7 +53,7 @@ func TestEveryAction(t *testing.T) {
 }
 
 func TestAReplyCarriesALocationAndTypedCommands(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	path := s.ask("intent: Find the van")
 	ana := s.signedIn("ana")
 	ana.get(path).reply(part{name: "location", value: `{"lat": 91, "lng": 0}`}).is(http.StatusUnprocessableEntity).has("no place on Earth")
@@ -65,13 +65,13 @@ func TestAReplyCarriesALocationAndTypedCommands(t *testing.T) {
 }
 
 func TestAnEstimateIsSaidOnceAndInWords(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	path := s.ask("intent: Fetch the parcel")
 	s.signedIn("ana").get(path).press("Claim").reply(words("!eta 20m")).has("ana expects to finish by").lacks("eta: ")
 }
 
 func TestAFormSentTwiceActsOnce(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	path := s.ask("intent: Count the chairs")
 	shown := s.signedIn("ana").get(path)
 	shown.reply(words("Four"))
@@ -88,7 +88,7 @@ func TestAFormSentTwiceActsOnce(t *testing.T) {
 }
 
 func TestARefusalKeepsWordsAndFiles(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	path := s.ask("intent: Read the meter")
 	ana, bo := s.signedIn("ana"), s.signedIn("bo")
 	stale := ana.get(path)
@@ -112,7 +112,7 @@ func TestARefusalKeepsWordsAndFiles(t *testing.T) {
 }
 
 func TestBadFormsChangeNothing(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	path := s.ask("intent: Scan the receipts")
 	ana := s.signedIn("ana")
 	shown, before := ana.get(path), len(s.thread(path).Messages)

@@ -12,7 +12,7 @@ import (
 )
 
 func TestOnlyAnAdminSeesAndApprovesAHeldRequest(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	path := s.ask("intent: Buy a pony, requires: money")
 	ana, sam := s.signedIn("ana"), s.stranger()
 	sam.use(s.link("home", "sam", auth.SignIn{Approves: true}))
@@ -24,7 +24,7 @@ func TestOnlyAnAdminSeesAndApprovesAHeldRequest(t *testing.T) {
 }
 
 func TestASignInEndsWithTheTokenThatMadeIt(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	owner := s.relay.As(auth.Principal{Tenant: "home", Role: mess.AdminRole})
 	issued, err := ops.CreateToken.Call(t.Context(), owner, auth.Grant{Name: "sam", Role: mess.AdminRole})
 	s.must(err)

@@ -8,13 +8,13 @@ import (
 )
 
 // setAway says whether coding agents' prompts go out at once, or wait at the keyboard.
-func (v visit) setAway() error {
+func (v Visit) setAway() error {
 	if err := v.readPlainForm(); err != nil {
 		return err
 	}
 	if _, err := ops.SetAway.Call(v.Context(), v.exchange, prompts.Whereabouts{Away: v.PostFormValue("away") != ""}); err != nil {
 		return err
 	}
-	http.Redirect(v.w, v.Request, v.place().at("/"), http.StatusSeeOther)
+	http.Redirect(v.W, v.Request, v.place().at("/"), http.StatusSeeOther)
 	return nil
 }

@@ -76,7 +76,7 @@ var (
 
 func controlID(c channels.Choice) string { return string(c.Action) + c.Arg }
 
-func (v visit) controls(view requests.View, shown requests.Presentation, d draft) controls {
+func (v Visit) controls(view requests.View, shown requests.Presentation, d draft) controls {
 	t, here := view.Thread, v.place()
 	path := requestPath(string(t.Ref))
 	c := controls{ReplyBox: shown.TakesReplies}
@@ -85,7 +85,7 @@ func (v visit) controls(view requests.View, shown requests.Presentation, d draft
 	}
 	newForm := func(f channels.Form) form {
 		return form{
-			Form: f, Token: v.session.formToken(), Key: strconv.Itoa(view.Revision),
+			Form: f, Token: v.FormToken, Key: strconv.Itoa(view.Revision),
 			ID: controlID(f.Choice), URL: postTo(f.Choice), Close: here.at(path), Accept: cameraKind(t.Request()),
 		}
 	}
@@ -116,7 +116,7 @@ func (v visit) controls(view requests.View, shown requests.Presentation, d draft
 	if c.Choices != nil {
 		c.Menu, c.MenuOpen = new(opener(menuID, shown.Card.Menu.Placeholder)), d.Form == menuID
 	}
-	if !t.Status.Final() && t.Executor.ID == v.session.Actor.ID {
+	if !t.Status.Final() && t.Executor.ID == v.Pass.Actor.ID {
 		for _, f := range reportForms {
 			c.Reports = append(c.Reports, opener(string(f.Action), f.Title))
 			c.Forms = append(c.Forms, newForm(f))

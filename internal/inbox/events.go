@@ -16,7 +16,7 @@ const heartbeat = 25 * time.Second
 
 // streamChanges tells the script when to fetch its page again. The events carry
 // nothing, so all that it shows comes through the same checks and templates.
-func (v visit) streamChanges() error {
+func (v Visit) streamChanges() error {
 	ctx, cancel := context.WithCancel(v.Context())
 	defer cancel()
 	changed := make(chan struct{}, 1)
@@ -29,13 +29,13 @@ func (v visit) streamChanges() error {
 			}
 		})
 	}()
-	ticker := v.door.opts.Clock.NewTicker(heartbeat)
+	ticker := v.site.opts.Clock.NewTicker(heartbeat)
 	defer ticker.Stop()
 
-	v.w.Header().Set("Content-Type", "text/event-stream")
-	v.w.Header().Set("X-Accel-Buffering", "no")
-	for stream := http.NewResponseController(v.w); v.isSignedIn(); {
-		_, _ = io.WriteString(v.w, "retry: 1000\ndata: look\n\n")
+	v.W.Header().Set("Content-Type", "text/event-stream")
+	v.W.Header().Set("X-Accel-Buffering", "no")
+	for stream := http.NewResponseController(v.W); v.stillSignedIn(); {
+		_, _ = io.WriteString(v.W, "retry: 1000\ndata: look\n\n")
 		_ = stream.Flush() // A browser that has gone ends ctx.
 		select {
 		case <-changed:
@@ -45,9 +45,4 @@ func (v visit) streamChanges() error {
 		}
 	}
 	return nil
-}
-
-func (v visit) isSignedIn() bool {
-	_, err := v.door.session(v.Request)
-	return err == nil
 }

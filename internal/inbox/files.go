@@ -5,6 +5,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -35,14 +36,14 @@ type file struct {
 	Media, Download string
 }
 
-func (v visit) files(t mess.Thread, content []mess.Entry) []file {
+func (v Visit) files(t mess.Thread, content []mess.Entry) []file {
 	var all []file
 	for _, entry := range content {
 		if a, ok := t.Attachment(entry.File); ok {
 			path, here := requestPath(string(t.Ref)), place{Tenant: v.place().Tenant}
 			all = append(all, file{
 				Name: a.GivenName(), Size: a.Size, Shown: shownAs(a),
-				Media: here.at(path + "/media/" + segment(a.Name)), Download: here.at(path + "/files/" + segment(a.Name)),
+				Media: here.at(path + "/media/" + url.PathEscape(a.Name)), Download: here.at(path + "/files/" + url.PathEscape(a.Name)),
 			})
 		}
 	}
@@ -63,7 +64,7 @@ func shownAs(a mess.Attachment) string {
 	return ""
 }
 
-func (v visit) attachment() (mess.Attachment, error) {
+func (v Visit) attachment() (mess.Attachment, error) {
 	view, err := ops.Get.Call(v.Context(), v.exchange, requests.Lookup{Ref: v.PathValue("ref")})
 	if err != nil {
 		return mess.Attachment{}, err
@@ -75,12 +76,12 @@ func (v visit) attachment() (mess.Attachment, error) {
 	return a, nil
 }
 
-func (v visit) open(a mess.Attachment, preview bool) (io.ReadCloser, error) {
+func (v Visit) open(a mess.Attachment, preview bool) (io.ReadCloser, error) {
 	return ops.Open.Call(v.Context(), v.exchange, requests.File{Ref: v.PathValue("ref"), Name: a.Name, Preview: preview})
 }
 
 // download gives the original, under a type that no browser runs or shows.
-func (v visit) download() error {
+func (v Visit) download() error {
 	a, err := v.attachment()
 	if err != nil {
 		return err
@@ -90,12 +91,12 @@ func (v visit) download() error {
 		return err
 	}
 	defer content.Close()
-	v.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": plaintext.Line(a.GivenName())}))
+	v.W.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": plaintext.Line(a.GivenName())}))
 	v.serveFile(a, "application/octet-stream", content)
 	return nil
 }
 
-func (v visit) showMedia() error {
+func (v Visit) showMedia() error {
 	a, err := v.attachment()
 	switch {
 	case err != nil:
@@ -104,7 +105,7 @@ func (v visit) showMedia() error {
 		return mess.Refuse(mess.NotFound, "This file can only be downloaded.")
 	case v.Header.Get("If-None-Match") == entityTag(a):
 		v.keepPrivately(a)
-		v.w.WriteHeader(http.StatusNotModified)
+		v.W.WriteHeader(http.StatusNotModified)
 		return nil
 	}
 	isPicture := isScaled(a)
@@ -142,19 +143,19 @@ func fit(content io.Reader) (media.Image, error) {
 func entityTag(a mess.Attachment) string { return `"` + a.SHA256 + `"` }
 
 // keepPrivately makes a browser ask each time, so that signing out hides the file.
-func (v visit) keepPrivately(a mess.Attachment) {
-	v.w.Header().Set("Cache-Control", "private, no-cache")
-	v.w.Header().Set("ETag", entityTag(a))
+func (v Visit) keepPrivately(a mess.Attachment) {
+	v.W.Header().Set("Cache-Control", "private, no-cache")
+	v.W.Header().Set("ETag", entityTag(a))
 }
 
-func (v visit) serveFile(a mess.Attachment, contentType string, content io.Reader) {
+func (v Visit) serveFile(a mess.Attachment, contentType string, content io.Reader) {
 	v.keepPrivately(a)
-	v.w.Header().Set("Content-Type", contentType)
-	v.w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
+	v.W.Header().Set("Content-Type", contentType)
+	v.W.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
 	// Safari plays nothing from a server that does not serve ranges.
 	if seeker, ok := content.(io.ReadSeeker); ok {
-		http.ServeContent(v.w, v.Request, "", time.Time{}, seeker)
-	} else if _, err := io.Copy(v.w, content); err != nil {
+		http.ServeContent(v.W, v.Request, "", time.Time{}, seeker)
+	} else if _, err := io.Copy(v.W, content); err != nil {
 		panic(http.ErrAbortHandler)
 	}
 }

@@ -27,7 +27,7 @@ func (p page) pictureSize() image.Point {
 }
 
 func TestPhotosAreScaledAndOriginalsKept(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	ana, original := s.signedIn("ana"), picture(2800, 1400)
 	shown := ana.get(s.ask("intent: Show me, response_hint: [image]")).reply(upload("door.png", original)).has("Done by ana")
 
@@ -42,7 +42,7 @@ func TestPhotosAreScaledAndOriginalsKept(t *testing.T) {
 }
 
 func TestAHEICPhotoShowsThroughItsPreview(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	ana, path := s.signedIn("ana"), s.ask("intent: Show me")
 	ana.get(path).reply(upload("door.heic", []byte("\x00\x00\x00\x18ftypheic\x00\x00\x00\x00mif1heic"))).has("door.heic").lacks(`<img src="/requests`)
 
@@ -63,7 +63,7 @@ func TestAHEICPhotoShowsThroughItsPreview(t *testing.T) {
 }
 
 func TestSoundAndFilmPlayInRanges(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	ana := s.signedIn("ana")
 	shown := ana.get(s.ask("intent: Record it")).reply(
 		upload("hum.wav", []byte("RIFF\x24\x00\x00\x00WAVEfmt ")), upload("drip.mp4", []byte("\x00\x00\x00\x18ftypisom\x00\x00\x00\x00isomiso2")))
@@ -76,7 +76,7 @@ func TestSoundAndFilmPlayInRanges(t *testing.T) {
 }
 
 func TestUploadsAreNeverActiveContent(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	ana, path := s.signedIn("ana"), s.ask("intent: Send the files")
 	ana.get(path).reply(
 		upload("page.html", []byte("<!doctype html><script>go()</script>")),

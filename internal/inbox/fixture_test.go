@@ -32,8 +32,8 @@ import (
 
 const lanIP = "127.0.0.2"
 
-// site is an inbox on a real relay and store, with the tenants home and lab.
-type site struct {
+// rig is an inbox on a real relay and store, with the tenants home and lab.
+type rig struct {
 	t     *testing.T
 	dir   string
 	url   string
@@ -46,15 +46,15 @@ type site struct {
 	publicURL string
 }
 
-func newSite(t *testing.T) *site { return newPublicSite(t, "") }
+func newRig(t *testing.T) *rig { return newPublicRig(t, "") }
 
-func newPublicSite(t *testing.T, publicURL string) *site {
+func newPublicRig(t *testing.T, publicURL string) *rig {
 	t.Parallel()
-	return openSite(t, publicURL)
+	return openRig(t, publicURL)
 }
 
-func openSite(t *testing.T, publicURL string) *site {
-	s := &site{t: t, dir: t.TempDir(), publicURL: publicURL, clock: clockwork.NewFakeClockAt(time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC))}
+func openRig(t *testing.T, publicURL string) *rig {
+	s := &rig{t: t, dir: t.TempDir(), publicURL: publicURL, clock: clockwork.NewFakeClockAt(time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC))}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.inbox.Load().ServeHTTP(w, r) }))
 	s.url = server.URL
 	s.start()
@@ -65,7 +65,7 @@ func openSite(t *testing.T, publicURL string) *site {
 	return s
 }
 
-func (s *site) start() {
+func (s *rig) start() {
 	db, err := bolt.Open(bolt.Options{Dir: s.dir})
 	s.must(err)
 	tenant := config.Tenant{Zone: time.UTC, Limits: config.Limits{Attachment: 1 << 20, Storage: 1 << 30, OpenThreads: 100, ReadsPerMinute: 100}}
@@ -95,33 +95,33 @@ func (s *site) start() {
 	}
 }
 
-func (s *site) must(err error) {
+func (s *rig) must(err error) {
 	s.t.Helper()
 	if err != nil {
 		s.t.Fatal(err)
 	}
 }
 
-func (s *site) agent() *relay.Session {
+func (s *rig) agent() *relay.Session {
 	return s.relay.As(auth.Principal{Tenant: "home", Actor: mess.Actor{ID: "house"}, Role: mess.AgentRole, Door: "mcp"})
 }
 
 // ask makes a request of these YAML fields, and returns its page's path.
-func (s *site) ask(fields string) string {
+func (s *rig) ask(fields string) string {
 	s.t.Helper()
 	receipt, err := ops.Send.Call(s.t.Context(), s.agent(), requests.Sending{Text: "- request: {" + fields + "}"})
 	s.must(err)
 	return requestPath(string(receipt.Threads[0].Thread.Ref))
 }
 
-func (s *site) thread(path string) mess.Thread {
+func (s *rig) thread(path string) mess.Thread {
 	s.t.Helper()
 	view, err := ops.Get.Call(s.t.Context(), s.agent(), requests.Lookup{Ref: strings.TrimPrefix(path, "/requests/")})
 	s.must(err)
 	return view.Thread
 }
 
-func (s *site) link(tenant store.Tenant, name string, wanted auth.SignIn) string {
+func (s *rig) link(tenant store.Tenant, name string, wanted auth.SignIn) string {
 	s.t.Helper()
 	link, err := s.inbox.Load().Link(s.t.Context(), auth.Principal{Tenant: tenant, Actor: mess.Actor{ID: name}, Role: mess.AdminRole}, wanted)
 	s.must(err)
@@ -130,18 +130,18 @@ func (s *site) link(tenant store.Tenant, name string, wanted auth.SignIn) string
 
 // person is a browser without the script.
 type person struct {
-	*site
+	*rig
 	base   string
 	client *http.Client
 }
 
-func (s *site) stranger() *person {
+func (s *rig) stranger() *person {
 	jar, err := cookiejar.New(nil)
 	s.must(err)
 	return &person{s, s.url, &http.Client{Jar: jar, Transport: &http.Transport{DisableKeepAlives: true}}}
 }
 
-func (s *site) signedIn(name string) *person {
+func (s *rig) signedIn(name string) *person {
 	s.t.Helper()
 	p := s.stranger()
 	p.use(s.link("home", name, auth.SignIn{})).is(http.StatusOK)

@@ -13,7 +13,7 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 	"connect-src 'self'; manifest-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 // guard turns away what another site could make a browser send.
-func (d door) guard(next http.Handler) http.Handler {
+func (s site) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
 		h.Set("Content-Security-Policy", contentPolicy)
@@ -23,9 +23,9 @@ func (d door) guard(next http.Handler) http.Handler {
 		h.Set("Referrer-Policy", "same-origin")
 		h.Set("Cache-Control", "no-store")
 		switch {
-		case !d.knowsHost(r.Host):
+		case !s.knowsHost(r.Host):
 			writeText(w, http.StatusMisdirectedRequest, "The inbox does not answer to this name. Use the link from `mess-relay open`, or set public_url to this address.")
-		case origin.Check(r, d.publicURL()) != nil:
+		case origin.Check(r, s.publicURL()) != nil:
 			writeText(w, http.StatusForbidden, "This came from another site, so nothing was done. Behind a proxy, set public_url to the address in the browser.")
 		default:
 			next.ServeHTTP(w, r)
@@ -34,15 +34,15 @@ func (d door) guard(next http.Handler) http.Handler {
 }
 
 // knowsHost refuses any name that a stranger's DNS could point at this machine.
-func (d door) knowsHost(host string) bool {
-	if d.address != "" {
-		return host == d.address
+func (s site) knowsHost(host string) bool {
+	if s.address != "" {
+		return host == s.address
 	}
 	name := strings.ToLower((&url.URL{Host: host}).Hostname())
 	if _, err := netip.ParseAddr(name); err == nil || name == "localhost" {
 		return true
 	}
-	public := d.publicURL()
+	public := s.publicURL()
 	return public != nil && name == public.Hostname()
 }
 

@@ -131,7 +131,7 @@ func (in *Inbox) listen(address string) (string, error) {
 	}
 	address = listener.Addr().String()
 	server := &http.Server{
-		Handler:           in.opts.WrapLAN(door{in, address}.handler()),
+		Handler:           in.opts.WrapLAN(site{in, address}.handler()),
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,

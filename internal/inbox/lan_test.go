@@ -11,8 +11,8 @@ import (
 	"messrelay/relay/auth"
 )
 
-// phone signs in at the LAN door.
-func (s *site) phone() *person {
+// phone signs in on the LAN.
+func (s *rig) phone() *person {
 	s.t.Helper()
 	probe, err := net.Listen("tcp", lanIP+":0")
 	if err != nil {
@@ -31,7 +31,7 @@ func (s *site) phone() *person {
 }
 
 // awaitLAN lets minutes pass until the inbox is on the LAN, or off it.
-func (s *site) awaitLAN(on bool) {
+func (s *rig) awaitLAN(on bool) {
 	s.t.Helper()
 	for deadline := time.Now().Add(time.Minute); s.inbox.Load().OnLAN() != on; time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -42,7 +42,7 @@ func (s *site) awaitLAN(on bool) {
 }
 
 func TestASignInWorksAtOneDoor(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	phone, laptop := s.phone(), s.signedIn("ana")
 	phone.get(s.ask("intent: Feed the cat")).press("Claim").has("Claimed by ana")
 	phone.get("/", "Host", "localhost").is(http.StatusMisdirectedRequest)
@@ -61,7 +61,7 @@ func TestTheLANStaysOpenWhileAPhoneIsSignedIn(t *testing.T) {
 		"expiry":   func(p *person) { p.clock.Advance(24 * time.Hour) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t)
+			s := newRig(t)
 			phone := s.phone()
 			s.clock.Advance(6 * 24 * time.Hour)
 			s.stop()

@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"context"
+	"net/url"
 	"strings"
 	"time"
 
@@ -15,8 +16,8 @@ import (
 const linkLife = time.Hour
 
 // sessionDays is shorter where the cookie crosses the network unencrypted.
-func sessionDays(door string) int {
-	if door != "" {
+func sessionDays(lanAddress string) int {
+	if lanAddress != "" {
 		return 7
 	}
 	return 30
@@ -36,11 +37,11 @@ func (in *Inbox) Link(ctx context.Context, caller auth.Principal, wanted auth.Si
 		if err != nil {
 			return auth.SignInLink{}, err
 		}
-		target = "/" + segment(string(view.Thread.Ref))
+		target = "/" + url.PathEscape(string(view.Thread.Ref))
 	}
 	var token secret.Text
-	issue := func(door string) (err error) {
-		p.Listener = door
+	issue := func(lanAddress string) (err error) {
+		p.Listener = lanAddress
 		token, err = in.opts.Auth.IssueLink(ctx, p)
 		return err
 	}
@@ -65,7 +66,7 @@ func (in *Inbox) Link(ctx context.Context, caller auth.Principal, wanted auth.Si
 		return auth.SignInLink{}, err
 	}
 	return auth.SignInLink{
-		URL:     base + place{Tenant: in.among(p.Tenant)}.at("/signin/"+auth.LinkID(token)+target) + "#" + token.Reveal(),
+		URL:     base + place{Tenant: in.tenantInLinks(p.Tenant)}.at("/signin/"+auth.LinkID(token)+target) + "#" + token.Reveal(),
 		Expires: p.Expires, Reach: reach, As: p.Actor, Days: sessionDays(p.Listener),
 	}, nil
 }

@@ -55,21 +55,21 @@ type row struct {
 	New, Chosen       bool
 }
 
-func (v visit) showList() error {
+func (v Visit) showList() error {
 	page, err := v.inboxPage("")
-	if mess.CodeOf(err) == mess.Forbidden && v.session.Admin {
+	if mess.CodeOf(err) == mess.Forbidden && v.Pass.Admin {
 		// The tenant is suspended. The console says why, and can still export or delete it.
-		http.Redirect(v.w, v.Request, "/console", http.StatusSeeOther)
+		http.Redirect(v.W, v.Request, "/console", http.StatusSeeOther)
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	v.door.render(v.w, http.StatusOK, "inbox", page)
+	v.Render(http.StatusOK, pages, "inbox", page)
 	return nil
 }
 
-func (v visit) inboxPage(chosen mess.Ref) (inboxPage, error) {
+func (v Visit) inboxPage(chosen mess.Ref) (inboxPage, error) {
 	here := v.place()
 	found, err := ops.Inbox.Call(v.Context(), v.exchange, requests.InboxQuery{
 		Finished: here.Finished, Only: here.Only, Text: here.Search, Cursor: here.Cursor, Limit: pageSize,
@@ -96,7 +96,7 @@ func (v visit) inboxPage(chosen mess.Ref) (inboxPage, error) {
 		r.Chosen = item.Thread.Ref == chosen
 		l.Rows = append(l.Rows, r)
 	}
-	page := inboxPage{Who: v.session.Actor.String(), Person: v.person(), Token: v.session.formToken(), Admin: v.session.Admin, AwayURL: here.at("/away"), List: l}
+	page := inboxPage{Who: v.Pass.Actor.String(), Person: v.person(), Token: v.FormToken, Admin: v.Pass.Admin, AwayURL: here.at("/away"), List: l}
 	page.Prompts, err = ops.PromptStanding.Call(v.Context(), v.exchange, struct{}{})
 	return page, err
 }
@@ -119,7 +119,7 @@ func (p place) filters() []link {
 	return all
 }
 
-func (v visit) row(item requests.InboxItem) (row, error) {
+func (v Visit) row(item requests.InboxItem) (row, error) {
 	shown, err := v.exchange.Present(item.View)
 	t := item.Thread
 	r := row{
@@ -148,7 +148,7 @@ var statusWords = map[mess.Status]string{
 }
 
 // status is a thread's state in a word or two, with who holds it.
-func (v visit) status(t mess.Thread) string {
+func (v Visit) status(t mess.Thread) string {
 	words := cmp.Or(statusWords[t.Standing()], capitalized(string(t.Standing())))
 	switch tally := t.Tally(); {
 	case tally.Needed > 0 && t.Status == mess.Pending:
@@ -157,7 +157,7 @@ func (v visit) status(t mess.Thread) string {
 		return "Approved"
 	case t.Executor.ID == "" || t.Status.Final():
 		return words
-	case t.Executor.ID != v.session.Actor.ID:
+	case t.Executor.ID != v.Pass.Actor.ID:
 		return words + " · " + t.Executor.String()
 	case t.Status == mess.Claimed:
 		return "Yours"
@@ -165,6 +165,6 @@ func (v visit) status(t mess.Thread) string {
 	return words + " · you"
 }
 
-func (v visit) moment(t time.Time) moment {
+func (v Visit) moment(t time.Time) moment {
 	return moment{t.In(v.exchange.Zone())}
 }

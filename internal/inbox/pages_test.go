@@ -17,7 +17,7 @@ import (
 )
 
 func TestListsPageAndSearch(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	ana := s.signedIn("ana")
 	ana.get(s.ask("intent: Feed the cat")).press("Answer", words("Gave her salmon"))
 	for i := range pageSize + 1 {
@@ -36,7 +36,7 @@ func TestListsPageAndSearch(t *testing.T) {
 }
 
 func TestAWithheldRequestIsMarked(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	path := s.ask("intent: Put the bins out, constraints: {timing: {not_before: 2h}}")
 	ana := s.signedIn("ana")
 	ana.get("/").has("Withheld")
@@ -44,7 +44,7 @@ func TestAWithheldRequestIsMarked(t *testing.T) {
 }
 
 func TestHostileTextStaysText(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	const hostile = `"'><x-evil onload=go()>{{.Token}} javascript:go() https://a.example/"onclick="go()` + "\u202e\x1b[31m"
 	path := s.ask(fmt.Sprintf("intent: %[1]q, context: [%[1]q], options: [%[1]q], details: %[1]q, %[1]q: %[1]q, requires: [%[1]q]", hostile))
 	ana := s.signedIn(hostile)
@@ -80,7 +80,7 @@ func TestAddressesBecomeLinksThatHideNothing(t *testing.T) {
 }
 
 func TestTheStreamTellsOfChangesUntilSignOut(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	ana := s.signedIn("ana")
 	resp, err := ana.client.Get(s.url + "/events")
 	s.must(err)
@@ -121,7 +121,7 @@ func TestTheStreamTellsOfChangesUntilSignOut(t *testing.T) {
 }
 
 func TestNotesAndFollowUpsAreNewToEachPersonUntilSeen(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	ana, bo, path := s.signedIn("ana"), s.signedIn("bo"), s.ask("intent: Feed the cat")
 	ana.get(path).press("Done")
 	s.clock.Advance(time.Minute)
@@ -146,7 +146,7 @@ func TestNotesAndFollowUpsAreNewToEachPersonUntilSeen(t *testing.T) {
 }
 
 func TestOpenRequestsAreOrderedByWhoIsNeededAndHowSoon(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	ana := s.signedIn("ana")
 	s.signedIn("bo").get(s.ask("intent: Taken, priority: urgent")).press("Claim")
 	for _, fields := range []string{"Urgent, priority: urgent", "Soon, needed_by: 20m", "Elevated, priority: elevated", "Tonight, needed_by: 9h", "Plain", "Idle, priority: background"} {
@@ -158,7 +158,7 @@ func TestOpenRequestsAreOrderedByWhoIsNeededAndHowSoon(t *testing.T) {
 }
 
 func TestSearchIgnoresAccents(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	ana := s.signedIn("ana")
 	s.ask("intent: Café in Łódź or Straße, context: [Jose's]")
 	for _, words := range []string{"cafe", "CAFÉ", "cafe\u0301", "lodz", "strasse", "José’s"} {

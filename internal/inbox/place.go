@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"messrelay/relay/requests"
+	"messrelay/store"
 )
 
 // place is where in the lists a person is. Every link carries it along.
@@ -18,10 +19,10 @@ type place struct {
 	Cursor   string
 }
 
-func (v visit) place() place {
+func (v Visit) place() place {
 	query := v.URL.Query()
 	return place{
-		Tenant:   v.door.among(v.session.Tenant),
+		Tenant:   v.site.tenantInLinks(v.Pass.Tenant),
 		Finished: query.Get("show") == "finished", Only: requests.Filter(query.Get("only")),
 		Search: strings.TrimSpace(query.Get("q")), Cursor: query.Get("after"),
 	}
@@ -46,7 +47,13 @@ func requestPath(ref string) string {
 	if ref == "" {
 		return "/"
 	}
-	return "/requests/" + segment(ref)
+	return "/requests/" + url.PathEscape(ref)
 }
 
-func segment(name string) string { return url.PathEscape(name) }
+// tenantInLinks is how addresses name a tenant: not at all, if it is the only one.
+func (in *Inbox) tenantInLinks(tenant store.Tenant) string {
+	if in.opts.Auth.Several() {
+		return string(tenant)
+	}
+	return ""
+}

@@ -49,7 +49,7 @@ func firstField(parts *multipart.Reader, name string) string {
 }
 
 // readForm goes on past a part that is refused, so that the draft has the rest.
-func (v visit) readForm(parts *multipart.Reader, d *draft) error {
+func (v Visit) readForm(parts *multipart.Reader, d *draft) error {
 	var refused error
 	for range maxParts {
 		part, err := parts.NextPart()
@@ -64,7 +64,7 @@ func (v visit) readForm(parts *multipart.Reader, d *draft) error {
 	return cmp.Or(refused, errUnreadable)
 }
 
-func (v visit) readPart(part *multipart.Part, d *draft) error {
+func (v Visit) readPart(part *multipart.Part, d *draft) error {
 	a := &d.Action
 	if part.FormName() == "file" {
 		return v.upload(part, a)
@@ -102,7 +102,7 @@ func readField(part *multipart.Part) (string, error) {
 	return strings.ReplaceAll(strings.ToValidUTF8(string(value), "\uFFFD"), "\r\n", "\n"), nil
 }
 
-func (v visit) upload(part *multipart.Part, a *requests.Action) error {
+func (v Visit) upload(part *multipart.Part, a *requests.Action) error {
 	name := part.FileName()
 	switch {
 	case name == "": // An input in which nothing was chosen.

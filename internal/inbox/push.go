@@ -20,39 +20,39 @@ var appFiles = map[string]string{
 	"icon-192.png": "image/png", "icon-512.png": "image/png", "badge.png": "image/png",
 }
 
-func (d door) pushRoutes(mux *http.ServeMux) {
+func (s site) pushRoutes(mux *http.ServeMux) {
 	for name, contentType := range appFiles {
 		mux.HandleFunc("GET /"+name, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Type", contentType)
 			http.ServeFileFS(w, r, app, "push/"+name)
 		})
 	}
-	mux.Handle("GET /push/key", d.private(visit.showPushKey))
-	mux.Handle("POST /push", d.private(visit.subscribe))
+	mux.Handle("GET /push/key", s.private(Visit.showPushKey))
+	mux.Handle("POST /push", s.private(Visit.subscribe))
 }
 
-func (v visit) showPushKey() error {
+func (v Visit) showPushKey() error {
 	key, err := ops.PushKey.Call(v.Context(), v.exchange, struct{}{})
 	if err == nil {
-		writeText(v.w, http.StatusOK, key)
+		writeText(v.W, http.StatusOK, key)
 	}
 	return err
 }
 
 // subscribe takes the browser's subscription, which it sends on every visit, or an empty one.
-func (v visit) subscribe() (err error) {
+func (v Visit) subscribe() (err error) {
 	if err := v.readPlainForm(); err != nil {
 		return err
 	}
 	to := channels.Subscription{Endpoint: v.PostFormValue("endpoint"), P256dh: v.PostFormValue("p256dh"), Auth: v.PostFormValue("auth")}
-	switch known := v.session.Device; {
+	switch known := v.Pass.Device; {
 	case to != known.Subscription:
-		_, err = ops.Subscribe.Call(v.Context(), v.exchange, devices.Subscribing{Session: v.session.Pass, To: to})
+		_, err = ops.Subscribe.Call(v.Context(), v.exchange, devices.Subscribing{Session: v.Pass, To: to})
 	case known.Gone:
 		return auth.ErrDeviceGone
 	}
 	if err == nil {
-		v.w.WriteHeader(http.StatusNoContent)
+		v.W.WriteHeader(http.StatusNoContent)
 	}
 	return err
 }

@@ -58,11 +58,7 @@ func serveStatic(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(content)
 }
 
-func (in *Inbox) render(w http.ResponseWriter, status int, name string, data any) {
-	in.execute(w, status, pages, name, data)
-}
-
-func (in *Inbox) execute(w http.ResponseWriter, status int, from Templates, name string, data any) {
+func (in *Inbox) render(w http.ResponseWriter, status int, from Templates, name string, data any) {
 	var page bytes.Buffer
 	if err := from().ExecuteTemplate(&page, name, data); err != nil {
 		in.opts.Log.Error("a page of the inbox failed", "page", name, "error", err)

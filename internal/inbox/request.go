@@ -56,17 +56,17 @@ type message struct {
 // Brief reports whether the headline is all that there is.
 func (m message) Brief() bool { return len(m.Words) == 0 && len(m.Files) == 0 }
 
-func (v visit) showRequest() error {
+func (v Visit) showRequest() error {
 	page, err := v.requestPage(draft{Form: v.URL.Query().Get("form")})
 	if err != nil {
 		return err
 	}
-	page.Request.Notice = v.takeNotice()
-	v.door.render(v.w, http.StatusOK, "inbox", page)
+	page.Request.Notice = v.Notice()
+	v.Render(http.StatusOK, pages, "inbox", page)
 	return nil
 }
 
-func (v visit) requestPage(d draft) (inboxPage, error) {
+func (v Visit) requestPage(d draft) (inboxPage, error) {
 	view, err := ops.Get.Call(v.Context(), v.exchange, requests.Lookup{Ref: v.PathValue("ref")})
 	if err != nil {
 		return inboxPage{}, err
@@ -79,7 +79,7 @@ func (v visit) requestPage(d draft) (inboxPage, error) {
 	// A tab in the background keeps itself up to date, but nobody has read it.
 	if t.Status.Final() && !v.URL.Query().Has("hidden") {
 		if _, err := ops.See.Call(v.Context(), v.exchange, requests.Sighting{Ref: t.Ref, Updated: t.Updated}); err != nil {
-			v.door.opts.Log.Warn("could not mark a thread as seen", "error", err)
+			v.site.opts.Log.Warn("could not mark a thread as seen", "error", err)
 		}
 	}
 	page, err := v.inboxPage(t.Ref)
@@ -114,9 +114,9 @@ func isSaid(m mess.Message) bool {
 		slices.ContainsFunc(m.Items, func(i mess.Item) bool { return i.Kind != mess.AckKind && i.Kind != mess.VersionKind })
 }
 
-func (v visit) message(t mess.Thread, i int, words requests.Presentation) message {
+func (v Visit) message(t mess.Thread, i int, words requests.Presentation) message {
 	m, headline := t.Messages[i], words.Headlines[i]
-	shown := message{Number: i, Headline: timed{Before: headline}, At: v.moment(m.Received), Mine: m.From.ID == v.session.Actor.ID}
+	shown := message{Number: i, Headline: timed{Before: headline}, At: v.moment(m.Received), Mine: m.From.ID == v.Pass.Actor.ID}
 	content := slices.DeleteFunc(m.ContentForPeople(), func(e mess.Entry) bool {
 		at, estimate := m.Estimate(mess.Field{Key: e.Kind, Value: e.Value}, v.exchange.Zone())
 		inHeadline := estimate && (m.Status() == mess.Claimed || m.Status() == mess.InProgress)

@@ -25,13 +25,13 @@ func localPath(address string) string {
 	return cookieSafe.Replace(u.RequestURI())
 }
 
-func (d door) rememberReturn(w http.ResponseWriter, r *http.Request, address string) {
+func (s site) rememberReturn(w http.ResponseWriter, r *http.Request, address string) {
 	if path := localPath(address); path != "" {
-		d.setCookie(w, r, "return", path, signup.FlowLife)
+		s.setCookie(w, r, "return", path, signup.FlowLife)
 	}
 }
 
-func (d door) returnAddress(r *http.Request) string { return localPath(d.cookieValue(r, "return")) }
+func (s site) returnAddress(r *http.Request) string { return localPath(s.cookieValue(r, "return")) }
 
 // worthReturningTo leaves out a page's pictures, and the steps of signing in.
 func worthReturningTo(r *http.Request) bool {

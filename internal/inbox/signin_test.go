@@ -17,7 +17,7 @@ import (
 )
 
 func TestALinkWorksOnceAndOnlyByPost(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	path := s.ask("intent: Check the mailbox")
 	link := s.link("home", "ana", auth.SignIn{Ref: string(s.thread(path).Ref)})
 	_, token, _ := strings.Cut(link, "#")
@@ -40,7 +40,7 @@ func TestALinkWorksOnceAndOnlyByPost(t *testing.T) {
 }
 
 func TestOneOfManyRacersGetsTheLink(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	link := s.link("home", "ana", auth.SignIn{})
 	var racers sync.WaitGroup
 	var winners atomic.Int32
@@ -58,7 +58,7 @@ func TestOneOfManyRacersGetsTheLink(t *testing.T) {
 }
 
 func TestSignInsExpireAndAreForgotten(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	ana, link := s.signedIn("ana"), s.link("home", "bo", auth.SignIn{})
 	s.clock.Advance(time.Hour)
 	s.stranger().use(link).is(http.StatusUnauthorized)
@@ -80,7 +80,7 @@ func (p *person) cookies() []*http.Cookie {
 }
 
 func TestSignInsSurviveARestartAndAreStoredHashed(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	ana, link := s.signedIn("ana"), s.link("home", "bo", auth.SignIn{})
 	s.stop()
 	files, err := filepath.Glob(filepath.Join(s.dir, "*.*"))
@@ -105,7 +105,7 @@ func TestSignInsSurviveARestartAndAreStoredHashed(t *testing.T) {
 }
 
 func TestSigningOut(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	laptop, phone, tablet, bo := s.signedIn("ana"), s.signedIn("ana"), s.signedIn("ana"), s.signedIn("bo")
 	unused, stolen := s.link("home", "ana", auth.SignIn{}), laptop.cookies()[0].String()
 
@@ -120,7 +120,7 @@ func TestSigningOut(t *testing.T) {
 }
 
 func TestASignInOpensOneTenant(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	path, p := s.ask("intent: Feed the cat"), s.signedIn("ana")
 	earlier := p.cookies()[0].String()
 	link := s.link("lab", "ana", auth.SignIn{})
@@ -141,7 +141,7 @@ func TestASignInOpensOneTenant(t *testing.T) {
 }
 
 func TestTwoDaemonsOnOneHostKeepTheirCookiesApart(t *testing.T) {
-	first, second := newSite(t), openSite(t, "")
+	first, second := newRig(t), openRig(t, "")
 	there := first.signedIn("ana")
 	here := &person{second, second.url, there.client}
 	here.use(second.link("home", "bo", auth.SignIn{}))
@@ -150,7 +150,7 @@ func TestTwoDaemonsOnOneHostKeepTheirCookiesApart(t *testing.T) {
 }
 
 func TestEveryRouteIsGuarded(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	ana, path := s.signedIn("ana"), s.ask("intent: Feed the cat")
 	shown := ana.get(path).reply(upload("cat.png", picture(4, 3)))
 	before, name := s.thread(path), s.thread(path).Attachments[0].Name
@@ -190,7 +190,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 }
 
 func TestBehindAProxy(t *testing.T) {
-	s := newPublicSite(t, "https://Mess.example.org:443")
+	s := newPublicRig(t, "https://Mess.example.org:443")
 	const host, origin = "mess.example.org", "https://mess.example.org"
 	for _, c := range []struct {
 		host, origin string
@@ -215,7 +215,7 @@ func TestBehindAProxy(t *testing.T) {
 
 func TestOnlyASessionFromBeforeTheHostPrefixNeedsNone(t *testing.T) {
 	const host = "mess.example.org"
-	s := newPublicSite(t, "https://"+host)
+	s := newPublicRig(t, "https://"+host)
 	plain := "mess_session_" + s.db.ID() + "="
 	earlier, err := s.relay.Auth.StartSession(t.Context(), auth.Pass{Tenant: "home", Actor: mess.Actor{ID: "ana"}}, time.Hour)
 	s.must(err)
@@ -227,7 +227,7 @@ func TestOnlyASessionFromBeforeTheHostPrefixNeedsNone(t *testing.T) {
 }
 
 func TestACookieSetOverTLSIsSecure(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	server := httptest.NewTLSServer(s.inbox.Load())
 	defer server.Close()
 	p := &person{s, server.URL, server.Client()}
@@ -238,7 +238,7 @@ func TestACookieSetOverTLSIsSecure(t *testing.T) {
 }
 
 func TestLinksThatCannotBeMade(t *testing.T) {
-	s := newPublicSite(t, "https://example.org/mess")
+	s := newPublicRig(t, "https://example.org/mess")
 	for wanted, why := range map[auth.SignIn]string{
 		{}:                                "remove that path",
 		{Ref: "2026-03-01-007"}:           "2026-03-01-007",

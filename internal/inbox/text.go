@@ -81,7 +81,7 @@ func timeIn(sentence, spelling string, at moment) timed {
 
 var machineTime = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)`)
 
-func (v visit) timed(sentence string) timed {
+func (v Visit) timed(sentence string) timed {
 	spelling := machineTime.FindString(sentence)
 	at, _ := time.Parse(time.RFC3339, spelling) // Without one it is zero.
 	return timeIn(sentence, spelling, v.moment(at))

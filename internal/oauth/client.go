@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	httphelper "github.com/zitadel/oidc/v3/pkg/http"
 	"github.com/zitadel/oidc/v3/pkg/oidc"
 
 	"messrelay/internal/plaintext"
@@ -61,7 +62,7 @@ const (
 
 func register(w http.ResponseWriter, r *http.Request) {
 	refuse := func(code, why string) {
-		writeJSON(w, http.StatusBadRequest, map[string]string{"error": code, "error_description": why})
+		httphelper.MarshalJSONWithStatus(w, map[string]string{"error": code, "error_description": why}, http.StatusBadRequest)
 	}
 	var c client
 	if err := json.NewDecoder(r.Body).Decode(&c); err != nil {
@@ -76,19 +77,19 @@ func register(w http.ResponseWriter, r *http.Request) {
 	case len(id) > maxClientID:
 		refuse("invalid_client_metadata", "the name and the redirect URIs may have 1000 bytes together")
 	default:
-		writeJSON(w, http.StatusCreated, struct {
+		httphelper.MarshalJSONWithStatus(w, struct {
 			client
 			ID            string              `json:"client_id"`
 			AuthMethod    oidc.AuthMethod     `json:"token_endpoint_auth_method"`
 			GrantTypes    []oidc.GrantType    `json:"grant_types"`
 			ResponseTypes []oidc.ResponseType `json:"response_types"`
-		}{c, id, oidc.AuthMethodNone, grantTypes, []oidc.ResponseType{oidc.ResponseTypeCode}})
+		}{c, id, oidc.AuthMethodNone, grantTypes, []oidc.ResponseType{oidc.ResponseTypeCode}}, http.StatusCreated)
 	}
 }
 
 var errUnknownClient = mess.Refuse(mess.Invalid, "The app did not say who it is. Remove this relay from the app, and add it again.")
 
-// client finds the one with an ID, for a request that may be made to pay for a fetch.
+// client finds the one with an ID. If its document must be fetched, that counts against the limit of r.
 func (s *Server) client(r *http.Request, id string) (c client, err error) {
 	if len(id) > maxClientID {
 		return c, errUnknownClient

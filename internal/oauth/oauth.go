@@ -4,7 +4,6 @@
 package oauth
 
 import (
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/jonboulle/clockwork"
 	"github.com/mark3labs/mcp-go/server"
+	httphelper "github.com/zitadel/oidc/v3/pkg/http"
 	"github.com/zitadel/oidc/v3/pkg/oidc"
 	"github.com/zitadel/oidc/v3/pkg/op"
 
@@ -78,7 +78,7 @@ func (s *Server) Mount(mux *http.ServeMux, site *inbox.Inbox) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Cache-Control", "no-store")
 			if s.issuer() == "" {
-				writeJSON(w, http.StatusNotFound, oidc.ErrInvalidRequest().WithDescription("%s", switchedOff))
+				httphelper.MarshalJSONWithStatus(w, oidc.ErrInvalidRequest().WithDescription("%s", switchedOff), http.StatusNotFound)
 				return
 			}
 			http.MaxBytesHandler(handle, maxBody).ServeHTTP(w, r)
@@ -124,7 +124,7 @@ func (s *Server) Challenge(r *http.Request) string {
 func queryOf(r *http.Request) string { return strings.TrimSuffix("?"+r.URL.RawQuery, "?") }
 
 func (s *Server) describeResource(w http.ResponseWriter, r *http.Request) {
-	writeJSON(w, http.StatusOK, server.ProtectedResourceMetadataConfig{
+	httphelper.MarshalJSON(w, server.ProtectedResourceMetadataConfig{
 		Resource: s.issuer() + mcpPath + queryOf(r), ResourceName: "mess-relay", AuthorizationServers: []string{s.issuer()},
 		ScopesSupported: []string{scope}, BearerMethodsSupported: []string{"header"},
 	})
@@ -132,7 +132,7 @@ func (s *Server) describeResource(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) describeServer(w http.ResponseWriter, _ *http.Request) {
 	issuer, public := s.issuer(), []oidc.AuthMethod{oidc.AuthMethodNone}
-	writeJSON(w, http.StatusOK, oidc.DiscoveryConfiguration{
+	httphelper.MarshalJSON(w, oidc.DiscoveryConfiguration{
 		Issuer:                issuer,
 		AuthorizationEndpoint: issuer + authorizePath,
 		TokenEndpoint:         issuer + tokenPath,
@@ -162,10 +162,4 @@ func (s *Server) checkResources(resources []string) *oidc.Error {
 		}
 	}
 	return nil
-}
-
-func writeJSON(w http.ResponseWriter, status int, value any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // A client that has gone needs no answer.
 }
