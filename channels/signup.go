@@ -77,9 +77,21 @@ type ServerFinder interface {
 
 // ServerChecker is an Installer whose platform does not list the bot's servers after a gap.
 type ServerChecker interface {
-	// IsGone reports whether only adding the bot to a server again can help. An outage is an error.
-	IsGone(ctx context.Context, server string) (bool, error)
+	// Presence asks the platform. An outage, or a fault in the operator's own secrets, is an error.
+	Presence(ctx context.Context, server string) (Presence, error)
 }
+
+// Presence is how a bot stands in a server.
+type Presence int
+
+// The presences.
+const (
+	Present Presence = iota
+	// Absent has no access, and no word of why. Another bot's token, or an old backup, looks the same as a removal.
+	Absent
+	// Removed is the platform's own word.
+	Removed
+)
 
 // Flow is one browser's visit to a platform's OAuth page. The relay checks the State.
 type Flow struct {
@@ -106,10 +118,10 @@ type Identity struct {
 type ServerWatcher interface {
 	// Added says that the bot is in a server. It is cheap if that is no news.
 	Added(ctx context.Context, server string) error
-	// Removed says that the bot has been taken out of a server.
+	// Removed passes on the platform's word that the bot has been taken out of a server.
 	Removed(ctx context.Context, server string) error
-	// RemovedAll does that for each server with a tenant for which gone is true. It is for
-	// a platform that lists the bot's servers after a gap.
+	// RemovedAll says that the bot is Absent from each server with a tenant for which gone is
+	// true. It is for a platform that lists the bot's servers after a gap.
 	RemovedAll(ctx context.Context, gone func(server string) bool) error
 }
 

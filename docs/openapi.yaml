@@ -805,7 +805,8 @@ components:
           type: object
           properties:
             reason: {type: string, description: The operator's.}
-            erase_at: {type: string, format: date-time, description: Set while the bot is removed.}
+            install_url: {type: string, description: Set while the bot has no access to the chat. It adds the bot again.}
+            erase_at: {type: string, format: date-time, description: Set once the chat has said that the bot was removed.}
     Settings:
       type: object
       required: [version, settings, proofs, connections, limits]

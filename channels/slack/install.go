@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"messrelay/channels"
@@ -68,8 +69,10 @@ func (p *Platform) change(ctx context.Context, read install, apply func(*install
 	return update(ctx, p.opts.Vault, installKey(p.team), func(in *install) bool { return in.At.Equal(read.At) && apply(in) })
 }
 
+const fixInstall = "add it to the workspace again"
+
 func (in install) askAgain(why string) error {
-	fix := "add it to the workspace again"
+	fix := fixInstall
 	if in.Page != "" {
 		fix += " at " + in.Page
 	}
@@ -86,21 +89,21 @@ func (s *session) onRemoval(ctx context.Context, c callback) error {
 		return nil
 	}
 	// The event's time is in whole seconds and by another clock, so the token has the last word.
-	if _, err := s.authenticate(ctx); !isBroken(err) {
-		return err
+	// A token can also be revoked while the app stays.
+	if _, err := s.authenticate(ctx); !isBroken(err) || c.Event.Type == "tokens_revoked" {
+		return exceptBroken(err)
 	}
 	return s.remove(ctx, in)
 }
 
-// IsGone implements channels.ServerChecker. Once a token has expired, Slack refuses to renew
-// it after a removal just as it does after a mishap, and either needs a new install.
-func (a *app) IsGone(ctx context.Context, team string) (bool, error) {
-	p := a.workspace(team)
-	_, err := p.authenticate(ctx)
-	if in, unread := p.read(ctx); a.distributed() && isBroken(err) && exceptBroken(unread) == nil && in.Token == "" {
-		return true, nil
+// Presence implements channels.ServerChecker. Slack refuses to renew a token after a removal
+// just as it does after a mishap, so that is only Absent. The call itself reports a removal.
+func (a *app) Presence(ctx context.Context, team string) (channels.Presence, error) {
+	_, err := a.workspace(team).authenticate(ctx)
+	if isBroken(err) && strings.Contains(err.Error(), fixInstall) {
+		return channels.Absent, nil
 	}
-	return false, err
+	return channels.Present, err
 }
 
 // remove reports that an install has ended, and forgets its tokens.

@@ -268,19 +268,24 @@ func TestARemovalThatWasMissedShowsInTheNextCall(t *testing.T) {
 	equal(t, "the removed", next(h.office, h.removed), acme.TeamID())
 }
 
-func TestAWorkspaceIsGoneOnlyWhenItMustAddTheAppAgain(t *testing.T) {
+func TestATokenThatCannotBeRenewedIsNoRemoval(t *testing.T) {
 	h := newHost(t)
 	acme, birch := h.customer("Acme"), h.customer("Birch")
-	acme.RevokeToken()
+	acme.SpendRefreshTokens()
 	h.clock.Advance(2 * tokenLife)
-	gone, err := h.bot.IsGone(h.ctx, acme.TeamID())
-	equal(t, "the removed", []any{gone, err}, []any{true, nil})
+	presence, err := h.bot.Presence(h.ctx, acme.TeamID())
+	equal(t, "with a spent token", []any{presence, err}, []any{channels.Absent, nil})
 
+	wrong := h.opts
+	wrong.ClientSecret = secret.New("wrong")
+	_, err = newPlatform(t, h.chat, wrong).Presence(h.ctx, birch.TeamID())
+	h.fails(err, channels.Broken, "client_secret")
 	birch.Inject(sim.Fault{Call: refreshCall, Effect: sim.Unavailable, Times: 2})
 	for _, inOutage := range []bool{true, false} {
-		gone, err = h.bot.IsGone(h.ctx, birch.TeamID())
-		equal(t, "the other", []any{gone, err != nil}, []any{false, inOutage})
+		presence, err = h.bot.Presence(h.ctx, birch.TeamID())
+		equal(t, "the other", []any{presence, err != nil}, []any{channels.Present, inOutage})
 	}
+	equal(t, "removals", len(h.removed), 0)
 }
 
 func TestEachWorkspaceOfASharedChannelHearsItWhileItsBotIsThere(t *testing.T) {

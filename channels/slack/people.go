@@ -98,7 +98,8 @@ func (p *Platform) profile(ctx context.Context, id string) (profile, error) {
 	})
 }
 
-// person describes a sender, by what the event says if their profile cannot be had.
+// person describes a sender, by what the event says if their profile cannot be had. An event's
+// handle is a poor name: Slack hides it, and makes it from the person's email address.
 func (p *Platform) person(ctx context.Context, self *identity, from sender) channels.Person {
 	known, err := p.profile(ctx, from.ID)
 	if err != nil {

@@ -108,6 +108,7 @@ var (
 	_ channels.Roster        = (*Platform)(nil)
 	_ channels.Installer     = (*Platform)(nil)
 	_ channels.Authenticator = (*Platform)(nil)
+	_ channels.ServerChecker = (*Platform)(nil)
 	_ channels.PerServer     = (*Platform)(nil)
 	_ http.Handler           = (*Platform)(nil)
 )

@@ -27,13 +27,13 @@ func TestChatsAreNamedAsPeoplePasteThem(t *testing.T) {
 	}
 }
 
-func TestAGroupIsGoneOnlyWithoutTheBot(t *testing.T) {
+func TestABotIsRemovedOnlyFromAGroupThatItWasIn(t *testing.T) {
 	f := newFixture(t)
-	group := f.AddGroup("family")
-	for _, present := range []bool{true, false} {
-		f.SetBotAccess(group, present)
-		gone, err := f.bot.(channels.ServerChecker).IsGone(f.ctx, group)
-		equal(t, "gone", []any{gone, err}, []any{!present, nil})
+	stays, left := f.AddGroup("family"), f.AddGroup("club")
+	f.SetBotAccess(left, false)
+	for group, want := range map[string]channels.Presence{stays: channels.Present, left: channels.Removed, "-4999": channels.Absent} {
+		got, err := f.bot.(channels.ServerChecker).Presence(f.ctx, group)
+		equal(t, group, []any{got, err}, []any{want, nil})
 	}
 }
 

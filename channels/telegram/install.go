@@ -40,13 +40,17 @@ func (p *Platform) Membership(ctx context.Context, server, user string) (channel
 	return channels.Member, nil
 }
 
-// IsGone implements channels.ServerChecker.
-func (p *Platform) IsGone(ctx context.Context, server string) (bool, error) {
-	bot, err := p.member(ctx, placeOf(server), p.bot.Id)
-	if err != nil && strings.HasSuffix(err.Error(), fixAbsence) {
-		return true, nil
+// Presence implements channels.ServerChecker. Only "kicked" tells a bot that was removed from one
+// that was never there.
+func (p *Platform) Presence(ctx context.Context, server string) (channels.Presence, error) {
+	switch bot, err := p.member(ctx, placeOf(server), p.bot.Id); {
+	case bot.Status == gotgbot.ChatMemberStatusKicked, err != nil && strings.Contains(err.Error(), "was kicked"):
+		return channels.Removed, nil
+	case err == nil && !isPresent(bot), err != nil && strings.HasSuffix(err.Error(), fixAbsence):
+		return channels.Absent, nil
+	default:
+		return channels.Present, err
 	}
-	return err == nil && !isPresent(bot), err
 }
 
 // ServerOf implements channels.ServerFinder.

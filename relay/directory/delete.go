@@ -63,9 +63,13 @@ func (d *Directory) begin(ctx context.Context, name string, old *stored, strange
 	return r, err
 }
 
+// reprieve is how long a tenant is kept that a starting relay finds overdue. The store may be an
+// old backup, or the bot have returned unheard.
+const reprieve = 7 * 24 * time.Hour
+
 // sweep deletes the tenants whose bot has stayed away. It also finishes earlier deletions: a
 // crash may have cut one short, or a call in flight have written after it.
-func (d *Directory) sweep(ctx context.Context) {
+func (d *Directory) sweep(ctx context.Context, starting bool) {
 	now := d.Clock.Now()
 	abandoned := func(r Record) bool { return !r.Suspension.EraseAt.IsZero() && !now.Before(r.Suspension.EraseAt) }
 	settled := func(t *stored) bool { return t != nil && !t.exists() && now.Sub(t.Deleted) >= sweepPause }
@@ -80,16 +84,26 @@ func (d *Directory) sweep(ctx context.Context) {
 
 	var failures []error
 	for _, t := range due {
-		if t.exists() {
-			failures = append(failures, d.deleteIf(ctx, t.Name, abandoned))
-			continue
+		var err error
+		switch {
+		case !t.exists():
+			err = d.write(ctx, t.Name, func(t *stored) (*Record, error) {
+				if !settled(t) {
+					return nil, errUnchanged
+				}
+				return nil, d.erase(ctx, t)
+			})
+		case starting:
+			_, err = d.update(ctx, t.Name, func(r *Record) error {
+				if abandoned(*r) {
+					r.Suspension.EraseAt = now.Add(reprieve).UTC()
+				}
+				return nil
+			})
+		default:
+			err = d.deleteIf(ctx, t.Name, abandoned)
 		}
-		failures = append(failures, d.write(ctx, t.Name, func(t *stored) (*Record, error) {
-			if !settled(t) {
-				return nil, errUnchanged
-			}
-			return nil, d.erase(ctx, t)
-		}))
+		failures = append(failures, err)
 	}
 	if len(due) > 0 {
 		failures = append(failures, d.Store.Compact(ctx))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
+	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/internal/drivers"
 	"messrelay/store"
@@ -126,29 +127,29 @@ func TestATenantOutlastsItsBotForAStatedTime(t *testing.T) {
 	for space := 1; space <= 3; space++ {
 		r.ok(r.signUp(space, space))
 		r.write(store.Tenant(fmt.Sprint("discord-", space)))
-		r.ok(r.BotRemoved(ctx, homeOf(space)))
+		r.ok(r.SetPresence(ctx, homeOf(space), channels.Removed))
 	}
 	r.is(r.served["discord-1"].Suspended, "add the bot again by 2026-01-31")
 	_, err := r.Suspend(ctx, "discord-3", "spam")
 	r.ok(err)
 
 	clock.Advance(KeptAfterRemoval - time.Hour)
-	r.sweep(ctx)
-	r.ok(r.BotRemoved(ctx, homeOf(1)))
-	r.ok(r.BotReturned(ctx, homeOf(2)))
-	r.ok(r.BotReturned(ctx, homeOf(3)))
+	r.sweep(ctx, false)
+	r.ok(r.SetPresence(ctx, homeOf(1), channels.Removed))
+	r.ok(r.SetPresence(ctx, homeOf(2), channels.Present))
+	r.ok(r.SetPresence(ctx, homeOf(3), channels.Present))
 	r.is(r.signUp(3, 3), "suspended it: spam")
 	r.is([]any{r.hasData("discord-1"), r.served["discord-2"].Suspended == ""}, "[true true]")
 
 	clock.Advance(time.Hour)
-	r.sweep(ctx)
+	r.sweep(ctx, false)
 	_, found := r.Find(homeOf(1))
 	r.is([]any{found, r.served["discord-1"], r.hasData("discord-1"), r.hasData("discord-2"), r.hasData("discord-3")}, "[false <nil> false true true]")
 
 	// What a call in flight writes after a deletion goes too, with the next sweep or the next tenant.
 	r.write("discord-1")
 	clock.Advance(sweepPause)
-	r.sweep(ctx)
+	r.sweep(ctx, false)
 	_, err = r.Delete(ctx, "discord-2")
 	r.ok(err)
 	r.write("discord-2")
@@ -158,4 +159,25 @@ func TestATenantOutlastsItsBotForAStatedTime(t *testing.T) {
 	// A stranger gets nothing that a tenant of the file has left.
 	r.write("discord-4")
 	r.is(r.signUp(4, 4), "is in use")
+}
+
+func TestNeitherAnAbsenceNorAnOldBackupErasesATenant(t *testing.T) {
+	ctx, clock := t.Context(), clockwork.NewFakeClockAt(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
+	r := newReplica(t, openStore(t), clock)
+	for space := 1; space <= 2; space++ {
+		r.ok(r.signUp(space, space))
+		r.write(store.Tenant(fmt.Sprint("discord-", space)))
+	}
+	r.ok(r.SetPresence(ctx, homeOf(1), channels.Absent))
+	r.ok(r.SetPresence(ctx, homeOf(2), channels.Removed))
+	r.ok(r.SetPresence(ctx, homeOf(2), channels.Absent))
+
+	clock.Advance(365 * 24 * time.Hour)
+	r.sweep(ctx, true)
+	r.sweep(ctx, false)
+	r.is(r.served["discord-2"].Suspended, "add the bot again by 2027-01-08")
+	clock.Advance(reprieve)
+	r.sweep(ctx, false)
+	r.is([]bool{r.hasData("discord-1"), r.hasData("discord-2")}, "[true false]")
+	r.is(r.served["discord-1"].Suspended, "its data is kept, so add the bot again at /install/")
 }

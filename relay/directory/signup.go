@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
+	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/mess"
 )
@@ -105,29 +105,24 @@ func (d *Directory) Prove(ctx context.Context, name string, p config.Proof) erro
 	return err
 }
 
-// BotRemoved suspends the tenant of a home, if there is one. Unless the bot returns within
-// KeptAfterRemoval, the tenant is erased. An outage is no removal.
-func (d *Directory) BotRemoved(ctx context.Context, home config.Home) error {
-	return d.setErasure(ctx, home, d.Clock.Now().Add(KeptAfterRemoval).UTC())
-}
-
-// BotReturned undoes BotRemoved. It costs nothing where there is nothing to undo.
-func (d *Directory) BotReturned(ctx context.Context, home config.Home) error {
-	if r, _ := d.Find(home); r.Suspension.EraseAt.IsZero() {
+// SetPresence suspends or resumes the tenant of a home, if there is one. Only Removed starts the
+// time until it is erased, and only Present stops that. It costs nothing where there is no news.
+func (d *Directory) SetPresence(ctx context.Context, home config.Home, bot channels.Presence) error {
+	if r, _ := d.Find(home); bot == channels.Present && !r.Suspension.WithoutBot() {
 		return nil
 	}
-	return d.setErasure(ctx, home, time.Time{})
-}
-
-func (d *Directory) setErasure(ctx context.Context, home config.Home, at time.Time) error {
-	err := d.Refresh(ctx)
-	if name := d.nameAt(home); err == nil && name != "" {
-		_, err = d.update(ctx, name, func(r *Record) error {
-			if r.Suspension.EraseAt.IsZero() != at.IsZero() {
-				r.Suspension.EraseAt = at
-			}
-			return nil
-		})
+	if err := d.Refresh(ctx); err != nil || d.nameAt(home) == "" {
+		return err
 	}
+	_, err := d.update(ctx, d.nameAt(home), func(r *Record) error {
+		s := &r.Suspension
+		switch s.InstallURL = d.Current().PublicURL + "/install/" + home.Connection; {
+		case bot == channels.Present:
+			*s = Suspension{Reason: s.Reason}
+		case bot == channels.Removed && s.EraseAt.IsZero():
+			s.EraseAt = d.Clock.Now().Add(KeptAfterRemoval).UTC()
+		}
+		return nil
+	})
 	return err
 }

@@ -152,12 +152,12 @@ func (d *Directory) Follow(ctx context.Context) {
 	}
 	sweeps := d.Clock.NewTicker(sweepPause)
 	defer sweeps.Stop()
-	for d.sweep(ctx); ; {
+	for d.sweep(ctx, true); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-sweeps.Chan():
-			d.sweep(ctx)
+			d.sweep(ctx, false)
 		case <-others:
 			if err := d.Refresh(ctx); err != nil {
 				d.Log.Debug("cannot read the stored tenants", "error", err)

@@ -130,7 +130,7 @@ func (s *Service) Installed(ctx context.Context, o Offer, back Return) (_ channe
 		return server, false, s.explain(o, err)
 	}
 	_, signedUp = s.Directory.Find(b.home(server.ID))
-	return server, signedUp, s.Directory.BotReturned(ctx, b.home(server.ID))
+	return server, signedUp, s.Directory.SetPresence(ctx, b.home(server.ID), channels.Present)
 }
 
 // Choice is a tenant that a person could sign in to.
@@ -168,14 +168,9 @@ func (s *Service) SignedIn(ctx context.Context, o Offer, back Return, wanted str
 	case !slices.ContainsFunc(choices, func(c Choice) bool { return c.Tenant == wanted }):
 		return auth.Pass{}, choices, nil
 	}
-	if record, _ := s.Directory.Get(wanted); botRemoved(record) {
-		if err := s.vouch(ctx, o, record, who); err != nil {
-			return auth.Pass{}, nil, err
-		}
-	}
-	standing, err := s.Standing(ctx, store.Tenant(wanted), b.member(who.Person), true)
+	standing, err := s.admit(ctx, b, wanted, who)
 	if err != nil {
-		return auth.Pass{}, nil, auth.ErrRoleUnknown
+		return auth.Pass{}, nil, err
 	}
 	pass, err := s.enrol(ctx, wanted, b.member(who.Person), standing)
 	return pass, nil, err

@@ -12,7 +12,6 @@ import (
 	"messrelay/mess"
 	"messrelay/relay/auth"
 	"messrelay/relay/directory"
-	"messrelay/store"
 	"messrelay/templates"
 )
 
@@ -58,16 +57,18 @@ func (c command) run(ctx context.Context, word, invite string) (*channels.Listin
 			return nil, err
 		}
 		return nil, c.howToBegin()
-	case c.where.Server == "":
+	case c.where.Server == "" && word == channels.SetupWord:
 		return nil, refusal{notice: templates.SetupInServer}
 	case !c.rates.allow("command "+c.bot.name+" "+c.who.ID, commandsPerHour, time.Hour, c.Clock.Now()):
 		return nil, refusal{notice: templates.SetupTooFast}
 	case word == channels.SetupWord:
 		return c.setUp(ctx, invite)
+	case c.where.Server == "":
+		return c.signInPrivately(ctx)
 	case !exists:
 		return nil, cmp.Or(c.maySignUp(ctx), c.howToBegin())
 	default:
-		return c.signIn(ctx, record)
+		return c.signIn(ctx, record.Name)
 	}
 }
 
@@ -107,12 +108,12 @@ func (c command) isOperators(ctx context.Context) (bool, error) {
 	return false, nil
 }
 
-func (c command) signIn(ctx context.Context, record directory.Record) (*channels.Listing, error) {
-	standing, err := c.Standing(ctx, store.Tenant(record.Name), c.bot.member(c.who), true)
+func (c command) signIn(ctx context.Context, tenant string) (*channels.Listing, error) {
+	standing, err := c.admit(ctx, c.bot, tenant, channels.Identity{Person: c.who})
 	if err != nil {
 		return nil, err
 	}
-	return c.link(ctx, record.Name, standing, c.say(templates.LinkReady, ""))
+	return c.link(ctx, tenant, standing, c.say(templates.LinkReady, ""))
 }
 
 func (c command) setUp(ctx context.Context, invite string) (*channels.Listing, error) {
@@ -211,7 +212,9 @@ func (c command) link(ctx context.Context, tenant string, standing auth.Standing
 		return nil, err
 	}
 	row, footer := templates.LinkToInbox, c.say(templates.LinkIsYours, "")
-	if pass.Admin {
+	if record, _ := c.Directory.Get(tenant); record.Suspension.WithoutBot() {
+		news, row, footer = cmp.Or(record.Title, tenant), templates.LinkToConsole, c.say(templates.LinkWithoutBot, "")
+	} else if pass.Admin {
 		row, footer = templates.LinkToConsole, footer+"\n"+c.say(templates.LinkMCP, c.Directory.Current().PublicURL+"/mcp")
 	}
 	return &channels.Listing{Sections: []channels.Section{{Title: news, Rows: []channels.Row{{Text: c.say(row, ""), URL: link.URL}}}}, Footer: footer}, nil

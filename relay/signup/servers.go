@@ -10,6 +10,7 @@ import (
 	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/relay/directory"
+	"messrelay/store"
 )
 
 // Events takes one connection's. It is a channels.ServerWatcher and a channels.ServerMover.
@@ -30,49 +31,61 @@ func (e Events) change(ctx context.Context, work func(*directory.Directory) erro
 	return err
 }
 
-// Added resumes a tenant whose bot was removed. It never makes one, as it names no admin.
+// Added resumes a tenant that was without its bot. It never makes one, as it names no admin.
 func (e Events) Added(ctx context.Context, server string) error {
-	return e.change(ctx, func(d *directory.Directory) error { return d.BotReturned(ctx, e.home(server)) })
+	return e.change(ctx, func(d *directory.Directory) error { return d.SetPresence(ctx, e.home(server), channels.Present) })
 }
 
-// Removed suspends the server's tenant.
+// Removed suspends the server's tenant, and starts the time until it is erased.
 func (e Events) Removed(ctx context.Context, server string) error {
-	return e.change(ctx, func(d *directory.Directory) error { return d.BotRemoved(ctx, e.home(server)) })
+	return e.change(ctx, func(d *directory.Directory) error { return d.SetPresence(ctx, e.home(server), channels.Removed) })
 }
 
 // RemovedAll suspends the tenants of the servers that are gone.
 func (e Events) RemovedAll(ctx context.Context, gone func(server string) bool) error {
 	return e.change(ctx, func(d *directory.Directory) (err error) {
 		for _, home := range d.Homes(e.connection) {
-			if record, _ := d.Find(home); !botRemoved(record) && gone(home.Space) {
-				err = errors.Join(err, d.BotRemoved(ctx, home))
+			if record, _ := d.Find(home); !record.Suspension.WithoutBot() && gone(home.Space) {
+				err = errors.Join(err, d.SetPresence(ctx, home, channels.Absent))
 			}
 		}
 		return err
 	})
 }
 
-// CheckSome asks about those of the servers whose hour of the day it is. A platform keeps the
-// news of a removal for a short time only, and an idle tenant makes no call that would show it.
+// CheckSome asks about the servers whose hour of the day it is, and those from which the bot is
+// absent. A platform keeps its news for a short time only, and an idle tenant makes no call that
+// would show a removal, or an admin who has left.
 func (e Events) CheckSome(ctx context.Context) error {
-	checker, able := e.service.Platform(e.connection).(channels.ServerChecker)
+	return e.change(ctx, func(d *directory.Directory) (first error) {
+		b, hour := e.service.bot(e.connection), uint32(e.service.Clock.Now().UTC().Hour())
+		for _, home := range d.Homes(e.connection) {
+			record, _ := d.Find(home)
+			absent := record.Suspension.WithoutBot() && record.Suspension.EraseAt.IsZero()
+			if absent || crc32.ChecksumIEEE([]byte(home.Space))%24 == hour {
+				first = cmp.Or(first, e.service.check(ctx, b, record))
+			}
+		}
+		return first
+	})
+}
+
+// check stores whether the bot is in a tenant's server and, if it is, who is still an admin there.
+func (s *Service) check(ctx context.Context, b bot, r directory.Record) error {
+	checker, able := b.platform.(channels.ServerChecker)
 	if !able {
 		return nil
 	}
-	var failure error
-	hour := uint32(e.service.Clock.Now().UTC().Hour())
-	err := e.RemovedAll(ctx, func(server string) (gone bool) {
-		if crc32.ChecksumIEEE([]byte(server))%24 != hour {
-			return false
-		}
-		gone, err := checker.IsGone(ctx, server)
-		failure = cmp.Or(failure, err)
-		return gone && err == nil
-	})
-	if err != nil {
+	presence, err := checker.Presence(ctx, r.Home.Space)
+	if err == nil {
+		err = s.Directory.SetPresence(ctx, r.Home, presence)
+	}
+	if err != nil || presence != channels.Present {
 		return err
 	}
-	return failure
+	return s.Auth.ConfirmAdmins(ctx, store.Tenant(r.Name), func(user string) (channels.Membership, error) {
+		return b.Membership(ctx, r.Home.Space, user)
+	})
 }
 
 // Moved has a tenant follow its server to a new ID. It keeps its name.

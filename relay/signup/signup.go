@@ -84,7 +84,7 @@ func (s *Service) Standing(ctx context.Context, tenant store.Tenant, m auth.Memb
 		if b.Installer == nil || record.Home.Connection != b.name {
 			return standing, fmt.Errorf("the tenant has no server on the connection %s", b.name)
 		}
-		if botRemoved(record) {
+		if record.Suspension.WithoutBot() {
 			return s.vouched(ctx, tenant, m)
 		}
 		membership, err := b.Membership(ctx, record.Home.Space, m.User)
@@ -104,6 +104,11 @@ var errNotMember = mess.Refuse(mess.Forbidden, "Only the members of that server 
 
 // enrol returns a member's pass, and lets the tenant's settings name their account.
 func (s *Service) enrol(ctx context.Context, tenant string, m auth.Member, standing auth.Standing) (auth.Pass, error) {
+	if standing.Membership != channels.Admin {
+		if err := s.Auth.EndAdmin(ctx, store.Tenant(tenant), m); err != nil {
+			return auth.Pass{}, err
+		}
+	}
 	if standing.Membership == channels.NotMember {
 		return auth.Pass{}, errNotMember
 	}

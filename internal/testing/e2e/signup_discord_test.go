@@ -138,6 +138,8 @@ func TestADiscordServerSignsItselfUp(t *testing.T) {
 	chess.RemoveMember(cy)
 	r.serve()
 	r.awaitSuspended(bees.tenant, true)
+	// Another bot's token would look the same, so nothing is erased.
+	omits(t, r.succeeds("tenant", "list", "--json"), "erase_at")
 	r.awaitSuspended(chess.tenant, false)
 	member.visit("/").is(401, "has ended")
 	browser.visit("/").is(200, "Sweep the hall")

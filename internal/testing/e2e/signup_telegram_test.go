@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/url"
 	"regexp"
 	"strings"
 	"testing"
@@ -74,4 +75,17 @@ func TestATelegramGroupsAdminPairsItByALink(t *testing.T) {
 	r.awaitSuspended(tenant, true)
 	chat.SetBotAccess(moved, true)
 	r.awaitSuspended(tenant, false)
+
+	// Without the bot, its admin writes to it privately.
+	chat.SetBotAccess(moved, false)
+	r.awaitSuspended(tenant, true)
+	omits(t, r.types(r.ana, r.ana.ID, "/signin"), "/signin/", "Chess")
+	before := len(chat.Private(r.ana))
+	r.must(chat.Open(r.ana, "https://t.me/"+chat.BotMention()[1:]+"?start=signin_"+moved+"_0_", ""))
+	contains(t, r.answerTo(r.ana, before), "cannot confirm your role")
+	answer, browser = r.types(bo, bo.ID, "/signin"), r.stranger()
+	contains(t, answer, "Chess", "export or delete")
+	browser.useLink(answer).is(200, "was removed")
+	browser.submit("/console/data", "/console/delete", url.Values{"confirm": {tenant}}).is(200, "has erased")
+	omits(t, r.succeeds("tenant", "list"), tenant)
 }

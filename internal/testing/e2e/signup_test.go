@@ -74,6 +74,13 @@ func (s *stranger) useLink(answer string) response {
 	return s.read(s.client.PostForm(publicSite+"/signin", url.Values{"link": {signInLink.FindString(answer)}}))
 }
 
+// submit sends a form of a page.
+func (s *stranger) submit(page, action string, form url.Values) response {
+	s.t.Helper()
+	form.Set("token", s.visit(page).input("token"))
+	return s.read(s.client.PostForm(publicSite+action, form))
+}
+
 // types runs a command, and returns the private answer with its links.
 func (r *room) types(who sim.Person, channel, command string) string {
 	r.t.Helper()
