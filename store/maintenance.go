@@ -24,7 +24,8 @@ type Maintenance interface {
 	SweepBlobs(ctx context.Context, tenant Tenant, before time.Time, keep map[string]bool) (int64, error)
 	// Scrub removes blobs, which no record may name, and then wipes from the store's
 	// files what commits have replaced or dropped, as far as the database allows.
-	// A blob that does not exist is passed over. Other calls go on meanwhile.
+	// A blob that does not exist is passed over. Other calls go on meanwhile. As a wipe
+	// covers all tenants, one serves all who are waiting, and a rest follows it.
 	Scrub(ctx context.Context, tenant Tenant, blobs []string) error
 	// Erase removes all that a tenant has. It returns ErrNotFound if that is nothing.
 	Erase(ctx context.Context, tenant Tenant) error

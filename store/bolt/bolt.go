@@ -43,6 +43,7 @@ type Store struct {
 	blobs    blobFolder
 	cache    *backend.Cache
 	watchers backend.Watchers[store.Record]
+	scrubs   *backend.Pacer
 
 	// Locks are taken in this order.
 
@@ -83,6 +84,7 @@ func Open(o Options) (*Store, error) {
 		path:    filepath.Join(o.Dir, fileName),
 		blobs:   blobFolder(filepath.Join(o.Dir, blobsName)),
 		cache:   backend.NewCache(),
+		scrubs:  backend.NewPacer(),
 		jobs:    make(chan *job),
 		closing: make(chan struct{}),
 	}

@@ -17,12 +17,16 @@ import (
 
 // Scrub implements store.Maintenance.
 func (s *Store) Scrub(ctx context.Context, tenant store.Tenant, hashes []string) error {
-	s.removing.Lock()
-	defer s.removing.Unlock()
 	hashes = slices.DeleteFunc(slices.Clone(hashes), func(hash string) bool { return !sha256Hex.MatchString(hash) })
 	slices.Sort(hashes)
+	s.removing.Lock()
 	_, err := s.removeBlobs(ctx, tenant, slices.Compact(hashes), func(time.Time) bool { return true })
-	return errors.Join(err, s.wipeUnusedPages(ctx))
+	s.removing.Unlock()
+	return errors.Join(err, s.scrubs.Do(ctx, func(ctx context.Context) error {
+		s.removing.Lock()
+		defer s.removing.Unlock()
+		return s.wipeUnusedPages(ctx)
+	}))
 }
 
 // wipeStep is how many pages are wiped at a time, so that other writes get a turn.

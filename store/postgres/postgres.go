@@ -58,6 +58,7 @@ type Store struct {
 	watchers backend.Watchers[store.Record]
 	hints    hints
 	cache    *backend.Cache
+	scrubs   *backend.Pacer
 
 	// lease is the latest, which may be over.
 	lease atomic.Pointer[lease]
@@ -79,7 +80,7 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), cache: backend.NewCache(), hints: hints{ready: newSignal()}}
+	s := &Store{log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), cache: backend.NewCache(), scrubs: backend.NewPacer(), hints: hints{ready: newSignal()}}
 	s.board = board{changed: newSignal(), ours: map[pinKey][]byte{}, unsent: map[pinKey]bool{}, theirs: map[store.Tenant]pins{}}
 	if s.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, err

@@ -73,9 +73,11 @@ func (s *Store) Scrub(ctx context.Context, tenant store.Tenant, blobs []string) 
 	if _, err := s.removeBlobs(ctx, tenant, ids, farFuture); err != nil {
 		return err
 	}
-	// Truncating would lock a table.
-	_, err = s.pool.Exec(ctx, `VACUUM (SKIP_LOCKED, TRUNCATE false) chunks, `+strings.Join(tenantTables, ", "))
-	return s.explain(ctx, err)
+	return s.scrubs.Do(ctx, func(ctx context.Context) error {
+		// Truncating would lock a table.
+		_, err := s.pool.Exec(ctx, `VACUUM (SKIP_LOCKED, TRUNCATE false) chunks, `+strings.Join(tenantTables, ", "))
+		return s.explain(ctx, err)
+	})
 }
 
 // Erase implements store.Maintenance. The tenant's name and Seq stay, since replicas
