@@ -47,7 +47,8 @@ func (e Events) Answer(ctx context.Context, where channels.Origin, who channels.
 func asksForLink(word string) bool { return word == channels.SetupWord || word == channels.SignInWord }
 
 func (c command) run(ctx context.Context, word, invite string) (*channels.Listing, error) {
-	switch record, exists := c.Directory.Find(c.bot.home(c.where.Server)); {
+	record, exists := c.Directory.Find(c.bot.home(c.where.Server))
+	switch {
 	case !asksForLink(word) && record.Suspension.String() != "":
 		return nil, directory.Suspended(record.Name, record.Suspension.String())
 	case c.bot.Installer == nil, !asksForLink(word) && (exists || !c.bot.Signup.On()):
@@ -59,8 +60,11 @@ func (c command) run(ctx context.Context, word, invite string) (*channels.Listin
 		return nil, c.howToBegin()
 	case c.where.Server == "" && word == channels.SetupWord:
 		return nil, refusal{notice: templates.SetupInServer}
-	case !c.rates.allow("command "+c.bot.name+" "+c.who.ID, commandsPerHour, time.Hour, c.Clock.Now()):
-		return nil, refusal{notice: templates.SetupTooFast}
+	}
+	if err := c.count(ctx, c.bot.name, rate{"commands " + c.who.ID, commandsPerHour, time.Hour}); err != nil {
+		return nil, err
+	}
+	switch {
 	case word == channels.SetupWord:
 		return c.setUp(ctx, invite)
 	case c.where.Server == "":
@@ -185,9 +189,8 @@ func (c command) found(ctx context.Context, signup directory.Signup, code string
 			return directory.Record{}, err
 		}
 	}
-	now := c.Clock.Now()
-	if !c.rates.allow("founder "+c.bot.name+" "+c.who.ID, tenantsPerDay, 24*time.Hour, now) || !c.rates.allow("signup "+c.bot.name, c.bot.SignupsPerHour, time.Hour, now) {
-		return directory.Record{}, refusal{notice: templates.SetupTooFast}
+	if err := c.count(ctx, c.bot.name, rate{"tenants " + c.who.ID, tenantsPerDay, 24 * time.Hour}, rate{"signups", c.bot.SignupsPerHour, time.Hour}); err != nil {
+		return directory.Record{}, err
 	}
 	record, _, err := c.Directory.SignUp(ctx, signup)
 	if err != nil {

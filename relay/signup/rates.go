@@ -1,11 +1,13 @@
 package signup
 
 import (
-	"sync"
+	"context"
+	"encoding/json"
+	"maps"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-	"golang.org/x/time/rate"
+	"messrelay/store"
+	"messrelay/templates"
 )
 
 // What one person may do.
@@ -14,23 +16,31 @@ const (
 	tenantsPerDay   = 5
 )
 
-// rates counts what was done lately, by any key. The zero value is ready.
-type rates struct {
-	mu      sync.Mutex
-	buckets *lru.Cache[string, *rate.Limiter]
+// rate is a token bucket, whose calls may all come at once.
+type rate struct {
+	name  string
+	calls int
+	per   time.Duration
 }
 
-// allow counts one more, unless there have been so many in a period.
-func (r *rates) allow(key string, most int, period time.Duration, now time.Time) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.buckets == nil {
-		r.buckets, _ = lru.New[string, *rate.Limiter](10_000) // Only a size below 1 fails.
-	}
-	bucket, _ := r.buckets.Get(key)
-	if bucket == nil || bucket.Burst() != most {
-		bucket = rate.NewLimiter(rate.Limit(float64(most)/period.Seconds()), most)
-		r.buckets.Add(key, bucket)
-	}
-	return bucket.AllowN(now, 1)
+// count takes a call from each of a connection's rates, or refuses and takes none. They are in
+// the store, so that they outlast a restart, a takeover and the tenants that were made.
+func (s *Service) count(ctx context.Context, connection string, rates ...rate) error {
+	key, now := "rates/"+connection, s.Clock.Now()
+	_, err := s.Directory.Store.Commit(ctx, reserved, store.Write{StateKeys: []string{key}, Decide: func(found store.Snapshot) (store.Change, error) {
+		// A bucket is the time at which it will be full again, and a full one is left out.
+		fullAt := map[string]time.Time{}
+		_ = json.Unmarshal(found.State[key], &fullAt) // At first there are none.
+		maps.DeleteFunc(fullAt, func(_ string, at time.Time) bool { return at.Before(now) })
+		for _, r := range rates {
+			owed := max(0, fullAt[r.name].Sub(now)) + r.per/time.Duration(r.calls)
+			if owed > r.per {
+				return store.Change{}, refusal{notice: templates.SetupTooFast}
+			}
+			fullAt[r.name] = now.Add(owed)
+		}
+		data, err := json.Marshal(fullAt)
+		return store.Change{State: map[string][]byte{key: data}}, err
+	}})
+	return err
 }

@@ -23,7 +23,7 @@ import (
 	"messrelay/store"
 )
 
-// reserved holds the invites and the spent OAuth states. No real tenant can have its name.
+// reserved holds the invites, the rates and the spent OAuth states. No real tenant can have its name.
 const reserved store.Tenant = "_signup"
 
 // Service serves every connection. All its exported fields are required.
@@ -40,7 +40,6 @@ type Service struct {
 	started atomic.Bool
 	// founding is held from counting a connection's tenants until there is one more.
 	founding sync.Mutex
-	rates    rates
 	// wordings holds a *templates.Set by its folder and fingerprint.
 	wordings sync.Map
 }
