@@ -38,6 +38,8 @@ type Config struct {
 	// SecretKey seals the secrets in the store. Unset, it is a file in Dir.
 	SecretKey secret.Text
 	TLS       TLS
+	// SignupLimits are given to each tenant as it signs up.
+	SignupLimits Limits
 
 	Connections map[string]Connection
 	Tenants     map[string]Tenant

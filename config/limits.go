@@ -21,6 +21,12 @@ type Limits struct {
 // DefaultLimits are those of a tenant that the operator made.
 var DefaultLimits = Limits{Attachment: 50 << 20, Storage: 10 << 30, OpenThreads: 10_000, OpenPerAgent: 500, WritesPerMinute: 120, ReadsPerMinute: 1200, Waits: 256}
 
+// defaultSignupLimits are a stranger's.
+var defaultSignupLimits = Limits{
+	Attachment: 10 << 20, Storage: 250 << 20, Text: 250 << 20, OpenThreads: 500, OpenPerAgent: 100,
+	WritesPerMinute: 60, ReadsPerMinute: 600, Waits: 32, Tokens: 25,
+}
+
 var limitKeys = []string{"attachment", "storage", "text", "open_threads", "open_per_agent", "writes_per_minute", "reads_per_minute", "waits", "tokens"}
 
 // limits reads quotas on top of others.

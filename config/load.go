@@ -77,7 +77,7 @@ func newLoader(drivers channels.Drivers, env Env) *loader {
 	}
 }
 
-var topKeys = []string{"listen", "public_url", "trusted_proxies", "allow_private_apps", "tls", "store", "store_file", "secret_key", "secret_key_file", "connections", "tenants"}
+var topKeys = []string{"listen", "public_url", "trusted_proxies", "allow_private_apps", "tls", "store", "store_file", "secret_key", "secret_key_file", "signup_limits", "connections", "tenants"}
 
 func (l *loader) load() (Config, error) {
 	c := &l.config
@@ -94,6 +94,7 @@ func (l *loader) load() (Config, error) {
 	c.PublicURL = top.get("public_url").url()
 	c.TrustedProxies, c.AllowPrivateApps = top.get("trusted_proxies").networks(), top.get("allow_private_apps").networks()
 	c.TLS = readTLS(top.get("tls"))
+	c.SignupLimits = top.get("signup_limits").limits(defaultSignupLimits)
 	for name, s := range top.get("connections").named() {
 		c.Connections[name] = l.connection(s)
 	}

@@ -39,6 +39,8 @@ func (r *counter) State(ctx context.Context, tenant store.Tenant, prefix string)
 	return state, err
 }
 
+var signupLimits = config.Limits{OpenThreads: 7}
+
 func newReplica(t *testing.T, db store.Store, clock clockwork.Clock) *replica {
 	r := &replica{counter: &counter{Store: db}, t: t, served: map[string]*config.Tenant{}}
 	r.Directory = New(Options{
@@ -51,7 +53,7 @@ func newReplica(t *testing.T, db store.Store, clock clockwork.Clock) *replica {
 			return nil
 		},
 	})
-	r.ok(r.Start(t.Context(), config.Loaded{Config: config.Config{Connections: map[string]config.Connection{"bot": {Type: "discord"}}}}))
+	r.ok(r.Start(t.Context(), config.Loaded{Config: config.Config{SignupLimits: signupLimits, Connections: map[string]config.Connection{"bot": {Type: "discord"}}}}))
 	return r
 }
 

@@ -11,12 +11,6 @@ import (
 	"messrelay/mess"
 )
 
-// signupLimits are a stranger's quotas, until the operator gives others.
-var signupLimits = config.Limits{
-	Attachment: 10 << 20, Storage: 250 << 20, Text: 250 << 20, OpenThreads: 500, OpenPerAgent: 100,
-	WritesPerMinute: 60, ReadsPerMinute: 600, Waits: 32, Tokens: 25,
-}
-
 // Signup is what a platform vouches for when an admin of a place asks for a tenant.
 type Signup struct {
 	// Name is for a new tenant.
@@ -42,7 +36,7 @@ func (d *Directory) SignUp(ctx context.Context, s Signup) (r Record, created boo
 			return nil, errNameTaken
 		case created:
 			r, err = d.begin(ctx, name, old, true)
-			r.Home, r.Limits = s.Home, signupLimits
+			r.Home, r.Limits = s.Home, d.Current().SignupLimits
 		case old.Suspension.Reason != "":
 			return nil, Suspended(name, old.Suspension.String())
 		default:

@@ -46,7 +46,7 @@ func (c club) addManager(name string) sim.Person {
 
 func TestADiscordServerSignsItselfUp(t *testing.T) {
 	r, chat, config := hostedDiscord(t, "signup: open, max_tenants: 2")
-	r.configure(config + fmt.Sprintf("tenants: {home: {channels: {chores: {id: %q}}}}", chat.Channel()))
+	r.configure(config + fmt.Sprintf("signup_limits: {storage: 1 GiB}\ntenants: {home: {channels: {chores: {id: %q}}}}", chat.Channel()))
 	daemon := r.serve()
 	chess, bees := newClub(chat, "Chess"), newClub(chat, "Bees")
 	cy := chess.AddPerson("Cy")
@@ -81,6 +81,7 @@ func TestADiscordServerSignsItselfUp(t *testing.T) {
 
 	first := r.types(chess.bo, chess.Channel(), "/mess-setup")
 	contains(t, first, "All set", publicSite+"/mcp")
+	contains(t, r.succeeds("tenant", "list"), "500 open, 1024 MiB")
 	inChess := r.with("MESS_TENANT=" + chess.tenant)
 	agent := inChess.agent()
 	answer := agent.beginWait(agent.ask("Wind the clocks"))
