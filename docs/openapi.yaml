@@ -227,6 +227,8 @@ paths:
   /events:
     get:
       summary: Follow changes as server-sent events
+      parameters:
+        - {name: Last-Event-ID, in: header, description: The last id of an earlier stream. The threads that have changed since then come first., schema: {type: string}}
       responses:
         "200": {description: "A change event, with ref, status and revision, for each change. An error event ends it.", content: {text/event-stream: {}}}
         default: *error

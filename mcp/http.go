@@ -17,7 +17,7 @@ import (
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/relay/auth"
-	"messrelay/relay/ops"
+	"messrelay/store"
 )
 
 // HTTPOptions are all required.
@@ -81,7 +81,7 @@ func (h *HTTP) Serve(w http.ResponseWriter, r *http.Request, caller auth.Princip
 		go func() {
 			// The stream ends as any other does: with the token, over its limit, or with the relay.
 			defer end()
-			_, _ = ops.Follow.Call(ctx, e.Exchange, e.subscriptions.announce)
+			_ = e.stream(ctx, new(store.Seq), e.subscriptions.announce)
 		}()
 		r = r.WithContext(ctx)
 	}

@@ -3,10 +3,12 @@ package mcp_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -71,6 +73,50 @@ func TestSubscribersHearOfTheirThreadsOnly(t *testing.T) {
 			}
 		})
 	}
+}
+
+// cutOff lets each stream begin when the test says so, and hands it the means to end it.
+type cutOff struct {
+	ops.Conn
+	streams chan context.CancelFunc
+}
+
+func (c cutOff) Do(ctx context.Context, op *ops.Operation, in any) (any, error) {
+	if op == ops.Follow.Operation {
+		var end context.CancelFunc
+		ctx, end = context.WithCancel(ctx)
+		defer end()
+		select {
+		case c.streams <- end:
+		case <-ctx.Done():
+		}
+	}
+	return c.Conn.Do(ctx, op, in)
+}
+
+func TestASubscriberHearsOfWhatChangedWhileNoStreamWasOpen(t *testing.T) {
+	w := newWorld(t)
+	options := w.options()
+	relay := cutOff{options.Exchange, make(chan context.CancelFunc)}
+	options.Exchange = relay
+	a := dial(t, options, "2025-11-25")
+	ref := a.ask("Is the door shut?")
+	w.must(nil, a.Subscribe(t.Context(), &sdk.SubscribeParams{URI: "thread://" + ref}))
+
+	w.act(ref, channels.ActClaim, "")
+	end := receive(t, relay.streams)
+	receive(t, a.updates)
+	end()
+	w.must(nil, w.clock.BlockUntilContext(t.Context(), 1))
+
+	// Its change is the last of more than a page.
+	for i := range 51 {
+		a.ask(fmt.Sprint("Water fern ", i))
+	}
+	w.act(ref, channels.ActDone, "Shut")
+	w.clock.Advance(time.Second)
+	receive(t, relay.streams)
+	receive(t, a.updates)
 }
 
 // unreachable fails any test that uses it, but to follow.

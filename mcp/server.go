@@ -24,6 +24,7 @@ import (
 	"messrelay/internal/notify"
 	"messrelay/relay/ops"
 	"messrelay/relay/requests"
+	"messrelay/store"
 )
 
 // Options describe one agent's connection. Only Exchange is required.
@@ -106,8 +107,9 @@ func (c *connection) offered(_ context.Context, tools []wire.Tool) []wire.Tool {
 
 // follow feeds the subscriptions, and shows the relay that the connection is alive.
 func (c *connection) follow() {
+	var from store.Seq
 	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
-		_, err := ops.Follow.Call(c.life, c.Exchange, func(change requests.Change) {
+		err := c.stream(c.life, &from, func(change requests.Change) {
 			c.subscriptions.announce(change)
 			c.push(change)
 		})
@@ -121,4 +123,16 @@ func (c *connection) follow() {
 		case <-c.Clock.After(pause):
 		}
 	}
+}
+
+// stream follows the relay from a position, which it moves on. Without one, it looks up
+// what has become of the subscriptions that were made before it.
+func (c *connection) stream(ctx context.Context, from *store.Seq, changed func(requests.Change)) error {
+	_, err := ops.Follow.Call(ctx, c.Exchange, requests.Following{From: *from, Changed: changed, Reached: func(next store.Seq) {
+		if *from == 0 {
+			c.reviewSubscriptions(ctx)
+		}
+		*from = next
+	}})
+	return err
 }

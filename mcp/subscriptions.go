@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 
 	wire "github.com/mark3labs/mcp-go/mcp"
@@ -61,6 +62,18 @@ func (c *connection) subscribe(ctx context.Context, who subscriber) {
 		thread = watched{view.Thread.Ref, view.Revision}
 	}
 	c.subscriptions.add(who, thread)
+}
+
+// reviewSubscriptions announces the changes that no stream was there to report.
+func (c *connection) reviewSubscriptions(ctx context.Context) {
+	c.subscriptions.mu.Lock()
+	threads := slices.Collect(maps.Values(c.subscriptions.all))
+	c.subscriptions.mu.Unlock()
+	for _, thread := range threads {
+		if view, err := ops.Get.Call(ctx, c.Exchange, requests.Lookup{Ref: string(thread.ref)}); err == nil {
+			c.subscriptions.announce(requests.Change{Ref: view.Thread.Ref, Revision: view.Revision})
+		}
+	}
 }
 
 // maxSubscriptions bounds those of sessions that never said goodbye.

@@ -75,7 +75,9 @@ func TestAnIssuedAgentKnowsOnlyItsOwnThreads(t *testing.T) {
 	ctx, stop := context.WithCancel(r.ctx)
 	defer stop()
 	changes := make(chan requests.Change, 1000)
-	go func() { _, _ = ops.Follow.Call(ctx, laptop, func(c requests.Change) { changes <- c }) }()
+	go func() {
+		_, _ = ops.Follow.Call(ctx, laptop, requests.Following{Changed: func(c requests.Change) { changes <- c }})
+	}()
 	r.settle("a change is followed", func() bool {
 		r.act("ana", theirs, "progress", "Going")
 		r.act("ana", mine, "progress", "Going")

@@ -88,7 +88,9 @@ func TestAWaitWithoutARefTakesOverFromAWindowThatHasClosed(t *testing.T) {
 	second := r.as("claude", mess.AgentRole, "window-2")
 	first, closeFirst := context.WithCancel(r.ctx)
 	defer closeFirst()
-	go func() { _, _ = ops.Follow.Call(first, r.agent(), func(requests.Change) {}) }()
+	go func() {
+		_, _ = ops.Follow.Call(first, r.agent(), requests.Following{Changed: func(requests.Change) {}})
+	}()
 	r.act("ana", ref, channels.ActDone, "Yes")
 	r.settle("the first window counts as open", func() bool { return r.now(second, requests.Wait{}).TimedOut })
 	same(r, "its own window", r.now(r.agent(), requests.Wait{}).TimedOut, false)

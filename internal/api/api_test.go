@@ -37,8 +37,8 @@ type spy struct {
 
 func (s spy) Do(_ context.Context, op *ops.Operation, in any) (any, error) {
 	switch in := in.(type) {
-	case *func(requests.Change):
-		(*in)(requests.Change{Ref: "2026-01-31-001", Status: mess.Claimed, Revision: 2})
+	case *requests.Following:
+		in.Changed(requests.Change{Ref: "2026-01-31-001", Status: mess.Claimed, Revision: 2})
 	case *requests.Upload:
 		size, err := io.Copy(io.Discard, in.Content)
 		return &mess.Attachment{Name: in.Name, Size: size}, err
@@ -199,7 +199,7 @@ func TestErrorsKeepTheirWordsAndCode(t *testing.T) {
 	} {
 		c := newFixture(t, cause, "default").client("agent", ClientOptions{})
 		var changes []requests.Change
-		_, followed := ops.Follow.Call(t.Context(), c, func(change requests.Change) { changes = append(changes, change) })
+		_, followed := ops.Follow.Call(t.Context(), c, requests.Following{Changed: func(change requests.Change) { changes = append(changes, change) }})
 		if got := errOf(ops.Health.Call(t.Context(), c, struct{}{})); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(followed, want) {
 			t.Errorf("got %#v and %#v, want %#v", got, followed, want)
 		}

@@ -91,6 +91,7 @@ type request struct {
 	method, path string
 	query        url.Values
 	key          string
+	lastEvent    string
 	body         io.Reader
 }
 
@@ -129,7 +130,7 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 	req.URL.RawQuery = r.query.Encode()
 	req.Header.Set("User-Agent", userAgent)
 	req.Header.Set("Authorization", "Bearer "+c.opts.Token.Reveal())
-	for name, value := range map[string]string{nameHeader: c.opts.Name, connectionHeader: c.opts.Connection, keyHeader: r.key} {
+	for name, value := range map[string]string{nameHeader: c.opts.Name, connectionHeader: c.opts.Connection, keyHeader: r.key, lastEventHeader: r.lastEvent} {
 		if value != "" {
 			req.Header.Set(name, url.PathEscape(value))
 		}

@@ -27,7 +27,7 @@ func (c *Client) Do(ctx context.Context, op *ops.Operation, in any) (any, error)
 	}
 	out := op.NewOutput()
 	if op == ops.Follow.Operation {
-		return out, c.readEvents(ctx, r, *in.(*func(requests.Change)))
+		return out, c.readEvents(ctx, r, *in.(*requests.Following))
 	}
 	if file, isFile := out.(*io.ReadCloser); isFile {
 		*file, err = c.open(ctx, r)

@@ -102,7 +102,7 @@ func TestAnIdleDaemonExits(t *testing.T) {
 	ctx, leave := context.WithCancel(t.Context())
 	defer leave()
 	following := make(chan requests.Change, 100)
-	go ops.Follow.Call(ctx, d.client, func(change requests.Change) { following <- change }) //nolint:errcheck // It ends with ctx.
+	go ops.Follow.Call(ctx, d.client, requests.Following{Changed: func(change requests.Change) { following <- change }}) //nolint:errcheck // It ends with ctx.
 	for d.send("- cancel: {re: last}"); len(following) == 0; d.send("- cancel: {re: last}") {
 		d.send("- request: {intent: Is anyone following?}")
 	}

@@ -22,12 +22,12 @@ func (v Visit) streamChanges() error {
 	changed := make(chan struct{}, 1)
 	go func() {
 		defer cancel()
-		_, _ = ops.Follow.Call(ctx, v.exchange, func(requests.Change) { // However it ends, the browser connects again.
+		_, _ = ops.Follow.Call(ctx, v.exchange, requests.Following{Changed: func(requests.Change) { // However it ends, the browser connects again.
 			select {
 			case changed <- struct{}{}:
 			default:
 			}
-		})
+		}})
 	}()
 	ticker := v.site.opts.Clock.NewTicker(heartbeat)
 	defer ticker.Stop()

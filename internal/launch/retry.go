@@ -14,6 +14,7 @@ import (
 	"messrelay/mess"
 	"messrelay/relay/ops"
 	"messrelay/relay/requests"
+	"messrelay/store"
 )
 
 const (
@@ -59,7 +60,7 @@ func sleep(ctx context.Context, d time.Duration) error {
 // and content from its start, if that is unread or can seek.
 func (e *Exchange) Do(ctx context.Context, op *ops.Operation, in any) (any, error) {
 	if op == ops.Follow.Operation {
-		return nil, e.follow(ctx, *in.(*func(requests.Change)))
+		return nil, e.follow(ctx, *in.(*requests.Following))
 	}
 	parts := ops.PartsOf(in)
 	*parts.Key = cmp.Or(*parts.Key, rand.Text())
@@ -127,11 +128,15 @@ func (e *Exchange) repeat(ctx context.Context, end time.Time, try func(*api.Clie
 	}
 }
 
-// follow starts the daemon again after a crash,
-// but after a stop it waits for someone else to. It ends early only on a
-// daemon's refusal.
-func (e *Exchange) follow(ctx context.Context, changed func(requests.Change)) error {
-	var lostAt time.Time
+// follow starts the daemon again after a crash, but after a stop it waits for someone else
+// to. Each stream begins where the last one ended. It ends early only on a daemon's refusal.
+func (e *Exchange) follow(ctx context.Context, f requests.Following) error {
+	resumed := f
+	resumed.Reached = func(next store.Seq) {
+		if resumed.From = next; f.Reached != nil {
+			f.Reached(next)
+		}
+	}
 	for pause := newPauses(); ; {
 		client, err := e.daemon.find(ctx, false)
 		if errors.Is(err, errStopped) {
@@ -142,33 +147,13 @@ func (e *Exchange) follow(ctx context.Context, changed func(requests.Change)) er
 			continue
 		}
 		if err == nil {
-			if err = catchUp(ctx, client, lostAt, changed); err == nil {
-				_, err = ops.Follow.Call(ctx, client, changed)
-				lostAt = time.Now()
-			}
+			_, err = ops.Follow.Call(ctx, client, resumed)
 			if code := mess.CodeOf(err); code != "" && code != mess.Unavailable {
 				return err
 			}
 			e.daemon.lost(client)
 		}
 		if err := pause.take(ctx); err != nil {
-			return err
-		}
-	}
-}
-
-// catchUp reports the requests and notes that changed while no stream was open.
-func catchUp(ctx context.Context, client *api.Client, since time.Time, changed func(requests.Change)) error {
-	if since.IsZero() {
-		return nil
-	}
-	// Threads' times may be whole seconds.
-	for q := (requests.Query{Since: since.Add(-time.Second), Notes: true}); ; {
-		page, err := ops.List.Call(ctx, client, q)
-		for _, view := range page.Threads {
-			changed(requests.Change{Ref: view.Thread.Ref, Status: view.Thread.Status, Revision: view.Revision})
-		}
-		if q.Cursor = page.Next; err != nil || q.Cursor == "" {
 			return err
 		}
 	}

@@ -29,14 +29,15 @@ func flaky(t *testing.T) (*Exchange, <-chan heard) {
 		calls <- heard{r.Header.Get("Idempotency-Key"), string(body)}
 		switch {
 		case count.Add(1) == 1:
+			if strings.HasSuffix(r.URL.Path, "/events") {
+				fmt.Fprint(w, "id: 7\n\n")
+			}
 			w.(http.Flusher).Flush()
 			panic(http.ErrAbortHandler)
 		case strings.HasSuffix(r.URL.Path, "/events"):
-			fmt.Fprint(w, "event: change\ndata: {\"ref\":\"live\"}\n\n")
-		case r.URL.Query().Get("notes") == "true":
-			fmt.Fprint(w, `{"threads":[{"thread":{"ref":"missed"}},{"thread":{"ref":"note"}}]}`)
+			fmt.Fprintf(w, "event: change\ndata: {\"ref\":\"from-%s\"}\n\n", r.Header.Get("Last-Event-ID"))
 		default:
-			fmt.Fprint(w, `{"threads":[{"thread":{"ref":"missed"}}]}`)
+			fmt.Fprint(w, "{}")
 		}
 	}))
 	t.Cleanup(server.Close)
@@ -89,17 +90,16 @@ func TestAnUploadIsResentWholeOrNotAtAll(t *testing.T) {
 	}
 }
 
-func TestFollowReportsWhatItMissed(t *testing.T) {
+func TestFollowGoesOnFromWhereItWasCutOff(t *testing.T) {
 	exchange, _ := flaky(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var refs []mess.Ref
-	_, _ = ops.Follow.Call(ctx, exchange, func(change requests.Change) {
-		if refs = append(refs, change.Ref); change.Ref == "live" {
-			cancel()
-		}
-	})
-	if got := fmt.Sprint(refs); got != "[missed note live]" {
+	_, _ = ops.Follow.Call(ctx, exchange, requests.Following{Changed: func(change requests.Change) {
+		refs = append(refs, change.Ref)
+		cancel()
+	}})
+	if got := fmt.Sprint(refs); got != "[from-7]" {
 		t.Errorf("followed %s", got)
 	}
 }

@@ -138,7 +138,7 @@ func guardAction(a requests.Action, g *Guard) {
 	g.Name = action.Name(a.Action)
 }
 
-func guardStream(_ func(requests.Change), g *Guard) { g.Waits = call.MaxWait }
+func guardStream(_ requests.Following, g *Guard) { g.Waits = call.MaxWait }
 
 func guardSettlement(s deliveries.Settlement, g *Guard) {
 	if s.As == deliveries.Arrived || s.As == deliveries.Missing {

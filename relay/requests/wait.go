@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"messrelay/mess"
-	"messrelay/relay/auth"
 	"messrelay/relay/internal/call"
 	"messrelay/relay/internal/feed"
 	"messrelay/store"
@@ -107,31 +106,6 @@ func (s Service) waitForAny(ctx context.Context, w Wait) (Waited, error) {
 		}
 		if timedOut, err = s.Block(ctx, changes.Ready, left, timeout.Chan()); err != nil {
 			return Waited{}, err
-		}
-	}
-}
-
-// Change says that a thread, or only the delivery of its cards, has moved on.
-type Change struct {
-	Ref      mess.Ref    `json:"ref"`
-	Status   mess.Status `json:"status"`
-	Revision int         `json:"revision"`
-}
-
-// Follow reports changes until ctx ends. While it runs, the caller's connection counts as
-// alive. A slow reader gets only each thread's latest.
-func (s Service) Follow(ctx context.Context, changed func(Change)) (none struct{}, err error) {
-	changes := feed.NewMailbox()
-	defer s.Feed.Subscribe(s.Name, "", changes.Put)()
-	defer s.Attend()()
-	for {
-		if _, err := s.Block(ctx, changes.Ready, nil, nil); err != nil {
-			return none, err
-		}
-		for _, r := range changes.Take() {
-			if s.Sees(r) && (r.Kind != store.Note || s.Caller.Door == auth.WebDoor || r.Thread.Requestor == s.Caller.Actor.ID) {
-				changed(Change{Ref: r.Thread.Ref, Status: r.Thread.Status, Revision: r.Revision})
-			}
 		}
 	}
 }

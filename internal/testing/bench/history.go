@@ -85,13 +85,13 @@ func (s *site) measureLongThread() {
 	defer cancel()
 	client := s.client(config.DefaultTenant)
 	go func() {
-		_, _ = ops.Follow.Call(ctx, client, func(c requests.Change) { // If it ends early, a wait below gives up.
+		_, _ = ops.Follow.Call(ctx, client, requests.Following{Changed: func(c requests.Change) { // If it ends early, a wait below gives up.
 			mu.Lock()
 			defer mu.Unlock()
 			if ref := string(c.Ref); c.Revision > revisions[ref] {
 				revisions[ref], announced[ref] = c.Revision, time.Now()
 			}
-		})
+		}})
 	}()
 
 	var stored [2]samples
