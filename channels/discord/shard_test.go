@@ -106,6 +106,10 @@ func TestTheOldShardsGoOnUntilTheNewOnesAreUp(t *testing.T) {
 func TestANewServerMakesTheBotAskForTheShardCount(t *testing.T) {
 	f := start(t, discordsim.Options{MaxConcurrency: 16, HeartbeatInterval: 1000 * time.Hour})
 	f.connect()
+	// Events are handled in order, so once this is heard the first server has had its turn to ask.
+	post, shown := f.post("card1")
+	f.server.Reply(f.ana, shown, "closed")
+	f.hears(post, "closed")
 	f.pass(socketTimers, 11*time.Minute)
 	f.offline("slept")
 	f.pass(1, time.Second)

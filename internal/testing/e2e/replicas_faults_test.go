@@ -50,7 +50,8 @@ func households(t *testing.T) (all []household, config string) {
 			chats = append(chats, s)
 			connections += fmt.Sprintf("  bot%d: {type: discord, token: %q, api_url: %q}\n", i, s.Token(), s.APIURL())
 		} else {
-			s := slacksim.New(t, slacksim.Options{FormWait: time.Millisecond})
+			// A paused replica cannot help acknowledging late.
+			s := slacksim.New(t, slacksim.Options{FormWait: time.Millisecond, AckTimeout: 3 * waitLimit})
 			chats = append(chats, s)
 			connections += fmt.Sprintf("  bot%d: {type: slack, token: %q, app_token: %q, api_url: %q}\n", i, s.BotToken(), s.AppToken(), s.APIURL())
 		}

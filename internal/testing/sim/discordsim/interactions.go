@@ -44,8 +44,18 @@ type interaction struct {
 	ack      sim.Ack
 	// original is what @original names.
 	original *message
-	// deliveries counts how often the gateway sent it, each of which earns one answer.
-	deliveries, callbacks int
+	// deliveries counts how often the gateway sent it.
+	deliveries, answers int
+}
+
+// count notes an answer, and reports whether it is one too many. Each delivery earns one. Updates
+// come on top: the replica that does the work sends them, and the one that got the click must
+// answer too if it cannot learn how that went.
+func (in *interaction) count(kind int) (tooMany bool) {
+	if kind != answerUpdate {
+		in.answers++
+	}
+	return in.answers > in.deliveries
 }
 
 func (in *interaction) isAnswered() bool {
@@ -163,7 +173,7 @@ func (s *Server) answerInteraction(r *request) (any, *refusal) {
 		return nil, errUnknownInteraction.because("no such interaction")
 	}
 	if in.isAnswered() {
-		if in.callbacks++; in.callbacks > in.deliveries {
+		if in.count(req.Type) {
 			return nil, errAcknowledged.because("a second answer, of type %d, to one interaction", req.Type)
 		}
 		return nil, errAcknowledged
@@ -177,10 +187,7 @@ func (s *Server) answerInteraction(r *request) (any, *refusal) {
 	if err := s.applyAnswer(in, r, req.Type, req.Data); err != nil {
 		return nil, err
 	}
-	// A bot that never learns whether its update arrived must answer again, or the click may look failed.
-	if req.Type != answerUpdate {
-		in.callbacks++
-	}
+	in.count(req.Type)
 	close(in.answered)
 	if r.URL.Query().Get("with_response") != "true" {
 		return nil, nil
