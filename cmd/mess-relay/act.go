@@ -29,7 +29,6 @@ func acting(action channels.Action, cmd *cobra.Command) *cobra.Command {
 	if action == channels.ActDone {
 		cmd.Flags().StringArrayVar(&values, "value", nil, "fill in one field of the form, as `name=value`; may be repeated")
 	}
-	addJSONFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		ctx, a := cmd.Context(), requests.Action{Action: action}
@@ -73,10 +72,10 @@ func acting(action channels.Action, cmd *cobra.Command) *cobra.Command {
 			out.Line(terminal.Plain.Of(outcome.Notice), terminal.Dim.Of(" ("+string(request.Ref)+" is "+string(request.Status)+")"))
 		})
 	}
-	return cmd
+	return withJSON(cmd)
 }
 
-// formValues is null without any.
+// formValues reads each --value. Without any, the result is null.
 func formValues(flags []string) (values mess.Value, _ error) {
 	var fields []mess.Field
 	for _, flag := range flags {

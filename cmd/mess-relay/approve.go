@@ -21,7 +21,7 @@ the agent's held messages, which "show" lists.`,
 	})
 }
 
-// roundOf is 0 unless an approval would be one of those that the request asks for.
+// roundOf returns the round of approvals that the request is in, or 0 if an admin has yet to let it go out.
 func roundOf(ctx context.Context, exchange ops.Conn, ref string) int {
 	view, err := ops.Get.Call(ctx, exchange, requests.Lookup{Ref: ref})
 	if err != nil || view.ApprovalRequired { // The action itself reports any error.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -39,6 +38,16 @@ func refFirst(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
+// notBlank checks the first argument, which an unset variable in a script may leave empty.
+func notBlank(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if strings.TrimSpace(args[0]) == "" {
+			return fmt.Errorf("%s is empty", what)
+		}
+		return nil
+	}
+}
+
 // textOf joins words, and reads stdin for a lone "-".
 func textOf(cmd *cobra.Command, words []string) (string, error) {
 	if len(words) != 1 || words[0] != "-" {
@@ -46,29 +55,6 @@ func textOf(cmd *cobra.Command, words []string) (string, error) {
 	}
 	text, err := readText(cmd.Context(), cmd.InOrStdin())
 	return strings.TrimRight(text, "\r\n"), err
-}
-
-// readText reads to the end, unless Ctrl-C comes first.
-func readText(ctx context.Context, from io.Reader) (string, error) {
-	var data []byte
-	read := make(chan error, 1)
-	go func() {
-		var err error
-		data, err = io.ReadAll(io.LimitReader(plaintext.NewReader(from), mess.MaxBytes+1))
-		read <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return "", exitInterrupted
-	case err := <-read:
-		if len(data) > mess.MaxBytes {
-			return "", mess.Refuse(mess.OverLimit, "the text is over the limit of %d MiB: send less", mess.MaxBytes>>20)
-		}
-		if errors.Is(err, plaintext.ErrNotText) {
-			return "", mess.Refuse(mess.Invalid, "the input cannot be read: %v", err)
-		}
-		return string(data), err
-	}
 }
 
 // orNewest reads "last" as the newest request, whoever made it.

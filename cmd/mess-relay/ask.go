@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -77,7 +76,7 @@ answer, and what happens meanwhile, go to stderr. TEXT may be "-" for stdin.
 	}
 	q.addFlags(cmd)
 	w.addFlags(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 // answerKinds are what a person can send back.
@@ -182,15 +181,6 @@ func (q *question) hints() []string {
 		return []string{"text"}
 	}
 	return q.wants
-}
-
-func inlineFile(path string) (mess.Value, error) {
-	file, err := openFile(path)
-	if err != nil {
-		return mess.Value{}, err
-	}
-	defer file.Close()
-	return mess.FileEntry(filepath.Base(path), file)
 }
 
 // formFields reads each --field as YAML, or as NAME:TYPE with any options after another colon.

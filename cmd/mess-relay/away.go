@@ -30,7 +30,6 @@ func backCommand() *cobra.Command {
 
 func sayingWhere(away bool, cmd *cobra.Command) *cobra.Command {
 	cmd.Args = takes(cobra.NoArgs)
-	addJSONFlag(cmd)
 	cmd.RunE = asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, _ []string) error {
 		standing, err := ops.SetAway.Call(cmd.Context(), exchange, prompts.Whereabouts{Away: away})
 		if err != nil {
@@ -47,5 +46,5 @@ func sayingWhere(away bool, cmd *cobra.Command) *cobra.Command {
 			}
 		})
 	})
-	return cmd
+	return withJSON(cmd)
 }

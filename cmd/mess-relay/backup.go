@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 
@@ -17,7 +16,7 @@ import (
 )
 
 func backupCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return withJSON(&cobra.Command{
 		Use:   "backup FILE",
 		Short: "Write all that the store holds to one file",
 		Long: `Write every tenant's threads, attachments and tokens to a new file, while the
@@ -38,9 +37,7 @@ secrets in the store.`,
 				showKey(out, contents)
 			})
 		},
-	}
-	addJSONFlag(cmd)
-	return cmd
+	})
 }
 
 func showKey(out *terminal.Screen, c backup.Contents) {
@@ -69,5 +66,3 @@ func writeBackup(name string, write func(io.Writer) error) (none backup.Contents
 	}
 	return contents, os.Rename(draft.Name(), name)
 }
-
-func fromStart(file *os.File) io.Reader { return io.NewSectionReader(file, 0, math.MaxInt64) }

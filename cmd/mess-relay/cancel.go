@@ -66,8 +66,7 @@ been posted yet never is.`,
 	}
 	cmd.Flags().StringVar(&agent, "agent", "", "with --all, the `name` of the agent")
 	cmd.Flags().BoolVar(&all, "all", false, "withdraw all that the agent has open or unsent")
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 func isRef(word string) bool {

@@ -60,8 +60,7 @@ MESS_TOKEN, if they are set, are passed on to the agent.`,
 	cmd.Use = "connect " + strings.Join(cmd.ValidArgs, "|")
 	cmd.Flags().BoolVar(&c.DryRun, "dry-run", false, "show the change, and make none")
 	cmd.Flags().BoolVar(&c.Remove, "remove", false, "take the relay out again")
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 // lastingPath prefers the link by which the program was run, since a package manager moves its
@@ -83,25 +82,27 @@ func printConnection(out *terminal.Screen, host *hosts.Host, c hosts.Connection,
 	for _, file := range report.Files {
 		out.Line(terminal.Bold.Of(file.Path))
 		for _, change := range file.Changes {
-			if mark := terminal.Bad.Of("  - "); c.DryRun || !change.Added && !c.Remove {
-				if change.Added {
-					mark = terminal.Good.Of("  + ")
-				}
+			mark := terminal.Bad.Of("  - ")
+			if change.Added {
+				mark = terminal.Good.Of("  + ")
+			}
+			// A real run lists only what the user may not expect: the settings that it replaced.
+			if replaced := !change.Added && !c.Remove; c.DryRun || replaced {
 				out.Line(mark, terminal.Plain.Of(change.Key+" "), terminal.Dim.Of(change.Value))
 			}
 		}
 	}
-	standing := host.Title + " is connected."
+	state := host.Title + " is connected."
 	if c.Remove {
-		standing = host.Title + " is not connected."
+		state = host.Title + " is not connected."
 	}
 	switch {
 	case len(report.Files) == 0:
-		out.Linef("Nothing to change: %s", standing)
+		out.Linef("Nothing to change: %s", state)
 	case c.DryRun:
 		out.Linef("That is what would change. Nothing was written.")
 	default:
-		out.Line(terminal.Good.Of(standing))
+		out.Line(terminal.Good.Of(state))
 	}
 	for i, step := range report.Steps {
 		out.Line(terminal.Bold.Of(fmt.Sprintf("%d. ", i+1)), terminal.Plain.Of(step))

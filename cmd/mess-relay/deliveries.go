@@ -52,8 +52,7 @@ give its --link too, so that it is kept up to date and replies to it are heard.`
 	cmd.Flags().Bool(string(deliveries.Missing), false, "an uncertain card is not there: send it again")
 	cmd.Flags().StringVar(&how.Destination, "destination", "", "settle only the card for this `name`")
 	cmd.Flags().StringVar(&how.Link, "link", "", "with --arrived: the card's `url`, as the chat copies it")
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 func reportDeliveries(cmd *cobra.Command, exchange *launch.Exchange, how deliveries.Settlement) (report terminal.Outbox, err error) {

@@ -15,7 +15,7 @@ type doctorResult struct {
 }
 
 func doctorCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return withJSON(&cobra.Command{
 		Use:   "doctor",
 		Short: "Check the set-up, and say how to mend it",
 		Long: `Check the config, templates, store, daemon, tokens, scopes, intents, channel
@@ -46,9 +46,7 @@ Exit codes: 0 nothing failed, though there may be warnings; 1 a check failed.`,
 			}
 			return err
 		},
-	}
-	addJSONFlag(cmd)
-	return cmd
+	})
 }
 
 func printFinding(out *terminal.Screen, f doctor.Finding) {

@@ -10,7 +10,7 @@ import (
 )
 
 func eraseCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return withJSON(&cobra.Command{
 		Use:   "erase REF",
 		Short: "Remove the words and files of a message or a thread",
 		Long: `Remove the words and files of one message, or of a whole request, note or mail,
@@ -35,7 +35,5 @@ the relay cannot reach, such as git history.`,
 				out.Linef("If they held a secret, change it.")
 			})
 		}),
-	}
-	addJSONFlag(cmd)
-	return cmd
+	})
 }

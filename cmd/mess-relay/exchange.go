@@ -25,6 +25,7 @@ func openExchange(cmd *cobra.Command, who launch.Options) (*launch.Exchange, err
 	return launch.New(who)
 }
 
+// purpose tells launch what the command wants a daemon for.
 func purpose(cmd *cobra.Command) launch.Purpose {
 	switch cmd.Name() {
 	case "mcp", "ask", "send", "import":

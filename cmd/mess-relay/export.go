@@ -47,8 +47,7 @@ else for a folder. Without --output, one thread is printed.`,
 	}
 	cmd.Flags().StringVarP(&e.Path, "output", "o", "", "the file, zip or folder to write, by its `path`")
 	cmd.Flags().BoolVar(&e.force, "force", false, "replace files that are there")
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 func (e *exporting) run(cmd *cobra.Command, exchange *launch.Exchange, args []string) (err error) {
@@ -111,7 +110,7 @@ func (e *exporting) saveZip(content io.Reader, unpack bool) error {
 		}
 	}
 	if !unpack {
-		return e.saveFile(io.NewSectionReader(spool, 0, size))
+		return e.saveFile(fromStart(spool))
 	}
 	root, err := makeRoot(e.Path)
 	if err != nil {

@@ -35,8 +35,7 @@ to claim and to answer: the median, and the time that 9 in 10 stayed within.`,
 		}),
 	}
 	cmd.Flags().IntVar(&period.Days, "days", admin.DefaultDays, "how many days, with today, up to 90")
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 func printFigures(out *terminal.Screen, f admin.Figures) {

@@ -69,14 +69,6 @@ func (s *saveFlag) files(ctx context.Context, from ops.Conn, request terminal.Re
 	return nil
 }
 
-// openFile opens what --file names.
-func openFile(path string) (*os.File, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return nil, fmt.Errorf("%s is a folder: name a file in it", path)
-	}
-	return os.Open(path)
-}
-
 // personName is --as.
 type personName string
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"os"
 	"path"
 	"path/filepath"
@@ -25,7 +24,7 @@ import (
 )
 
 func importCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return withJSON(&cobra.Command{
 		Use:   "import PATH...",
 		Short: "Take in threads from a thread file, a folder or a zip",
 		Long: `Take in MESSE-AF threads. One that is here already gains the messages that it
@@ -59,9 +58,7 @@ go on, and the exit code is 1.`,
 			}
 			return nil
 		}),
-	}
-	addJSONFlag(cmd)
-	return cmd
+	})
 }
 
 func showImported(out *terminal.Screen, threads []admin.ImportedThread) {
@@ -107,15 +104,9 @@ func importPath(ctx context.Context, to *launch.Exchange, from string) (admin.Im
 	if err != nil {
 		return admin.Imported{}, err
 	}
-	imported, err := ops.Import.Call(ctx, to, requests.Upload{Name: name, Content: io.NewSectionReader(spool, 0, math.MaxInt64)})
+	imported, err := ops.Import.Call(ctx, to, requests.Upload{Name: name, Content: fromStart(spool)})
 	imported.Problems = append(imported.Problems, unreadable...)
 	return imported, err
-}
-
-// newSpool makes a private file for a zip on its way.
-func newSpool() (spool *os.File, discard func(), err error) {
-	spool, err = os.CreateTemp("", "mess-relay-*.zip")
-	return spool, func() { _, _ = spool.Close(), os.Remove(spool.Name()) }, err
 }
 
 // packThreads zips the chosen files of each directory that holds a thread file.

@@ -81,8 +81,7 @@ Exit codes: 0 done, 1 error, 2 wrong usage, 4 the test card got no click.`,
 	flags.StringVar(&pingFrom, "ping-from", string(mess.Normal), "the lowest `priority` that pings")
 	flags.BoolVar(&noTest, "no-test", false, "post no test card")
 	flags.Var(&timeout, "timeout", "how long to wait for the click on the test card")
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 func initOptions(cmd *cobra.Command) (setup.Options, error) {

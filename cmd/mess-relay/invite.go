@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -15,16 +14,12 @@ import (
 )
 
 func inviteCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return group(&cobra.Command{
 		Use:     "invite",
 		Short:   "Create, list and revoke the codes with which chat servers sign up",
 		Long:    "Where a connection has signup: invite, a server's admin gives a code after the set-up command.",
 		Example: "  mess-relay invite create --note \"chess club\"",
-		Args:    takes(cobra.NoArgs),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(inviteCreateCommand(), inviteListCommand(), inviteRevokeCommand())
-	return cmd
+	}, inviteCreateCommand(), inviteListCommand(), inviteRevokeCommand())
 }
 
 func inviteCreateCommand() *cobra.Command {
@@ -40,22 +35,17 @@ func inviteCreateCommand() *cobra.Command {
 			if err != nil {
 				return usageIfInvalid(cmd, err)
 			}
-			if wantsJSON(cmd) {
-				return terminal.WriteJSON(cmd.OutOrStdout(), invite)
-			}
-			progress(cmd).Linef("Invite %s works once, until %s. It is shown only now.", invite.ID, terminal.MomentOr(invite.Expires, ""))
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), invite.Code)
-			return err
+			about := fmt.Sprintf("Invite %s works once, until %s.", invite.ID, terminal.MomentOr(invite.Expires, ""))
+			return printSecret(cmd, invite, invite.Code, about)
 		}),
 	}
 	cmd.Flags().StringVar(&wanted.Note, "note", "", "`text` that reminds you whom it is for")
 	cmd.Flags().StringVar(&wanted.ExpiresIn, "expires", "", "end it after this `duration` (default 7d)")
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 func inviteListCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return withJSON(&cobra.Command{
 		Use:     "list",
 		Short:   "List the unused invites",
 		Long:    "List the invites that still work, oldest first.",
@@ -78,29 +68,22 @@ func inviteListCommand() *cobra.Command {
 				out.Columns(strings.Fields("ID CREATED EXPIRES NOTE"), rows)
 			})
 		}),
-	}
-	addJSONFlag(cmd)
-	return cmd
+	})
 }
 
 func inviteRevokeCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return withJSON(&cobra.Command{
 		Use:     "revoke ID",
 		Short:   "Revoke an invite",
 		Long:    "Revoke an unused invite, by the ID that `invite list` shows.",
 		Example: "  mess-relay invite revoke 3f9a1c0b7d2e",
-		Args:    takes(cobra.ExactArgs(1)),
+		Args:    takes(cobra.ExactArgs(1), notBlank("the ID")),
 		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, args []string) error {
-			if args[0] == "" {
-				return usageError(cmd, errors.New("the ID is empty"))
-			}
 			revoked, err := ops.RevokeInvite.Call(cmd.Context(), exchange, admin.InviteID{ID: args[0]})
 			if err != nil {
 				return err
 			}
 			return printResult(cmd, revoked, func(out *terminal.Screen) { out.Linef("Revoked %s.", revoked.ID) })
 		}),
-	}
-	addJSONFlag(cmd)
-	return cmd
+	})
 }

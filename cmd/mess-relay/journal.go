@@ -51,8 +51,7 @@ first. With a whole REF, or a token's ID, only those about it.`,
 	flags.StringVar(&q.Actor, "actor", "", "only those of this `name`")
 	flags.BoolVar(&q.Refused, "refused", false, "only refusals")
 	flags.IntVarP(&limit, "limit", "n", 50, "the most to show")
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 func printJournal(out, aside *terminal.Screen, page relay.JournalPage) {

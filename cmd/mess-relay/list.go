@@ -54,8 +54,7 @@ func listCommand() *cobra.Command {
 	cmd.Flags().StringSliceVar(&statuses, "status", nil, "only those with this `status`, finished or not")
 	cmd.Flags().IntVarP(&limit, "limit", "n", 50, "the most to list")
 	completeFlag(cmd, "status", "pending", "claimed", "needs_input", "needs_confirmation", "completed", "declined", "failed", "cancelled", "expired")
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 type listing struct {

@@ -5,7 +5,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -20,30 +19,4 @@ func main() {
 		err = exitInterrupted
 	}
 	os.Exit(report(err))
-}
-
-// exitCode, as a command's error, ends the program with that code and no message.
-// To give a message too, join it to another error with withExitCode.
-type exitCode int
-
-func (exitCode) Error() string { return "" }
-
-const (
-	exitFailure exitCode = 1
-	exitUsage   exitCode = 2
-)
-
-func withExitCode(code exitCode, err error) error { return fmt.Errorf("%w%w", code, err) }
-
-func report(err error) int {
-	if err == nil {
-		return 0
-	}
-	if err.Error() != "" {
-		printError(err)
-	}
-	if code, ok := errors.AsType[exitCode](err); ok {
-		return int(code)
-	}
-	return int(exitFailure)
 }

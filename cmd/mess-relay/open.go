@@ -75,8 +75,7 @@ With --lan, or a public_url in the config, a QR code is printed for a phone.`,
 	flags.BoolVar(&wanted.Approves, "admin", false, "with --as, let them approve held requests too")
 	flags.BoolVar(&wanted.Console, "console", false, "sign in as an admin, and lead to the console")
 	flags.BoolVar(&noBrowser, "no-browser", false, "only print the link")
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 const lanAdvice = `

@@ -67,8 +67,7 @@ message, and may be "-" for stdin. --json prints the payloads.`,
 	cmd.Flags().StringVar(&channel, "channel", "", "add the templates of the channel with this `name`")
 	cmd.Flags().StringVar(&opts.Platform, "platform", "", "only this `platform`: "+config.Either(platforms))
 	completeFlag(cmd, "platform", platforms...)
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 func sampleNames() []string {
@@ -88,21 +87,13 @@ func previewSubject(cmd *cobra.Command, name string, opts *preview.Options) (err
 	if opts.Samples != nil {
 		return nil
 	}
-	from := cmd.InOrStdin()
-	if name != "-" {
-		file, err := openFile(name)
-		if errors.Is(err, fs.ErrNotExist) {
-			return usageError(cmd, fmt.Errorf("%s is neither a file nor one of the samples %s", name, strings.Join(sampleNames(), ", ")))
-		} else if err != nil {
-			return err
-		}
-		defer file.Close()
-		from = file
-	}
-	if opts.Message, err = readText(cmd.Context(), from); err != nil {
+	text, err := readInput(cmd, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return usageError(cmd, fmt.Errorf("%s is neither a file nor one of the samples %s", name, strings.Join(sampleNames(), ", ")))
+	} else if err != nil {
 		return err
 	}
-	opts.Message, err = mess.ReadFiles(opts.Message, inlineFile)
+	opts.Message, err = mess.ReadFiles(text, inlineFile)
 	return err
 }
 

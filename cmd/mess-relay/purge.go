@@ -39,6 +39,5 @@ repository stay as they are.`,
 		},
 	}
 	cmd.Flags().BoolVar(&sure, "yes", false, "confirm that it cannot be undone")
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }

@@ -59,6 +59,5 @@ secrets, their key must be here first: in MESS_SECRET_KEY, or MESS_DIR/relay/sec
 	cmd.Flags().BoolVar(&check, "check", false, "only check the file")
 	cmd.Flags().BoolVar(&how.Replace, "replace", false, "replace all that the store holds")
 	cmd.Flags().BoolVar(&how.ForgetKey, "forget-key", false, "restore without the key to its secrets, which must then be entered again")
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }

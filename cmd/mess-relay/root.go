@@ -15,7 +15,7 @@ appears as a card in a chat or the inbox, and the answer goes back to the agent.
 		Example:       "  mess-relay ask \"Is the garage door closed?\"\n  mess-relay init\n  mess-relay connect claude",
 		Version:       version.Current.Version,
 		Args:          takes(noCommand),
-		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE:          showHelp,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -33,3 +33,12 @@ appears as a card in a chat or the inbox, and the answer goes back to the agent.
 	checkBuiltIns(root)
 	return root
 }
+
+// group completes a command that only has others under it.
+func group(cmd *cobra.Command, under ...*cobra.Command) *cobra.Command {
+	cmd.Args, cmd.RunE = takes(cobra.NoArgs), showHelp
+	cmd.AddCommand(under...)
+	return cmd
+}
+
+func showHelp(cmd *cobra.Command, _ []string) error { return cmd.Help() }

@@ -52,7 +52,9 @@ and the executors in the tenant's folder. Times are in the tenant's time zone.`,
 				return err
 			}
 			return printResult(cmd, e, func(out *terminal.Screen) {
-				printExplanation(out, e)
+				printMatch(out, e)
+				printPlannedCards(out, e)
+				printSilence(out, e)
 				progress(cmd).Warnings(e.Warnings...)
 			})
 		},
@@ -62,8 +64,7 @@ and the executors in the tenant's folder. Times are in the tenant's time zone.`,
 	flags.StringSliceVar(&trial.Requires, "requires", nil, "a `capability` that the request requires")
 	flags.StringVar(&trial.Agent, "agent", "", "the `name` of the agent that asks (default MESS_AGENT_ID)")
 	flags.StringVar(&at, "at", "", "ask at this `time` of day, or date and time, in place of now")
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 // explain asks the running daemon, or else goes by the files. A zero At is now.
@@ -107,12 +108,6 @@ func trialTime(text string, now time.Time) (time.Time, error) {
 	return at.In(now.Location()), nil
 }
 
-func printExplanation(out *terminal.Screen, e admin.Explanation) {
-	printMatch(out, e)
-	printPlannedCards(out, e)
-	printSilence(out, e)
-}
-
 func printMatch(out *terminal.Screen, e admin.Explanation) {
 	asked := e.Request
 	asked.At = asked.At.In(zoneOf(e))
@@ -154,11 +149,12 @@ func printPlannedCards(out *terminal.Screen, e admin.Explanation) {
 		if card.Quiet {
 			why += ", after quiet hours"
 		}
-		for i, at := range card.Reminders {
-			if why += ", "; i == 0 {
-				why += "reminded at "
-			}
-			why += when(at)
+		var reminders []string
+		for _, at := range card.Reminders {
+			reminders = append(reminders, when(at))
+		}
+		if reminders != nil {
+			why += ", reminded at " + strings.Join(reminders, ", ")
 		}
 		add(when(card.At), card.Destination, why)
 	}

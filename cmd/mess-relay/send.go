@@ -69,8 +69,7 @@ If NOTIFY_HUMAN_INSTRUCTIONS_FILE names a JSON template, TEXT is the body, and
 	flags.StringVar(&fields.Agent, "agent", "", "the template's {agent} (default MESS_AGENT_ID)")
 	flags.StringVar(&fields.Model, "model", "", "the template's {model}")
 	flags.StringVar(&fields.Repo, "repo", "", "the template's {repo} (default the working directory's)")
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 func composeNote(cmd *cobra.Command, client config.Client, fields notify.Fields, embed bool) (text string, asCard bool, err error) {

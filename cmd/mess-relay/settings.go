@@ -39,7 +39,6 @@ picks from a list, counting from 1.`,
 			return printResult(cmd, view, func(out *terminal.Screen) { showSettings(out, view) })
 		}),
 	}
-	addJSONFlag(cmd)
 	cmd.AddCommand(
 		changingSettings(&cobra.Command{
 			Use: "set KEY VALUE", Short: "Change one setting", Args: takes(cobra.ExactArgs(2)),
@@ -58,7 +57,7 @@ file says which version it was printed from, it is refused once they have change
 			Example: "  mess-relay settings apply lab.yaml",
 		}, applyFile),
 	)
-	return cmd
+	return withJSON(cmd)
 }
 
 func showSettings(out *terminal.Screen, v admin.SettingsView) {
@@ -82,7 +81,6 @@ func settingsTree(v admin.SettingsView) (tree mess.Value) {
 
 // changingSettings completes a command that makes new settings, as text, of the present ones.
 func changingSettings(cmd *cobra.Command, change func(*cobra.Command, *admin.SettingsView, []string) (string, error)) *cobra.Command {
-	addJSONFlag(cmd)
 	cmd.RunE = asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, args []string) error {
 		view, err := ops.Settings.Call(cmd.Context(), exchange, struct{}{})
 		if err != nil {
@@ -98,7 +96,7 @@ func changingSettings(cmd *cobra.Command, change func(*cobra.Command, *admin.Set
 		}
 		return printResult(cmd, view, func(out *terminal.Screen) { out.Linef("Saved version %d of the settings.", view.Version) })
 	})
-	return cmd
+	return withJSON(cmd)
 }
 
 var printedVersion = regexp.MustCompile(`(?m)^# Version (\d{1,9})\s*$`)

@@ -38,6 +38,5 @@ func showCommand() *cobra.Command {
 		}),
 	}
 	save.add(cmd)
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }

@@ -12,7 +12,7 @@ type stopResult struct {
 }
 
 func stopCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return withJSON(&cobra.Command{
 		Use:   "stop",
 		Short: "Stop the daemon",
 		Long: `Stop the daemon of MESS_DIR, once it has finished what is in flight, and forget
@@ -33,7 +33,5 @@ until it runs again. The next call starts it, as does an agent that is waiting.`
 				}
 			})
 		},
-	}
-	addJSONFlag(cmd)
-	return cmd
+	})
 }

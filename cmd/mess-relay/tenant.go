@@ -18,18 +18,14 @@ import (
 )
 
 func tenantCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return group(&cobra.Command{
 		Use:   "tenant",
 		Short: "Create, list, limit, suspend and delete tenants without editing a file",
 		Long: `These tenants are kept in the store, so every replica serves them and a backup
 holds them. Those of the config file are listed too, and are changed only there.`,
 		Example: "  mess-relay tenant create lab --channel bot=123456789012345678",
-		Args:    takes(cobra.NoArgs),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(tenantCreateCommand(), tenantListCommand(), tenantUpdateCommand(),
+	}, tenantCreateCommand(), tenantListCommand(), tenantUpdateCommand(),
 		tenantLimitCommand(), tenantSuspendCommand(), tenantResumeCommand(), tenantExportCommand(), tenantDeleteCommand())
-	return cmd
 }
 
 // tenantFlags are the two ways to give a tenant's settings.
@@ -41,7 +37,6 @@ type tenantFlags struct {
 func (f *tenantFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.channels, "channel", nil, "post in a channel of a bot in the config, given as `CONNECTION=ID`; may be repeated")
 	cmd.Flags().StringVar(&f.file, "settings", "", "read the keys of a tenant from this YAML `file`, or - for stdin")
-	addJSONFlag(cmd)
 }
 
 func (f *tenantFlags) settings(cmd *cobra.Command) (string, error) {
@@ -56,16 +51,7 @@ func (f *tenantFlags) settings(cmd *cobra.Command) (string, error) {
 
 // readSettings reads a file, or stdin for -.
 func readSettings(cmd *cobra.Command, path string) (string, error) {
-	from := cmd.InOrStdin()
-	if path != "-" {
-		file, err := openFile(path)
-		if err != nil {
-			return "", err
-		}
-		defer file.Close()
-		from = file
-	}
-	text, err := readText(cmd.Context(), from)
+	text, err := readInput(cmd, path)
 	if err == nil && strings.TrimSpace(text) == "" {
 		err = errors.New("the settings are empty; to have none, write {}")
 	}
@@ -119,7 +105,7 @@ the new one has its threads and tokens.`,
 		}),
 	}
 	flags.add(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 func tenantUpdateCommand() *cobra.Command {
@@ -146,7 +132,7 @@ func tenantUpdateCommand() *cobra.Command {
 		}),
 	}
 	flags.add(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 func printTenant(cmd *cobra.Command, done string, t directory.Entry) error {
@@ -160,7 +146,7 @@ func printTenant(cmd *cobra.Command, done string, t directory.Entry) error {
 }
 
 func tenantListCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return withJSON(&cobra.Command{
 		Use:     "list",
 		Short:   "List tenants",
 		Long:    "List the tenants of the config file and of the store, and say what is wrong with any.",
@@ -173,9 +159,7 @@ func tenantListCommand() *cobra.Command {
 			}
 			return printResult(cmd, list, func(out *terminal.Screen) { showTenants(out, list.Tenants...) })
 		}),
-	}
-	addJSONFlag(cmd)
-	return cmd
+	})
 }
 
 func showTenants(out *terminal.Screen, tenants ...directory.Entry) {

@@ -17,17 +17,13 @@ import (
 )
 
 func tokenCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return group(&cobra.Command{
 		Use:   "token",
 		Short: "Create, list and revoke tokens for remote agents and robots",
 		Long: `A token lets a program on another machine use one tenant, under one name.
 Managing them takes the daemon's own machine, or an admin's token.`,
 		Example: "  mess-relay token create --name laptop --expires 30d",
-		Args:    takes(cobra.NoArgs),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(tokenCreateCommand(), tokenListCommand(), tokenRevokeCommand())
-	return cmd
+	}, tokenCreateCommand(), tokenListCommand(), tokenRevokeCommand())
 }
 
 func tokenCreateCommand() *cobra.Command {
@@ -51,13 +47,8 @@ An admin does both, approves requests, and manages tokens.`,
 			if err != nil {
 				return usageIfInvalid(cmd, err)
 			}
-			if wantsJSON(cmd) {
-				return terminal.WriteJSON(cmd.OutOrStdout(), issued)
-			}
-			progress(cmd).Linef("Token %s for %s (%s), expires %s. It is shown only now.",
-				issued.ID, issued.Name, rights(issued.Token), terminal.MomentOr(issued.Expires, "never"))
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), issued.Secret)
-			return err
+			about := fmt.Sprintf("Token %s for %s (%s), expires %s.", issued.ID, issued.Name, rights(issued.Token), terminal.MomentOr(issued.Expires, "never"))
+			return printSecret(cmd, issued, issued.Secret, about)
 		}),
 	}
 	flags := cmd.Flags()
@@ -66,8 +57,7 @@ An admin does both, approves requests, and manages tokens.`,
 	flags.BoolVar(&grant.ReadOnly, "read-only", false, "let it change nothing")
 	flags.StringVar(&grant.ExpiresIn, "expires", "", "end it after this `duration`, such as 30d (default never)")
 	completeFlag(cmd, "role", "agent", "executor", "admin")
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 func rights(t auth.Token) string {
@@ -105,8 +95,7 @@ func tokenListCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "include revoked tokens")
-	addJSONFlag(cmd)
-	return cmd
+	return withJSON(cmd)
 }
 
 func appOf(t auth.Token) string {
@@ -127,16 +116,13 @@ func ending(t auth.Token) string {
 }
 
 func tokenRevokeCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return withJSON(&cobra.Command{
 		Use:     "revoke ID|NAME",
 		Short:   "Revoke a token",
 		Long:    "Revoke the token with an ID, or all with a name. Their open waits and streams end; their requests stay.",
 		Example: "  mess-relay token revoke laptop",
-		Args:    takes(cobra.ExactArgs(1)),
+		Args:    takes(cobra.ExactArgs(1), notBlank("the ID or name")),
 		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, args []string) error {
-			if args[0] == "" {
-				return usageError(cmd, errors.New("the ID or name is empty"))
-			}
 			revoked, err := ops.RevokeTokens.Call(cmd.Context(), exchange, admin.Revocation{IDOrName: args[0]})
 			if err != nil {
 				return err
@@ -147,7 +133,5 @@ func tokenRevokeCommand() *cobra.Command {
 				}
 			})
 		}),
-	}
-	addJSONFlag(cmd)
-	return cmd
+	})
 }

@@ -9,13 +9,13 @@ import (
 )
 
 func usageError(cmd *cobra.Command, err error) error {
-	return withExitCode(exitUsage, fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath()))
+	return fmt.Errorf("%w%w; see `%s --help`", exitUsage, err, cmd.CommandPath())
 }
 
-// takes makes the failure of a check of the arguments a usage error.
-func takes(check cobra.PositionalArgs) cobra.PositionalArgs {
+// takes checks a command's arguments, and makes any failure a usage error.
+func takes(checks ...cobra.PositionalArgs) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if err := check(cmd, args); err != nil {
+		if err := cobra.MatchAll(checks...)(cmd, args); err != nil {
 			return usageError(cmd, err)
 		}
 		return nil
@@ -31,7 +31,7 @@ func usageIfInvalid(cmd *cobra.Command, err error) error {
 	return err
 }
 
-// checkBuiltIns holds the commands that cobra adds to the same exit codes.
+// checkBuiltIns makes wrong usage of the commands that cobra adds exit like that of ours.
 func checkBuiltIns(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
@@ -43,7 +43,7 @@ func checkBuiltIns(root *cobra.Command) {
 				return takes(noCommand)(topic, rest)
 			}
 		case "completion":
-			cmd.Args, cmd.RunE = takes(noCommand), root.RunE
+			cmd.Args, cmd.RunE = takes(noCommand), showHelp
 			for _, shell := range cmd.Commands() {
 				shell.Args = takes(cobra.NoArgs)
 			}

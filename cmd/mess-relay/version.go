@@ -16,7 +16,7 @@ type versionResult struct {
 }
 
 func versionCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return withJSON(&cobra.Command{
 		Use:     "version",
 		Short:   "Print the version",
 		Example: "  mess-relay version\n  mess-relay version --json",
@@ -27,7 +27,5 @@ func versionCommand() *cobra.Command {
 				out.Linef("mess-relay %s (%s, %s)", about.Version, about.Go, about.Platform)
 			})
 		},
-	}
-	addJSONFlag(cmd)
-	return cmd
+	})
 }

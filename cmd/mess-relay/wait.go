@@ -60,5 +60,5 @@ request with no open question, even a finished one, --answer is a follow-up.
 	cmd.Flags().BoolVar(&goAhead, "go-ahead", false, `first give the go-ahead that was asked for; to refuse it, use "cancel"`)
 	cmd.Flags().StringVar(&mailFor, "mail", "", "wait until the agent with this `name` has unread mail")
 	w.addFlags(cmd)
-	return cmd
+	return withJSON(cmd)
 }

@@ -28,7 +28,6 @@ func (w *waiting) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&w.noWait, "no-wait", false, "print the ref and return at once")
 	cmd.Flags().VarP(&w.timeout, "timeout", "t", "stop waiting after this long, such as 90s or 1h30m; the request stays open")
 	w.save.add(cmd)
-	addJSONFlag(cmd)
 }
 
 // open finds every mistake in the flags before anybody is asked.
