@@ -73,20 +73,6 @@ func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(ho
 // Close drops the connections that no call is using.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
-// Ready returns nil if the daemon takes calls.
-func (c *Client) Ready(ctx context.Context) error {
-	return c.fetch(ctx, request{method: http.MethodGet, path: "/ready"}, &liveness{})
-}
-
-// Stop asks the daemon to shut down. The client's token must be the RunKey.
-func (c *Client) Stop(ctx context.Context) error {
-	body, err := c.open(ctx, request{method: http.MethodPost, path: stopPath})
-	if err != nil {
-		return err
-	}
-	return body.Close()
-}
-
 type request struct {
 	method, path string
 	query        url.Values

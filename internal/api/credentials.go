@@ -11,10 +11,10 @@ import (
 	"messrelay/store"
 )
 
-func readCredentials(r *http.Request) (c auth.Credentials, err error) {
+func readCredentials(r *http.Request, tenant string) (c auth.Credentials, err error) {
 	c = auth.Credentials{Token: bearer(r), Door: "api", AsAgent: r.Header.Get(roleHeader) == string(mess.AgentRole)}
-	if tenant := store.Tenant(r.PathValue("tenant")); tenant != anyTenant {
-		c.Tenant = tenant
+	if store.Tenant(tenant) != anyTenant {
+		c.Tenant = store.Tenant(tenant)
 	}
 	switch {
 	case c.AsAgent:

@@ -22,8 +22,8 @@ type ServerOptions struct {
 	Auth *auth.Service
 	// As opens the relay to one caller.
 	As func(auth.Principal) ops.Conn
-	// MCP and Metrics serve /mcp and /metrics.
-	MCP, Metrics Door
+	// MCP and Metrics serve /mcp and /metrics to a caller who is known. Their error becomes the answer.
+	MCP, Metrics func(http.ResponseWriter, *http.Request, auth.Principal) error
 	// Challenge gives the WWW-Authenticate of /mcp.
 	Challenge func(*http.Request) string
 	// PublicURL returns the running config's, which may be empty.
@@ -57,7 +57,7 @@ func (s *Server) Mount(mux *http.ServeMux) {
 	mux.Handle("GET /ready", s.handler(s.ready))
 	mux.Handle("GET /metrics", s.handler(s.metrics))
 	mux.Handle("/mcp", s.handler(s.mcp))
-	mux.Handle("GET /wait", s.handler(s.wake))
+	mux.Handle("GET /wait", s.handler(s.waitForMail))
 	mux.Handle("POST "+stopPath, s.handler(s.stop))
 	mux.Handle("/api/", s.handler(noRoute))
 	for _, route := range Routes() {
@@ -72,7 +72,7 @@ func (s *Server) Drain() { s.stopping.Store(true) }
 var errStopping = mess.Refuse(codeStopping, "the daemon is stopping: try again in a moment")
 
 func (s *Server) serve(route Route, w http.ResponseWriter, r *http.Request) error {
-	credentials, err := readCredentials(r)
+	credentials, err := readCredentials(r, r.PathValue("tenant"))
 	if err != nil {
 		return err
 	}
@@ -129,58 +129,6 @@ func (s *Server) explain(ctx context.Context, route string, err error) mess.Refu
 		s.opts.Log.Error("a call failed", "route", route, "error", err)
 	}
 	return told
-}
-
-type liveness struct {
-	Status  string `json:"status"`
-	Service string `json:"service"`
-	// The clients of other MESS exchanges expect these two.
-	Storage string `json:"storage"`
-	Mode    string `json:"mode"`
-	// Warning comes from /ready alone.
-	Warning Degraded `json:"warning,omitempty"`
-}
-
-// Degraded is a trouble that leaves the daemon ready.
-type Degraded string
-
-func (d Degraded) Error() string { return string(d) }
-
-func (s *Server) liveness(warning Degraded) liveness {
-	return liveness{Status: "ok", Service: "mess-relay", Storage: s.opts.Storage, Mode: "relay", Warning: warning}
-}
-
-// Alive returns nil if the daemon's process answers.
-func (c *Client) Alive(ctx context.Context) error {
-	return c.fetch(ctx, request{method: http.MethodGet, path: "/health"}, &liveness{})
-}
-
-func (s *Server) alive(w http.ResponseWriter, r *http.Request) error {
-	if challenge := r.Header.Get(challengeHeader); challenge != "" {
-		w.Header().Set(proofHeader, proof(s.opts.RunKey, challenge))
-	}
-	return writeJSON(w, http.StatusOK, s.liveness(""))
-}
-
-func (s *Server) ready(w http.ResponseWriter, r *http.Request) error {
-	if s.stopping.Load() {
-		return errStopping
-	}
-	err := s.opts.Probe(r.Context())
-	warning, degraded := errors.AsType[Degraded](err)
-	if err != nil && !degraded {
-		return mess.Refuse(mess.Unavailable, "%v", err)
-	}
-	return writeJSON(w, http.StatusOK, s.liveness(warning))
-}
-
-func (s *Server) stop(w http.ResponseWriter, r *http.Request) error {
-	if !auth.SameToken(bearer(r), s.opts.RunKey) {
-		return mess.Refuse(mess.Unauthenticated, "only its own machine can stop the daemon: run `mess-relay stop` there")
-	}
-	s.opts.Stop()
-	w.WriteHeader(http.StatusAccepted)
-	return nil
 }
 
 func noRoute(_ http.ResponseWriter, r *http.Request) error {

@@ -1,8 +1,7 @@
 // Package api is the relay's REST door: a server and a client, both made from the table
 // in package ops. call.go serves any operation, and do.go calls any.
 //
-// requests.go, executors.go and files.go put some operations in the shapes of the MESS
-// exchange server as well.
+// The files exchange_*.go put some operations in the shapes of the MESS exchange server as well.
 package api
 
 import (
@@ -23,7 +22,6 @@ const anyTenant store.Tenant = "-"
 const (
 	root      = "/api/v1"
 	exchanges = root + "/exchanges/"
-	stopPath  = "/api/v1/stop"
 
 	// The values of these three are percent-encoded.
 	nameHeader       = "Mess-Name"

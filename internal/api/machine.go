@@ -12,8 +12,10 @@ import (
 	"messrelay/store"
 )
 
-// These span tenants, so like Stop they take the RunKey and no other token.
+// This file has the routes for the daemon's own machine. They take the RunKey, and no other token.
+
 const (
+	stopPath   = "/api/v1/stop"
 	backupPath = "/api/v1/backup"
 	purgePath  = "/api/v1/purge"
 	usePath    = "/api/v1/use"
@@ -68,7 +70,7 @@ func (s *Server) MountStorage(mux *http.ServeMux, storage Storage) {
 
 const failureTrailer = "Mess-Failure"
 
-// Backup implements Storage. The client's token must be the RunKey.
+// Backup implements Storage.
 func (c *Client) Backup(ctx context.Context, w io.Writer) error {
 	resp, err := c.send(ctx, request{method: http.MethodGet, path: backupPath})
 	if err != nil {
@@ -84,15 +86,34 @@ func (c *Client) Backup(ctx context.Context, w io.Writer) error {
 	return nil
 }
 
-// Use implements Storage. The client's token must be the RunKey.
+// Use implements Storage.
 func (c *Client) Use(ctx context.Context) (use Use, err error) {
 	err = c.fetch(ctx, request{method: http.MethodGet, path: usePath}, &use)
 	return use, err
 }
 
-// Purge implements Storage. The client's token must be the RunKey.
+// Purge implements Storage.
 func (c *Client) Purge(ctx context.Context, tenant store.Tenant) error {
-	body, err := c.open(ctx, request{method: http.MethodPost, path: purgePath, query: url.Values{"tenant": {string(tenant)}}})
+	return c.order(ctx, request{method: http.MethodPost, path: purgePath, query: url.Values{"tenant": {string(tenant)}}})
+}
+
+func (s *Server) stop(w http.ResponseWriter, r *http.Request) error {
+	if !auth.SameToken(bearer(r), s.opts.RunKey) {
+		return mess.Refuse(mess.Unauthenticated, "only its own machine can stop the daemon: run `mess-relay stop` there")
+	}
+	s.opts.Stop()
+	w.WriteHeader(http.StatusAccepted)
+	return nil
+}
+
+// Stop asks the daemon to shut down.
+func (c *Client) Stop(ctx context.Context) error {
+	return c.order(ctx, request{method: http.MethodPost, path: stopPath})
+}
+
+// order makes a call whose answer has no body.
+func (c *Client) order(ctx context.Context, r request) error {
+	body, err := c.open(ctx, r)
 	if err != nil {
 		return err
 	}
