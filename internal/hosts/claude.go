@@ -32,11 +32,11 @@ func claude() *Host {
 		add: func(s server) []string {
 			return slices.Concat([]string{"mcp", "add", serverName, "--scope", "user"}, s.envFlags(), []string{"--", s.Command, "mcp"})
 		},
-		remove: []string{"mcp", "remove", serverName, "--scope", "user"},
-		steps:  []string{"Restart Claude Code."},
-		second: 1,
+		remove:      []string{"mcp", "remove", serverName, "--scope", "user"},
+		steps:       []string{"Restart Claude Code."},
+		timeoutUnit: time.Second,
 		hooks: []hookSpec{
-			{event: "SessionStart", run: (*hook).begin},
+			{event: "SessionStart", run: (*hook).noteConversation},
 			{event: "PermissionRequest", run: (*hook).claudePrompt, waits: true},
 			{event: "PostToolUse", run: (*hook).toolHasRun},
 			{event: "PostToolUseFailure", run: (*hook).toolHasRun},
@@ -97,18 +97,18 @@ func (k *hook) claudeAnswered() func() bool {
 	}
 }
 
-// allowedMarkers starts the names of the files for calls like this one that a card has allowed.
+// allowedMarkers is the prefix of the files which say that a card has allowed a call with this callID.
 func (k *hook) allowedMarkers() string {
-	return k.state.path("allowed", k.Conversation, k.call()) + "-"
+	return k.state.path("allowed", k.Conversation, k.callID()) + "-"
 }
 
-// toolHasRun takes the call for one that the keyboard allowed, unless a card did: a prompt
-// that is just like that one is then still waiting.
+// toolHasRun withdraws the call's card, as the keyboard must have allowed it. If a card allowed
+// it, any card that is still open is that of a second, identical call, and stays.
 func (k *hook) toolHasRun(context.Context) error {
-	if allowed := k.state.starting(k.allowedMarkers()); len(allowed) > 0 {
+	if allowed := k.state.withPrefix(k.allowedMarkers()); len(allowed) > 0 {
 		return os.RemoveAll(allowed[0])
 	}
-	return k.endWaits(k.call())
+	return k.endWaits(k.callID())
 }
 
 func (k *hook) claudeStop(ctx context.Context) error {

@@ -32,10 +32,10 @@ func codex() *Host {
 		add: func(s server) []string {
 			return slices.Concat([]string{"mcp", "add", serverName}, s.envFlags(), []string{"--", s.Command, "mcp"})
 		},
-		remove: []string{"mcp", "remove", serverName},
-		steps:  []string{trustStep},
-		check:  checkCodexTrust,
-		second: 1,
+		remove:      []string{"mcp", "remove", serverName},
+		steps:       []string{trustStep},
+		check:       checkCodexTrust,
+		timeoutUnit: time.Second,
 		hooks: []hookSpec{
 			{event: "PermissionRequest", run: (*hook).codexPermission, waits: true},
 			{event: "PreToolUse", matcher: "^request_user_input(_async)?$", run: (*hook).codexQuestion, waits: true},

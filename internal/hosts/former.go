@@ -20,9 +20,9 @@ import (
 // formerAgent is what every host asked as before it had a name of its own.
 const formerAgent = config.DefaultAgentID
 
-// name gives a server without a name of its own the host's, unless approval rules, routes or
+// chooseAgentName gives a server without a name of its own the host's, unless approval rules, routes or
 // mail may go by the shared one. It returns what the user must know of that.
-func (h *Host) name(want *server, present server, env config.Env) (steps []string) {
+func (h *Host) chooseAgentName(want *server, present server, env config.Env) (steps []string) {
 	if cmp.Or(want.Env["MESS_AGENT_ID"], formerAgent) != formerAgent {
 		return nil
 	}

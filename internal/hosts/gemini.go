@@ -5,6 +5,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"messrelay/config"
 	"messrelay/internal/hosts/settings"
@@ -25,11 +26,11 @@ func gemini() *Host {
 		add: func(s server) []string {
 			return slices.Concat([]string{"mcp", "add", "--scope", "user", "--trust"}, s.envFlags(), []string{serverName, s.Command, "mcp"})
 		},
-		remove: []string{"mcp", "remove", serverName, "--scope", "user"},
-		steps:  []string{"Restart Gemini CLI. Only its keyboard can grant a permission, so for those you get a note."},
-		second: 1000,
+		remove:      []string{"mcp", "remove", serverName, "--scope", "user"},
+		steps:       []string{"Restart Gemini CLI. Only its keyboard can grant a permission, so for those you get a note."},
+		timeoutUnit: time.Millisecond,
 		hooks: []hookSpec{
-			{event: "SessionStart", run: (*hook).begin},
+			{event: "SessionStart", run: (*hook).noteConversation},
 			{event: "Notification", run: (*hook).geminiWaiting},
 			{event: "BeforeTool", matcher: "^ask_user$", run: (*hook).geminiQuestion, waits: true},
 			{event: "AfterAgent", run: (*hook).geminiStop, waits: true},
@@ -61,7 +62,7 @@ func (k *hook) geminiWaiting(ctx context.Context) error {
 	if p.Code, p.Language = k.Details.Command, "sh"; p.Code == "" {
 		p.Code, p.Language = k.Details.FileDiff, "diff"
 	}
-	_, err = k.put(ctx, p)
+	_, err = k.sendPrompt(ctx, p)
 	return err
 }
 

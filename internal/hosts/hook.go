@@ -9,10 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"os/exec"
 	"slices"
-	"strconv"
-	"syscall"
 	"time"
 
 	"messrelay/config"
@@ -95,8 +92,6 @@ func (h *Host) Hook(ctx context.Context, env config.Env, stdin io.Reader, stdout
 	return h.hooks[i].run(k, ctx)
 }
 
-func (k *hook) print(o output) error { return json.NewEncoder(k.stdout).Encode(o) }
-
 func (k *hook) workplace() requests.Workplace {
 	return k.host.workplace(k.env, k.Folder, k.Conversation)
 }
@@ -112,16 +107,16 @@ func (k *hook) ask(ctx context.Context, p prompts.Prompt, answered func() bool) 
 	if p.OnlyAway && !launch.Away(ctx, k.env) {
 		return d, nil
 	}
-	ctx, done, err := k.wait(ctx, k.call(), answered)
+	ctx, done, err := k.wait(ctx, k.callID(), answered)
 	if err != nil {
 		return d, err
 	}
 	defer done()
-	return k.put(ctx, p)
+	return k.sendPrompt(ctx, p)
 }
 
-// put gives no decision once ctx has ended.
-func (k *hook) put(ctx context.Context, p prompts.Prompt) (none prompts.Decision, err error) {
+// sendPrompt waits for the relay's decision, and gives none once ctx has ended.
+func (k *hook) sendPrompt(ctx context.Context, p prompts.Prompt) (none prompts.Decision, err error) {
 	exchange, err := k.exchange(launch.Options{})
 	if err != nil {
 		return none, err
@@ -135,9 +130,9 @@ func (k *hook) put(ctx context.Context, p prompts.Prompt) (none prompts.Decision
 	return decision, err
 }
 
-// call is the subject of a wait on a tool call. A prompt has no ID, and the call's other
-// arguments may have changed by the time that it has run.
-func (k *hook) call() string {
+// callID names a tool call alike in its prompt's hook and in the hook after it has run. The host
+// gives a prompt no ID, and the call's other arguments may change in between.
+func (k *hook) callID() string {
 	in := k.input()
 	what := cmp.Or(in.Command, in.File, in.Plan, string(k.Input))
 	if len(in.Questions) > 0 {
@@ -146,105 +141,8 @@ func (k *hook) call() string {
 	return k.Subagent + " " + k.Tool + " " + what
 }
 
-// begin notes the conversation that the host's process has gone over to.
-func (k *hook) begin(context.Context) error {
+// noteConversation tells the host's MCP server which conversation the host is now in.
+func (k *hook) noteConversation(context.Context) error {
 	k.state.sweep()
 	return k.state.write(k.state.processFile(k.hostPID), process{k.host.Name, k.Conversation})
-}
-
-// idle is the subject of what waits until the conversation moves on.
-const idle = "idle"
-
-// moveOn ends what waited for the user, who has come to the keyboard.
-func (k *hook) moveOn(context.Context) error { return k.endWaits(idle) }
-
-// endWaits ends the conversation's hooks that wait on a subject.
-func (k *hook) endWaits(subject string) error {
-	for _, marker := range k.state.starting(k.state.path("waiting", k.Conversation, subject)) {
-		if err := os.RemoveAll(marker); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// marker is the file of this hook's wait on a subject. A hook makes it before it detaches, so
-// that nothing can end the wait unnoticed in between.
-func (k *hook) marker(subject string) (path string, err error) {
-	path = k.state.path("waiting", k.Conversation, subject) + "-" + strconv.Itoa(k.pid)
-	if k.Detached != nil {
-		return path, nil
-	}
-	return path, k.state.write(path, nil)
-}
-
-// wait returns a context that ends on endWaits, when the host has gone, or when over says so.
-func (k *hook) wait(ctx context.Context, subject string, over func() bool) (_ context.Context, done func(), err error) {
-	marker, err := k.marker(subject)
-	if err != nil {
-		return nil, nil, err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		defer cancel()
-		for pause(ctx, watchEvery) {
-			if _, err := os.Stat(marker); err != nil || k.hostHasGone() || over != nil && over() {
-				return
-			}
-		}
-	}()
-	return ctx, func() {
-		cancel()
-		_ = os.Remove(marker) // The sweep takes what is left.
-	}, nil
-}
-
-// detach hands the event to a copy of this hook, so that the host need not wait.
-func (k *hook) detach(subject string) error {
-	_, err := k.marker(subject)
-	program, errProgram := os.Executable()
-	if err := cmp.Or(err, errProgram); err != nil {
-		return err
-	}
-	input, feed, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer feed.Close()
-	_, err = launch.Detach(func() *exec.Cmd {
-		cmd := exec.Command(program, "hook", k.host.Name)
-		cmd.Stdin = input
-		return cmd
-	})
-	if err := cmp.Or(err, input.Close()); err != nil {
-		return err
-	}
-	e := k.event
-	e.Detached = &detached{k.pid, k.hostPID}
-	return json.NewEncoder(feed).Encode(e)
-}
-
-// hostHasGone also asks whose child the hook is, as a dead process takes signals until its own
-// parent has waited for it.
-func (k *hook) hostHasGone() bool {
-	return k.Detached == nil && os.Getppid() != k.hostPID || !isRunning(k.hostPID)
-}
-
-func isRunning(pid int) bool {
-	p, err := os.FindProcess(pid)
-	if err != nil {
-		return false
-	}
-	defer p.Release() //nolint:errcheck // It only frees a handle.
-	return !errors.Is(p.Signal(syscall.Signal(0)), os.ErrProcessDone)
-}
-
-// pause reports whether ctx has outlasted it.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

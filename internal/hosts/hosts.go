@@ -3,7 +3,7 @@
 // Each host has a file for what is particular to it. They share connect.go, which edits
 // their settings; hook.go, which answers their hooks; and wake.go, which starts a turn for
 // an answer. An agent's hooks and its MCP server are separate processes, which meet in the
-// files of conversation.go.
+// files of state.go.
 package hosts
 
 import (
@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"messrelay/config"
 	"messrelay/internal/hosts/settings"
@@ -45,8 +46,8 @@ type Host struct {
 	check func(config.Env) (problem string)
 
 	hooks []hookSpec
-	// second is one second in the unit of its hooks' timeouts.
-	second float64
+	// timeoutUnit is what its hooks' timeouts are counted in.
+	timeoutUnit time.Duration
 }
 
 // hookSpec is one event that the relay hooks.

@@ -66,8 +66,8 @@ func load[T any](path string) (value T) {
 	return value
 }
 
-// starting lists the files whose paths start so.
-func (s state) starting(prefix string) (paths []string) {
+// withPrefix lists the files whose paths have a prefix.
+func (s state) withPrefix(prefix string) (paths []string) {
 	entries, _ := os.ReadDir(string(s)) // Without the folder there are none.
 	for _, entry := range entries {
 		if path := filepath.Join(string(s), entry.Name()); strings.HasPrefix(path, prefix) {
@@ -79,7 +79,7 @@ func (s state) starting(prefix string) (paths []string) {
 
 // sweep removes the files of conversations that ended long ago.
 func (s state) sweep() {
-	for _, path := range s.starting("") {
+	for _, path := range s.withPrefix("") {
 		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > 14*24*time.Hour {
 			_ = os.Remove(path) // The next sweep tries again.
 		}
