@@ -52,6 +52,52 @@ type Grouper interface {
 	InGroup(ctx context.Context, channel string, who Person, group string) (bool, error)
 }
 
+// Archiver is a Platform whose threads should be put away once finished.
+type Archiver interface {
+	Archive(ctx context.Context, post Post) error
+}
+
+// Teller is a Platform that can answer a message which stands under no known card.
+type Teller interface {
+	// Tell answers where the person wrote, privately if they are sure to see that.
+	Tell(ctx context.Context, about Reply, text string) error
+}
+
+// Wiper is a Platform that can take back what the bot has said.
+type Wiper interface {
+	// Wipe deletes all the bot's notes and files in a card's conversation, and leaves the
+	// card. With a name, that replaces the thread's, and the card loses its files. It may be repeated.
+	Wipe(ctx context.Context, post Post, name string) error
+}
+
+// Retractor is a Platform that cannot find its notes again, as a Wiper does. Its Say
+// reports each message to Note.Sent, and the relay keeps the IDs.
+type Retractor interface {
+	// Retract takes back one of them, as far as it still can. It may be repeated.
+	Retract(ctx context.Context, post Post, id string) error
+}
+
+// Answerer is a Platform on which a notice is one more message, so that a click is
+// better answered by its card alone. Without it, every click gets its notice.
+type Answerer interface {
+	// AnswerWithCard is EditCard for a person who is waiting. With a Click's Token, the
+	// edit is also that click's acknowledgement.
+	AnswerWithCard(ctx context.Context, post Post, token string, card Card) error
+}
+
+// Locator is a Platform that can tell where a card stands without reading history.
+type Locator interface {
+	// Locate takes a message's ID, as in Click.On, or the link that a person copied
+	// from it. One that cannot be of a card in the channel is Rejected.
+	Locate(ctx context.Context, channel, message string) (Post, error)
+}
+
+// Roster is a Platform that can tell who may read a channel. Without it, a
+// person is shown a channel's requests only when they ask from inside it.
+type Roster interface {
+	IsMember(ctx context.Context, channel, user string) (bool, error)
+}
+
 // HistoryOf returns the platform's history, or the fallback.
 func HistoryOf(p Platform) Historian { return orFallback[Historian](p, fallback{}) }
 

@@ -39,31 +39,6 @@ type Platform interface {
 	Download(ctx context.Context, file File) (io.ReadCloser, error)
 }
 
-// Archiver is a Platform whose threads should be put away once finished.
-type Archiver interface {
-	Archive(ctx context.Context, post Post) error
-}
-
-// Teller is a Platform that can answer a message which stands under no known card.
-type Teller interface {
-	// Tell answers where the person wrote, privately if they are sure to see that.
-	Tell(ctx context.Context, about Reply, text string) error
-}
-
-// Wiper is a Platform that can take back what the bot has said.
-type Wiper interface {
-	// Wipe deletes all the bot's notes and files in a card's conversation, and leaves the
-	// card. With a name, that replaces the thread's, and the card loses its files. It may be repeated.
-	Wipe(ctx context.Context, post Post, name string) error
-}
-
-// Retractor is a Platform that cannot find its notes again, as a Wiper does. Its Say
-// reports each message to Note.Sent, and the relay keeps the IDs.
-type Retractor interface {
-	// Retract takes back one of them, as far as it still can. It may be repeated.
-	Retract(ctx context.Context, post Post, id string) error
-}
-
 // Address is where cards go: a channel, or else one person's direct messages.
 type Address struct {
 	Channel string

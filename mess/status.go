@@ -14,7 +14,7 @@ const (
 	Claimed           Status = "claimed"
 	InProgress        Status = "in_progress"
 	Waiting           Status = "waiting"
-	Held              Status = "held"
+	OnHold            Status = "held"
 	Retrying          Status = "retrying"
 	NeedsInput        Status = "needs_input"
 	NeedsConfirmation Status = "needs_confirmation"
@@ -29,7 +29,7 @@ const (
 )
 
 var statuses = []Status{
-	Pending, Claimed, InProgress, Waiting, Held, Retrying, NeedsInput, NeedsConfirmation,
+	Pending, Claimed, InProgress, Waiting, OnHold, Retrying, NeedsInput, NeedsConfirmation,
 	Completed, Partial, Failed, Declined, Cancelled, Expired, Superseded, Delegated,
 }
 

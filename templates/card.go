@@ -110,7 +110,7 @@ func tone(t mess.Thread) channels.Tone {
 	case t.Status.Final():
 		return channels.ToneClosed
 	case t.Status != mess.Pending:
-		return channels.ToneHeld
+		return channels.ToneClaimed
 	case t.Priority == mess.Urgent:
 		return channels.ToneUrgent
 	}
@@ -140,12 +140,12 @@ func (s *Set) button(d *data, c channels.Choice) channels.Button {
 }
 
 // style makes the likely next step stand out.
-func style(action channels.Action, held bool) channels.Style {
+func style(action channels.Action, claimed bool) channels.Style {
 	switch action {
 	case channels.ActAllow, channels.ActClaim, channels.ActApprove, channels.ActFill:
 		return channels.Primary
 	case channels.ActDone, channels.ActGoAhead:
-		if held {
+		if claimed {
 			return channels.Primary
 		}
 	case channels.ActDeny, channels.ActDecline, channels.ActFail, channels.ActRefuse, channels.ActReject:

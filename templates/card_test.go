@@ -117,15 +117,15 @@ func TestCardEndsWithItsState(t *testing.T) {
 		tone   channels.Tone
 		fields string
 	}{
-		"claimed":            {channels.ToneHeld, "Status: Claimed by Ana"},
+		"claimed":            {channels.ToneClaimed, "Status: Claimed by Ana"},
 		"released":           {channels.ToneOpen, "Status: Open"},
-		"in_progress":        {channels.ToneHeld, "Status: Ana is working on it | Note: On my way down. | Expected by: Sat 14 Mar, 16:24 UTC"},
-		"held":               {channels.ToneHeld, "Status: Ana put this on hold | Note: After lunch."},
-		"needs_input":        {channels.ToneHeld, "from house-agent | Question: The front one or the side one?"},
-		"answered":           {channels.ToneHeld, "Status: Claimed by Ana"},
+		"in_progress":        {channels.ToneClaimed, "Status: Ana is working on it | Note: On my way down. | Expected by: Sat 14 Mar, 16:24 UTC"},
+		"held":               {channels.ToneClaimed, "Status: Ana put this on hold | Note: After lunch."},
+		"needs_input":        {channels.ToneClaimed, "from house-agent | Question: The front one or the side one?"},
+		"answered":           {channels.ToneClaimed, "Status: Claimed by Ana"},
 		"goahead_needed":     {channels.ToneUrgent, "Go-ahead: Get one from house-agent before you start"},
-		"needs_confirmation": {channels.ToneHeld, "waiting for a go-ahead from house-agent | Note: The washing machine is still running."},
-		"goahead_given":      {channels.ToneHeld, "Status: Claimed by Ana | Go-ahead: Given by house-agent"},
+		"needs_confirmation": {channels.ToneClaimed, "waiting for a go-ahead from house-agent | Note: The washing machine is still running."},
+		"goahead_given":      {channels.ToneClaimed, "Status: Claimed by Ana | Go-ahead: Given by house-agent"},
 		"completed":          {channels.ToneDone, "Status: Done by Ana | Answer: Closed and locked.\n📎 1 file"},
 		"followup":           {channels.ToneDone, "Status: Done by Ana | Answer: Closed and locked.\n📎 1 file"},
 		"yes":                {channels.ToneDone, "Status: Done by Ana | Answer: Yes"},

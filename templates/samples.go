@@ -47,7 +47,7 @@ func Samples() []Sample {
 	addStatus(door, claimed,
 		claimed.ana(item(mess.StatusKind, text("code", "in_progress"), text("message", "On my way down."), text("eta", "20m"))),
 		claimed.ana(status(mess.Waiting, "Ben has the key.")),
-		claimed.ana(status(mess.Held, "After lunch.")),
+		claimed.ana(status(mess.OnHold, "After lunch.")),
 		claimed.ana(status(mess.Retrying, "The first photo was too dark.")),
 		asked, asksGoAhead, completed,
 		claimed.ana(status(mess.Partial, "It is closed, but I have no camera here.")),

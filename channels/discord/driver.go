@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"encoding/json"
 	"net/url"
 	"regexp"
 
@@ -41,7 +42,8 @@ var Driver = channels.Driver{
 2. Under Bot, turn on Message Content Intent and save.
 3. On the same page choose Reset Token, and copy the token.`,
 	Webhook: &channels.WebhookFormat{
-		Matches: func(u *url.URL) bool { return webhookPath.MatchString(u.Path) },
-		Body:    WebhookBody, UserAgent: WebhookUserAgent,
+		Matches:   func(u *url.URL) bool { return webhookPath.MatchString(u.Path) },
+		Body:      func(card channels.Card) ([]byte, error) { return json.Marshal(renderCard(card)) },
+		UserAgent: userAgent,
 	},
 }

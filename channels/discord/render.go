@@ -49,11 +49,11 @@ func Preview(card channels.Card) ([]byte, error) {
 }
 
 var colours = map[channels.Tone]int{
-	channels.ToneOpen:   0x5865F2,
-	channels.ToneUrgent: 0xED4245,
-	channels.ToneHeld:   0xF0B232,
-	channels.ToneDone:   0x23A55A,
-	channels.ToneClosed: 0x80848E,
+	channels.ToneOpen:    0x5865F2,
+	channels.ToneUrgent:  0xED4245,
+	channels.ToneClaimed: 0xF0B232,
+	channels.ToneDone:    0x23A55A,
+	channels.ToneClosed:  0x80848E,
 }
 
 func renderCard(card channels.Card) outgoing {

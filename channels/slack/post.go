@@ -10,6 +10,8 @@ import (
 	"messrelay/channels"
 )
 
+var _ channels.Answerer = (*Platform)(nil)
+
 // PostCard posts a card, in one call.
 func (p *Platform) PostCard(ctx context.Context, channel string, card channels.Card) (channels.Post, error) {
 	ts, err := p.send(ctx, spot{channel: channel}, renderCard(card))
@@ -88,4 +90,9 @@ func except(err error, codes ...string) error {
 		return nil
 	}
 	return err
+}
+
+// AnswerWithCard is an ordinary edit, since Slack's acknowledgement of a click takes no content.
+func (p *Platform) AnswerWithCard(ctx context.Context, post channels.Post, _ string, card channels.Card) error {
+	return p.EditCard(ctx, post, card)
 }

@@ -36,7 +36,7 @@ func preview(card channels.Card) ([]byte, error) {
 }
 
 var dots = map[channels.Tone]string{
-	channels.ToneOpen: "🔵 ", channels.ToneUrgent: "🔴 ", channels.ToneHeld: "🟡 ", channels.ToneDone: "🟢 ", channels.ToneClosed: "⚪ ",
+	channels.ToneOpen: "🔵 ", channels.ToneUrgent: "🔴 ", channels.ToneClaimed: "🟡 ", channels.ToneDone: "🟢 ", channels.ToneClosed: "⚪ ",
 }
 
 func renderCard(card channels.Card) message {

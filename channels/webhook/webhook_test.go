@@ -67,7 +67,7 @@ func (r *receiver) next() (received, map[string]any) {
 func open(t *testing.T, address string, o Options) *Platform {
 	t.Helper()
 	o.URL = secret.New(address)
-	o.Layout = Layout{Limits: discord.Limits(), Body: discord.WebhookBody, UserAgent: discord.WebhookUserAgent}
+	o.Layout = Layout{Limits: discord.Limits(), Body: discord.Driver.Webhook.Body, UserAgent: discord.Driver.Webhook.UserAgent}
 	if o.Format == "slack" {
 		o.Layout = Layout{Limits: slack.Limits(), Body: slack.WebhookBody}
 	}

@@ -28,7 +28,7 @@ func TestEveryAction(t *testing.T) {
 		{"", []string{"Claim", "Release", "Claim"}, "", mess.Claimed, ""},
 		{"", []string{"Claim", "Can't do"}, "Stuck", mess.Failed, "Stuck"},
 		{"", []string{"Claim", "Report progress"}, "Halfway", mess.InProgress, "Halfway"},
-		{"", []string{"Claim", "Put on hold"}, "Rain", mess.Held, "Rain"},
+		{"", []string{"Claim", "Put on hold"}, "Rain", mess.OnHold, "Rain"},
 		{"", []string{"Claim", "Give a time"}, "20m", mess.Claimed, "eta: 2026-03-01T09:20:00Z"},
 		{"response_hint: [image]", []string{"Done"}, "No camera", mess.Completed, "No camera"},
 		{"response_hint: [confirmation]", []string{"Yes"}, "", mess.Completed, "Yes\nconfirmation: true"},

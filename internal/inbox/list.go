@@ -142,7 +142,7 @@ func (v Visit) row(item requests.InboxItem) (row, error) {
 }
 
 var statusWords = map[mess.Status]string{
-	mess.Pending: "Open", mess.InProgress: "In progress", mess.Held: "On hold", mess.NeedsInput: "Asked back",
+	mess.Pending: "Open", mess.InProgress: "In progress", mess.OnHold: "On hold", mess.NeedsInput: "Asked back",
 	mess.NeedsConfirmation: "Awaiting go-ahead", mess.Completed: "Done", mess.Partial: "Partly done",
 	mess.Superseded: "Replaced", mess.Delegated: "Handed on", "unanswered": "Note",
 }

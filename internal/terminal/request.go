@@ -231,7 +231,7 @@ var deeds = map[mess.Status]string{
 	mess.Pending:           "released it",
 	mess.Claimed:           "claimed it",
 	mess.InProgress:        "is working on it",
-	mess.Held:              "put it on hold",
+	mess.OnHold:            "put it on hold",
 	mess.NeedsInput:        "asks",
 	mess.NeedsConfirmation: "asks for a go-ahead",
 	mess.Completed:         "completed it",

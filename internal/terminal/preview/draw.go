@@ -8,11 +8,11 @@ import (
 )
 
 var tones = map[channels.Tone]terminal.Style{
-	channels.ToneOpen:   terminal.Link,
-	channels.ToneUrgent: terminal.Bad,
-	channels.ToneHeld:   terminal.Warn,
-	channels.ToneDone:   terminal.Good,
-	channels.ToneClosed: terminal.Dim,
+	channels.ToneOpen:    terminal.Link,
+	channels.ToneUrgent:  terminal.Bad,
+	channels.ToneClaimed: terminal.Warn,
+	channels.ToneDone:    terminal.Good,
+	channels.ToneClosed:  terminal.Dim,
 }
 
 // Draw prints the card as its readers would see it.

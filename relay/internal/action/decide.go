@@ -195,7 +195,7 @@ var reports = map[channels.Action]struct {
 	channels.ActRelease:  {mess.Pending, templates.Released},
 	channels.ActFail:     {mess.Failed, templates.Failed},
 	channels.ActProgress: {mess.InProgress, templates.PassedOn},
-	channels.ActHold:     {mess.Held, templates.PassedOn},
+	channels.ActHold:     {mess.OnHold, templates.PassedOn},
 	channels.ActGoAhead:  {mess.NeedsConfirmation, templates.GoAheadAsked},
 	channels.ActETA:      {mess.Claimed, templates.PassedOn},
 }

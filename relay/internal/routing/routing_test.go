@@ -202,7 +202,7 @@ func TestWhenAClaimIsSilent(t *testing.T) {
 		"only one nudge":      {timing: config.Timing{Nudge: time.Hour}, said: status(mess.Claimed), nudged: 1},
 		"without a nudge":     {timing: config.Timing{Release: time.Hour}, said: status(mess.Claimed), release: 1},
 		"awaiting the agent":  {timing: both, said: status(mess.NeedsInput)},
-		"on hold":             {timing: both, said: status(mess.Held)},
+		"on hold":             {timing: both, said: status(mess.OnHold)},
 	} {
 		hour := func(n time.Duration) (at time.Time) {
 			if n > 0 {

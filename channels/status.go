@@ -1,5 +1,15 @@
 package channels
 
+// Status is the health of a connection.
+type Status struct {
+	Online bool
+	// Problem says what is wrong and how to mend it. An online connection may
+	// have one too.
+	Problem string
+	// Shards is set while only some of the connection's are online.
+	Shards Shards
+}
+
 // Shards has a byte for each of the sockets that share a bot's events: ShardUp or ShardDown.
 // It is a string so that a Status can be compared.
 type Shards string
