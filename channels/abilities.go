@@ -50,6 +50,8 @@ type Reactor interface {
 // Grouper is a Platform with roles or user groups. Without it, nobody is in any.
 type Grouper interface {
 	InGroup(ctx context.Context, channel string, who Person, group string) (bool, error)
+	// Groups lists those of a channel's server that people can be in.
+	Groups(ctx context.Context, channel string) ([]Named, error)
 }
 
 // Archiver is a Platform whose threads should be put away once finished.
@@ -146,3 +148,5 @@ func (fallback) OpenThread(_ context.Context, post Post, _ string) (Post, error)
 func (fallback) React(context.Context, Post, Spot, Reaction) error { return nil }
 
 func (fallback) InGroup(context.Context, string, Person, string) (bool, error) { return false, nil }
+
+func (fallback) Groups(context.Context, string) ([]Named, error) { return nil, nil }

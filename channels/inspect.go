@@ -36,11 +36,19 @@ type Bot struct {
 	Warnings []string
 }
 
-// Named is a channel as people know it.
+// Named is a channel or a group as people know it.
 type Named struct{ ID, Name string }
 
 // NamedMention is a person or group as people know them.
 type NamedMention struct {
 	Mention
 	Name string
+}
+
+// RoleMentions returns the mentions of some groups.
+func RoleMentions(groups []Named) (named []NamedMention) {
+	for _, g := range groups {
+		named = append(named, NamedMention{Mention{Kind: MentionRole, ID: g.ID}, g.Name})
+	}
+	return named
 }

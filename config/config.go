@@ -68,6 +68,8 @@ type Tenant struct {
 	Suspended string
 	// Resumed is when its last suspension ended.
 	Resumed time.Time
+	// FromVariables is set for the default tenant while the file does not define it.
+	FromVariables bool
 
 	Channels  map[string]Channel
 	Executors map[string]Executor

@@ -87,7 +87,7 @@ func TestNoConfigAtAll(t *testing.T) {
 	env := home(t, "", nil)
 	want := Tenant{
 		Channels: map[string]Channel{}, Executors: map[string]Executor{}, Zone: time.Local, Folder: inDir(env, ""),
-		Limits: Limits{50 << 20, 10 << 30, 10_000, 0, 500, 120, 1200, 256, 0}, AnnounceImported: true,
+		Limits: Limits{50 << 20, 10 << 30, 10_000, 0, 500, 120, 1200, 256, 0}, AnnounceImported: true, FromVariables: true,
 	}
 	same(t, mustLoad(t, env).Tenants, map[string]Tenant{DefaultTenant: want})
 }

@@ -21,6 +21,15 @@ func newTenant() Tenant {
 	}
 }
 
+// ReadOnly says why a tenant that is not stored cannot be changed by a call, and how it can.
+func (t Tenant) ReadOnly() string {
+	if t.FromVariables {
+		// Once the file defines it, the variables count for nothing.
+		return "this tenant has only the defaults and the relay's variables; to change it, first run `mess-relay init`, which moves them into the config file"
+	}
+	return "this tenant is defined in the relay's config file, so only the operator can change it, and only there"
+}
+
 func (l *loader) tenant(name string, s setting) Tenant {
 	keys, t := s.section(tenantKeys), newTenant()
 	t.Zone = read(keys.get("timezone"), t.Zone, parseZone)

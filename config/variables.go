@@ -85,6 +85,7 @@ func Normalize(drivers channels.Drivers, name, value string) string {
 // tenantFromVariables builds the default tenant, and says whether any variable describes it.
 func (l *loader) tenantFromVariables() (t Tenant, described bool) {
 	t = newTenant()
+	t.FromVariables = true
 	for _, d := range l.drivers.Chats() {
 		if _, ok := l.group(ChatVariables(d)...); ok {
 			l.addChat(&t, d)

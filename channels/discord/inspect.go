@@ -154,17 +154,10 @@ func (p *Platform) Mentionable(ctx context.Context, channel string) ([]channels.
 		return nil, err
 	}
 	var named []channels.NamedMention
-	add := func(kind channels.MentionKind, id, name string) {
-		named = append(named, channels.NamedMention{Mention: channels.Mention{Kind: kind, ID: id}, Name: name})
-	}
 	owner, err := get[member](ctx, p.api, discordgo.EndpointGuildMember(guild.ID, guild.OwnerID))
 	if err == nil {
-		add(channels.MentionUser, guild.OwnerID, personOf(owner.User, &owner).Name)
+		named = append(named, channels.NamedMention{Mention: channels.Mention{Kind: channels.MentionUser, ID: guild.OwnerID}, Name: personOf(owner.User, &owner).Name})
 	}
-	for _, role := range guild.Roles {
-		if role.ID != guild.ID && !role.Managed {
-			add(channels.MentionRole, role.ID, role.Name)
-		}
-	}
-	return named, except(err, codeUnknownMember)
+	roles, unlisted := p.Groups(ctx, channel)
+	return append(named, channels.RoleMentions(roles)...), cmp.Or(except(err, codeUnknownMember), unlisted)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bwmarrin/discordgo"
 
+	"messrelay/channels"
 	"messrelay/channels/internal/adapter"
 )
 
@@ -13,6 +14,7 @@ type role struct {
 	ID          string `json:"id"`
 	Name        string `json:"name"`
 	Mentionable bool   `json:"mentionable"`
+	Managed     bool   `json:"managed"`
 	Tags        struct {
 		// Bot is set on the role that Discord makes for a bot. It has the bot's name, so
 		// people pick it by mistake when they mean to mention the bot.
@@ -29,6 +31,21 @@ func (p *Platform) role(ctx context.Context, guild, id string) role {
 		}
 	}
 	return found
+}
+
+// Groups implements channels.Grouper. It leaves out @everyone, and the roles of bots and other integrations.
+func (p *Platform) Groups(ctx context.Context, channel string) (named []channels.Named, _ error) {
+	in, err := p.room(ctx, channel)
+	if err != nil || in.isDirect() {
+		return nil, err
+	}
+	roles, err := p.roles(ctx, in.guild)
+	for _, r := range roles {
+		if r.ID != in.guild && !r.Managed {
+			named = append(named, channels.Named{ID: r.ID, Name: r.Name})
+		}
+	}
+	return named, err
 }
 
 func (p *Platform) roles(ctx context.Context, guild string) ([]role, error) {

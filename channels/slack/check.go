@@ -146,16 +146,11 @@ func (p *Platform) Channels(ctx context.Context) ([]channels.Named, error) {
 
 // Mentionable lists the workspace's user groups and the first of a channel's people.
 func (p *Platform) Mentionable(ctx context.Context, channel string) ([]channels.NamedMention, error) {
-	// Free workspaces have no user groups.
-	groups, err := p.api.GetUserGroupsContext(ctx)
-	if err := except(err, "missing_scope", "plan_upgrade_required", "paid_teams_only"); err != nil {
-		return nil, p.failed("list Slack user groups", err)
+	groups, err := p.Groups(ctx, channel)
+	if err != nil {
+		return nil, err
 	}
-	var named []channels.NamedMention
-	for _, g := range groups {
-		named = append(named, channels.NamedMention{Mention: channels.Mention{Kind: channels.MentionRole, ID: g.ID}, Name: cmp.Or(g.Handle, g.Name)})
-	}
-
+	named := channels.RoleMentions(groups)
 	members, _, err := p.api.GetUsersInConversationContext(ctx, &api.GetUsersInConversationParameters{ChannelID: channel, Limit: maxMentionable})
 	if err != nil {
 		return nil, p.failed("list the people in Slack channel "+channel, err)

@@ -121,6 +121,15 @@ func (p *Platform) isHuman(ctx context.Context, user string) (bool, error) {
 	return err == nil && !known.bot, p.failed("look up "+user, except(err, "missing_scope", "user_not_found", "user_not_visible"))
 }
 
+// Groups implements channels.Grouper. Free workspaces have none.
+func (p *Platform) Groups(ctx context.Context, _ string) (named []channels.Named, _ error) {
+	groups, err := p.api.GetUserGroupsContext(ctx)
+	for _, g := range groups {
+		named = append(named, channels.Named{ID: g.ID, Name: cmp.Or(g.Handle, g.Name)})
+	}
+	return named, p.failed("list Slack user groups", except(err, "missing_scope", "plan_upgrade_required", "paid_teams_only"))
+}
+
 // InGroup reports whether a person is in a user group, as of a minute ago at most.
 func (p *Platform) InGroup(ctx context.Context, _ string, who channels.Person, group string) (bool, error) {
 	members, err := recallOr(p.opts.Clock, p.groups, membersLife, group, func() ([]string, error) {

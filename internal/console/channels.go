@@ -99,6 +99,7 @@ func editChannel(v visit, view *admin.SettingsView, name string) (editor, error)
 		return editor{}, errNoItem
 	}
 	e := editor{path: func() string { return "channels." + name + "." }}
+	known := v.audience(name, c.Connection)
 	address, webhook := v.webhookFields(&c.Webhook)
 	if adding {
 		e.Title, e.Form = "Add a channel", formOf(nameField(&name, "Name", "alerts"), v.placeField(&c), address)
@@ -112,11 +113,11 @@ func editChannel(v visit, view *admin.SettingsView, name string) (editor, error)
 	if adding || c.Webhook.URL != "" {
 		e.Form.Groups = append(e.Form.Groups, webhook)
 	}
-	e.Form.Groups = append(e.Form.Groups, v.availability(&c.MinPriority, &c.QuietHours), v.mentions(&c))
+	e.Form.Groups = append(e.Form.Groups, v.availability(&c.MinPriority, &c.QuietHours), known.mentions(&c))
 	if c.Webhook.URL == "" {
 		allow := field{Key: "allow", Label: "Who may answer", Hint: "With nobody ticked, anyone in the channel may.", Values: c.Allow}
 		e.Form.Groups = append(e.Form.Groups, group{Heading: "Answering", Folded: true, Fields: append(
-			v.whoFields(c.Connection, allow, func(who []string) { c.Allow = who }),
+			known.fields(allow, func(who []string) { c.Allow = who }),
 			one(&c.CompleteOnReply, field{Key: "complete_on_reply", Label: "A plain reply finishes a request", Kind: oneOf, Options: []option{
 				{"", "If it has what was asked for"}, {string(config.Always), "Always"}, {string(config.Never), "Never"},
 			}}),
@@ -174,39 +175,6 @@ func (v visit) placeField(c *config.ChannelSettings) field {
 		c.Connection, c.ID, c.User = place.Connection, place.ID, place.User
 	}
 	return f
-}
-
-func (v visit) mentions(c *config.ChannelSettings) group {
-	g := group{Heading: "Pings", Folded: true, Hint: "Who is pinged for each priority."}
-	for _, o := range priorities {
-		priority := mess.Priority(o.Value)
-		pings := field{Key: "mention." + o.Value, Label: o.Label, Values: c.Mention[priority], Options: []option{{"here", "@here"}, {"everyone", "@everyone"}}}
-		g.Fields = append(g.Fields, v.whoFields(c.Connection, pings, func(who []string) {
-			if len(who) > 0 {
-				c.Mention = with(c.Mention, priority, who)
-			} else if len(c.Mention[priority]) > 0 { // An empty list is a choice too, and stays.
-				delete(c.Mention, priority)
-			}
-		})...)
-	}
-	return g
-}
-
-// maxOffered keeps a form short where hundreds have signed in.
-const maxOffered = 30
-
-// whoFields edit a list of people and roles: the accounts that are known are ticked, and any other is typed.
-func (v visit) whoFields(connection string, picks field, save func([]string)) []field {
-	for _, p := range v.view.Proofs {
-		if who := "user:" + p.ID; p.Kind == config.AccountProof && p.Connection == connection && (len(picks.Options) < maxOffered || picks.Has(who)) {
-			picks.Options = append(picks.Options, option{who, cmp.Or(p.Name, who)})
-		}
-	}
-	var ticked []string
-	picks.Kind, picks.set = someOf, func(f field) { ticked = f.Values }
-	return []field{picks, {Key: picks.Key + "/more", Label: "Others, by ID", Example: "role:ID, user:ID", set: func(f field) {
-		save(slices.Concat(ticked, commas(f.Value())))
-	}}}
 }
 
 var priorities = []option{{"background", "Background"}, {"normal", "Normal"}, {"elevated", "Elevated"}, {"urgent", "Urgent"}}

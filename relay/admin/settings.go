@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/mess"
 	"messrelay/relay/auth"
@@ -47,11 +48,9 @@ func (s Service) Settings(ctx context.Context, _ struct{}) (SettingsView, error)
 	r = directory.Record{Proofs: s.Config.Uses(), Limits: s.Config.Limits}
 	r.Settings, _ = s.Config.Settings()
 	view := s.settingsOf(r)
-	view.ReadOnly = inFile
+	view.ReadOnly = s.Config.ReadOnly()
 	return view, nil
 }
-
-const inFile = "this tenant is defined in the relay's config file, so only the operator can change it, and only there"
 
 // record reads the tenant's anew, as the caller's last change may have gone to another replica.
 func (s Service) record(ctx context.Context) (_ directory.Record, stored bool, _ error) {
@@ -76,13 +75,21 @@ func (s Service) settingsOf(r directory.Record) SettingsView {
 	return v
 }
 
+// Roles lists the roles or user groups of the chat that one of the tenant's channels is in.
+func (s Service) Roles(ctx context.Context, channel string) ([]channels.Named, error) {
+	if d := s.Destinations[channel]; d != nil {
+		return d.Roles(ctx)
+	}
+	return nil, nil
+}
+
 // ChangeSettings replaces a stored tenant's settings. Each line of a refusal as mess.Invalid is
 // the path of a key, a colon and the fix.
 func (s Service) ChangeSettings(ctx context.Context, c SettingsChange) (SettingsView, error) {
 	text, err := c.text()
 	switch {
 	case !s.Config.Stored:
-		return SettingsView{}, mess.Refuse(mess.Forbidden, inFile)
+		return SettingsView{}, mess.Refuse(mess.Forbidden, "%s", s.Config.ReadOnly())
 	case err != nil:
 		return SettingsView{}, mess.Refuse(mess.Invalid, "settings: missing; give all of them, as an object or a string of YAML")
 	case c.Version <= 0:

@@ -93,7 +93,7 @@ func (s Service) EraseTenant(ctx context.Context, t TenantName) (DeletedTenant, 
 func (s Service) DeleteTenant(ctx context.Context, d Deletion) (DeletedTenant, error) {
 	switch {
 	case !s.Config.Stored:
-		return DeletedTenant{}, mess.Refuse(mess.Forbidden, inFile)
+		return DeletedTenant{}, mess.Refuse(mess.Forbidden, "%s", s.Config.ReadOnly())
 	case !strings.EqualFold(strings.TrimSpace(d.Confirm), string(s.Name)):
 		return DeletedTenant{}, mess.Refuse(mess.Invalid, "confirm: this erases all that the tenant has, for good; give its name, %s, if you mean it", s.Name)
 	// Otherwise signing up again would end the suspension.

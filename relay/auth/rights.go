@@ -51,7 +51,7 @@ func (p Principal) May(rights Right) error {
 	case needs(Approve) && !admin && !p.Approves:
 		why = "only an admin can approve or refuse a request"
 	case needs(Configure) && !admin:
-		why = "config is for the relay's owner or an admin; ask them to change the config file"
+		why = "config is for the relay's owner or an admin; ask them for the change"
 	case needs(UseMail) && p.Role == mess.ExecutorRole:
 		why = "mail is for agents; use a token made with --role agent"
 	case needs(ReadTotals) && agent && issued && !p.ReadOnly:

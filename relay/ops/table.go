@@ -92,6 +92,7 @@ var (
 var (
 	Settings       = row("settings", adminRead, "GET /settings", "Get the settings, without their secrets", admin.Service.Settings).whileSuspended()
 	ChangeSettings = row("settings", adminWrite, "PUT /settings", "Replace the settings of a stored tenant", admin.Service.ChangeSettings).noCommit()
+	Roles          = row("settings", adminRead, "", "", admin.Service.Roles)
 	ExportTenant   = row("tenant.export", adminRead, "GET /everything", "Export all that the tenant has, as a zip", admin.Service.ExportTenant).whileSuspended().noCommit()
 	DeleteTenant   = row("tenant.delete", adminWrite, "POST /delete", "Delete the tenant, and erase its data", admin.Service.DeleteTenant).whileSuspended()
 )

@@ -1,14 +1,17 @@
 package requests
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"messrelay/config"
 	"messrelay/internal/configtext"
 	"messrelay/mess"
 	"messrelay/relay/auth"
+	"messrelay/relay/internal/routing"
 	"messrelay/relay/internal/running"
 )
 
@@ -29,8 +32,8 @@ func (b *batch) readSettings(ctx context.Context, bodies []mess.Value) (map[stri
 		if err != nil {
 			return nil, err
 		}
-		executor, routing := body.Get("executor"), body.Get("routing")
-		if executor.IsZero() && routing.IsZero() {
+		executor, routes := body.Get("executor"), body.Get("routing")
+		if executor.IsZero() && routes.IsZero() {
 			return nil, mess.Refuse(mess.Invalid, "config needs an executor or routing.rules")
 		}
 		if !executor.IsZero() {
@@ -39,8 +42,8 @@ func (b *batch) readSettings(ctx context.Context, bodies []mess.Value) (map[stri
 			}
 			set(running.ExecutorsPrefix+executor.Get("id").Scalar(), executor.PlainJSON())
 		}
-		if !routing.IsZero() {
-			rules, err := b.readRules(routing)
+		if !routes.IsZero() {
+			rules, err := b.readRules(routes)
 			if err != nil {
 				return nil, err
 			}
@@ -67,13 +70,16 @@ func withKeys(v mess.Value, where string, known ...string) (mess.Value, error) {
 	return spelled, nil
 }
 
-func (b *batch) readRules(routing mess.Value) ([]running.Rule, error) {
-	routing, err := withKeys(routing, "config.routing", "rules")
+func (b *batch) readRules(given mess.Value) ([]running.Rule, error) {
+	given, err := withKeys(given, "config.routing", "rules")
 	if err != nil {
 		return nil, err
 	}
+	if given.Get("rules").IsZero() {
+		return nil, mess.Refuse(mess.Invalid, "config.routing needs rules; to have none, give rules: []")
+	}
 	rules := []running.Rule{}
-	for _, item := range routing.Get("rules").Items() {
+	for _, item := range given.Get("rules").Items() {
 		if item, err = withKeys(item, "a rule", "match", "prefer"); err != nil {
 			return nil, err
 		}
@@ -97,15 +103,26 @@ func (b *batch) readRules(routing mess.Value) ([]running.Rule, error) {
 			return nil, mess.Refuse(mess.Invalid, "a rule's match must be a map, like {capability: camera}")
 		}
 		if len(r.Prefer) == 0 || slices.ContainsFunc(r.Prefer, b.unreachable) {
-			return nil, mess.Refuse(mess.Invalid, "a rule's prefer must name channels of the config file, or executors who have a chat account or a webhook")
+			return nil, mess.Refuse(mess.Invalid, "a rule's prefer must name channels that take requests, or executors who have a chat account or a webhook")
+		}
+		if i := slices.IndexFunc(b.Config.Routes, func(route config.Route) bool { return covers(route.Match, r) }); i >= 0 {
+			b.ignored = append(b.ignored, fmt.Sprintf("rule %d: route %d of the tenant's settings is tried first, and takes all that it matches", len(rules)+1, i+1))
 		}
 		rules = append(rules, r)
 	}
 	return rules, nil
 }
 
+// covers reports whether a route takes every request that a rule would.
+func covers(m config.Match, r running.Rule) bool {
+	includes := func(all, some []string) bool {
+		return len(all) == 0 || len(some) > 0 && !slices.ContainsFunc(some, func(one string) bool { return !slices.Contains(all, one) })
+	}
+	return m.MinPriority.Rank() <= cmp.Or(r.MinPriority, mess.Background).Rank() && includes(m.Agents, r.Agents) && includes(m.Capabilities, r.Capabilities)
+}
+
 func (b *batch) unreachable(name string) bool {
-	_, channel := b.Config.Channels[name]
+	_, channel := routing.RequestChannels(b.Config)[name]
 	e := b.Routing().Executors[name]
 	return !channel && len(e.Accounts)+len(e.Webhooks)+len(e.Devices) == 0 && !slices.ContainsFunc(b.links, func(l link) bool { return l.executor == name })
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"messrelay/config"
@@ -58,6 +60,10 @@ func (b *batch) checkProfile(id string, fields mess.Value) error {
 	if err != nil {
 		return err
 	}
+	quiet, err := withKeys(preferences.Get("quiet_hours"), "config.executor.preferences.quiet_hours", "enabled", "start", "end", "timezone")
+	if err != nil {
+		return err
+	}
 	p, err := mess.ReadProfile(id, fields)
 	if err != nil {
 		return mess.Refuse(mess.Invalid, "config.executor.preferences.%v", err)
@@ -75,11 +81,14 @@ func (b *batch) checkProfile(id string, fields mess.Value) error {
 	}
 	const outranked = "the tenant's settings give their own, which win"
 	e, listed := b.Config.Executors[id]
-	ignore("name", fields.Get("name"), listed && cmp.Or(e.Name, id) != id && e.Name != fields.Get("name").Scalar(), outranked)
+	for _, key := range []string{"name", "display_name"} {
+		ignore(key, fields.Get(key), listed && cmp.Or(e.Name, id) != id && e.Name != fields.Get(key).Scalar(), outranked)
+	}
 	ignore("capabilities", fields.Get("capabilities"), e.Capabilities != nil, outranked)
 	ignore("notifications", fields.Get("notifications"), len(e.Webhooks) > 0, outranked)
 	ignore("min_priority", preferences.Get("min_priority"), e.MinPriority != "", outranked)
-	ignore("quiet_hours", preferences.Get("quiet_hours"), e.QuietHours.Start != e.QuietHours.End, outranked)
+	ignore("quiet_hours", quiet, e.QuietHours.Start != e.QuietHours.End, outranked)
+	ignore("quiet_hours", quiet, quiet.Get("enabled").IsZero(), "they count only with enabled: true")
 	return nil
 }
 
@@ -99,15 +108,27 @@ func (b *batch) noteLink(executor string, platform config.Platform, given mess.V
 		return mess.Refuse(mess.Invalid, "%s needs the person's user ID", where)
 	case has.User == account.User && cmp.Or(account.Connection, has.Connection) == has.Connection:
 		return nil
-	case !b.Config.Stored:
-		return mess.Refuse(mess.Forbidden, "%s: this tenant comes from the relay's config, so nothing was changed. "+
-			"In the config file, which `mess-relay init` writes if there is none, add under tenants.%s.executors: %s: {%s: %q}",
-			where, b.Name, executor, platform, account.User)
 	case !config.IsName(executor):
 		return mess.Refuse(mess.Invalid, "config.executor.id: to have an account, it must be up to 64 small letters, digits, - and _")
+	case !b.Config.Stored:
+		return b.refuseLink(link{executor, platform, account})
 	}
 	b.links = append(b.links, link{executor, platform, account})
 	return nil
+}
+
+// refuseLink gives the steps that link an account in a tenant that is not stored.
+func (b *batch) refuseLink(l link) error {
+	first, account := "", strconv.Quote(l.account.User)
+	if l.account.Connection != "" {
+		account = fmt.Sprintf("{connection: %q, user: %s}", l.account.Connection, account)
+	}
+	connections := slices.Collect(maps.Values(b.Directory.Current().Connections))
+	if !slices.ContainsFunc(connections, func(c config.Connection) bool { return c.Type == l.platform }) {
+		first = fmt.Sprintf(" The relay has no bot there yet, which `mess-relay init %s` adds.", l.platform)
+	}
+	return mess.Refuse(mess.Forbidden, "config.executor.%s: nothing was changed, as %s.%s In the file, add under tenants.%s.executors: %s: {%[1]s: %[6]s}",
+		l.platform, b.Config.ReadOnly(), first, b.Name, l.executor, account)
 }
 
 // linkAccounts puts the accounts in the tenant's settings, which take only those that are proved.

@@ -83,6 +83,7 @@ func TestTheConsole(t *testing.T) {
 	t.Parallel()
 	server, repository := discordsim.New(t, discordsim.Options{}), githubsim.New(t, githubsim.Options{})
 	r := newRoom(t, server)
+	adults := server.AddRole("adults", r.ana)
 	h := r.bare.with("MESS_GITHUB_API_URL=" + repository.APIURL()).hub(r.sharedBot() + "public_url: https://mess.example.org\ntenants: {home: {executors: {bo: {}}}}")
 	h.piping(fmt.Sprintf("{timezone: UTC, channels: {chores: {connection: bot, id: %q}, parents: {connection: bot, id: %q}}, executors: {ana: {name: Ana, discord: %q}}}",
 		server.Channel(), server.AddChannel("parents"), r.ana.ID), "tenant", "create", "family", "--settings", "-").is(t, 0)
@@ -141,8 +142,8 @@ func TestTheConsole(t *testing.T) {
 		phone.lacks("direct")
 	})
 
-	phone.run("known people are ticked, and others typed", func(w *world, phone *tab) {
-		ana, role := "user:"+r.ana.ID, "role:"+server.AddRole("adults", r.ana)
+	phone.run("roles and known people are ticked, and others typed", func(w *world, phone *tab) {
+		ana, role := "user:"+r.ana.ID, "role:"+adults
 		phone.visit("/console/channels/parents")
 		phone.submit("Save", "allow", ana, "allow/more", role, "mention.urgent", ana)
 		stored(w, `"allow":["`+ana+`","`+role+`"]`, `"urgent":["`+ana+`"]`)
@@ -150,6 +151,15 @@ func TestTheConsole(t *testing.T) {
 		phone.look("pings")
 		phone.submit("Save", "allow", role, "mention.urgent", "")
 		stored(w, `"allow":["`+role+`"]}`)
+
+		phone.visit("/console/channels/parents")
+		phone.sees("@adults")
+		phone.submit("Save", "allow/more", "grown-ups")
+		phone.sees("That did not work")
+		phone.submit("Save", "allow", ana, "allow/more", "@Adults")
+		stored(w, `"allow":["`+ana+`","`+role+`"]`)
+		phone.visit("/console/channels/parents")
+		phone.submit("Save", "allow", role)
 	})
 
 	phone.run("a webhook's secrets stay with its address", func(w *world, phone *tab) {

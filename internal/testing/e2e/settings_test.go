@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -51,6 +52,15 @@ func TestAnAdminChangesTheSettingsOfAStoredTenant(t *testing.T) {
 	h.rest(token, "POST", "/messages", "request: Feed the cat").is(200)
 	r.cardIn(r.chat.DirectChannel(ben), "Feed the cat")
 
+	// Nor does any other kind pass in silence.
+	h.rest(token, "POST", "/messages", "config: {routing: {}}").is(400, "rules: []")
+	h.rest(token, "POST", "/messages", "config: {executor: {id: cy, preferences: {quiet_hours: {enabled: true, from: '20:00'}}}}").is(400, "has no key", "from")
+	h.rest(token, "POST", "/messages", "config: {executor: {id: cy, preferences: {quiet_hours: {start: '20:00'}}}}").is(200, "only with enabled: true")
+	admin.succeeds("settings", "set", "routes", "[{match: {min_priority: urgent}, to: [ben]}]")
+	rules := h.rest(token, "POST", "/messages", "config: {routing: {rules: [{match: {agent: boss}, prefer: ben}, {match: {agent: cook, priority: urgent}, prefer: ben}]}}")
+	omits(t, rules.is(200, "rule 2: route 1").body, "rule 1")
+	admin.succeeds("settings", "unset", "routes")
+
 	link := admin.start("link")
 	link.says("Send this code")
 	r.chat.Post(r.ana, r.chat.Channel(), r.chat.BotMention()+" "+regexp.MustCompile(`[A-Z2-7]{4}-[A-Z2-7]{4}`).FindString(link.stderr.String()))
@@ -69,6 +79,26 @@ func TestAnAdminChangesTheSettingsOfAStoredTenant(t *testing.T) {
 	admin.piping(printed+"timezone: Asia/Tokyo\n", "settings", "apply", "-").is(t, 0)
 	h.must(repository.Await(h.ctx, func() bool { return strings.Contains(fmt.Sprint(repository.Files()), "Feed the cat") }))
 	contains(t, admin.succeeds("journal", "--json"), `"action":"settings"`)
+}
+
+func TestTheStepsToLinkAnAccountWorkWithoutAConfigFile(t *testing.T) {
+	t.Parallel()
+	r := slackRoom(t)
+	r.serve()
+	h := &hub{world: r.world, url: r.daemon().URL}
+	link := func(platform, user string) response {
+		return h.http(r.daemon().OwnerToken, "POST", exchanges+"default/messages", fmt.Sprintf("config: {executor: {id: ana, %s: %q}}", platform, user))
+	}
+	link("telegram", "5550001").is(403, "mess-relay init telegram")
+	refusal := link("slack", r.ana.ID).is(403, "first run `mess-relay init`")
+	line, err := strconv.Unquote(`"` + regexp.MustCompile(`ana: \{.*?\}`).FindString(refusal.body) + `"`)
+	r.must(err)
+
+	r.succeeds("init", "--no-test")
+	r.configure(strings.Replace(readFile(t, r.dir, "relay.yaml"), "  default:\n", "  default:\n    executors: {"+line+"}\n", 1))
+	r.eventually("the account is linked", func() bool { return link("slack", r.ana.ID).status == http.StatusOK })
+	r.post("Feed the cat")
+	r.card("Feed the cat")
 }
 
 func TestAStrangersSecretsAreSealedAndReachNoPrivateAddress(t *testing.T) {

@@ -15,7 +15,7 @@ func Directory(c config.Tenant) mess.Directory {
 	for _, id := range slices.Sorted(maps.Keys(c.Executors)) {
 		d.People = append(d.People, mess.Actor{ID: id, Name: c.Executors[id].Name})
 	}
-	all := requestChannels(c)
+	all := RequestChannels(c)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		d.Channels = append(d.Channels, audience(c, name, all[name]))
 	}
@@ -49,8 +49,8 @@ func isExecutor(c config.Tenant, user string) bool {
 	return false
 }
 
-// requestChannels leaves out the approval channel and bridged rooms.
-func requestChannels(c config.Tenant) map[string]config.Channel {
+// RequestChannels leaves out the approval channel and bridged rooms.
+func RequestChannels(c config.Tenant) map[string]config.Channel {
 	all := maps.Clone(c.Channels)
 	maps.DeleteFunc(all, func(name string, ch config.Channel) bool { return name == c.Approval.Channel || ch.Room != "" })
 	return all

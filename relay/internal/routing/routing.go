@@ -72,7 +72,7 @@ func New(c config.Tenant, r store.Record, now time.Time) Plan {
 	if r.Kind == store.Prompt {
 		return forPrompt(c, r, now)
 	}
-	c.Channels = requestChannels(c)
+	c.Channels = RequestChannels(c)
 	p := planner{config: c, record: r, now: now, requires: Requires(r.Thread)}
 	var route config.Route
 	p.Route, route = routeOf(c, r.Thread)

@@ -30,6 +30,7 @@ type Destination struct {
 	markChecked sync.Once
 	place       finding[channels.Place]
 	problem     finding[string]
+	roles       roles
 
 	channelsMu    sync.Mutex
 	otherChannels []string
