@@ -176,7 +176,7 @@ func (r *Relay) people(name store.Tenant) (auth.People, error) {
 	if err != nil {
 		return auth.People{}, err
 	}
-	return auth.People{Configured: t.Config.Executors, All: t.Routing().Executors, MaxTokens: t.Config.Limits.Tokens}, nil
+	return auth.People{Configured: t.Config.Executors, All: t.Routing().Executors, Tokens: t.PeoplesTokens(), MaxTokens: t.Config.Limits.Tokens}, nil
 }
 
 // choose is for local clients alone, as its errors name other tenants and their mistakes.

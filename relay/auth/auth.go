@@ -57,6 +57,8 @@ type Local struct {
 type People struct {
 	// Configured are those of its config. All adds those of files and config items.
 	Configured, All map[string]config.Executor
+	// Tokens are those of people, as Ended last found them, so that a local agent's call need read none.
+	Tokens []Token
 	// MaxTokens is the tenant's quota of tokens, or zero.
 	MaxTokens int
 }
@@ -137,12 +139,15 @@ func (s *Service) local(ctx context.Context, c Credentials, asOwner bool) (p Pri
 	case !valid:
 		return p, mess.Refuse(mess.Invalid, "%q cannot be an agent's name: in MESS_AGENT_ID, %s", c.Name, plaintext.NameRule)
 	}
-	// The call itself reports a failing store, and some calls need none.
-	tokens, _ := s.stored(ctx, p.Tenant, "")
-	if err = s.checkName(p.Tenant, p.Actor.ID, p.Role, tokens); err != nil && !asOwner {
-		err = fmt.Errorf("MESS_AGENT_ID or Mess-Name: %w", err)
+	if !asOwner {
+		if err = s.checkName(p.Tenant, p.Actor.ID, p.Role, people.Tokens); err != nil {
+			err = fmt.Errorf("MESS_AGENT_ID or Mess-Name: %w", err)
+		}
+		return p, err
 	}
-	if err == nil && asOwner {
+	// The call itself reports a failing store, and some calls need none.
+	tokens, _ := s.tokens(ctx, p.Tenant)
+	if err = s.checkName(p.Tenant, p.Actor.ID, p.Role, tokens); err == nil {
 		id := s.personNamed(ctx, p.Tenant, c.Name, people, tokens)
 		p.Actor = mess.Actor{ID: id, Name: people.Configured[id].Name}
 	}

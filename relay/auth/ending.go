@@ -68,6 +68,8 @@ type Ended struct {
 	Last []Token
 	// Next is when the next valid token expires, or zero.
 	Next time.Time
+	// People holds the valid tokens that go by a person's own name, and not by a chat account.
+	People []Token
 }
 
 // Has reports whether a token is among them.
@@ -81,6 +83,9 @@ func (s *Service) Ended(ctx context.Context, tenant store.Tenant) (e Ended, err 
 		switch replaces := func(other storedToken) bool { return other.Name == token.Name && other.Valid(now) }; {
 		case token.Valid(now):
 			e.Next = mess.Sooner(e.Next, token.Expires)
+			if token.Role != mess.AgentRole && token.Member.User == "" {
+				e.People = append(e.People, token.Token)
+			}
 		case token.Cleared:
 		case slices.ContainsFunc(tokens, replaces):
 			e.IDs = append(e.IDs, token.ID)

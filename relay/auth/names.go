@@ -16,9 +16,9 @@ import (
 //
 // People are the daemon's user, the executors by id and by display name, and the
 // holders of the tokens given that are no agent's.
-func (s *Service) checkName(tenant store.Tenant, name string, role mess.Role, tokens []storedToken) error {
+func (s *Service) checkName(tenant store.Tenant, name string, role mess.Role, tokens []Token) error {
 	isAgent := role == mess.AgentRole
-	taken := slices.ContainsFunc(tokens, func(other storedToken) bool {
+	taken := slices.ContainsFunc(tokens, func(other Token) bool {
 		return other.Valid(s.Clock.Now()) && (other.Role == mess.AgentRole) != isAgent && mess.SameName(other.Name, name)
 	})
 	if isAgent {
@@ -42,11 +42,11 @@ func (s *Service) checkName(tenant store.Tenant, name string, role mess.Role, to
 // CheckNewNames refuses names that a principal may not give to somebody else in a role.
 // Empty ones pass.
 func (s *Service) CheckNewNames(ctx context.Context, by Principal, role mess.Role, names ...string) error {
-	tokens, err := s.stored(ctx, by.Tenant, "")
+	tokens, err := s.tokens(ctx, by.Tenant)
 	if err != nil {
 		return err
 	}
-	tokens = append(tokens, storedToken{Token: Token{Name: by.Actor.ID, Role: by.Role}})
+	tokens = append(tokens, Token{Name: by.Actor.ID, Role: by.Role})
 	for _, name := range names {
 		if err := s.checkName(by.Tenant, name, role, tokens); err != nil {
 			return mess.Refuse(mess.Invalid, "%v", err)
@@ -58,8 +58,8 @@ func (s *Service) CheckNewNames(ctx context.Context, by Principal, role mess.Rol
 // CheckMailName refuses a name under which a principal may not have mail. The holder of
 // an admin's token may use that token's name.
 func (s *Service) CheckMailName(ctx context.Context, p Principal, name string) error {
-	tokens, err := s.stored(ctx, p.Tenant, "")
-	tokens = slices.DeleteFunc(tokens, func(token storedToken) bool { return token.Name == p.Actor.ID })
+	tokens, err := s.tokens(ctx, p.Tenant)
+	tokens = slices.DeleteFunc(tokens, func(token Token) bool { return token.Name == p.Actor.ID })
 	return cmp.Or(err, s.checkName(p.Tenant, name, mess.AgentRole, tokens))
 }
 

@@ -14,7 +14,7 @@ import (
 
 // personNamed returns the one ID of whoever a typed name means, in any letter case: an
 // executor's, a token holder's or the owner's, or else the spelling that was used first.
-func (s *Service) personNamed(ctx context.Context, tenant store.Tenant, name string, people People, tokens []storedToken) string {
+func (s *Service) personNamed(ctx context.Context, tenant store.Tenant, name string, people People, tokens []Token) string {
 	if _, exact := people.All[name]; exact {
 		return name
 	}

@@ -117,12 +117,19 @@ func (s *Service) token(ctx context.Context, tenant store.Tenant, id string) (st
 	return found[0], nil
 }
 
-// Tokens lists a tenant's tokens, oldest first, ended ones too.
-func (s *Service) Tokens(ctx context.Context, tenant store.Tenant) ([]Token, error) {
+func (s *Service) tokens(ctx context.Context, tenant store.Tenant) ([]Token, error) {
 	stored, err := s.stored(ctx, tenant, "")
 	tokens := make([]Token, len(stored))
 	for i, t := range stored {
 		tokens[i] = t.Token
+	}
+	return tokens, err
+}
+
+// Tokens lists a tenant's tokens, oldest first, ended ones too.
+func (s *Service) Tokens(ctx context.Context, tenant store.Tenant) ([]Token, error) {
+	tokens, err := s.tokens(ctx, tenant)
+	for i, t := range tokens {
 		tokens[i].LastUsed = s.gateOf(tenant, t.ID).LastUsed().UTC().Truncate(time.Second)
 	}
 	return tokens, err

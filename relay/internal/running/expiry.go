@@ -25,6 +25,15 @@ type tokenWatch struct {
 	// next is when the tokens must be read again. Nil is at once, and zero is never.
 	next    atomic.Pointer[time.Time]
 	changed feed.Signal
+	people  atomic.Pointer[[]auth.Token]
+}
+
+// PeoplesTokens returns auth.Ended.People as of the last change to the tokens.
+func (t *Tenant) PeoplesTokens() []auth.Token {
+	if people := t.tokens.people.Load(); people != nil {
+		return *people
+	}
+	return nil
 }
 
 func (w *tokenWatch) lookAgain() {
@@ -80,7 +89,10 @@ func (t *Tenant) ClearEndedTokens(ctx context.Context) error {
 		return nil
 	}
 	e, err := t.Auth.Ended(ctx, t.Name)
-	if err == nil && len(e.IDs) > 0 {
+	if err != nil {
+		return err
+	}
+	if t.tokens.people.Store(&e.People); len(e.IDs) > 0 {
 		err = t.clear(ctx, e)
 	}
 	if err == nil {
