@@ -144,6 +144,7 @@ paths:
         - {name: host, in: query, schema: &workplace {type: string, description: "Shown after the agent's name, to tell a coding agent's conversations apart."}}
         - {name: project, in: query, schema: *workplace}
         - {name: conversation, in: query, schema: *workplace}
+        - &abridge {name: abridge, in: query, description: "Cut each thread down to where it stands, with so many of its latest answers and attachments.", schema: {type: integer}, example: 5}
       requestBody:
         content:
           application/json:
@@ -208,6 +209,7 @@ paths:
   /wait:
     post:
       summary: Wait for a change
+      parameters: [*abridge]
       requestBody:
         content:
           application/json:

@@ -52,10 +52,12 @@ func (c *connection) push(change requests.Change) {
 	if !p.wanted.Load() || seen == 0 || change.Revision <= since || !isPlainToken(string(change.Ref)) {
 		return
 	}
-	view, err := ops.Get.Call(c.life, c.Exchange, requests.Lookup{Ref: string(change.Ref)})
-	if err != nil {
+	// A wait that takes no time brings only what is new.
+	waited, err := ops.Wait.Call(c.life, c.Exchange, requests.Wait{Ref: string(change.Ref), Seen: map[mess.Ref]int{change.Ref: since}, Abridge: 1})
+	if err != nil || len(waited.Threads) == 0 {
 		return
 	}
+	view := waited.Threads[0]
 	t := view.Thread
 	p.pushed[t.Ref] = view.Revision
 	if _, news := view.News(since); !news || t.Requestor != c.Agent || !isPlainToken(string(t.Standing())) {

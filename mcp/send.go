@@ -19,7 +19,9 @@ func (c *connection) send(ctx context.Context, text string) (requests.Receipt, e
 		return requests.Receipt{}, err
 	}
 	at := c.workplace(ctx)
-	receipt, err := ops.Send.Call(ctx, c.Exchange, requests.Sending{Text: text, Key: rand.Text(), Host: at.Host, Project: at.Project, Conversation: at.Conversation})
+	receipt, err := ops.Send.Call(ctx, c.Exchange, requests.Sending{
+		Text: text, Key: rand.Text(), Host: at.Host, Project: at.Project, Conversation: at.Conversation, Abridge: summaryEntries,
+	})
 	for _, sent := range receipt.Threads {
 		c.cursor.sent(ctx, sent)
 	}

@@ -8,6 +8,10 @@ import (
 	"messrelay/store"
 )
 
+// summaryEntries is how many answers and attachments a summary needs of a thread: one more
+// than it can show, to tell that there are more.
+const summaryEntries = maxRows + 1
+
 // summary shows a thread as it stands, with its latest answers, in about limit
 // bytes. It gives less and less detail until it fits.
 func (f fence) summary(v requests.View, limit int) mess.Value {
@@ -40,7 +44,7 @@ func (s *summarizer) summary(v requests.View) mess.Value {
 	for _, m := range newest(s, answers) {
 		said = append(said, s.said(m))
 	}
-	shown = extend(extend(shown, s.result()...), field("answer", mess.List(said...)))
+	shown = extend(extend(shown, s.result(v.Result)...), field("answer", mess.List(said...)))
 	if question, asked := t.Question(); asked {
 		shown, answers = shown.With("question", s.said(question)), append(answers, question)
 	}
@@ -60,8 +64,7 @@ func (s *summarizer) summary(v requests.View) mess.Value {
 }
 
 // result shows what a form or approvals have come to.
-func (s *summarizer) result() []mess.Field {
-	r := s.thread.Result()
+func (s *summarizer) result(r mess.Result) []mess.Field {
 	if r.ApprovalsNeeded > 0 {
 		var approvers []mess.Value
 		for _, a := range r.ApprovedBy {

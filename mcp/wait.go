@@ -59,7 +59,7 @@ func (c *connection) wait(ctx context.Context, args arguments) ([]wire.Content, 
 func (c *connection) await(ctx context.Context, w requests.Wait) (requests.Waited, error) {
 	ctx, cancel := c.whileAlive(ctx)
 	defer cancel()
-	w.Seen = c.cursor.seen(ctx, w.Ref)
+	w.Seen, w.Abridge = c.cursor.seen(ctx, w.Ref), summaryEntries
 	return ops.Wait.Call(ctx, c.Exchange, w)
 }
 

@@ -1,6 +1,7 @@
 package mcp_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -9,6 +10,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"messrelay/channels"
+	"messrelay/relay/ops"
+	"messrelay/relay/requests"
 )
 
 func TestWaitReturnsEachChangeOnce(t *testing.T) {
@@ -102,4 +105,42 @@ func TestWaitGivesWhatDidNotFitNextTime(t *testing.T) {
 	if len(seen) != threads || calls < 2 {
 		t.Errorf("%d threads in %d calls", len(seen), calls)
 	}
+}
+
+// measured reports how many messages each result of a send or a wait has brought.
+type measured struct {
+	ops.Conn
+	brought func(messages int)
+}
+
+func (m measured) Do(ctx context.Context, op *ops.Operation, in any) (any, error) {
+	out, err := m.Conn.Do(ctx, op, in)
+	if waited, ok := out.(*requests.Waited); ok && in.(*requests.Wait).Timeout > 0 && err == nil {
+		m.brought(len(waited.Threads[0].Thread.Messages))
+	}
+	if receipt, ok := out.(*requests.Receipt); ok && err == nil {
+		m.brought(len(receipt.Threads[0].Thread.Messages))
+	}
+	return out, err
+}
+
+func TestResultsTakeOnlyWhatTheyShowOfALongThread(t *testing.T) {
+	w := newWorld(t)
+	o := w.options()
+	o.Exchange = measured{o.Exchange, func(messages int) {
+		if messages > 3 {
+			t.Errorf("%d messages came, where the request, the answer and the news would do", messages)
+		}
+	}}
+	a := dial(t, o, "")
+	ref := a.ask("Is the door shut?")
+	w.say(ref, "response: Half of it")
+	for i := range 5 {
+		progress := fmt.Sprint("Step ", i)
+		w.say(ref, "status: {code: in_progress, message: "+progress+"}")
+		r := a.call("mess_wait", args{"ref": ref})
+		r.expect(r.rows[0].Latest.Text == progress && r.rows[0].Answer[0].Text == "Half of it", "the progress and the answer")
+	}
+	r := a.call("mess_answer", args{"ref": ref, "answer": "No hurry"})
+	r.expect(strings.HasPrefix(r.Message, "Follow-up sent"), "the receipt")
 }

@@ -68,7 +68,7 @@ type watched struct {
 }
 
 func (e watched) Do(ctx context.Context, op *ops.Operation, in any) (any, error) {
-	if w, ok := in.(*requests.Wait); ok {
+	if w, ok := in.(*requests.Wait); ok && w.Timeout > 0 { // A push looks with a wait of no time.
 		e.waits <- *w
 	}
 	return e.Conn.Do(ctx, op, in)

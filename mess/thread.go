@@ -58,11 +58,13 @@ func (t Thread) MessageRef(m Message) string {
 }
 
 // Outcome returns the message that ended the thread.
-func (t Thread) Outcome() (Message, bool) {
-	if i := t.outcomeIndex(); i >= 0 {
-		return t.Messages[i], true
+func (t Thread) Outcome() (Message, bool) { return t.messageAt(t.outcomeIndex()) }
+
+func (t Thread) messageAt(i int) (Message, bool) {
+	if i < 0 {
+		return Message{}, false
 	}
-	return Message{}, false
+	return t.Messages[i], true
 }
 
 func (t Thread) outcomeIndex() int {
@@ -87,15 +89,17 @@ func (e Event) madeBy(m Message) bool {
 }
 
 // Question returns the message that the agent has yet to answer.
-func (t Thread) Question() (Message, bool) {
+func (t Thread) Question() (Message, bool) { return t.messageAt(t.questionIndex()) }
+
+func (t Thread) questionIndex() int {
 	if t.Status.NeedsAgent() {
-		for _, m := range slices.Backward(t.Messages) {
+		for i, m := range slices.Backward(t.Messages) {
 			if m.Status() == t.Status {
-				return m, true
+				return i
 			}
 		}
 	}
-	return Message{}, false
+	return -1
 }
 
 // Answers returns the messages that make up the result: every response, and
@@ -104,11 +108,15 @@ func (t Thread) Answers() []Message {
 	var answers []Message
 	outcome := t.outcomeIndex()
 	for i, m := range t.Messages {
-		if (i == outcome || m.Has(ResponseKind, SuggestionKind)) && len(t.Remarks(m)) > 0 {
+		if t.isAnswer(m, i == outcome) {
 			answers = append(answers, m)
 		}
 	}
 	return answers
+}
+
+func (t Thread) isAnswer(m Message, isOutcome bool) bool {
+	return (isOutcome || m.Has(ResponseKind, SuggestionKind)) && len(t.Remarks(m)) > 0
 }
 
 // AwaitsReply reports whether the agent wrote last, after the thread had ended.

@@ -63,7 +63,7 @@ func (k *hook) watch(ctx context.Context) <-chan news {
 
 // awaitAnswers moves seen past the changes that it has looked at.
 func (k *hook) awaitAnswers(ctx context.Context, exchange *launch.Exchange, seen map[mess.Ref]int) (found []news, err error) {
-	waited, err := ops.Wait.Call(ctx, exchange, requests.Wait{Seen: seen, Timeout: longestWait})
+	waited, err := ops.Wait.Call(ctx, exchange, requests.Wait{Seen: seen, Abridge: 1, Timeout: longestWait})
 	for _, v := range waited.Threads {
 		t := v.Thread
 		if m, isNews := v.News(max(seen[t.Ref], 1)); isNews && k.workplace().Made(t) {

@@ -19,6 +19,8 @@ type Sending struct {
 	Host         string `query:"host"`
 	Project      string `query:"project"`
 	Conversation string `query:"conversation"`
+	// Abridge is as in Wait.
+	Abridge int `query:"abridge"`
 }
 
 // Receipt says what a message did.
@@ -80,7 +82,7 @@ func (s Service) Send(ctx context.Context, sending Sending) (Receipt, error) {
 		if err != nil {
 			return Receipt{}, err
 		}
-		if receipt.Threads, err = s.sent(ctx, committed); err != nil {
+		if receipt.Threads, err = s.sent(ctx, committed, sending.Abridge); err != nil {
 			return Receipt{}, err
 		}
 	}
@@ -106,7 +108,7 @@ func (s Service) finish(ctx context.Context, receipt Receipt, queries []query) (
 
 // SendAgain answers a retry of a message that is stored.
 func (s Service) SendAgain(ctx context.Context, sending Sending, first store.Committed) (Receipt, error) {
-	threads, err := s.sent(ctx, first)
+	threads, err := s.sent(ctx, first, sending.Abridge)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -128,7 +130,7 @@ type effect struct {
 	Before int      `json:"before,omitempty"`
 }
 
-func (s Service) sent(ctx context.Context, committed store.Committed) ([]Sent, error) {
+func (s Service) sent(ctx context.Context, committed store.Committed, abridge int) ([]Sent, error) {
 	s.AwaitFirstChecks(ctx, committed.Records)
 	var effects []effect
 	if err := json.Unmarshal(committed.Result, &effects); err != nil {
@@ -146,7 +148,7 @@ func (s Service) sent(ctx context.Context, committed store.Committed) ([]Sent, e
 	late := s.AwaitCommit(ctx, records)
 	for i, view := range s.views(records) {
 		view.Problems = slices.Concat(late, view.Problems, s.Warnings)
-		sent[i] = Sent{View: view, Effect: effects[i].Effect, Before: effects[i].Before}
+		sent[i] = Sent{View: view.abridged(abridge, view.Revision), Effect: effects[i].Effect, Before: effects[i].Before}
 	}
 	return sent, nil
 }

@@ -140,6 +140,14 @@ func (s Service) views(records []store.Record) []View {
 	return views
 }
 
+// abridged applies an input's Abridge. It keeps the last message, and all after the Revision seen.
+func (v View) abridged(entries, seen int) View {
+	if entries > 0 {
+		v.Thread = v.Thread.Abridged(entries, max(1, v.Revision-seen))
+	}
+	return v
+}
+
 // Stuck reports whether the outbox has given up one of the thread's cards.
 func (v View) Stuck() bool {
 	return slices.ContainsFunc(v.Deliveries, func(d Delivery) bool { return store.Delivery{State: d.State}.Stuck() })

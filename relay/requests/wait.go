@@ -26,6 +26,9 @@ type Wait struct {
 	Seen map[mess.Ref]int `json:"seen,omitempty"`
 	// ForAnswer, with a Ref, goes on through changes that bring no response.
 	ForAnswer bool `json:"for_answer,omitempty"`
+	// Abridge, if set, asks for each thread as mess.Thread.Abridged gives it with so many
+	// entries, and with every message that the caller has not seen.
+	Abridge int `json:"-" query:"abridge"`
 	// Timeout is at most call.MaxWait.
 	Timeout time.Duration `json:"-" op:"timeout"`
 }
@@ -57,7 +60,15 @@ func (s Service) Wait(ctx context.Context, w Wait) (Waited, error) {
 	if err != nil {
 		return Waited{}, err
 	}
-	return Waited{Threads: []View{s.view(r)}, TimedOut: !ended}, nil
+	return Waited{Threads: s.told(w, r), TimedOut: !ended}, nil
+}
+
+func (s Service) told(w Wait, records ...store.Record) []View {
+	views := make([]View, len(records))
+	for i, r := range records {
+		views[i] = s.view(r).abridged(w.Abridge, w.Seen[r.Thread.Ref])
+	}
+	return views
 }
 
 func (w Wait) endedBy(r store.Record, caller string) bool {
@@ -102,7 +113,7 @@ func (s Service) waitForAny(ctx context.Context, w Wait) (Waited, error) {
 			}
 		}
 		if news := slices.DeleteFunc(records, notNews); len(news) > 0 || timedOut {
-			return Waited{Threads: s.views(news[:min(len(news), call.DefaultPage)]), TimedOut: len(news) == 0}, nil
+			return Waited{Threads: s.told(w, news[:min(len(news), call.DefaultPage)]...), TimedOut: len(news) == 0}, nil
 		}
 		if timedOut, err = s.Block(ctx, changes.Ready, left, timeout.Chan()); err != nil {
 			return Waited{}, err
