@@ -809,7 +809,8 @@ components:
           type: object
           properties:
             reason: {type: string, description: The operator's.}
-            install_url: {type: string, description: Set while the bot has no access to the chat. It adds the bot again.}
+            absent_since: {type: string, format: date-time, description: Set while the bot has no access to the chat.}
+            install_url: {type: string, description: Adds the bot again.}
             erase_at: {type: string, format: date-time, description: Set once the chat has said that the bot was removed.}
     Settings:
       type: object

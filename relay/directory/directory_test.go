@@ -181,5 +181,5 @@ func TestNeitherAnAbsenceNorAnOldBackupErasesATenant(t *testing.T) {
 	clock.Advance(reprieve)
 	r.sweep(ctx, false)
 	r.is([]bool{r.hasData("discord-1"), r.hasData("discord-2")}, "[true false]")
-	r.is(r.served["discord-1"].Suspended, "its data is kept, so add the bot again at /install/")
+	r.is(r.served["discord-1"].Suspended, "since 2026-01-01; its data is kept, so add the bot again at /install/")
 }

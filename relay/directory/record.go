@@ -38,14 +38,15 @@ const KeptAfterRemoval = 30 * 24 * time.Hour
 type Suspension struct {
 	// Reason is the operator's.
 	Reason string `json:"reason,omitempty"`
-	// InstallURL adds the bot again. It is set while the bot has no access to the tenant's home.
-	InstallURL string `json:"install_url,omitempty"`
+	// AbsentSince is set while the bot has no access to the tenant's home. InstallURL adds it again.
+	AbsentSince time.Time `json:"absent_since,omitzero"`
+	InstallURL  string    `json:"install_url,omitempty"`
 	// EraseAt is set too once the platform has said that the bot was removed.
 	EraseAt time.Time `json:"erase_at,omitzero"`
 }
 
 // WithoutBot reports whether the bot is absent or removed.
-func (s Suspension) WithoutBot() bool { return s.InstallURL != "" }
+func (s Suspension) WithoutBot() bool { return !s.AbsentSince.IsZero() }
 
 // String is what the tenant's callers are told, or empty.
 func (s Suspension) String() string {
@@ -55,7 +56,7 @@ func (s Suspension) String() string {
 	case !s.EraseAt.IsZero():
 		return fmt.Sprintf("the bot was removed from its chat; add the bot again by %s, when its data is erased, at %s", s.EraseAt.UTC().Format(time.DateOnly), s.InstallURL)
 	case s.WithoutBot():
-		return "the bot has lost access to its chat; its data is kept, so add the bot again at " + s.InstallURL
+		return fmt.Sprintf("the bot has had no access to its chat since %s; its data is kept, so add the bot again at %s", s.AbsentSince.UTC().Format(time.DateOnly), s.InstallURL)
 	}
 	return ""
 }

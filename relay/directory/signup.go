@@ -109,12 +109,13 @@ func (d *Directory) SetPresence(ctx context.Context, home config.Home, bot chann
 		return err
 	}
 	_, err := d.update(ctx, d.nameAt(home), func(r *Record) error {
-		s := &r.Suspension
-		switch s.InstallURL = d.Current().PublicURL + "/install/" + home.Connection; {
+		s, now := &r.Suspension, d.Clock.Now().UTC()
+		s.AbsentSince, s.InstallURL = cmp.Or(s.AbsentSince, now), d.Current().PublicURL+"/install/"+home.Connection
+		switch {
 		case bot == channels.Present:
 			*s = Suspension{Reason: s.Reason}
 		case bot == channels.Removed && s.EraseAt.IsZero():
-			s.EraseAt = d.Clock.Now().Add(KeptAfterRemoval).UTC()
+			s.EraseAt = now.Add(KeptAfterRemoval)
 		}
 		return nil
 	})
