@@ -40,6 +40,8 @@ type Profile struct {
 	Notifications []Notification `json:"-"`
 	// AddedBy is who answers for the Notifications. No file can say that.
 	AddedBy string `json:"-"`
+	// Lost is set if they were stored with a key that has been given up.
+	Lost bool `json:"-"`
 }
 
 // QuietHours hold back all but urgent requests. Equal Start and End mean none.

@@ -2,6 +2,7 @@ package relay_test
 
 import (
 	"context"
+	"encoding/base64"
 	"net/netip"
 	"runtime"
 	"strings"
@@ -19,6 +20,7 @@ import (
 	"messrelay/relay/ops"
 	"messrelay/relay/prompts"
 	"messrelay/relay/requests"
+	"messrelay/relay/vault"
 )
 
 // pushRig is a rig with a push service.
@@ -124,6 +126,34 @@ func TestANotificationFollowsItsRequest(t *testing.T) {
 	_, err := ops.Notify.Call(r.ctx, r.agent(), notes.Message{Text: "The backup is done"})
 	r.must(err)
 	ben.shows("From claude | The backup is done")
+}
+
+func TestPushSecretsAreSealedAndMadeAnewWithAnotherKey(t *testing.T) {
+	r := newPushRig(t)
+	r.start()
+	ana := r.device("ana")
+	before, err := r.relay.Auth.PushKey(r.ctx, "home")
+	r.must(err)
+	private, _ := base64.RawURLEncoding.DecodeString(before.Private.Reveal())
+	state, err := r.store.State(r.ctx, "home", "")
+	r.must(err)
+	for key, value := range state {
+		for _, secret := range []string{ana.Endpoint, ana.Auth, string(private)} {
+			same(r.rig, key+" shows a secret", strings.Contains(string(value), secret), false)
+		}
+	}
+
+	r.stop()
+	r.must(r.store.Erase(r.ctx, vault.Tenant))
+	r.key = "another key"
+	r.start()
+	again := r.device("ana")
+	after, err := r.relay.Auth.PushKey(r.ctx, "home")
+	r.must(err)
+	same(r.rig, "the push key is the lost one", after.Public == before.Public, false)
+	ref := r.ask("intent: Is the door shut?")
+	again.shows("Is the door shut? | From claude")
+	r.spares(ref, ana)
 }
 
 func TestDevicesAreRoutedAsTheirPeopleAre(t *testing.T) {

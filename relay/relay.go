@@ -29,12 +29,15 @@ import (
 	"messrelay/relay/internal/running"
 	"messrelay/relay/internal/tenant"
 	"messrelay/relay/signup"
+	"messrelay/relay/vault"
 	"messrelay/store"
 )
 
 // Options is what a Relay is made of. Only Store is required.
 type Options struct {
 	Store store.Store
+	// Vault is the Store's. It is needed once there is a device, or a webhook that no config has.
+	Vault *vault.Vault
 	Clock clockwork.Clock
 	Log   *slog.Logger
 	// OnDemand is set for a daemon that a client started. It may be gone when
@@ -116,18 +119,15 @@ type Relay struct {
 
 // New makes a Relay with no tenants.
 func New(o Options) *Relay {
-	r := &Relay{directory: o.Directory, services: tenant.Services{Store: o.Store, Clock: o.Clock, Log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), OnDemand: o.OnDemand}}
+	r := &Relay{directory: o.Directory, services: tenant.Services{Store: o.Store, Vault: o.Vault, Clock: o.Clock, Log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), OnDemand: o.OnDemand}}
 	r.services.OpenWebhook, r.services.OpenDevice, r.services.Crowded = o.OpenWebhook, o.OpenDevice, r.crowded
-	if o.Directory != nil {
-		r.services.Vault = o.Directory.Vault
-	}
 	if o.Clock == nil {
 		r.services.Clock = clockwork.NewRealClock()
 	}
 	r.closing, r.close = context.WithCancel(context.Background())
 	r.draining, r.drain = context.WithCancel(r.closing)
 	r.services.Journal = journal.New(o.Store, r.services.Clock, r.services.Log)
-	r.Auth = &auth.Service{Store: o.Store, Clock: r.services.Clock, Journal: r.services.Journal, Local: o.Local, Tenants: r.Tenants, Several: r.crowded, Choose: r.choose, People: r.people}
+	r.Auth = &auth.Service{Store: o.Store, Vault: o.Vault, Clock: r.services.Clock, Journal: r.services.Journal, Local: o.Local, Tenants: r.Tenants, Several: r.crowded, Choose: r.choose, People: r.people}
 	r.offerSignup()
 	r.configured, r.receiving, r.services.FoundChannel = feed.NewSignal(), map[*tenant.Link]func(){}, r.router.Reindex
 	r.router.Store, r.router.Clock = o.Store, r.services.Clock

@@ -13,9 +13,11 @@ import (
 	"messrelay/channels/webhook"
 	"messrelay/config"
 	"messrelay/internal/drivers"
+	"messrelay/internal/secret"
 	"messrelay/internal/testing/sim"
 	"messrelay/mess"
 	"messrelay/relay"
+	"messrelay/relay/vault"
 	"messrelay/store/bolt"
 )
 
@@ -29,6 +31,8 @@ type rig struct {
 	store  *bolt.Store
 	relay  *relay.Relay
 	tenant config.Tenant
+	// key is the vault's.
+	key string
 	// neighbours are served beside it.
 	neighbours map[string]config.Tenant
 
@@ -42,7 +46,7 @@ func newRig(t *testing.T) *rig {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	r := &rig{t: t, ctx: ctx, clock: clockwork.NewFakeClockAt(time.Now().Add(time.Second)), tenant: config.Tenant{
+	r := &rig{t: t, ctx: ctx, key: "a key", clock: clockwork.NewFakeClockAt(time.Now().Add(time.Second)), tenant: config.Tenant{
 		Zone: time.UTC, Limits: config.Limits{Attachment: 1 << 20, Storage: 1 << 30, OpenThreads: 1000},
 	}}
 	var err error
@@ -64,13 +68,19 @@ func (r *rig) start() *rig {
 // launch is start without waiting for the bot to connect.
 func (r *rig) launch() *rig {
 	r.t.Helper()
-	r.relay = relay.New(relay.Options{Store: r.store, Clock: r.clock, OpenWebhook: openWebhook, OpenDevice: drivers.OpenDevice})
+	r.relay = relay.New(relay.Options{Store: r.store, Vault: r.vault(), Clock: r.clock, OpenWebhook: openWebhook, OpenDevice: drivers.OpenDevice})
 	r.t.Cleanup(r.relay.Close)
 	if r.chat != nil {
 		r.bot = r.connect()
 	}
 	r.reload()
 	return r
+}
+
+func (r *rig) vault() *vault.Vault {
+	v, err := vault.New(r.ctx, r.store, config.Config{SecretKey: secret.New(r.key)})
+	r.must(err)
+	return v
 }
 
 func (r *rig) stop() {

@@ -107,7 +107,7 @@ type Source struct {
 	Received time.Time `json:"received"`
 }
 
-// Webhook is an address that a client gave. Its URL is a secret.
+// Webhook is an address that a client gave. Its URL is a secret, and is stored sealed.
 type Webhook struct {
 	URL string `json:"url"`
 	// Foreign is set unless the client was on the daemon's own machine.

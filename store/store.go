@@ -7,6 +7,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -90,6 +91,17 @@ type Write struct {
 	// Decide must be quick and touch nothing else: it may run more than once, and
 	// only its last answer counts.
 	Decide func(Snapshot) (Change, error)
+}
+
+// Swap is the Write that sets an entry of the State, unless it no longer has the old value.
+// Its Result is the value that then stands.
+func Swap(key string, old, next []byte) Write {
+	return Write{StateKeys: []string{key}, Decide: func(s Snapshot) (Change, error) {
+		if now := s.State[key]; !bytes.Equal(now, old) {
+			return Change{Result: now}, nil
+		}
+		return Change{State: map[string][]byte{key: next}, Result: next}, nil
+	}}
 }
 
 // Snapshot is what a Write asked to read. What does not exist is left out.

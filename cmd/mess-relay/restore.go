@@ -11,6 +11,7 @@ import (
 	"messrelay/internal/backup"
 	"messrelay/internal/launch"
 	"messrelay/internal/terminal"
+	"messrelay/relay/vault"
 	"messrelay/store"
 )
 
@@ -49,7 +50,8 @@ secrets, their key must be here first: in MESS_SECRET_KEY, or MESS_DIR/relay/sec
 			return printResult(cmd, contents, func(out *terminal.Screen) {
 				out.Linef("%s the backup of %s: %s.", outcome, contents.Made.Local().Format(time.DateTime), contents)
 				if how.ForgetKey && !check {
-					out.Linef("Its secrets were given up. `%s` shows the tenants that need theirs again.", terminal.Command("tenant", "list"))
+					out.Linef("Its secrets were given up: %s. `%s` and `%s` show what must be entered again.",
+						vault.Holds, terminal.Command("doctor"), terminal.Command("tenant", "list"))
 				} else {
 					showKey(out, contents)
 				}

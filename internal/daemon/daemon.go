@@ -130,7 +130,7 @@ func Run(ctx context.Context, opts Options) error {
 		Store: db, Vault: d.vault, Drivers: drivers.All, Env: d.settings.get, Clock: d.Clock, Log: d.Log,
 		Check: d.checkWebhooks, CheckRepository: d.checkRepository, Serve: d.apply, ServeStored: d.applyStored,
 	})
-	d.relay = relay.New(relay.Options{Store: db, Clock: d.Clock, Log: d.Log, OnDemand: d.OnDemand, OpenWebhook: d.openWebhook, OpenDevice: drivers.OpenDevice, Local: local, Directory: d.directory})
+	d.relay = relay.New(relay.Options{Store: db, Vault: d.vault, Clock: d.Clock, Log: d.Log, OnDemand: d.OnDemand, OpenWebhook: d.openWebhook, OpenDevice: drivers.OpenDevice, Local: local, Directory: d.directory})
 	d.metrics = metrics.New(d.relay, db, d.Clock)
 	defer d.metrics.Close()
 	d.mcp = mcp.NewHTTP(mcp.HTTPOptions{Relay: d.relay, Version: version.Current.Version, PublicURL: d.publicURL, Clock: d.Clock, Log: d.Log})

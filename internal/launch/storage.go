@@ -77,7 +77,7 @@ func Restore(ctx context.Context, env config.Env, from io.Reader, key string, o 
 		return err
 	}
 	if err := vault.Check(loaded.Config, key); err != nil && !o.ForgetKey {
-		return fmt.Errorf("nothing was restored, as %w. If it is lost, add --forget-key", err)
+		return fmt.Errorf("nothing was restored, as %w. If it is lost, add --forget-key, which keeps every thread and gives up %s", err, vault.Holds)
 	}
 	return daemon.Restore(ctx, loaded.Config, from, o)
 }

@@ -16,12 +16,14 @@ import (
 	"messrelay/mess"
 	"messrelay/relay/internal/gate"
 	"messrelay/relay/internal/journal"
+	"messrelay/relay/vault"
 	"messrelay/store"
 )
 
 // Service checks the credentials of all tenants.
 type Service struct {
 	Store   store.Store
+	Vault   *vault.Vault
 	Clock   clockwork.Clock
 	Journal *journal.Journal
 	Local   Local

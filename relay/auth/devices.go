@@ -16,16 +16,31 @@ import (
 	"messrelay/config"
 	"messrelay/internal/secret"
 	"messrelay/mess"
+	"messrelay/relay/vault"
 	"messrelay/store"
 )
 
 // Device is a browser's subscription to Web Push. It is stored in that browser's Pass, so
 // that it ends with the sign-in.
 type Device struct {
-	channels.Subscription
-	Since time.Time `json:"since"`
+	// Subscription is stored as Sealed.
+	channels.Subscription `json:"-"`
+	Sealed                string    `json:"sealed"`
+	Since                 time.Time `json:"since"`
 	// Gone is set once the push service has ended it, which the browser may not know.
 	Gone bool `json:"gone,omitempty"`
+}
+
+// openDevice fills in a stored pass's Subscription. One whose key has been given up counts as none.
+func (s *Service) openDevice(ctx context.Context, p *Pass) error {
+	text, err := s.Vault.OpenText(ctx, p.Tenant, p.Device.Sealed)
+	if err != nil && !errors.Is(err, vault.ErrOtherKey) {
+		return err
+	}
+	if text == "" || json.Unmarshal([]byte(text), &p.Device.Subscription) != nil {
+		p.Device = Device{}
+	}
+	return nil
 }
 
 // DeviceName names the destination that a pass's Device is.
@@ -83,15 +98,18 @@ func (s *Service) Subscribe(ctx context.Context, session Pass, to channels.Subsc
 	if err != nil {
 		return err
 	}
-	action, device := "push.on", Device{Subscription: to, Since: s.Clock.Now().UTC().Truncate(time.Millisecond)}
-	if to.Endpoint == "" {
-		action, device = "push.off", Device{}
+	action, device := "push.off", Device{}
+	if to.Endpoint != "" {
+		text, _ := json.Marshal(to) // They are strings.
+		action, device.Since = "push.on", s.Clock.Now().UTC().Truncate(time.Millisecond)
+		if device.Sealed, err = s.Vault.SealText(ctx, session.Tenant, string(text)); err != nil {
+			return err
+		}
 	}
+	earlier = slices.DeleteFunc(earlier, func(p Pass) bool { return p.Device.Endpoint != to.Endpoint })
 	w := changingDevices(append(earlier, session), func(key string, d *Device) {
-		if key == session.key {
+		if *d = (Device{}); key == session.key {
 			*d = device
-		} else if d.Endpoint == to.Endpoint {
-			*d = Device{}
 		}
 	})
 	_, err = s.Store.Commit(ctx, session.Tenant, s.Journalled(session.Principal(), action, w))
@@ -101,12 +119,13 @@ func (s *Service) Subscribe(ctx context.Context, session Pass, to channels.Subsc
 // MarkGone records that the push service has ended a session's subscription.
 func (s *Service) MarkGone(ctx context.Context, session Pass) error {
 	_, err := s.Store.Commit(ctx, session.Tenant, changingDevices([]Pass{session}, func(_ string, d *Device) {
-		d.Gone = d.Gone || d.Endpoint == session.Device.Endpoint
+		d.Gone = d.Gone || d.Sealed == session.Device.Sealed
 	}))
 	return err
 }
 
 // changingDevices makes the write that changes the devices of those sessions that still exist.
+// change gets each as it is stored, without its Subscription.
 func changingDevices(sessions []Pass, change func(key string, d *Device)) (w store.Write) {
 	for _, p := range sessions {
 		w.StateKeys = append(w.StateKeys, p.key)
@@ -133,36 +152,41 @@ var ErrDeviceGone = mess.Refuse(mess.NotFound, "The push service has ended this 
 
 const pushKey = "push/key"
 
-// PushKey returns the tenant's VAPID key, which is made at the first call. Every subscription
-// is bound to it, so it is kept in the store, where replicas and backups have it too.
+// PushKey returns the tenant's VAPID key. Every subscription is bound to it, so it is kept in
+// the store, where replicas and backups have it too.
 func (s *Service) PushKey(ctx context.Context, tenant store.Tenant) (channels.PushKey, error) {
 	state, err := s.Store.State(ctx, tenant, pushKey)
-	private := state[pushKey]
-	if err == nil && private == nil {
-		private, err = s.makePushKey(ctx, tenant)
+	if err != nil {
+		return channels.PushKey{}, err
+	}
+	private, err := s.Vault.OpenText(ctx, tenant, string(state[pushKey]))
+	if state[pushKey] == nil || errors.Is(err, vault.ErrOtherKey) {
+		private, err = s.makePushKey(ctx, tenant, state[pushKey])
 	}
 	if err != nil {
 		return channels.PushKey{}, err
 	}
-	key, err := ecdh.P256().NewPrivateKey(private)
+	key, err := ecdh.P256().NewPrivateKey([]byte(private))
 	if err != nil {
 		return channels.PushKey{}, fmt.Errorf("reading %s: %w", pushKey, err)
 	}
 	encode := base64.RawURLEncoding.EncodeToString
-	return channels.PushKey{Public: encode(key.PublicKey().Bytes()), Private: secret.New(encode(private))}, nil
+	return channels.PushKey{Public: encode(key.PublicKey().Bytes()), Private: secret.New(encode(key.Bytes()))}, nil
 }
 
-// makePushKey returns another's key if that was stored first.
-func (s *Service) makePushKey(ctx context.Context, tenant store.Tenant) ([]byte, error) {
+// makePushKey stores one in place of none, or of one that is lost. It returns another's if that came first.
+func (s *Service) makePushKey(ctx context.Context, tenant store.Tenant, lost []byte) (string, error) {
 	key, err := ecdh.P256().GenerateKey(rand.Reader)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	committed, err := s.Store.Commit(ctx, tenant, store.Write{StateKeys: []string{pushKey}, Decide: func(found store.Snapshot) (store.Change, error) {
-		if first := found.State[pushKey]; first != nil {
-			return store.Change{Result: first}, nil
-		}
-		return store.Change{State: map[string][]byte{pushKey: key.Bytes()}, Result: key.Bytes()}, nil
-	}})
-	return committed.Result, err
+	sealed, err := s.Vault.SealText(ctx, tenant, string(key.Bytes()))
+	if err != nil {
+		return "", err
+	}
+	first, err := s.Store.Commit(ctx, tenant, store.Swap(pushKey, lost, []byte(sealed)))
+	if err != nil {
+		return "", err
+	}
+	return s.Vault.OpenText(ctx, tenant, string(first.Result))
 }

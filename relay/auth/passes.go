@@ -45,6 +45,7 @@ func (s *Service) passes(ctx context.Context, tenant store.Tenant, prefix string
 	for key, value := range entries {
 		p := Pass{Tenant: tenant, key: key}
 		if json.Unmarshal(value, &p) == nil && s.Clock.Now().Before(p.Expires) {
+			err = cmp.Or(err, s.openDevice(ctx, &p))
 			live = append(live, p)
 		} else {
 			expired = append(expired, p)

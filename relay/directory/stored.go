@@ -93,7 +93,7 @@ func (d *Directory) decode(ctx context.Context, host config.Config, encoded []by
 		return t, err
 	}
 	secrets, err := d.secrets(ctx, t.Record)
-	if errors.Is(err, vault.ErrOtherKey) || errors.Is(err, vault.ErrNoKey) {
+	if errors.Is(err, vault.ErrOtherKey) {
 		t.mistake = err
 		return t, nil
 	} else if err != nil {

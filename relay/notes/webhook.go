@@ -24,7 +24,7 @@ func (s Service) toWebhook(ctx context.Context, r store.Record, address string) 
 		return r, mess.Refuse(mess.Invalid, "NOTIFY_HUMAN_WEBHOOK_URL cannot be used, so nothing was posted; give the whole address of a webhook, from https:// on")
 	}
 	var err error
-	if r.Webhook.URL, err = s.Seal(ctx, address); err != nil {
+	if r.Webhook.URL, err = s.Vault.SealText(ctx, s.Name, address); err != nil {
 		return r, err
 	}
 	busy, err := s.AdHoc.Busy(ctx)

@@ -1,4 +1,4 @@
-// Package vault encrypts the third parties' secrets that the store holds, with a key that
+// Package vault encrypts the secrets that the store holds for any tenant, with a key that
 // it does not hold. The store has only the key's fingerprint, so that a daemon with another
 // key stops at once, before it could seal what no other can open.
 package vault
@@ -30,6 +30,9 @@ const (
 	Tenant store.Tenant = "_vault"
 	// FingerprintKey is the entry that says which key the store's secrets need.
 	FingerprintKey = "fingerprint"
+	// Holds tells the operator what is lost with the key.
+	Holds = "the webhooks of executors' profiles and of unsent notes, browsers' notifications, " +
+		"stored tenants' webhooks and GitHub tokens, and Slack workspaces' tokens"
 )
 
 // ErrNoKey is returned by Seal where replicas share the store and none was configured: a key
@@ -97,8 +100,11 @@ func New(ctx context.Context, db store.Store, c config.Config) (*Vault, error) {
 	v := &Vault{store: db, config: c}
 	state, err := db.State(ctx, Tenant, FingerprintKey)
 	wanted := string(state[FingerprintKey])
-	if err := cmp.Or(err, Check(c, wanted)); err != nil {
+	if err != nil {
 		return nil, err
+	}
+	if err := Check(c, wanted); err != nil {
+		return nil, fmt.Errorf("%w. If it is lost, run `mess-relay backup FILE` and `mess-relay restore --replace --forget-key FILE`, which keeps every thread", err)
 	}
 	// Replicas agree on their key as they start, so that none finds out only at the first secret.
 	if wanted != "" || !c.Store.IsZero() {
@@ -126,10 +132,9 @@ func (v *Vault) cipher(ctx context.Context) (cipher.AEAD, error) {
 	state, err := v.store.State(ctx, Tenant, FingerprintKey)
 	wanted := string(state[FingerprintKey])
 	if err == nil && wanted == "" {
-		_, err = v.store.Commit(ctx, Tenant, store.Write{StateKeys: []string{FingerprintKey}, Decide: func(s store.Snapshot) (store.Change, error) {
-			wanted = cmp.Or(string(s.State[FingerprintKey]), fingerprint(have))
-			return store.Change{State: map[string][]byte{FingerprintKey: []byte(wanted)}}, nil
-		}})
+		var first store.Committed
+		first, err = v.store.Commit(ctx, Tenant, store.Swap(FingerprintKey, nil, []byte(fingerprint(have))))
+		wanted = string(first.Result)
 	}
 	if err := cmp.Or(err, Check(v.config, wanted)); err != nil {
 		return nil, err
@@ -161,13 +166,15 @@ func (v *Vault) Seal(ctx context.Context, owner string, value []byte) ([]byte, e
 	return aead.Seal(nil, nil, value, []byte(owner)), nil
 }
 
-// ErrOtherKey is returned by Open for what is damaged, or was sealed before the key was replaced.
+// ErrOtherKey is returned by Open for what is damaged, or was sealed with a key that has been given up.
 var ErrOtherKey = errors.New("its secrets were stored with another key; enter them again")
 
 // Open returns what Seal was given.
 func (v *Vault) Open(ctx context.Context, owner string, sealed []byte) ([]byte, error) {
 	aead, err := v.cipher(ctx)
-	if err != nil {
+	if errors.Is(err, ErrNoKey) {
+		return nil, ErrOtherKey
+	} else if err != nil {
 		return nil, err
 	}
 	return open(aead, owner, sealed)

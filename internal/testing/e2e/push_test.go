@@ -196,7 +196,7 @@ func TestAPushReachesTheLockScreenAndATapOpensItsRequest(t *testing.T) {
 	b.menuSays("Notifications need HTTPS")
 
 	// The browser's sign-in is restored too, and its cookie is for any port.
-	b.w = newWorld(t, trust)
+	b.w = newWorld(t, trust, "MESS_SECRET_KEY="+readFile(t, w.dir, "relay", "secret.key"))
 	b.w.succeeds("restore", backup)
 	b.do(chromedp.Navigate(b.w.signInLink().URL))
 	if b.pushKey() != key {

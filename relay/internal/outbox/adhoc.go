@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -98,8 +99,9 @@ func (g *AdHocWebhooks) serve(ctx context.Context, r store.Record) error {
 		g.close((*Outbox).Idle)
 	}
 	var err error
-	if r.Webhook.URL, err = g.Planner.Unseal(ctx, r.Webhook.URL); errors.Is(err, vault.ErrOtherKey) {
-		return nil // Its key has been given up, so it stays queued until it is cancelled.
+	if r.Webhook.URL, err = g.Planner.Vault.OpenText(ctx, g.Planner.Name, r.Webhook.URL); errors.Is(err, vault.ErrOtherKey) {
+		_, err = g.Planner.Update(ctx, r.Thread.Ref, failWithoutKey)
+		return err
 	} else if err != nil {
 		return err
 	}
@@ -119,6 +121,14 @@ func (g *AdHocWebhooks) serve(ctx context.Context, r store.Record) error {
 	}
 	g.open[name] = o
 	return nil
+}
+
+func failWithoutKey(r store.Record) (store.Record, error) {
+	r.Deliveries = slices.Clone(r.Deliveries)
+	for i := range r.Deliveries {
+		r.Deliveries[i].State, r.Deliveries[i].Problem = store.Failed, "its webhook was stored with another key; send the note again"
+	}
+	return r, nil
 }
 
 func (g *AdHocWebhooks) close(done func(*Outbox) bool) {

@@ -47,6 +47,11 @@ func (t *Tenant) loadPeople(ctx context.Context) error {
 		return err
 	}
 	c, warnings := t.Config.WithProfiles(profiles)
+	for _, p := range profiles {
+		if p.Lost {
+			warnings = append(warnings, "the notifications of "+p.ID+" were stored with another key; enter them again")
+		}
+	}
 	devices, refused, err := t.openDevices(ctx, sessions, c.Executors)
 	if err != nil {
 		return err

@@ -128,6 +128,13 @@ func (t *Tenant) startWorkers(ctx context.Context) error {
 		working.Go(func() { t.AdHoc.Run(ctx) })
 		working.Go(func() { t.withdrawAbandoned(ctx) })
 	}
+	if !t.Standby() && !t.Config.Stored {
+		working.Go(func() {
+			if err := t.migrate(ctx); err != nil && ctx.Err() == nil {
+				t.Log.Warn("some webhooks stay unencrypted until the next start", "problem", err)
+			}
+		})
+	}
 	err = errors.Join(err, t.loadPeople(ctx))
 	for _, m := range t.Mirrors {
 		m.Serve(t.Planner)
