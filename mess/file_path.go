@@ -22,6 +22,9 @@ var (
 	folders        = []Folder{ReceivedFolder, ExecutingFolder, FinishedFolder, CanceledFolder}
 )
 
+// PartName is the name of a thread's nth file, counted from zero.
+func PartName(n int, ref Ref) string { return fmt.Sprintf("%03d-%s%s", n, ref, partExtension) }
+
 // IsThreadFile reports whether a name ends as a thread file's does.
 func IsThreadFile(name string) bool { return threadFileName.MatchString(name) }
 

@@ -96,7 +96,7 @@ func (w *fileWriter) parts(documents []string) []ThreadFile {
 		if i > 0 && (w.V1 || i == 1 || len(parts[last].Data)+len(separator)+len(document) <= maxPartBytes) {
 			parts[last].Data = append(append(parts[last].Data, separator...), document...)
 		} else {
-			parts = append(parts, ThreadFile{fmt.Sprintf("%03d-%s%s", len(parts), w.thread.Ref, partExtension), []byte(document)})
+			parts = append(parts, ThreadFile{PartName(len(parts), w.thread.Ref), []byte(document)})
 		}
 	}
 	if w.V1 {

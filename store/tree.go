@@ -54,6 +54,14 @@ type Tree interface {
 	Apply(ctx context.Context, batch Batch) error
 	// Archived lists the names of the files in ArchiveDir, at any depth, as of the last Scan or later.
 	Archived(ctx context.Context) ([]string, error)
+	// Checksums returns one for each day whose ended threads can be shelved as the caller
+	// knows them. It means the same in every run.
+	Checksums(ctx context.Context) (Shelves, error)
+	// Shelve says which days are shelved from now on. Scan leaves their entries out, and a batch
+	// must not touch them. The next Scan returns all the entries of a day that no longer is.
+	Shelve(Shelves)
+	// Disturbed lists the shelved days whose files were found to have changed. Wake announces them.
+	Disturbed() []string
 	// Forget makes the Tree as new, for another mirror.
 	Forget()
 	// Wake receives when a Scan is worth making. It is never closed. GitHub signals

@@ -2,6 +2,7 @@ package folder
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -125,6 +126,8 @@ type stamp struct {
 func stampOf(info fs.FileInfo) stamp {
 	return stamp{info.Size(), info.ModTime().UnixNano(), time.Since(info.ModTime()).Abs() > 3*time.Second}
 }
+
+func (s stamp) String() string { return fmt.Sprint(s.size, s.modified) }
 
 // provesUnchanged reports whether a file that had this stamp is surely unchanged.
 func (s stamp) provesUnchanged(now stamp) bool { return s.stable && s == now }

@@ -57,7 +57,7 @@ type Tree struct {
 	known  map[string][]store.File
 	stamps map[string][]stamp
 	// shelves is replaced and never changed, so a sweep can keep it. disturbed holds some of its days.
-	shelves   map[string]store.Sum
+	shelves   store.Shelves
 	disturbed map[string]bool
 
 	// cached is the content of cacheFile, during the first Scan. hashed is set while that file is out of date.

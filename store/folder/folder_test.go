@@ -55,6 +55,7 @@ func open(t testing.TB) *fixture {
 			t.Skipf("cannot make links here: %v", err)
 		}
 	}
+	f.Age = func(path string) { f.age(t, path) }
 	f.Remove = func(path string) { must(t, os.RemoveAll(f.at(path))) }
 	f.Files = func() files {
 		found := files{}
@@ -237,6 +238,38 @@ func TestOldThreadsAreLeftToTheSweep(t *testing.T) {
 	f.sweep(t)
 	want[finished(0)] = "edit"
 	m.Await(want)
+}
+
+func TestSweepsFindWhatChangesOnAShelf(t *testing.T) {
+	f := open(t)
+	const untouched, edited, photo, added, deleted, days = 1, 2, 3, 4, 5, 5
+	dir := func(day int) string { return fmt.Sprintf("exchange/state=finished/2026-02-%02d-001", day) }
+	part := func(day int) string { return dir(day) + "/000-" + filepath.Base(dir(day)) + ".messe-af.yaml" }
+	for _, file := range []string{dir(untouched) + "/a.jpg", dir(photo) + "/a.jpg", part(untouched), part(edited), part(photo), part(added), part(deleted)} {
+		f.Put(file, "one")
+		f.age(t, file)
+	}
+	tt.NewMirror(t, f.Fixture)
+	shelves, err := f.tree.Checksums(t.Context())
+	must(t, err)
+	f.tree.Shelve(shelves)
+	for day := range days {
+		f.tree.watch.drop(dir(day + 1))
+	}
+	f.sweep(t)
+	f.sweep(t)
+	if got := f.tree.Disturbed(); len(got) > 0 || len(shelves) != days {
+		t.Fatalf("of %v, these are disturbed for no reason: %q", shelves, got)
+	}
+
+	f.Put(part(edited), "two")
+	f.Put(dir(photo)+"/a.jpg", "two")
+	f.Put(dir(added)+"/001.yaml", "two")
+	f.Remove(part(deleted))
+	f.sweep(t)
+	if got := slices.Sorted(slices.Values(f.tree.Disturbed())); !slices.Equal(got, []string{"2026-02-02", "2026-02-03", "2026-02-04", "2026-02-05"}) {
+		t.Errorf("disturbed = %q, want all but the first day", got)
+	}
 }
 
 func TestAnOldThreadIsWatchedWhileThereIsRoom(t *testing.T) {

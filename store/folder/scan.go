@@ -46,7 +46,8 @@ func (t *Tree) Scan(ctx context.Context) (_ []store.Entry, err error) {
 
 	var changed []store.Entry
 	stamps := make(map[string][]stamp, len(entries))
-	for _, entry := range entries {
+	// The newest come first, so that they need not take their watches from older ones.
+	for _, entry := range slices.Backward(entries) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -61,6 +62,7 @@ func (t *Tree) Scan(ctx context.Context) (_ []store.Entry, err error) {
 			changed = append(changed, store.Entry{Path: entry, Files: files})
 		}
 	}
+	slices.Reverse(changed)
 	maps.Copy(t.stamps, stamps)
 	for _, e := range changed {
 		t.known[e.Path] = e.Files
@@ -91,14 +93,14 @@ func (t *Tree) forgetIfGone(entry string) {
 func (t *Tree) expand(d disk, dirty map[string]bool) ([]string, error) {
 	entries := map[string]bool{}
 	add := func(entry string) error {
-		if !t.shelved(entry) {
+		if !t.shelves.Has(entry) {
 			entries[entry] = true
 		}
 		return nil
 	}
 	for name := range dirty {
 		switch _, isEntry := store.EntryOf(name); {
-		case isEntry && t.shelved(name):
+		case isEntry && t.shelves.Has(name):
 			t.disturb(store.ShelfOf(name))
 		case isEntry:
 			entries[name] = true

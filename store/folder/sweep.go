@@ -15,6 +15,7 @@ const (
 )
 
 func (t *Tree) sweepUntil(ctx context.Context) {
+	var last survey
 	for entries := 0; ; {
 		pause := t.clock.NewTimer(max(minSweepPause, time.Duration(entries)*sweepPausePerEntry))
 		select {
@@ -24,7 +25,7 @@ func (t *Tree) sweepUntil(ctx context.Context) {
 		}
 		pause.Stop()
 		var err error
-		if entries, err = t.sweep(ctx); ctx.Err() != nil {
+		if entries, err = t.sweep(ctx, &last); ctx.Err() != nil {
 			return
 		} else if err != nil {
 			t.log.Warn("cannot look through the folder of threads", "error", err)
@@ -34,7 +35,7 @@ func (t *Tree) sweepUntil(ctx context.Context) {
 
 // sweep compares every entry's stamps, to find the edits that no watch reported, and
 // counts the entries. It reads no file, and lets other calls in between two entries.
-func (t *Tree) sweep(ctx context.Context) (count int, _ error) {
+func (t *Tree) sweep(ctx context.Context, last *survey) (count int, _ error) {
 	t.mu.Lock()
 	scanned, shelves, entries := t.scanned, t.shelves, t.knownIn(wholeFolder)
 	t.mu.Unlock()
@@ -46,24 +47,22 @@ func (t *Tree) sweep(ctx context.Context) (count int, _ error) {
 		return 0, err
 	}
 	defer d.Close()
-	sums := map[string]store.Sum{}
+	found := newSurvey(shelves)
 	err = t.list(d, wholeFolder, func(entry string) error {
 		count++
 		day := store.ShelfOf(entry)
-		if _, shelved := shelves[day]; !shelved {
+		if _, shelved := shelves[day]; shelved {
+			found.add(d, day, entry, *last)
+		} else {
 			entries[entry] = true
-		} else if info, err := d.lstat(local(entry)); err == nil {
-			found, _ := d.walk(entry, info) // What cannot be listed is missing from the sum.
-			for _, f := range found {
-				sums[day] += sumOf(f.path, f.stamp)
-			}
 		}
 		return ctx.Err()
 	})
 	if err != nil {
 		return count, err
 	}
-	t.compare(shelves, sums)
+	t.disturbAll(found.changed(*last), shelves)
+	*last = found
 	for entry := range entries {
 		if ctx.Err() == nil && !t.looksUnchanged(d, entry) {
 			t.watch.markDirty(entry)
@@ -72,12 +71,12 @@ func (t *Tree) sweep(ctx context.Context) (count int, _ error) {
 	return count, nil
 }
 
-// compare passes over a day that has been shelved anew since the sweep began.
-func (t *Tree) compare(shelves, found map[string]store.Sum) {
+// disturbAll passes over a day that has been shelved anew since the sweep began.
+func (t *Tree) disturbAll(days []string, shelves store.Shelves) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for day, sum := range shelves {
-		if found[day] != sum && t.shelves[day] == sum {
+	for _, day := range days {
+		if t.shelves[day] == shelves[day] {
 			t.disturb(day)
 		}
 	}
@@ -86,7 +85,7 @@ func (t *Tree) compare(shelves, found map[string]store.Sum) {
 func (t *Tree) looksUnchanged(d disk, entry string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.shelved(entry) {
+	if t.shelves.Has(entry) {
 		return true // The next sweep has its sum.
 	}
 	found, err := t.statEntry(d, entry)

@@ -2,6 +2,7 @@ package github
 
 import (
 	"context"
+	"path"
 
 	"messrelay/store"
 )
@@ -18,13 +19,12 @@ func (t *Tree) Archived(ctx context.Context) (names []string, err error) {
 				names = append(names, n.name)
 			}
 			if archive := inside || n.name == store.ArchiveDir; err == nil && n.isDir && (archive || dir == "." && n.name == store.ExchangeDir) {
-				err = walk(dir+"/"+n.name, n.id, archive)
+				err = walk(path.Join(dir, n.name), n.id, archive)
 			}
 		}
 		return err
 	}
-	if t.head.tree != "" {
-		err = walk(".", t.head.tree, false)
-	}
+	// Our own commits leave the archive alone, so the root that was last listed will do.
+	err = walk(".", t.listings.byDir["."].id, false)
 	return names, err
 }

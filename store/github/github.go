@@ -70,6 +70,11 @@ type Tree struct {
 	// pastHeads says when each recent value of head was replaced.
 	pastHeads map[string]time.Time
 
+	shelves   store.Shelves
+	disturbed []string
+	// relist is set while known lacks a day that is no longer shelved.
+	relist bool
+
 	listings listings
 	// uploaded holds the blobs of a batch that has yet to land.
 	uploaded map[store.Version]bool
@@ -110,7 +115,7 @@ func New(opts Options) (*Tree, error) {
 		limits:    limits{clock: opts.Clock},
 		known:     map[string][]store.File{},
 		pastHeads: map[string]time.Time{},
-		listings:  listings{byID: map[string][]node{}, huge: map[string]bool{}},
+		listings:  listings{byDir: map[string]listing{}, huge: map[string]bool{}},
 		uploaded:  map[store.Version]bool{},
 	}, nil
 }
@@ -120,10 +125,18 @@ func (t *Tree) Forget() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.scanned, t.head, t.known, t.pastHeads = false, commit{}, map[string][]store.File{}, map[string]time.Time{}
+	t.shelves, t.disturbed = nil, nil
 }
 
 // Wake implements store.Tree.
 func (t *Tree) Wake() <-chan struct{} { return t.wake }
+
+func (t *Tree) signal() {
+	select {
+	case t.wake <- struct{}{}:
+	default:
+	}
+}
 
 // Close implements store.Tree.
 func (t *Tree) Close() error {

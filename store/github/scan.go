@@ -24,34 +24,46 @@ const staleTime = time.Minute
 func (t *Tree) Scan(ctx context.Context) ([]store.Entry, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	sha, err := t.poll(ctx)
+	head, err := t.latest(ctx)
+	if err != nil || t.scanned && head == t.head && !t.relist {
+		return nil, err
+	}
+	entries, sums, err := t.list(ctx, head.tree)
 	if err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(t.pastHeads, func(_ string, at time.Time) bool { return t.opts.Clock.Since(at) >= staleTime })
-	if _, passed := t.pastHeads[sha]; t.scanned && (sha == t.head.sha || passed) {
-		return nil, nil
-	}
-	head, entries := commit{sha: sha}, map[string][]store.File{}
-	if sha != "" {
-		c, err := get(ctx, t, func(c *gh.Client) (*gh.Commit, *gh.Response, error) {
-			return c.Git.GetCommit(ctx, t.owner, t.name, sha)
-		})
-		if err != nil {
-			return nil, lagging(err)
-		}
-		if stale, err := t.isBehind(ctx, c); stale || err != nil {
-			return nil, err
-		}
-		head.tree = c.GetTree().GetSHA()
-		if entries, err = t.list(ctx, head.tree); err != nil {
-			return nil, lagging(err)
-		}
-	}
 	changed := differences(t.known, entries)
 	t.moveTo(head)
-	t.known, t.scanned = entries, true
+	t.known, t.scanned, t.relist = entries, true, false
+	if t.disturbed = t.shelves.Differing(sums); len(t.disturbed) > 0 {
+		t.signal()
+	}
 	return changed, nil
+}
+
+// latest returns the branch's commit, or head if GitHub shows an older one.
+func (t *Tree) latest(ctx context.Context) (commit, error) {
+	sha, err := t.poll(ctx)
+	if err != nil {
+		return commit{}, err
+	}
+	maps.DeleteFunc(t.pastHeads, func(_ string, at time.Time) bool { return t.opts.Clock.Since(at) >= staleTime })
+	if _, passed := t.pastHeads[sha]; passed || sha == t.head.sha {
+		return t.head, nil
+	}
+	if sha == "" {
+		return commit{}, nil
+	}
+	c, err := get(ctx, t, func(c *gh.Client) (*gh.Commit, *gh.Response, error) {
+		return c.Git.GetCommit(ctx, t.owner, t.name, sha)
+	})
+	if err != nil {
+		return commit{}, lagging(err)
+	}
+	if stale, err := t.isBehind(ctx, c); stale || err != nil {
+		return t.head, err
+	}
+	return commit{sha, c.GetTree().GetSHA()}, nil
 }
 
 // lagging makes a 404 temporary, for an object that GitHub has named but does not serve yet.
@@ -63,7 +75,7 @@ func lagging(err error) error {
 }
 
 func (t *Tree) moveTo(head commit) {
-	if t.scanned {
+	if t.scanned && head != t.head {
 		t.pastHeads[t.head.sha] = t.opts.Clock.Now()
 	}
 	t.head = head

@@ -37,10 +37,7 @@ func (t *Tree) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if gh.WebHookType(r) == "push" {
 		t.pushed.Store(true)
-		select {
-		case t.wake <- struct{}{}:
-		default:
-		}
+		t.signal()
 	}
 	w.WriteHeader(http.StatusNoContent)
 }

@@ -33,7 +33,7 @@ type index struct {
 	gone map[mess.Ref]entryState
 	// unlisted has the paths that came from the store. Any that the next scan lacks have vanished.
 	unlisted map[string]bool
-	shelves  map[string]shelf
+	shelves  store.Shelves
 
 	prefix  string
 	unsaved map[string][]byte
@@ -84,7 +84,7 @@ func newIndex(location string) *index {
 		prefix: fmt.Sprintf("mirror/%.8x/", sha256.Sum256([]byte(location))), unsaved: map[string][]byte{},
 		dirty: map[mess.Ref]bool{}, entries: map[string]*entry{}, sameStem: map[mess.Ref][]*entry{}, copies: map[mess.Ref][]*entry{},
 		damaged: map[*entry]string{}, serials: map[string]int{}, gone: map[mess.Ref]entryState{},
-		unlisted: map[string]bool{}, shelves: map[string]shelf{},
+		unlisted: map[string]bool{}, shelves: store.Shelves{},
 	}
 }
 
@@ -119,12 +119,12 @@ func (w *worker) load(ctx context.Context) error {
 				w.catalog[name], w.unlisted[name] = file, true
 			}
 		case shelfKey:
-			if s := (shelf{}); json.Unmarshal(data, &s) == nil {
-				w.shelves[name] = s
+			if sum := uint64(0); json.Unmarshal(data, &sum) == nil {
+				w.shelves[name] = sum
 			}
 		}
 	}
-	w.tellShelves()
+	w.Tree.Shelve(w.shelves)
 	w.loaded = true
 	w.publish()
 	return nil
@@ -145,9 +145,6 @@ func (x *index) save(ctx context.Context, l *planner.Planner) error {
 		return nil
 	}
 	x.Cursor, x.Entries = x.cursor, len(x.entries)
-	for _, s := range x.shelves {
-		x.Entries += s.Entries
-	}
 	x.put(positionKey, x.position)
 	_, err := l.Store.Commit(ctx, l.Name, store.Write{
 		Decide: func(store.Snapshot) (store.Change, error) { return store.Change{State: x.unsaved}, nil },

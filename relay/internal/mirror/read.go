@@ -104,13 +104,17 @@ func (w *worker) readSome(ctx context.Context) error {
 		}
 	}
 	w.logProgress()
-	if len(w.unread) == 0 && !w.dependenciesResolved {
+	if len(w.unread) > 0 {
+		return nil
+	}
+	w.unread = nil // What has been sliced off would stay in memory.
+	if !w.dependenciesResolved {
 		if err := resolveAllDependencies(ctx, w.Planner); err != nil {
 			return err
 		}
 		w.dependenciesResolved = true
 	}
-	if len(w.unread) == 0 && !w.synced {
+	if !w.synced {
 		w.synced, w.FirstReadDone = true, true
 		w.put(positionKey, w.position)
 	}

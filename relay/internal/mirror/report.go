@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// largeTree is the number of entries from which a start does not wait for a scan.
+	// largeTree is the number of entries from which a start does not wait for a scan, and old days are shelved.
 	largeTree = 2000
 	// describeTTL is how long a repository's settings are cached.
 	describeTTL = time.Minute
@@ -47,7 +47,7 @@ type report struct {
 func (w *worker) publish() {
 	r := &report{
 		outdated: make(chan struct{}),
-		scanned:  w.scanned, synced: w.synced, large: w.Entries > largeTree,
+		scanned:  w.scanned, synced: w.synced, large: w.Entries > largeTree || len(w.shelves) > 0,
 		writable: w.anyWritable(), cursor: w.cursor, dirty: maps.Clone(w.dirty),
 		flushesTried: w.flushesTried, scansTried: w.scansTried, scansDone: w.scansDone,
 		serials: maps.Clone(w.serials), catalog: catalogOf(w.catalog),

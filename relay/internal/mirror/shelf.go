@@ -12,21 +12,15 @@ import (
 	"messrelay/store"
 )
 
-// A large tree's ended threads are shelved by the day (see store.Shelver). Their part
+// A large tree's ended threads are shelved by the day (see store.Shelves). Their part
 // of the index then lies in the store alone, until a thread or a file of that day changes.
 const (
 	shelfAge = 7 * 24 * time.Hour
 	// shelfPause keeps a day that is in use from going back and forth.
-	shelfPause = time.Minute
+	shelfPause = 10 * time.Minute
 	// shelfBatch is about the most entries that one commit shelves.
 	shelfBatch = 5000
 )
-
-// shelf is what is remembered of one day.
-type shelf struct {
-	Sum     store.Sum `json:"sum"`
-	Entries int       `json:"entries"`
-}
 
 // shelvedKey holds the states of a shelf's entries. It lies outside the prefix, which is loaded whole.
 func (x *index) shelvedKey(day string) string {
@@ -43,59 +37,80 @@ func (x *index) shelved(ref mess.Ref) bool {
 	return is
 }
 
-// shelve puts away the old days on which nothing is left to do.
-func (w *worker) shelve() {
-	tree, can := w.Tree.(store.Shelver)
-	now := w.Clock.Now()
-	upToDate := w.synced && !w.scanWanted && len(w.unread) == 0 && w.caughtUp && w.cursor >= store.Seq(w.latest.Load())
-	if !can || !upToDate || len(w.entries) <= largeTree || now.Before(w.nextShelving) {
-		return
+// shelveTime is when to shelve next, or zero.
+func (w *worker) shelveTime() time.Time {
+	if len(w.entries) <= largeTree || w.scanWanted || len(w.unread) > 0 {
+		return time.Time{}
 	}
-	sums, days := tree.Sums(), map[string][]*entry{}
-	for ref := range w.dirty {
-		delete(sums, dayOf(ref))
-	}
-	for _, e := range w.entries {
-		day := store.ShelfOf(e.path)
-		// A thread's copies are looked for on the shelf of its own day.
-		if w.damaged[e] != "" || e.Ref != "" && dayOf(e.Ref) != day {
-			delete(sums, day)
-		}
-		days[day] = append(days[day], e)
-	}
-	count, recent := 0, mess.Day(now.Add(-shelfAge))
-	for _, day := range slices.Sorted(maps.Keys(sums)) {
-		if day < recent && count < shelfBatch {
-			w.putAway(day, sums[day], days[day])
-			count += len(days[day])
-		}
-	}
-	if count < shelfBatch {
-		w.nextShelving = now.Add(shelfPause)
-	} else {
-		w.wake.Raise()
-	}
-	w.tellShelves()
+	return mess.Later(w.lastScan, w.nextShelving)
 }
 
-func (x *index) putAway(day string, sum store.Sum, entries []*entry) {
+// shelve puts away the old days on which nothing is left to do.
+func (w *worker) shelve(ctx context.Context) error {
+	w.nextShelving = w.Clock.Now().Add(shelfPause)
+	// A change that was collected afterwards would bring its day straight back.
+	if err := w.collectChanges(ctx); err != nil {
+		return err
+	}
+	days := w.settledDays()
+	if len(days) == 0 {
+		return nil
+	}
+	sums, err := w.Tree.Checksums(ctx)
+	if err != nil {
+		return err
+	}
+	defer w.Tree.Shelve(w.shelves)
+	for day, entries := range days {
+		if sum, known := sums[day]; known {
+			w.putAway(day, sum, entries)
+		}
+		if len(w.unsaved) >= shelfBatch {
+			if err := w.save(ctx, w.Planner); err != nil {
+				return err
+			}
+		}
+	}
+	w.entries, w.sameStem, w.copies = shrunk(w.entries), shrunk(w.sameStem), shrunk(w.copies)
+	return nil
+}
+
+// shrunk frees the room that a map keeps for its deleted keys.
+func shrunk[K comparable, V any](m map[K]V) map[K]V { return maps.Collect(maps.All(m)) }
+
+// settledDays returns the entries of each day that can be shelved.
+func (w *worker) settledDays() map[string][]*entry {
+	days, recent := map[string][]*entry{}, mess.Day(w.Clock.Now().Add(-shelfAge))
+	for _, e := range w.entries {
+		if day := store.ShelfOf(e.path); day != "" && day < recent {
+			days[day] = append(days[day], e)
+		}
+	}
+	for ref := range w.dirty {
+		delete(days, dayOf(ref))
+	}
+	maps.DeleteFunc(days, func(day string, entries []*entry) bool {
+		// A thread's copies are looked for on the shelf of its own day.
+		return slices.ContainsFunc(entries, func(e *entry) bool { return w.damaged[e] != "" || e.Ref != "" && dayOf(e.Ref) != day })
+	})
+	return days
+}
+
+func (x *index) putAway(day string, sum uint64, entries []*entry) {
 	states := map[string]entryState{}
 	for _, e := range entries {
 		states[e.path] = e.entryState
 		x.drop(entryKey + e.path)
 		x.forget(e)
 	}
-	x.shelves[day] = shelf{Sum: sum, Entries: len(entries)}
-	x.put(shelfKey+day, x.shelves[day])
+	x.shelves[day] = sum
+	x.put(shelfKey+day, sum)
 	x.unsaved[x.shelvedKey(day)], _ = json.Marshal(states) // Plain structs always encode.
 }
 
 // unshelve brings back the days whose files have changed or may have to. The next scan lists them.
 func (w *worker) unshelve(ctx context.Context) error {
-	if len(w.shelves) == 0 {
-		return nil
-	}
-	days := w.Tree.(store.Shelver).Disturbed()
+	days := w.Tree.Disturbed()
 	for ref := range w.dirty {
 		if w.shelved(ref) {
 			days = append(days, dayOf(ref))
@@ -107,8 +122,7 @@ func (w *worker) unshelve(ctx context.Context) error {
 	if err := w.save(ctx, w.Planner); err != nil {
 		return err
 	}
-	defer w.tellShelves()
-	w.nextShelving = w.Clock.Now().Add(shelfPause)
+	defer w.Tree.Shelve(w.shelves)
 	slices.Sort(days)
 	for _, day := range slices.Compact(days) {
 		key := w.shelvedKey(day)
@@ -127,14 +141,4 @@ func (w *worker) unshelve(ctx context.Context) error {
 		w.unsaved[key] = nil
 	}
 	return nil
-}
-
-func (w *worker) tellShelves() {
-	if tree, can := w.Tree.(store.Shelver); can {
-		sums := map[string]store.Sum{}
-		for day, s := range w.shelves {
-			sums[day] = s.Sum
-		}
-		tree.SetShelves(sums)
-	}
 }

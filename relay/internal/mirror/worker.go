@@ -54,7 +54,6 @@ func (w *worker) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		w.Planner = w.planner.Load()
 		w.round(ctx)
-		w.shelve()
 		if err := w.save(context.WithoutCancel(ctx), w.Planner); err != nil {
 			w.log().Error("cannot store how far the mirror has got", "error", err)
 		}
@@ -80,10 +79,15 @@ func (w *worker) round(ctx context.Context) {
 		}
 		return
 	}
-	if at := w.writeTime(); !at.IsZero() && !at.After(w.Clock.Now()) {
+	if w.due(w.writeTime()) {
 		w.recordAttempt(ctx, &w.writing, w.writeOut(ctx))
 	}
+	if w.due(w.shelveTime()) {
+		w.recordAttempt(ctx, &w.reading, w.shelve(ctx))
+	}
 }
+
+func (w *worker) due(at time.Time) bool { return !at.IsZero() && !at.After(w.Clock.Now()) }
 
 func (w *worker) readIn(ctx context.Context) error {
 	if !w.loaded {
@@ -95,7 +99,7 @@ func (w *worker) readIn(ctx context.Context) error {
 	if err := w.ConfirmAdmin(ctx, w.Config.GitHub.AddedBy, "token"); err != nil {
 		return &store.TreeError{Fault: store.Broken, Cause: err.Error()}
 	}
-	if at := w.pollTime(); w.scanWanted || !at.IsZero() && !at.After(w.Clock.Now()) {
+	if w.scanWanted || w.due(w.pollTime()) {
 		if err := w.scan(ctx); err != nil {
 			return err
 		}
@@ -148,7 +152,7 @@ func (w *worker) writeTime() time.Time {
 
 func (w *worker) sleep(ctx context.Context) {
 	w.debouncing.Store(false)
-	until := mess.Sooner(w.pollTime(), w.writeTime())
+	until := mess.Sooner(mess.Sooner(w.pollTime(), w.shelveTime()), w.writeTime())
 	w.debouncing.Store(!w.debounce.first.IsZero())
 	if w.scanWanted || len(w.unread) > 0 || w.reading.err != nil {
 		until = w.Clock.Now()

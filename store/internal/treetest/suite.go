@@ -3,6 +3,7 @@ package treetest
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"messrelay/store"
 )
@@ -33,6 +34,7 @@ func Run(t *testing.T, open func(*testing.T) Fixture) {
 		"a moved thread is not written back":     unseenMove,
 		"a bad batch changes nothing":            badBatches,
 		"a tree that forgets is as new":          forgetting,
+		"a shelf is left out until it is back":   shelving,
 		"reading has a limit":                    readLimit,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -195,4 +197,34 @@ func forgetting(t *testing.T, f Fixture) {
 	if changed := m.Scan(); !slices.Equal(changed, []string{Open}) {
 		t.Errorf("Scan = %q, want all that there is", changed)
 	}
+}
+
+func shelving(t *testing.T, f Fixture) {
+	const day, nextDay, next = "2026-02-01", "2026-02-02", "exchange/state=canceled/2026-02-02-001.yaml"
+	m := NewMirror(t, f)
+	m.Apply(Writing(DoneFile, "one", next, "two", other, "open"))
+	if f.Age != nil {
+		f.Age(DoneFile)
+		f.Age(next)
+	}
+	m.Quiet()
+	shelves, err := f.Tree.Checksums(t.Context())
+	if err != nil || len(shelves) != 2 || !shelves.Has(Done) || !shelves.Has(next) {
+		t.Fatalf("Checksums = %v, %v", shelves, err)
+	}
+	f.Tree.Shelve(shelves)
+
+	f.Put(DoneFile, "edited")
+	for timeout := time.After(waitTimeout); !slices.Contains(f.Tree.Disturbed(), day); m.Quiet() {
+		select {
+		case <-f.Tree.Wake():
+		case <-timeout:
+			t.Fatal("the edit disturbed no shelf")
+		}
+	}
+	f.Tree.Shelve(store.Shelves{nextDay: shelves[nextDay]})
+	if changed := m.Scan(); !slices.Equal(changed, []string{Done}) {
+		t.Errorf("Scan = %q, want the day that is back", changed)
+	}
+	m.Await(files{DoneFile: "edited", next: "two", other: "open"})
 }

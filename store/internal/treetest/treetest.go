@@ -22,6 +22,8 @@ type Fixture struct {
 	Put    func(path, text string)
 	Link   func(path, target string)
 	Remove func(path string)
+	// Age, if set, makes a file look old enough to be shelved.
+	Age func(path string)
 	// Files returns the bytes of the regular files that are really there.
 	Files func() map[string]string
 }
