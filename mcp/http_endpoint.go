@@ -32,12 +32,13 @@ type visitor struct {
 // endpoint is one client's server in this process.
 type endpoint struct {
 	*connection
-	transport *server.StreamableHTTPServer
 	end       context.CancelFunc
 	checkedIn sync.Once
 	// HTTP.mu guards these.
-	calls    int
-	lastSeen time.Time
+	calls int
+	// transport stays the same while there is a call.
+	transport *server.StreamableHTTPServer
+	lastSeen  time.Time
 }
 
 func (h *HTTP) enter(client auth.Principal, session string, toolsets []config.Toolset) (_ *endpoint, leave func()) {
@@ -48,18 +49,24 @@ func (h *HTTP) enter(client auth.Principal, session string, toolsets []config.To
 	e := h.endpoints[who]
 	if e == nil {
 		h.makeRoom()
-		e = h.newEndpoint(client, session, toolsets)
+		e = h.newEndpoint(client, toolsets)
 		h.endpoints[who] = e
 	}
-	e.calls++
+	if e.calls++; e.transport == nil {
+		e.transport = e.newTransport(session)
+	}
 	return e, func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		e.calls, e.lastSeen = e.calls-1, h.opts.Clock.Now()
+		// It is most of an endpoint's memory, and without a session it has nothing to remember.
+		if e.calls == 0 && session == "" {
+			e.transport = nil
+		}
 	}
 }
 
-func (h *HTTP) newEndpoint(client auth.Principal, session string, toolsets []config.Toolset) *endpoint {
+func (h *HTTP) newEndpoint(client auth.Principal, toolsets []config.Toolset) *endpoint {
 	o := h.opts
 	log := o.Log.With("tenant", client.Tenant, "agent", client.Actor.ID)
 	life, end := context.WithCancel(context.Background())
@@ -73,16 +80,19 @@ func (h *HTTP) newEndpoint(client auth.Principal, session string, toolsets []con
 	if client.Shared() {
 		e.handles = &handles{o.Relay, client}
 	}
+	return e
+}
+
+func (e *endpoint) newTransport(session string) *server.StreamableHTTPServer {
 	s := e.server(server.WithRecovery(), server.WithResourceRecovery())
 	s.GetHooks().AddOnUnregisterSession(func(_ context.Context, session server.ClientSession) { e.subscriptions.removeSession(session) })
-	e.transport = server.NewStreamableHTTPServer(s,
+	return server.NewStreamableHTTPServer(s,
 		server.WithDisableLocalhostProtection(true), // The door knows the public address.
 		server.WithMaxRequestBodyBytes(mess.MaxBytes),
 		server.WithSessionIdManager(checkedSession(session)),
 		server.WithHeartbeatInterval(pingEvery),
-		server.WithStreamableHTTPLogger(log),
+		server.WithStreamableHTTPLogger(e.Log),
 	)
-	return e
 }
 
 // checkedSession gives mcp-go the one session of an endpoint, which the relay has checked.
@@ -119,7 +129,8 @@ func (h *HTTP) forget(gone func(visitor) bool) {
 
 func (h *HTTP) drop(who visitor) {
 	e := h.endpoints[who]
-	e.end()
-	_ = e.transport.Shutdown(context.Background()) // It has no listener that could fail.
+	if e.end(); e.transport != nil {
+		_ = e.transport.Shutdown(context.Background()) // It has no listener that could fail.
+	}
 	delete(h.endpoints, who)
 }
