@@ -54,8 +54,7 @@ func (m *Metrics) Serve(w http.ResponseWriter, r *http.Request, caller auth.Prin
 	}
 	for _, tenant := range tenants {
 		into := prometheus.WrapRegistererWith(prometheus.Labels{"tenant": string(tenant)}, registry)
-		times := m.timings.of(tenant)
-		into.MustRegister(times.delivery, times.answer)
+		into.MustRegister(prometheus.CollectorFunc(m.timings.of(tenant).collect))
 		if err := m.measure(r.Context(), tenant, promauto.With(into)); err != nil {
 			return err
 		}

@@ -12,6 +12,17 @@ import (
 	"messrelay/store"
 )
 
+var (
+	deliverySeconds = &family{
+		prometheus.NewDesc("mess_delivery_seconds", "From queueing a request's card until it stands.", []string{"destination"}, nil),
+		[]float64{0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600},
+	}
+	answerSeconds = &family{
+		prometheus.NewDesc("mess_answer_seconds", "From making a request until its final status.", []string{"status"}, nil),
+		[]float64{5, 15, 60, 300, 900, 3600, 4 * 3600, 24 * 3600},
+	}
+)
+
 // timings holds each tenant's histograms. The zero value is ready.
 type timings struct {
 	mu      sync.Mutex
@@ -20,10 +31,10 @@ type timings struct {
 
 // stopwatch times one tenant's requests, by comparing each record with its last version.
 type stopwatch struct {
-	delivery, answer *prometheus.HistogramVec
-	tracking         sync.Once
+	tracking sync.Once
 
-	mu sync.Mutex
+	mu    sync.Mutex
+	times histograms
 	// running holds the requests that are open, or have ended with cards still under way. Those
 	// that an earlier run left open stay, so as to be counted once.
 	running map[mess.Ref]progress
@@ -42,17 +53,7 @@ func (t *timings) of(tenant store.Tenant) *stopwatch {
 		t.tenants = map[store.Tenant]*stopwatch{}
 	}
 	if t.tenants[tenant] == nil {
-		t.tenants[tenant] = &stopwatch{
-			running: map[mess.Ref]progress{},
-			delivery: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-				Name: "mess_delivery_seconds", Help: "From queueing a request's card until it stands.",
-				Buckets: []float64{0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600},
-			}, []string{"destination"}),
-			answer: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-				Name: "mess_answer_seconds", Help: "From making a request until its final status.",
-				Buckets: []float64{5, 15, 60, 300, 900, 3600, 4 * 3600, 24 * 3600},
-			}, []string{"status"}),
-		}
+		t.tenants[tenant] = &stopwatch{running: map[mess.Ref]progress{}, times: histograms{}}
 	}
 	return t.tenants[tenant]
 }
@@ -86,17 +87,23 @@ func (s *stopwatch) observe(r store.Record, began, now time.Time) {
 	})
 	for _, d := range r.Deliveries {
 		if known && d.Post.ID != "" && !slices.Contains(before.posted, d.Destination) {
-			s.delivery.WithLabelValues(d.Destination).Observe(max(0, now.Sub(d.Queued).Seconds()))
+			s.times.observe(deliverySeconds, d.Destination, now.Sub(d.Queued))
 		}
 	}
 	if (known || inherited) && !before.ended && t.Status.Final() {
-		s.answer.WithLabelValues(string(t.Status)).Observe(max(0, t.Updated.Sub(t.Created).Seconds()))
+		s.times.observe(answerSeconds, string(t.Status), t.Updated.Sub(t.Created))
 	}
 	if !t.Status.Final() || inherited || known && r.Undelivered() {
 		s.running[t.Ref] = progressOf(r)
 	} else {
 		delete(s.running, t.Ref)
 	}
+}
+
+func (s *stopwatch) collect(into chan<- prometheus.Metric) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.times.collect(into)
 }
 
 func progressOf(r store.Record) progress {

@@ -23,9 +23,14 @@ func TestARequestThatAnEarlierRunLeftOpenIsTimedOnce(t *testing.T) {
 		s.observe(endedAt("ended before", began.Add(-time.Minute)), began, began.Add(time.Minute))
 	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(s.answer)
+	registry.MustRegister(prometheus.CollectorFunc(s.collect))
 	families, err := registry.Gather()
 	if err != nil || len(families) != 1 || families[0].Metric[0].Histogram.GetSampleSum() != 61*60 {
-		t.Errorf("want one answer of 61 minutes, got %v, %v", families, err)
+		t.Fatalf("want one answer of 61 minutes, got %v, %v", families, err)
+	}
+	for _, b := range families[0].Metric[0].Histogram.Bucket {
+		if (b.GetCumulativeCount() == 1) != (b.GetUpperBound() > 3600) {
+			t.Errorf("61 minutes are miscounted in %v", b)
+		}
 	}
 }
