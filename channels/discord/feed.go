@@ -19,9 +19,8 @@ type feed struct {
 	// refreshes counts the reads to the end of the channel that have begun.
 	refreshes atomic.Int64
 
-	mu   sync.Mutex
-	used time.Time
-	// expiry frees the memory of a feed that is not used again.
+	mu sync.Mutex
+	// expiry forgets a feed that is not used again.
 	expiry *time.Timer
 	// fresh is the number of the last refresh that succeeded.
 	fresh int64
@@ -30,8 +29,8 @@ type feed struct {
 	from, upTo string
 }
 
-// forgetFeed drops what has been read of a channel, after a message in it has changed.
-func (p *Platform) forgetFeed(channel string) { p.feeds.Add(channel, &feed{}) }
+// forgetFeed drops what has been read of a channel, as when a message in it has changed.
+func (p *Platform) forgetFeed(channel string) { p.feeds.Remove(channel) }
 
 // repliesInChannel returns what stands under a card outside its thread, after
 // an ID, and how far the channel has been read.
@@ -74,12 +73,11 @@ func (p *Platform) readFeed(ctx context.Context, in room, from string) ([]messag
 	begun := f.refreshes.Load()
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.from == "" || p.clock.Since(f.used) > feedLife {
-		f.messages, f.from, f.upTo, f.fresh = nil, from, from, 0
-	}
-	f.used = p.clock.Now()
 	if f.expiry == nil {
-		f.expiry = time.AfterFunc(feedLife, func() { p.feeds.Remove(in.id) })
+		f.expiry = time.AfterFunc(feedLife, func() { p.forgetFeed(in.id) })
+	}
+	if f.from == "" {
+		f.from, f.upTo = from, from
 	}
 	f.expiry.Reset(feedLife)
 	relevant := func(page []message) (kept []message) {
