@@ -362,21 +362,21 @@ func TestTheConsole(t *testing.T) {
 
 // consoleUser is a visitor with the form token of their sign-in.
 type consoleUser struct {
-	visitor
-	formToken string
+	*visitor
+	site, formToken string
 }
 
 func (h *hub) consoleUser(arguments ...string) consoleUser {
 	v := h.signedIn(arguments...)
-	return consoleUser{v, v.load(h.url+"/", nil).is(200).input("token")}
+	return consoleUser{v, h.url, v.load(h.url+"/", nil).is(200).input("token")}
 }
 
 func (u consoleUser) send(method, path string, form url.Values) response {
-	u.h.t.Helper()
+	u.t.Helper()
 	if method == "GET" {
 		form = nil
 	}
-	return u.load(u.h.url+path, form)
+	return u.load(u.site+path, form)
 }
 
 func TestNoPageOfTheConsoleOpensToTheWrongPerson(t *testing.T) {
@@ -386,7 +386,7 @@ func TestNoPageOfTheConsoleOpensToTheWrongPerson(t *testing.T) {
 	f, bearer := &fortress{hub: h}, h.adminToken("home")
 	f.specimen = h.specimen(h.token("home", auth.Grant{Name: private + "-agent"}), "door")
 	own, foreign := h.consoleUser("--console", "--tenant", "home"), h.consoleUser("--console", "--tenant", "lab")
-	member, nobody := h.consoleUser("--tenant", "home", "--as", "ana", "--admin"), consoleUser{visitor: h.visitor()}
+	member, nobody := h.consoleUser("--tenant", "home", "--as", "ana", "--admin"), consoleUser{visitor: h.visitor(), site: h.url}
 	before, settings := f.contents(), h.settings("home").Version
 
 	for _, pattern := range console.Patterns() {

@@ -30,7 +30,7 @@ func TestTheHostingGuideLeadsToARelayThatTakesSignUps(t *testing.T) {
 
 	r.succeeds("doctor")
 	r.serve()
-	browser, chess := r.stranger(), newClub(discord, "Chess")
+	browser, chess := r.visitor(), newClub(discord, "Chess")
 	browser.visit("/ready").is(200)
 	browser.visit("/").is(401, "Add to Discord", "Add to Slack", "Add to Telegram")
 	chess.BrowseAs(chess.bo)

@@ -91,15 +91,19 @@ func (h *hub) open(token, method, path, body string, headers ...string) *http.Re
 
 func (h *hub) http(token, method, path, body string, headers ...string) response {
 	h.t.Helper()
-	resp := h.open(token, method, path, body, headers...)
+	return h.read(h.open(token, method, path, body, headers...), nil)
+}
+
+func (w *world) read(resp *http.Response, err error) response {
+	w.t.Helper()
+	w.must(err)
 	defer resp.Body.Close()
 	var data []byte
 	if resp.Header.Get("Content-Type") != "text/event-stream" {
-		var err error
 		data, err = io.ReadAll(resp.Body)
-		h.must(err)
+		w.must(err)
 	}
-	return response{h.t, resp.StatusCode, resp.Header, string(data)}
+	return response{w.t, resp.StatusCode, resp.Header, string(data)}
 }
 
 const exchanges = "/api/v1/exchanges/"

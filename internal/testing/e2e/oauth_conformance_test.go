@@ -9,10 +9,9 @@ import (
 	"strings"
 )
 
-// conform runs the authorization scenarios of MCP's own conformance suite, as its user.
-func (v visitor) conform() {
+// conform runs the authorization scenarios of MCP's own conformance suite, with v as its user.
+func (h *hub) conform(v *visitor) {
 	const suite = "testdata/node/node_modules/@modelcontextprotocol/conformance/dist/index.js"
-	h := v.h
 	if _, err := os.Stat(suite); err != nil || exec.Command("node", "-e", `process.exit(+(parseInt(process.versions.node) < 22))`).Run() != nil {
 		h.t.Skip("needs Node.js 22, and `npm ci` in internal/testing/e2e/testdata/node")
 	}

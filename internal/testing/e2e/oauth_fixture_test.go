@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"io"
 	"net/http"
-	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
@@ -58,43 +56,6 @@ func (f *front) beforeAll(replicas []*replica) *hub {
 	return f.before(&hub{replicas[0].world, replicas[0].daemon().URL, replicas[0].process}, others...)
 }
 
-// visitor is a person with a browser that runs no script and follows no redirect.
-type visitor struct {
-	h      *hub
-	client *http.Client
-}
-
-func (h *hub) visitor() visitor {
-	jar, err := cookiejar.New(nil)
-	h.must(err)
-	return visitor{h, &http.Client{Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
-}
-
-// signedIn takes the arguments of `mess-relay open`.
-func (h *hub) signedIn(arguments ...string) visitor {
-	v := h.visitor()
-	v.load(h.url+"/signin", url.Values{"link": {h.signInLink(arguments...).URL}}).is(303)
-	return v
-}
-
-// load gets a page or, given a form, posts it.
-func (v visitor) load(address string, form url.Values) response {
-	v.h.t.Helper()
-	method := http.MethodGet
-	if form != nil {
-		method = http.MethodPost
-	}
-	request, err := http.NewRequestWithContext(v.h.ctx, method, address, strings.NewReader(form.Encode()))
-	v.h.must(err)
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	answer, err := v.client.Do(request)
-	v.h.must(err)
-	defer answer.Body.Close()
-	body, err := io.ReadAll(answer.Body)
-	v.h.must(err)
-	return response{v.h.t, answer.StatusCode, answer.Header, string(body)}
-}
-
 // input is the value of a page's field.
 func (r response) input(name string) string {
 	r.t.Helper()
@@ -106,8 +67,8 @@ func (r response) input(name string) string {
 }
 
 // connect presses Connect on a consent page, having typed a name unless it is empty.
-func (v visitor) connect(address, name string) response {
-	v.h.t.Helper()
+func (v *visitor) connect(address, name string) response {
+	v.t.Helper()
 	page := v.load(address, nil).is(200)
 	return v.load(address, url.Values{"token": {page.input("token")}, "name": {cmp.Or(name, page.input("name"))}, "answer": {"connect"}})
 }
@@ -177,7 +138,7 @@ func (a app) refresh(old tokenPair, changes ...string) response {
 	return a.post("/oauth/token", append([]string{"grant_type", "refresh_token", "refresh_token", old.refresh}, changes...)...)
 }
 
-func (a app) grantedBy(v visitor, name string) tokenPair {
+func (a app) grantedBy(v *visitor, name string) tokenPair {
 	a.h.t.Helper()
 	return a.exchange(v.connect(a.consentPage(), name).sent().Get("code")).pair()
 }

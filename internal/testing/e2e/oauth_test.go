@@ -83,17 +83,19 @@ func TestOAuth(t *testing.T) {
 	shared := front.before(newWorld(t, makers.trust).hub(front.config(`
 allow_private_apps: 127.0.0.1
 tenants: {home: {executors: {ana: {}}}, lab: {members_grant_apps: true}}`)))
-	cookies := shared.signedIn("--console", "--tenant", "home").client
-	run := func(name string, test func(*testing.T, *hub, visitor)) {
+	cookies := shared.signedIn("--console", "--tenant", "home").client.Jar
+	run := func(name string, test func(*testing.T, *hub, *visitor)) {
 		t.Run(name, func(t *testing.T) {
 			w := *shared.world
 			w.t = t
 			h := &hub{&w, shared.url, shared.server}
-			test(t, h, visitor{h, cookies})
+			admin := h.visitor()
+			admin.client.Jar = cookies
+			test(t, h, admin)
 		})
 	}
 
-	run("the official client connects by each kind of ID", func(t *testing.T, h *hub, admin visitor) {
+	run("the official client connects by each kind of ID", func(t *testing.T, h *hub, admin *visitor) {
 		for name, config := range map[string]sdkauth.AuthorizationCodeHandlerConfig{
 			"my-helper":   registering("My Helper", appCallback),
 			"claude-code": {ClientIDMetadataDocumentConfig: &sdkauth.ClientIDMetadataDocumentConfig{URL: makers.URL + "/claude-code"}, RedirectURL: appCallback},
@@ -108,7 +110,7 @@ tenants: {home: {executors: {ana: {}}}, lab: {members_grant_apps: true}}`)))
 		contains(t, h.succeeds("token", "list", "--tenant", "home"), "my-helper", "My Helper at 127.0.0.1, granted by")
 	})
 
-	run("mcp-go connects too", func(_ *testing.T, h *hub, admin visitor) {
+	run("mcp-go connects too", func(_ *testing.T, h *hub, admin *visitor) {
 		handler, a := mcpgo.NewOAuthHandler(mcpgo.OAuthConfig{RedirectURI: appCallback, PKCEEnabled: true}), h.app("")
 		handler.SetBaseURL(h.url + "/mcp")
 		h.must(handler.RegisterClient(h.ctx, "Second opinion"))
@@ -120,9 +122,9 @@ tenants: {home: {executors: {ana: {}}}, lab: {members_grant_apps: true}}`)))
 		h.tryMCP(strings.TrimPrefix(header, "Bearer ")).is(200)
 	})
 
-	run("the conformance suite", func(_ *testing.T, _ *hub, admin visitor) { admin.conform() })
+	run("the conformance suite", func(_ *testing.T, h *hub, admin *visitor) { h.conform(admin) })
 
-	run("discovery", func(t *testing.T, h *hub, _ visitor) {
+	run("discovery", func(t *testing.T, h *hub, _ *visitor) {
 		challenge := fmt.Sprintf(`Bearer resource_metadata="%s/.well-known/oauth-protected-resource/mcp", scope="mcp"`, h.url)
 		for token, want := range map[string]string{"": challenge, "wrong": challenge + `, error="invalid_token"`, h.token("home", auth.Grant{Name: "plain"}): ""} {
 			if got := h.tryMCP(token); got.header.Get("WWW-Authenticate") != want || (got.status == 401) != (want != "") {
@@ -137,7 +139,7 @@ tenants: {home: {executors: {ana: {}}}, lab: {members_grant_apps: true}}`)))
 			`"token_endpoint_auth_methods_supported":["none"]`, `"client_id_metadata_document_supported":true`, `"authorization_response_iss_parameter_supported":true`)
 	})
 
-	run("the shapes of real clients", func(t *testing.T, h *hub, admin visitor) {
+	run("the shapes of real clients", func(t *testing.T, h *hub, admin *visitor) {
 		for _, row := range [][3]string{
 			{"claude", "https://claude.example/api/mcp/auth_callback", "goes to <strong>claude.example"},
 			{"claude-code", "http://localhost:50001/callback", "a program on this computer"},
@@ -156,7 +158,7 @@ tenants: {home: {executors: {ana: {}}}, lab: {members_grant_apps: true}}`)))
 		}
 	})
 
-	run("documents", func(t *testing.T, h *hub, admin visitor) {
+	run("documents", func(t *testing.T, h *hub, admin *visitor) {
 		for name, why := range map[string]string{"impostor": "not its own address", "keyed": "insists on a key", "nameless": "lacks client_name", "huge": "32 KB", "moved": "status 302"} {
 			admin.load(makers.app(h, name, appCallback).consentPage(), nil).is(422, why)
 		}
@@ -170,7 +172,7 @@ tenants: {home: {executors: {ana: {}}}, lab: {members_grant_apps: true}}`)))
 		}
 	})
 
-	run("a bad client or redirect is told on the page", func(t *testing.T, h *hub, admin visitor) {
+	run("a bad client or redirect is told on the page", func(t *testing.T, h *hub, admin *visitor) {
 		a := h.app("<b>Bold</b>\u202e", "https://app.example/back?x=1")
 		omits(t, admin.load(a.consentPage(), nil).is(200, "&lt;b&gt;Bold", "chose its own name").body, "<b>", "\u202e")
 		contains(t, admin.connect(a.consentPage(), "").header.Get("Location"), "https://app.example/back?x=1&code=")
@@ -189,7 +191,7 @@ tenants: {home: {executors: {ana: {}}}, lab: {members_grant_apps: true}}`)))
 		}
 	})
 
-	run("any other mistake goes back to the app", func(t *testing.T, h *hub, admin visitor) {
+	run("any other mistake goes back to the app", func(t *testing.T, h *hub, admin *visitor) {
 		a := h.app("Careless")
 		token := admin.load(a.consentPage(), nil).input("token")
 		for _, row := range []struct {
@@ -215,7 +217,7 @@ tenants: {home: {executors: {ana: {}}}, lab: {members_grant_apps: true}}`)))
 		omits(t, h.succeeds("token", "list", "--tenant", "home"), "Careless")
 	})
 
-	run("a code works once, for its own client", func(_ *testing.T, h *hub, admin visitor) {
+	run("a code works once, for its own client", func(_ *testing.T, h *hub, admin *visitor) {
 		a := h.app("Once")
 		code := admin.connect(a.consentPage(), "").sent().Get("code")
 		h.tryMCP(code).is(401)
@@ -232,7 +234,7 @@ tenants: {home: {executors: {ana: {}}}, lab: {members_grant_apps: true}}`)))
 		h.tryMCP(pair.access).is(401, "revoked")
 	})
 
-	run("a grant ends as a token does, or when its app gives it up", func(_ *testing.T, h *hub, admin visitor) {
+	run("a grant ends as a token does, or when its app gives it up", func(_ *testing.T, h *hub, admin *visitor) {
 		a := h.app("Ending")
 		for _, end := range []func(tokenPair){
 			func(tokenPair) { h.succeeds("token", "revoke", "ending", "--tenant", "home") },
@@ -252,7 +254,7 @@ tenants: {home: {executors: {ana: {}}}, lab: {members_grant_apps: true}}`)))
 		}
 	})
 
-	run("a member needs leave, and a name of their own", func(t *testing.T, h *hub, _ visitor) {
+	run("a member needs leave, and a name of their own", func(t *testing.T, h *hub, _ *visitor) {
 		a := h.app("Helper")
 		ana := h.signedIn("--tenant", "home", "--as", "ana")
 		page := ana.load(a.consentPage(), nil).is(403, "Only an admin")
@@ -271,7 +273,7 @@ tenants: {home: {executors: {ana: {}}}, lab: {members_grant_apps: true}}`)))
 		h.remote(a.grantedBy(ana, "").access).call("mess_status", args{"ref": ref}).has("laser")
 	})
 
-	run("a listen token waits for one agent", func(t *testing.T, h *hub, admin visitor) {
+	run("a listen token waits for one agent", func(t *testing.T, h *hub, admin *visitor) {
 		pair := h.app("Sleeper").grantedBy(admin, "")
 		sleeper, waker := h.remote(pair.access), h.remote(h.token("home", auth.Grant{Name: "waker"}))
 		sleeper.call("set_status", args{"text": "Asleep"})
@@ -287,7 +289,7 @@ tenants: {home: {executors: {ana: {}}}, lab: {members_grant_apps: true}}`)))
 		h.http(listen, "GET", "/wait?agent=sleeper", "").is(401, "revoked")
 	})
 
-	run("a flood locks out nobody with a credential", func(_ *testing.T, h *hub, admin visitor) {
+	run("a flood locks out nobody with a credential", func(_ *testing.T, h *hub, admin *visitor) {
 		a := h.app("Steady")
 		pair := a.grantedBy(admin, "")
 		h.eventually("wrong tokens are limited", func() bool {

@@ -52,7 +52,7 @@ func TestADiscordServerSignsItselfUp(t *testing.T) {
 	cy := chess.AddPerson("Cy")
 
 	// Adding the bot makes no tenant, and only Discord's own answer says where it went.
-	browser := r.stranger()
+	browser := r.visitor()
 	browser.visit("/").is(401, "Sign in with Discord", "Add to Discord", "/mess-signin")
 	chess.BrowseAs(chess.bo)
 	browser.tamper = func(u *url.URL) {
@@ -91,7 +91,7 @@ func TestADiscordServerSignsItselfUp(t *testing.T) {
 	agent.leave()
 	browser.useLink(first)
 	contains(t, browser.at, "/console")
-	r.stranger().useLink(first).is(401, "has been used")
+	r.visitor().useLink(first).is(401, "has been used")
 
 	board := chess.AddChannel("board")
 	chat.HideFromMembers(board)
@@ -107,7 +107,7 @@ func TestADiscordServerSignsItselfUp(t *testing.T) {
 		routes: [{match: {min_priority: urgent}, to: [board]}, {to: [requests]}]}`, chess.Channel(), board), "tenant", "update", chess.tenant, "--settings", "-").is(t, 0)
 	inChess.post("Sweep the hall")
 	hidden := inChess.post("Sack the treasurer", "--priority", "urgent")
-	member := r.stranger()
+	member := r.visitor()
 	omits(t, member.useLink(r.types(cy, chess.Channel(), "/mess-signin")).is(200, "Sweep the hall").body, "treasurer")
 	member.visit("/requests/" + hidden).is(404)
 	browser.visit("/").is(200, "Sweep the hall", "treasurer")
@@ -171,7 +171,7 @@ func TestSigningInWithDiscordOnTwoReplicas(t *testing.T) {
 	contains(t, r.types(bo, chess.Channel(), "/mess-setup"), "already")
 
 	// Each step of a sign-in goes to the other replica.
-	browser := f.stranger(f.replicas[1].world)
+	browser := f.visitor(f.replicas[1].world)
 	chess.BrowseAs(chess.AddPerson("Cy"))
 	browser.visit("/login/discord?next=//elsewhere.example/").is(200)
 	contains(t, browser.at, publicSite+"/")
@@ -182,7 +182,7 @@ func TestSigningInWithDiscordOnTwoReplicas(t *testing.T) {
 	third := newClub(chat, "Third")
 	contains(t, r.types(third.bo, third.Channel(), "/mess-setup "+invite()), "too many")
 	chess.BrowseAs(bo)
-	browser = f.stranger(f.replicas[1].world)
+	browser = f.visitor(f.replicas[1].world)
 	browser.visit("/?show=finished").is(401)
 	browser.visit("/login/bot").is(200, "Chess", "Bees", "?tenant="+bees.tenant)
 	var callback url.URL
@@ -196,7 +196,7 @@ func TestSigningInWithDiscordOnTwoReplicas(t *testing.T) {
 	contains(t, browser.at, "/?show=finished")
 
 	// The state works in no other browser, nor again with its cookie.
-	thief := f.stranger(f.replicas[1].world)
+	thief := f.visitor(f.replicas[1].world)
 	thief.visit(callback.String()).is(401, "another browser")
 	thief.client.Jar.SetCookies(&callback, cookies)
 	thief.visit(callback.String()).is(401, "has been used")

@@ -25,12 +25,12 @@ func TestAccessToASignedUpTenantFollowsTheChat(t *testing.T) {
 		h.succeeds("stop")
 		front.before(r.hub(config))
 	}
-	signIn := func(who sim.Person, command string) visitor {
+	signIn := func(who sim.Person, command string) *visitor {
 		v, answer := h.visitor(), r.types(who, chess.Channel(), command)
 		v.load(h.url+"/signin", url.Values{"link": {regexp.MustCompile(`\S+/signin/\S+`).FindString(answer)}}).is(303)
 		return v
 	}
-	adminsToken := func(v visitor, name string) (string, *world) {
+	adminsToken := func(v *visitor, name string) (string, *world) {
 		page := h.url + "/console/access"
 		made := v.load(page, url.Values{"token": {v.load(page, nil).input("token")}, "name": {name}, "role": {"admin"}}).is(200)
 		token := regexp.MustCompile(`mess_discord-\w+`).FindString(made.body)

@@ -46,7 +46,7 @@ func (r *room) firm(name string) firm {
 }
 
 // consents takes a browser from one of the relay's pages to Slack's, and returns where Allow and Cancel lead.
-func (f firm) consents(browser *stranger, who sim.Person, page string) (allow, cancel string) {
+func (f firm) consents(browser *visitor, who sim.Person, page string) (allow, cancel string) {
 	f.t.Helper()
 	browser.visit(page)
 	allow, cancel, err := f.slack.Consent(who, browser.at)
@@ -55,7 +55,7 @@ func (f firm) consents(browser *stranger, who sim.Person, page string) (allow, c
 }
 
 // allows has someone allow what a page of the relay's asks for.
-func (f firm) allows(browser *stranger, who sim.Person, page string) response {
+func (f firm) allows(browser *visitor, who sim.Person, page string) response {
 	f.t.Helper()
 	allow, _ := f.consents(browser, who, page)
 	return browser.visit(allow)
@@ -87,7 +87,7 @@ func TestSlackWorkspacesSignThemselvesUp(t *testing.T) {
 	r.configure(config)
 	daemon := r.serve()
 	r.must(chat.DeliverTo(r.daemon().URL + "/hooks/slack"))
-	acme, birch, browser := r.firm("Acme"), r.firm("Birch"), r.stranger()
+	acme, birch, browser := r.firm("Acme"), r.firm("Birch"), r.visitor()
 	shared := acme.slack.Channel()
 	acme.slack.ShareChannel(shared, birch.slack)
 
@@ -97,7 +97,7 @@ func TestSlackWorkspacesSignThemselvesUp(t *testing.T) {
 	chat.InstallForOrganisation()
 	acme.allows(browser, acme.cy, "/install/slack").is(422, "choose one workspace")
 	allow, _ := acme.consents(browser, acme.cy, "/install/slack")
-	r.stranger().visit(allow).is(401)
+	r.visitor().visit(allow).is(401)
 	callback, _ := url.Parse(allow)
 	cookies := browser.client.Jar.Cookies(callback)
 	browser.visit(allow).is(200, "Acme", "/mess setup")
@@ -125,7 +125,7 @@ func TestSlackWorkspacesSignThemselvesUp(t *testing.T) {
 	contains(t, browser.at, "/console")
 	acme.slack.SetBotAccess(private, true)
 	contains(t, acme.types(acme.bo, private, "/mess setup"), "added “board”")
-	birch.allows(r.stranger(), birch.bo, "/install/slack").is(200, "Birch")
+	birch.allows(r.visitor(), birch.bo, "/install/slack").is(200, "Birch")
 	contains(t, birch.types(birch.bo, shared, "/mess setup"), "All set")
 	contains(t, r.succeeds("tenant", "list"), acme.tenant, birch.tenant)
 
@@ -146,12 +146,12 @@ func TestSlackWorkspacesSignThemselvesUp(t *testing.T) {
 	shared = lathe.Channel
 	contains(t, birch.types(birch.bo, shared, "/mess setup"), "already")
 
-	member := r.stranger()
+	member := r.visitor()
 	birch.allows(member, birch.cy, "/login/slack").is(200)
 	member.visit("/requests/"+theirs).is(200, "lathe")
 	chat.SpoilIDToken("nonce", "another")
-	birch.allows(r.stranger(), birch.bo, "/login/slack").is(422, "another sign-in")
-	omits(t, acme.allows(r.stranger(), guest, "/login/slack").body, "bolts")
+	birch.allows(r.visitor(), birch.bo, "/login/slack").is(422, "another sign-in")
+	omits(t, acme.allows(r.visitor(), guest, "/login/slack").body, "bolts")
 
 	// A token that cannot be renewed holds up its own cards only, and says so.
 	acme.slack.SpendRefreshTokens()
@@ -162,17 +162,17 @@ func TestSlackWorkspacesSignThemselvesUp(t *testing.T) {
 	theirs = birch.post("Lock the gate")
 	birch.click(birch.cardIn(shared, "gate"), "Done")
 	birch.succeeds("wait", theirs)
-	acme.allows(r.stranger(), acme.cy, "/login/slack").is(401, "lost access", "data is kept", publicSite+"/install/slack")
-	acme.allows(r.stranger(), acme.bo, "/login/slack").is(200, "data is kept", "Add the bot again")
+	acme.allows(r.visitor(), acme.cy, "/login/slack").is(401, "lost access", "data is kept", publicSite+"/install/slack")
+	acme.allows(r.visitor(), acme.bo, "/login/slack").is(200, "data is kept", "Add the bot again")
 	contains(t, r.run("doctor").stdout, "data is kept, so add the bot again at "+publicSite+"/install/slack")
-	acme.allows(r.stranger(), acme.cy, "/install/slack").is(200, "set up before")
+	acme.allows(r.visitor(), acme.cy, "/install/slack").is(200, "set up before")
 	acme.cardIn(shared, "yard")
 
 	// Whoever adds the app again gets the tenant back for its workspace, and no rights.
 	birch.slack.RevokeToken()
 	r.awaitSuspended(birch.tenant, true)
-	birch.allows(r.stranger(), birch.cy, "/login/slack").is(401, "was removed from Birch", "is erased on")
-	admin := r.stranger()
+	birch.allows(r.visitor(), birch.cy, "/login/slack").is(401, "was removed from Birch", "is erased on")
+	admin := r.visitor()
 	birch.allows(admin, birch.bo, "/login/slack").is(200, "was removed")
 	admin.submit("/console/data", "/console/export", url.Values{}).is(200, "settings.json")
 	birch.allows(member, birch.cy, "/install/slack").is(200, "set up before")
@@ -212,7 +212,7 @@ func TestTwoReplicasRenewASlackTokenOnce(t *testing.T) {
 	f.with("MESS_SECRET_KEY=", "MESS_DIR="+t.TempDir(), "MESS_CONFIG="+filepath.Join(f.dir, "relay.yaml")).failsWith("MESS_SECRET_KEY", "serve")
 	r.world = f.world
 	acme, other := r.firm("Acme"), f.replicas[1].world
-	acme.allows(f.stranger(other), acme.cy, "/install/slack").is(200, "invite code")
+	acme.allows(f.visitor(other), acme.cy, "/install/slack").is(200, "invite code")
 	channel := acme.slack.Channel()
 	contains(t, acme.types(acme.bo, channel, "/mess setup"), "takes an invite code")
 	contains(t, acme.types(acme.bo, channel, "/mess setup "+other.succeeds("invite", "create")), "All set")
@@ -221,10 +221,10 @@ func TestTwoReplicasRenewASlackTokenOnce(t *testing.T) {
 	const renewal = sim.Call("oauth.v2.access")
 	newcomers := []sim.Person{acme.cy, acme.slack.AddPerson("Di")}
 	for round, fault := range []sim.Effect{sim.Stall, sim.LostAnswer} {
-		var browsers []*stranger
+		var browsers []*visitor
 		var callbacks []string
 		for _, replica := range f.replicas {
-			browser := replica.stranger()
+			browser := replica.visitor()
 			allow, _ := acme.consents(browser, newcomers[round], "/login/slack")
 			browsers, callbacks = append(browsers, browser), append(callbacks, allow)
 		}

@@ -23,7 +23,7 @@ func TestATelegramGroupsAdminPairsItByALink(t *testing.T) {
 	group, bo := chat.AddGroup("Chess"), chat.AddStranger("Bo")
 	tenant := "telegram" + group
 	chat.SetStatus(bo, group, "administrator")
-	browser := r.stranger()
+	browser := r.visitor()
 	browser.visit("/install/telegram").is(303)
 	install := browser.at
 
@@ -67,7 +67,7 @@ func TestATelegramGroupsAdminPairsItByALink(t *testing.T) {
 	if listed := r.succeeds("tenant", "list"); strings.Count(listed, "\ntelegram-") != 1 {
 		t.Errorf("want one tenant:\n%s", listed)
 	}
-	r.stranger().useLink(r.types(r.ana, moved, "/signin"+chat.BotMention())).is(200, "Sweep the hall")
+	r.visitor().useLink(r.types(r.ana, moved, "/signin"+chat.BotMention())).is(200, "Sweep the hall")
 	chat.SetStatus(r.ana, moved, "left")
 	omits(t, r.types(r.ana, moved, "/signin"+chat.BotMention()), "/signin/")
 
@@ -83,7 +83,7 @@ func TestATelegramGroupsAdminPairsItByALink(t *testing.T) {
 	before := len(chat.Private(r.ana))
 	r.must(chat.Open(r.ana, "https://t.me/"+chat.BotMention()[1:]+"?start=signin_"+moved+"_0_", ""))
 	contains(t, r.answerTo(r.ana, before), "cannot confirm your role")
-	answer, browser = r.types(bo, bo.ID, "/signin"), r.stranger()
+	answer, browser = r.types(bo, bo.ID, "/signin"), r.visitor()
 	contains(t, answer, "Chess", "export or delete")
 	browser.useLink(answer).is(200, "was removed")
 	browser.submit("/console/data", "/console/delete", url.Values{"confirm": {tenant}}).is(200, "has erased")
