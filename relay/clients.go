@@ -125,6 +125,6 @@ func (r *Relay) endClients(ctx context.Context, tenant store.Tenant, ended map[s
 			removal[c.MailKey] = nil
 		}
 	}
-	_, err := r.services.Store.Commit(ctx, tenant, store.Write{Decide: func(store.Snapshot) (store.Change, error) { return store.Change{State: removal}, nil }})
+	_, err := r.services.Store.Commit(ctx, tenant, store.Change{State: removal}.Write())
 	return err
 }

@@ -129,6 +129,11 @@ type Change struct {
 	Result []byte
 }
 
+// Write returns a Write that makes the change without reading anything.
+func (c Change) Write() Write {
+	return Write{Decide: func(Snapshot) (Change, error) { return c, nil }}
+}
+
 // Committed is a Write's outcome.
 type Committed struct {
 	// Records are the Change's, with their Seq. A repeat has none.

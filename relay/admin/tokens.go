@@ -20,7 +20,7 @@ func (s Service) CreateToken(ctx context.Context, g auth.Grant) (auth.Issued, er
 	if err != nil {
 		return auth.Issued{}, err
 	}
-	w := store.Write{Decide: func(store.Snapshot) (store.Change, error) { return store.Change{State: state}, nil }}
+	w := store.Change{State: state}.Write()
 	if _, err := s.Store.Commit(ctx, s.Name, s.Journalled("token.create", w, issued.ID, issued.Name)); err != nil {
 		return auth.Issued{}, err
 	}

@@ -79,9 +79,7 @@ func (s *Service) tokenOf(ctx context.Context, p Pass) (id string, _ error) {
 	if err != nil {
 		return "", err
 	}
-	w := store.Write{Decide: func(store.Snapshot) (store.Change, error) {
-		return store.Change{State: map[string][]byte{tokenPrefix + token.ID: data}}, nil
-	}}
+	w := store.Change{State: map[string][]byte{tokenPrefix + token.ID: data}}.Write()
 	_, err = s.Store.Commit(ctx, p.Tenant, s.Journalled(by, "token.create", w, token.ID, token.Name))
 	return token.ID, err
 }

@@ -161,6 +161,6 @@ func (s *Service) SignOut(ctx context.Context, session Pass, everywhere bool) er
 		}
 		gone = slices.DeleteFunc(all, func(p Pass) bool { return p.Actor.ID != session.Actor.ID && !p.Member.is(session.Member) })
 	}
-	_, err := s.Store.Commit(ctx, session.Tenant, store.Write{Decide: func(store.Snapshot) (store.Change, error) { return removal(gone), nil }})
+	_, err := s.Store.Commit(ctx, session.Tenant, removal(gone).Write())
 	return err
 }

@@ -43,9 +43,7 @@ func (s *Service) personNamed(ctx context.Context, tenant store.Tenant, name str
 	// The call itself reports a failing store, and some calls need none.
 	stored, err := s.Store.State(ctx, tenant, key)
 	if err == nil && stored[key] == nil {
-		_, _ = s.Store.Commit(ctx, tenant, store.Write{Decide: func(store.Snapshot) (store.Change, error) {
-			return store.Change{State: map[string][]byte{key: []byte(name)}}, nil
-		}})
+		_, _ = s.Store.Commit(ctx, tenant, store.Change{State: map[string][]byte{key: []byte(name)}}.Write())
 	}
 	if stored[key] == nil {
 		return name

@@ -42,11 +42,7 @@ func (s Service) Notify(ctx context.Context, n Message) (requests.Sent, error) {
 	if err != nil {
 		return requests.Sent{}, err
 	}
-	committed, err := s.Commit(ctx, s.Once("note", n.Key, s.Journalled("note", store.Write{
-		Decide: func(store.Snapshot) (store.Change, error) {
-			return store.Change{Put: []store.Record{r}, Result: []byte(r.Thread.Ref)}, nil
-		},
-	})))
+	committed, err := s.Commit(ctx, s.Once("note", n.Key, s.Journalled("note", store.Change{Put: []store.Record{r}, Result: []byte(r.Thread.Ref)}.Write())))
 	if err != nil {
 		return requests.Sent{}, err
 	}

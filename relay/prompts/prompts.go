@@ -78,11 +78,7 @@ func (s Service) Ask(ctx context.Context, p Prompt) (Decision, error) {
 	if err != nil {
 		return Decision{}, err
 	}
-	committed, err := s.Commit(ctx, s.Once("prompt", p.Key, s.Journalled("prompt", store.Write{
-		Decide: func(store.Snapshot) (store.Change, error) {
-			return store.Change{Put: []store.Record{r}, Result: []byte(r.Thread.Ref)}, nil
-		},
-	})))
+	committed, err := s.Commit(ctx, s.Once("prompt", p.Key, s.Journalled("prompt", store.Change{Put: []store.Record{r}, Result: []byte(r.Thread.Ref)}.Write())))
 	if err != nil {
 		return Decision{}, err
 	}

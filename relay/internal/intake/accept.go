@@ -47,6 +47,6 @@ func (d *destination) store(ctx context.Context, e *event) error {
 }
 
 func (d *destination) commit(ctx context.Context, change store.Change) error {
-	_, err := d.planner.Store.Commit(ctx, d.planner.Name, store.Write{Decide: func(store.Snapshot) (store.Change, error) { return change, nil }})
+	_, err := d.planner.Store.Commit(ctx, d.planner.Name, change.Write())
 	return err
 }

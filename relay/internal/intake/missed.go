@@ -157,8 +157,6 @@ func (h handler) state(ctx context.Context, kind string) ([]byte, error) {
 }
 
 func (h handler) setState(ctx context.Context, kind string, value []byte) error {
-	_, err := h.Store.Commit(ctx, connectionsTenant, store.Write{Decide: func(store.Snapshot) (store.Change, error) {
-		return store.Change{State: map[string][]byte{h.stateKey(kind): value}}, nil
-	}})
+	_, err := h.Store.Commit(ctx, connectionsTenant, store.Change{State: map[string][]byte{h.stateKey(kind): value}}.Write())
 	return err
 }

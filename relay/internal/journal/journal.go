@@ -91,7 +91,7 @@ func put(state map[string][]byte, e Entry) {
 }
 
 func (j *Journal) save(ctx context.Context, tenant store.Tenant, state map[string][]byte) error {
-	_, err := j.store.Commit(ctx, tenant, store.Write{Decide: func(store.Snapshot) (store.Change, error) { return store.Change{State: state}, nil }})
+	_, err := j.store.Commit(ctx, tenant, store.Change{State: state}.Write())
 	return err
 }
 

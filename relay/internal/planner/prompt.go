@@ -52,7 +52,5 @@ func (l *Planner) SettingAway(away bool) store.Write {
 	if away {
 		since = []byte(l.Now().Format(time.RFC3339))
 	}
-	return store.Write{Decide: func(store.Snapshot) (store.Change, error) {
-		return store.Change{State: map[string][]byte{awayKey: since}}, nil
-	}}
+	return store.Change{State: map[string][]byte{awayKey: since}}.Write()
 }

@@ -72,9 +72,7 @@ func (d *Destination) ForgetCheck(ctx context.Context) {
 }
 
 func (d *Destination) storeCheck(ctx context.Context, data []byte) {
-	_, err := d.tenant.Store.Commit(ctx, d.tenant.Name, store.Write{Decide: func(store.Snapshot) (store.Change, error) {
-		return store.Change{State: map[string][]byte{d.checkKey(): data}}, nil
-	}})
+	_, err := d.tenant.Store.Commit(ctx, d.tenant.Name, store.Change{State: map[string][]byte{d.checkKey(): data}}.Write())
 	if err != nil && ctx.Err() == nil {
 		d.tenant.Log.Warn("cannot store the result of a check", "destination", d.Name, "error", err)
 	}
