@@ -8,6 +8,8 @@ import (
 	"os"
 	"sync/atomic"
 	"time"
+
+	"messrelay/internal/sleep"
 )
 
 const (
@@ -37,12 +39,7 @@ func (v *visits) any() bool { return v.inFlight.Load() > 0 || v.recent.Swap(fals
 // nobody needs it.
 func (d *daemon) supervise(ctx context.Context) {
 	lock, _ := os.Stat(d.dir.LockFile())
-	for lastBusy := d.Clock.Now(); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-d.Clock.After(idleCheck):
-		}
+	for lastBusy := d.Clock.Now(); sleep.On(ctx, d.Clock, idleCheck) == nil; {
 		now, err := os.Stat(d.dir.LockFile())
 		removed := errors.Is(err, fs.ErrNotExist) || (err == nil && !os.SameFile(lock, now))
 		if !removed {

@@ -10,6 +10,7 @@ import (
 
 	"messrelay/config"
 	"messrelay/internal/launch"
+	"messrelay/internal/sleep"
 	"messrelay/mess"
 	"messrelay/relay/mail"
 	"messrelay/relay/ops"
@@ -48,7 +49,7 @@ func (k *hook) watch(ctx context.Context) <-chan news {
 			}
 			// Unread mail ends each wait at once, and a relay that is down may come back.
 			if err != nil || len(found) > 0 {
-				pause(ctx, 2*time.Second)
+				_ = sleep.For(ctx, 2*time.Second) // The loop ends with ctx.
 			}
 		}
 	}

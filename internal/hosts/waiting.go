@@ -9,9 +9,9 @@ import (
 	"os/exec"
 	"strconv"
 	"syscall"
-	"time"
 
 	"messrelay/internal/launch"
+	"messrelay/internal/sleep"
 )
 
 // A hook that waits has a marker file, named for the conversation and for what it waits on: a
@@ -52,7 +52,7 @@ func (k *hook) wait(ctx context.Context, subject string, over func() bool) (_ co
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		defer cancel()
-		for pause(ctx, watchEvery) {
+		for sleep.For(ctx, watchEvery) == nil {
 			if _, err := os.Stat(marker); err != nil || k.hostHasGone() || over != nil && over() {
 				return
 			}
@@ -102,14 +102,4 @@ func isRunning(pid int) bool {
 	}
 	defer p.Release() //nolint:errcheck // It only frees a handle.
 	return !errors.Is(p.Signal(syscall.Signal(0)), os.ErrProcessDone)
-}
-
-// pause reports whether ctx has outlasted it.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

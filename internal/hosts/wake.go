@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"messrelay/internal/sleep"
 	"messrelay/mess"
 	"messrelay/relay/prompts"
 )
@@ -56,7 +57,7 @@ func (k *hook) awaitTurn(ctx context.Context, end turnEnd) (started bool, err er
 				return true, end.start(ctx, "Your user is away, and has sent this through mess-relay:\n"+d.Text)
 			}
 		case n := <-arrivals:
-			if !pause(ctx, end.settle) || n.ref != "" && k.shown().Revisions[n.ref] >= n.revision {
+			if sleep.For(ctx, end.settle) != nil || n.ref != "" && k.shown().Revisions[n.ref] >= n.revision {
 				continue
 			}
 			if err := k.deliver(ctx, n, end.start); !errors.Is(err, fs.ErrExist) {
@@ -109,7 +110,7 @@ func (k *hook) deliver(ctx context.Context, n news, start func(context.Context, 
 		default:
 			w.State, w.Problem = failed, err.Error()
 		}
-		if errWrite := k.state.write(path, w); w.State != retry || !pause(ctx, time.Duration(try)*time.Second) {
+		if errWrite := k.state.write(path, w); w.State != retry || sleep.For(ctx, time.Duration(try)*time.Second) != nil {
 			return cmp.Or(err, errWrite)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"messrelay/internal/sleep"
 	"messrelay/mess"
 )
 
@@ -31,10 +32,8 @@ func (in *Inbox) Run(ctx context.Context) {
 		if err := in.updateLAN(ctx); err != nil && ctx.Err() == nil {
 			in.opts.Log.Warn("could not read the inbox's sign-ins", "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if sleep.On(ctx, in.opts.Clock, lanCheck) != nil {
 			return
-		case <-in.opts.Clock.After(lanCheck):
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"messrelay/internal/api"
 	"messrelay/internal/daemon/rundir"
+	"messrelay/internal/sleep"
 )
 
 const (
@@ -71,7 +72,7 @@ func unlessFrozen[T any](ctx context.Context, daemon finder, client *api.Client,
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	watch := time.AfterFunc(max(time.Until(end), pingTimeout+2*pingPause)-pingTimeout-pingPause, func() {
-		for ok := true; ok; ok = sleep(ctx, pingPause) == nil {
+		for ok := true; ok; ok = sleep.For(ctx, pingPause) == nil {
 			if err := daemon.frozen(ctx, client); err != nil {
 				done <- outcome{err: err}
 				return

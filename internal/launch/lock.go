@@ -14,6 +14,7 @@ import (
 	"messrelay/internal/daemon/rundir"
 	"messrelay/internal/drivers"
 	"messrelay/internal/secret"
+	"messrelay/internal/sleep"
 )
 
 // folderLock is the sole right to start and stop the daemon of a folder.
@@ -54,7 +55,7 @@ func (l *folderLock) settle(ctx context.Context) (err error) {
 		if ok, err := answers(ctx, l.dir, l.record); ok || err != nil {
 			return err
 		}
-		if sleep(ctx, rundir.Poll) != nil {
+		if sleep.For(ctx, rundir.Poll) != nil {
 			return l.stuck()
 		}
 	}

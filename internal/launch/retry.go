@@ -11,6 +11,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"messrelay/internal/api"
+	"messrelay/internal/sleep"
 	"messrelay/mess"
 	"messrelay/relay/ops"
 	"messrelay/relay/requests"
@@ -41,18 +42,9 @@ func (p *pauses) take(ctx context.Context) error {
 	if time.Since(p.since) > p.MaxInterval {
 		p.Reset()
 	}
-	err := sleep(ctx, p.NextBackOff())
+	err := sleep.For(ctx, p.NextBackOff())
 	p.tries, p.since = p.tries+1, time.Now()
 	return err
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }
 
 // Do implements ops.Conn. It repeats an operation for as long as the daemon goes away under
@@ -141,7 +133,7 @@ func (e *Exchange) follow(ctx context.Context, f requests.Following) error {
 		client, err := e.daemon.find(ctx, false)
 		if errors.Is(err, errStopped) {
 			pause = newPauses()
-			if err := sleep(ctx, stoppedPoll); err != nil {
+			if err := sleep.For(ctx, stoppedPoll); err != nil {
 				return err
 			}
 			continue

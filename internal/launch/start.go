@@ -10,6 +10,7 @@ import (
 	"messrelay/config"
 	"messrelay/internal/daemon/rundir"
 	"messrelay/internal/drivers"
+	"messrelay/internal/sleep"
 )
 
 // OnDemandFlag is the flag of the serve command with which clients start it.
@@ -45,7 +46,7 @@ func (l *local) start(ctx context.Context, last rundir.Record, settings map[stri
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
 
-	for sleep(ctx, rundir.Poll) == nil {
+	for sleep.For(ctx, rundir.Poll) == nil {
 		if next, err := l.dir.Read(); err == nil && next.RunKey != last.RunKey {
 			if ok, err := answers(ctx, l.dir, next); ok || err != nil {
 				return next, err

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"messrelay/internal/sleep"
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/relay/ops"
@@ -183,12 +184,7 @@ func (w *Watcher) answerQuestion(ctx context.Context) error {
 
 func stopOnChange(ctx context.Context, stop func(), exchange ops.Conn, seen requests.View) {
 	defer stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(questionPoll):
-		}
+	for sleep.For(ctx, questionPoll) == nil {
 		if now, err := ops.Get.Call(ctx, exchange, requests.Lookup{Ref: string(seen.Thread.Ref)}); err == nil && now.Revision != seen.Revision {
 			return
 		}
