@@ -15,6 +15,8 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/user"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -59,9 +61,9 @@ type Options struct {
 
 type daemon struct {
 	Options
-	dir      rundir.Dir
-	settings *settings
-	store    store.Store
+	dir       rundir.Dir
+	variables *variables
+	store     store.Store
 	// file is nil unless the store is in relay.db.
 	file      *fileStore
 	writes    writes
@@ -87,7 +89,7 @@ type daemon struct {
 
 // Run serves until ctx ends, it is told to stop or, on demand, it has been idle.
 func Run(ctx context.Context, opts Options) error {
-	d := &daemon{Options: opts, settings: newSettings(opts.Env), writes: writes{clock: opts.Clock}}
+	d := &daemon{Options: opts, variables: newVariables(opts.Env), writes: writes{clock: opts.Clock}}
 	ctx, d.stop = context.WithCancelCause(ctx)
 
 	// The watch begins before the first load, so that it misses no change. Its
@@ -95,8 +97,8 @@ func Run(ctx context.Context, opts Options) error {
 	d.mu.Lock()
 	started := sync.OnceFunc(d.mu.Unlock)
 	defer func() { d.stop(nil); started() }()
-	config.Watch(ctx, drivers.All, d.settings.get, func(c config.Config, source config.Source, err error) { d.reload(ctx, c, source, err) }, directory.TemplatesSum)
-	loaded, err := rundir.LoadConfig(d.settings.get)
+	config.Watch(ctx, drivers.All, d.variables.get, func(c config.Config, source config.Source, err error) { d.reload(ctx, c, source, err) }, directory.TemplatesSum)
+	loaded, err := rundir.LoadConfig(d.variables.get)
 	if err != nil {
 		return err
 	}
@@ -127,7 +129,7 @@ func Run(ctx context.Context, opts Options) error {
 		return errors.Join(err, db.Close())
 	}
 	d.directory = directory.New(directory.Options{
-		Store: db, Vault: d.vault, Drivers: drivers.All, Env: d.settings.get, Clock: d.Clock, Log: d.Log,
+		Store: db, Vault: d.vault, Drivers: drivers.All, Env: d.variables.get, Clock: d.Clock, Log: d.Log,
 		Check: d.checkWebhooks, CheckRepository: d.checkRepository, Serve: d.apply, ServeStored: d.applyStored,
 	})
 	d.relay = relay.New(relay.Options{Store: db, Vault: d.vault, Clock: d.Clock, Log: d.Log, OnDemand: d.OnDemand, OpenWebhook: d.openWebhook, OpenDevice: drivers.OpenDevice, Local: local, Directory: d.directory})
@@ -253,4 +255,14 @@ func (d *daemon) markStopped() {
 	if err := d.dir.Write(d.record); err != nil {
 		d.Log.Warn("could not record the stop", "error", err)
 	}
+}
+
+// OwnerName is who the person at this machine is to the relay.
+func OwnerName() string {
+	me, err := user.Current()
+	if err != nil {
+		return "owner"
+	}
+	// Windows puts the domain first.
+	return me.Username[strings.LastIndex(me.Username, `\`)+1:]
 }

@@ -2,26 +2,20 @@ package daemon
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"net/netip"
-	"os/user"
-	"strings"
 	"time"
 
 	"messrelay/config"
 	"messrelay/internal/api"
+	"messrelay/internal/console"
+	"messrelay/internal/drivers"
+	"messrelay/internal/inbox"
 	"messrelay/internal/oauth"
 	"messrelay/internal/secret"
 	"messrelay/relay/auth"
 	"messrelay/relay/ops"
-)
-
-const (
-	defaultAddress = "127.0.0.1:6377"
-	anyLocalPort   = "127.0.0.1:0"
 )
 
 // doors puts everything that is served on one mux.
@@ -57,8 +51,15 @@ func (d *daemon) doors() (*api.Server, *http.Server) {
 	mux.HandleFunc("POST /hooks/github/{tenant}", d.pushHook)
 	mux.Handle("/", d.inbox)
 
-	return rest, &http.Server{
-		Handler:           d.visits.count(paced(d.strangers.Guard(d.logged(mux)), stallLimit)),
+	server := d.newServer(d.logged(mux))
+	server.Handler = d.visits.count(server.Handler)
+	return rest, server
+}
+
+// newServer has the limits that hold on every listener.
+func (d *daemon) newServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler:           paced(d.strangers.Guard(handler), stallLimit),
 		ReadHeaderTimeout: stallLimit,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
@@ -84,36 +85,29 @@ func (d *daemon) hook(w http.ResponseWriter, r *http.Request) {
 	d.relay.Hook(name, handler).ServeHTTP(w, r)
 }
 
-// OwnerName is who the person at this machine is to the relay.
-func OwnerName() string {
-	me, err := user.Current()
-	if err != nil {
-		return "owner"
-	}
-	// Windows puts the domain first.
-	return me.Username[strings.LastIndex(me.Username, `\`)+1:]
+func (d *daemon) newInbox() *inbox.Inbox {
+	as := func(p auth.Principal) inbox.Exchange { return d.as(p) }
+	in := inbox.New(inbox.Options{
+		Auth:       d.relay.Auth,
+		Signup:     d.relay.Signup,
+		As:         as,
+		PublicURL:  d.publicURL,
+		LocalURL:   d.record.URL,
+		LANAddress: inbox.PrivateAddress,
+		NewServer:  d.newServer,
+		Clock:      d.Clock,
+		Log:        d.Log,
+	})
+	console.Mount(in, console.Options{As: as, Drivers: drivers.All, PublicURL: d.publicURL, LocalURL: d.record.URL, Clock: d.Clock})
+	d.relay.Auth.MakeLink = in.Link
+	return in
 }
 
-// listen takes the usual address if none is given, or any free port if that is taken.
-func listen(address, usual string) (net.Listener, error) {
-	if address == "" {
-		if listener, err := net.Listen("tcp", usual); err == nil {
-			return listener, nil
-		}
-		address = anyLocalPort
-	}
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("%w: set MESS_LISTEN, or listen in the config file, to a free address", err)
-	}
-	return listener, nil
-}
-
-// localURL is where this machine reaches a listener.
-func localURL(listener net.Listener) string {
-	address := *listener.Addr().(*net.TCPAddr)
-	if address.IP.IsUnspecified() {
-		address.IP = net.IPv4(127, 0, 0, 1)
-	}
-	return "http://" + address.String()
+// logged names a call by its route, since a path may hold what a caller typed.
+func (d *daemon) logged(mux *http.ServeMux) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		began := d.Clock.Now()
+		mux.ServeHTTP(w, r)
+		d.Log.Debug("a call ended", "route", r.Pattern, "from", r.RemoteAddr, "took", d.Clock.Since(began))
+	})
 }

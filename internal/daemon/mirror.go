@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"messrelay/config"
+	"messrelay/internal/advice"
 	"messrelay/relay"
 	"messrelay/store"
 	"messrelay/store/folder"
@@ -78,19 +79,16 @@ func (d *daemon) checkRepository(ctx context.Context, g config.GitHub) error {
 	}
 	defer tree.Close()
 	info, err := tree.Describe(ctx)
-	if err == nil && !info.CanWrite {
-		return fmt.Errorf("this token cannot write to %s; give one with read and write access to its contents", g.Repo)
-	}
-	return cmp.Or(err, info.CheckPrivacy())
+	return cmp.Or(err, advice.Refusal(info))
 }
 
 func sameRepository(a, b config.GitHub) bool {
 	return a.Repo == b.Repo && a.APIURL == b.APIURL && a.AllowPublic == b.AllowPublic && a.Token.Equal(b.Token) && a.WebhookSecret.Equal(b.WebhookSecret)
 }
 
-// closeTrees closes those of some that kept does not use.
-func (d *daemon) closeTrees(some, kept mirrors) {
-	for name, trees := range some {
+// closeTrees closes the trees of old that kept does not use.
+func (d *daemon) closeTrees(old, kept mirrors) {
+	for name, trees := range old {
 		for _, tree := range []store.Tree{trees.Folder, trees.GitHub} {
 			if tree == nil || tree == kept[name].Folder || tree == kept[name].GitHub {
 				continue

@@ -4,34 +4,11 @@ import (
 	"crypto/tls"
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"sync"
 
 	"messrelay/config"
 )
-
-// listeners opens the daemon's address. With TLS there, this machine's own
-// clients get a plain one on loopback, which always comes first.
-func listeners(cfg config.Config, log *slog.Logger) ([]net.Listener, error) {
-	var cert *certificate
-	if cfg.TLS != (config.TLS{}) {
-		cert = &certificate{files: cfg.TLS, log: log}
-		if err := cert.refresh(); err != nil {
-			return nil, err
-		}
-	}
-	public, err := listen(cfg.Listen, defaultAddress)
-	if err != nil || cert == nil {
-		return []net.Listener{public}, err
-	}
-	local, err := net.Listen("tcp", anyLocalPort)
-	if err != nil {
-		public.Close()
-		return nil, err
-	}
-	return []net.Listener{local, tls.NewListener(public, &tls.Config{GetCertificate: cert.get, MinVersion: tls.VersionTLS12})}, nil
-}
 
 // certificate follows its files, so that a renewal needs no restart.
 type certificate struct {

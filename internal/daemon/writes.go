@@ -82,11 +82,11 @@ func (c observedCluster) Commit(ctx context.Context, tenant store.Tenant, w stor
 
 // Join is a write too, and the only one that a replica tries while it has no Lease.
 func (c observedCluster) Join(ctx context.Context, answer func(context.Context, []byte) []byte) (store.Lease, error) {
-	term, err := c.Cluster.Join(ctx, answer)
+	lease, err := c.Cluster.Join(ctx, answer)
 	if c.observed.writes.note(err); err != nil {
 		return nil, err
 	}
-	return &observedLease{term, c.observed.writes}, nil
+	return &observedLease{lease, c.observed.writes}, nil
 }
 
 type observedLease struct {

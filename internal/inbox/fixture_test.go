@@ -76,7 +76,7 @@ func (s *rig) start() {
 	in := New(Options{
 		As: func(c auth.Principal) Exchange { return r.As(c) }, Auth: r.Auth, PublicURL: func() string { return cfg.PublicURL }, LocalURL: s.url,
 		LANAddress: func() (netip.Addr, error) { return netip.ParseAddr(lanIP) },
-		WrapLAN:    func(h http.Handler) http.Handler { return h },
+		NewServer:  func(h http.Handler) *http.Server { return &http.Server{Handler: h} },
 		Clock:      s.clock, Log: slog.New(slog.DiscardHandler),
 	})
 	ctx, cancel := context.WithCancel(context.Background())

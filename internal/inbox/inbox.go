@@ -38,10 +38,10 @@ type Options struct {
 	LocalURL string
 	// LANAddress picks the address for a phone. PrivateAddress is one.
 	LANAddress func() (netip.Addr, error)
-	// WrapLAN puts what the daemon does for every visit around a LAN listener's handler.
-	WrapLAN func(http.Handler) http.Handler
-	Clock   clockwork.Clock
-	Log     *slog.Logger
+	// NewServer makes the server of a LAN listener, with the daemon's limits.
+	NewServer func(http.Handler) *http.Server
+	Clock     clockwork.Clock
+	Log       *slog.Logger
 }
 
 // Inbox serves the pages. It is a handler for "/".

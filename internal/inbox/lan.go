@@ -2,7 +2,6 @@ package inbox
 
 import (
 	"context"
-	"log/slog"
 	"net"
 	"net/http"
 	"net/netip"
@@ -129,13 +128,7 @@ func (in *Inbox) listen(address string) (string, error) {
 		return "", err
 	}
 	address = listener.Addr().String()
-	server := &http.Server{
-		Handler:           in.opts.WrapLAN(site{in, address}.handler()),
-		ReadHeaderTimeout: 30 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(in.opts.Log.Handler(), slog.LevelWarn),
-	}
+	server := in.opts.NewServer(site{in, address}.handler())
 	in.lan.open[address] = server
 	go func() { _ = server.Serve(listener) }()
 	in.opts.Log.Info("the inbox is on the LAN", "address", address)
