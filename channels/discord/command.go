@@ -23,7 +23,7 @@ const (
 // deferAfter leaves a second of Discord's three for the way there and back.
 const deferAfter = 2 * time.Second
 
-// onCommand answers one of them. That decides no request, so a slow answer may be deferred.
+// onCommand answers a slash command. That decides no request, so a slow answer may be deferred.
 func (e *events) onCommand(i interaction) error {
 	if !slices.Contains([]string{commandName, setupCommand, signInCommand}, i.Data.Name) {
 		return nil

@@ -163,7 +163,7 @@ func editApproval(_ visit, view *admin.SettingsView, _ string) (editor, error) {
 	}
 	e.Form.Groups = append(e.Form.Groups, group{Fields: []field{one(&a.Channel, channel), one(&needed, count)}})
 	e.save = func() error {
-		a.Approvals, _ = strconv.Atoi(needed) // Zero is one.
+		a.Approvals, _ = strconv.Atoi(needed) // What cannot be read becomes 0, which counts as 1.
 		if a.Hold = slices.DeleteFunc(rules, picksAll); all {
 			a.Hold = append(a.Hold, config.MatchSettings{})
 		}

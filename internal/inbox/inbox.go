@@ -36,7 +36,7 @@ type Options struct {
 	PublicURL func() string
 	// LocalURL is where this machine reaches the Inbox's handler.
 	LocalURL string
-	// LANAddress picks the address for a phone. PrivateAddress is one.
+	// LANAddress picks the address for a phone, as PrivateAddress does.
 	LANAddress func() (netip.Addr, error)
 	// NewServer makes the server of a LAN listener, with the daemon's limits.
 	NewServer func(http.Handler) *http.Server

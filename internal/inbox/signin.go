@@ -17,7 +17,7 @@ type signInPage struct {
 	Name, Message string
 	// Ref, in Tenant, is where the person was going.
 	Ref, Tenant string
-	// Admin is set if that takes an admin's link, or this is one.
+	// LAN is set on a LAN listener. Admin is set for an admin's link, or a page that needs one.
 	LAN, Admin bool
 	// ForApp is set if an app's consent page comes next.
 	ForApp bool

@@ -30,12 +30,12 @@ func (s Service) ExportTenant(ctx context.Context, _ struct{}) (io.ReadCloser, e
 	}
 	return stream(func(to io.Writer) error {
 		e := &export{Service: s, Writer: zip.NewWriter(to), blobs: map[string]bool{}}
-		e.addJSON("settings.json", func(add func(any) error) error { return add(settings) })
-		e.addJSON("tokens.json", func(add func(any) error) error { return add(tokens) })
-		e.addJSON("executors.json", func(add func(any) error) error { return add(executors) })
-		e.addJSON("journal.jsonl", func(add func(any) error) error { return e.eachEntry(ctx, add) })
-		e.addJSON("notes.jsonl", func(add func(any) error) error { return e.eachThread(ctx, store.Note, add) })
-		e.addJSON("mail.jsonl", func(add func(any) error) error { return e.eachThread(ctx, store.Mail, add) })
+		e.addJSON("settings.json", settings)
+		e.addJSON("tokens.json", tokens)
+		e.addJSON("executors.json", executors)
+		e.addLines("journal.jsonl", func(add func(any) error) error { return e.eachEntry(ctx, add) })
+		e.addLines("notes.jsonl", func(add func(any) error) error { return e.eachThread(ctx, store.Note, add) })
+		e.addLines("mail.jsonl", func(add func(any) error) error { return e.eachThread(ctx, store.Mail, add) })
 		for hash := range e.blobs {
 			e.add("attachments/"+hash, func(to io.Writer) error { return e.copyBlob(ctx, hash, to) })
 		}
@@ -69,8 +69,12 @@ func (e *export) add(name string, write func(io.Writer) error) {
 	}
 }
 
-// addJSON adds a file with a line for each value.
-func (e *export) addJSON(name string, values func(add func(any) error) error) {
+func (e *export) addJSON(name string, value any) {
+	e.add(name, func(to io.Writer) error { return json.NewEncoder(to).Encode(value) })
+}
+
+// addLines adds a file with a line of JSON for each value.
+func (e *export) addLines(name string, values func(add func(any) error) error) {
 	e.add(name, func(to io.Writer) error { return values(json.NewEncoder(to).Encode) })
 }
 

@@ -22,7 +22,7 @@ type Executor struct {
 	LastSeen *time.Time `json:"last_seen"`
 }
 
-// Executors is a list of them.
+// Executors are all who answer for a tenant.
 type Executors struct {
 	Executors []Executor `json:"executors"`
 }
@@ -44,7 +44,8 @@ func (s Service) Executors(ctx context.Context, _ struct{}) (Executors, error) {
 			if token.Name != e.ID {
 				continue
 			}
-			if e.Created = cmp.Or(e.Created, &token.Created); token.LastUsed.After(*cmp.Or(e.LastSeen, &time.Time{})) {
+			e.Created = cmp.Or(e.Created, &token.Created)
+			if !token.LastUsed.IsZero() && (e.LastSeen == nil || token.LastUsed.After(*e.LastSeen)) {
 				e.LastSeen = &token.LastUsed
 			}
 		}

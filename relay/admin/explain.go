@@ -64,7 +64,7 @@ type SkippedAddress struct {
 }
 
 // Explain routes a Trial by the rules that route real requests. It reads the
-// KnownExecutors of the tenant's folder, but no store and no repository.
+// executors of the tenant's folder, but no store and no repository.
 func Explain(c config.Tenant, trial Trial) Explanation {
 	var filed mirror.Catalog
 	if c.Folder != "" {
@@ -75,7 +75,7 @@ func Explain(c config.Tenant, trial Trial) Explanation {
 }
 
 // Explain tells an admin how the running tenant would route a Trial, with the
-// KnownExecutors and rules of its store and repository. A zero At is now.
+// executors and rules of its store and repository. A zero At is now.
 func (s Service) Explain(_ context.Context, trial Trial) (Explanation, error) {
 	var warnings []string
 	for _, m := range s.Mirrors {

@@ -6,7 +6,7 @@ import (
 	"messrelay/relay/signup"
 )
 
-// Invites is a list of them.
+// Invites are the unused invites.
 type Invites struct {
 	Invites []signup.Invite `json:"invites"`
 }

@@ -9,7 +9,7 @@ import (
 	"messrelay/store"
 )
 
-// Tokens is a list of them.
+// Tokens are some of a tenant's tokens, without their secrets.
 type Tokens struct {
 	Tokens []auth.Token `json:"tokens"`
 }
