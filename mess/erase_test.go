@@ -73,8 +73,8 @@ func TestAnErasedRequestOrNoteKeepsItsRules(t *testing.T) {
 	same(t, []any{erased.NeedsGoAhead(), erased.Request().Deadline, erased.SameAs(request)}, []any{true, request.Expires, true})
 	holdsNoSecret(t, Merge(request, withoutOurKeys(erased)).Thread)
 
-	note, _ := EraseThread(OpenNote("note-1", agent, "mcp", noon, Note{Text: "hunter2", To: "bo"}), ana, minute(1)).Note()
-	same(t, note, Note{Text: ErasedMarker, To: "bo"})
+	note, _ := EraseThread(OpenNote("note-1", agent, "mcp", noon, NoteBody{Text: "hunter2", To: "bo"}), ana, minute(1)).Note()
+	same(t, note, NoteBody{Text: ErasedMarker, To: "bo"})
 }
 
 func TestWhatIsTypedAfterAnErasedReplyIsKept(t *testing.T) {

@@ -50,16 +50,12 @@ func (e Envelope) Dir() string { return fmt.Sprintf("state=%s/%s", e.Status.Fold
 
 // FilePath is what a path under an exchange's root means.
 type FilePath struct {
-	// Thread is the same for all files of one thread: its directory, or for
-	// version 1 its only file.
-	Thread string
 	// Folder is where it lies, which other tools get wrong.
 	Folder Folder
 	Ref    Ref
 	Name   string
 	// Part is set for a file to give DecodeThread, and not for an attachment.
 	Part bool
-	V1   bool
 }
 
 // ParseFilePath reads a path with forward slashes. It is false for one that is
@@ -73,9 +69,9 @@ func ParseFilePath(path string) (FilePath, bool) {
 	named := threadFileName.FindStringSubmatch(p.Name)
 	switch {
 	case len(segments) == 2 && named != nil:
-		p.Thread, p.Ref, p.Part, p.V1 = path, Ref(named[2]), true, true
+		p.Ref, p.Part = Ref(named[2]), true // In version 1, a thread is one file.
 	case len(segments) == 3:
-		p.Thread, p.Ref = segments[0]+"/"+segments[1], Ref(segments[1])
+		p.Ref = Ref(segments[1])
 		p.Part = named != nil && (named[1] != "" || named[2] == segments[1])
 	}
 	if !slices.Contains(folders, p.Folder) || !safeRef.MatchString(string(p.Ref)) || !isPlainName(p.Name) {

@@ -143,7 +143,7 @@ func TestSamplesOfOtherTools(t *testing.T) {
 	root, parts, dirs := os.DirFS(shared+"/samples/exchange"), map[Ref][]ThreadFile{}, map[Ref]string{}
 	same(t, fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
 		if p, ok := ParseFilePath(name); ok && p.Part && !entry.IsDir() {
-			parts[p.Ref], dirs[p.Ref] = append(parts[p.Ref], ThreadFile{p.Name, must(fs.ReadFile(root, name))}), p.Thread
+			parts[p.Ref], dirs[p.Ref] = append(parts[p.Ref], ThreadFile{p.Name, must(fs.ReadFile(root, name))}), path.Dir(name)
 		}
 		return err
 	}), nil)
@@ -386,9 +386,9 @@ func TestNoNameIsWrittenThatLeavesTheFolder(t *testing.T) {
 
 func TestParseFilePath(t *testing.T) {
 	for name, want := range map[string]FilePath{
-		"state=received/r-1/000-r-1.messe-af.yaml": {"state=received/r-1", ReceivedFolder, "r-1", "000-r-1.messe-af.yaml", true, false},
-		"state=finished/r-1/att-001-image-a.png":   {"state=finished/r-1", FinishedFolder, "r-1", "att-001-image-a.png", false, false},
-		"canceled/2026-03-14-001.messe-af":         {"canceled/2026-03-14-001.messe-af", CanceledFolder, "2026-03-14-001", "2026-03-14-001.messe-af", true, true},
+		"state=received/r-1/000-r-1.messe-af.yaml": {ReceivedFolder, "r-1", "000-r-1.messe-af.yaml", true},
+		"state=finished/r-1/att-001-image-a.png":   {FinishedFolder, "r-1", "att-001-image-a.png", false},
+		"canceled/2026-03-14-001.messe-af":         {CanceledFolder, "2026-03-14-001", "2026-03-14-001.messe-af", true},
 		"state=received/r-1/.000-r-1.swp":          {},
 		"state=received/../000-r.messe-af.yaml":    {},
 		`state=received/r-1/..\up`:                 {},

@@ -12,8 +12,8 @@ const NoteKind Kind = "note"
 // NotePrefix starts the ref of every note, which has no serial.
 const NotePrefix = "note-"
 
-// Note is something said that is no task: to people, or else To an agent or in a Room.
-type Note struct {
+// NoteBody is what a note says. A note is no task: it goes to people, or else To an agent or a Room.
+type NoteBody struct {
 	Text      string
 	To        string
 	Room      string
@@ -24,7 +24,7 @@ type Note struct {
 
 // OpenNote starts a note's thread, which is final from the start: nobody can
 // claim it, and what follows is a late response.
-func OpenNote(ref Ref, from Actor, door string, at time.Time, n Note) Thread {
+func OpenNote(ref Ref, from Actor, door string, at time.Time, n NoteBody) Thread {
 	body := Map().WithText("text", n.Text).WithText("to", n.To).WithText("room", n.Room)
 	if n.Unframed {
 		body = body.With("embed", Bool(false))
@@ -44,13 +44,13 @@ func headline(text string) string {
 }
 
 // Note returns what the thread says, if it is a note's.
-func (t Thread) Note() (Note, bool) {
+func (t Thread) Note() (NoteBody, bool) {
 	if !strings.HasPrefix(string(t.Ref), NotePrefix) || len(t.Messages) == 0 || t.Messages[0].Has(RequestKind) {
-		return Note{}, false
+		return NoteBody{}, false
 	}
 	first := t.Messages[0]
 	body, ok := first.Find(NoteKind)
-	return Note{
+	return NoteBody{
 		Text: body.Get("text").Scalar(), To: body.Get("to").Scalar(), Room: body.Get("room").Scalar(),
 		InReplyTo: Ref(first.Re), Unframed: body.Get("embed").Scalar() == "false",
 	}, ok

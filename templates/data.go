@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"messrelay/internal/plaintext"
 	"messrelay/mess"
 )
 
@@ -156,7 +157,7 @@ func (s *Set) answer(t mess.Thread, finisher string) answer {
 		}
 		texts = append(texts, m.Text)
 	}
-	a.Text = lines(texts...)
+	a.Text = plaintext.Lines(texts...)
 	return a
 }
 
@@ -164,7 +165,7 @@ func (s *Set) message(t mess.Thread, m mess.Message) message {
 	shown := s.words(t, m)
 	response, _ := m.Find(mess.ResponseKind)
 	if values := s.valueLines(t.Request().Form, response.Get(mess.ValuesEntry)); values != "" && !m.Ignored {
-		shown.Text = lines(values, shown.Text)
+		shown.Text = plaintext.Lines(values, shown.Text)
 	}
 	return shown
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"messrelay/channels"
+	"messrelay/internal/plaintext"
 )
 
 // What one rendering of overridden pieces may take.
@@ -88,7 +89,7 @@ func (r *renderer) funcs() template.FuncMap {
 		"field":     r.field,
 		"timeField": r.timeField,
 		"piece":     r.piece,
-		"lines":     func(parts ...string) (string, error) { return r.made(lines(parts...)) },
+		"lines":     func(parts ...string) (string, error) { return r.made(plaintext.Lines(parts...)) },
 		"oneLine":   oneLine,
 		"plural":    plural,
 
@@ -151,17 +152,6 @@ func (r *renderer) add(f channels.Field) error {
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-// lines joins the parts that are not blank, one a line.
-func lines(parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		if strings.TrimSpace(part) != "" {
-			kept = append(kept, part)
-		}
-	}
-	return strings.Join(kept, "\n")
-}
 
 func plural(count int, one, many string) string {
 	if count == 1 {

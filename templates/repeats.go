@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"messrelay/channels"
+	"messrelay/internal/plaintext"
 	"messrelay/mess"
 )
 
@@ -30,10 +31,10 @@ func (s *Set) Repeats(card channels.Card, t mess.Thread, m mess.Message) bool {
 	}
 	said, shown := d.Message.Text, card.Body
 	if verdict := d.Message.Verdict; verdict != "" {
-		said = lines(s.text("button."+verdict, d), said)
+		said = plaintext.Lines(s.text("button."+verdict, d), said)
 	}
 	for _, field := range card.Fields {
-		shown = lines(shown, field.Value)
+		shown = plaintext.Lines(shown, field.Value)
 	}
 	for line := range strings.Lines(said) {
 		// The request may have the same words, as when it names its options.

@@ -6,6 +6,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/internal/markdown"
+	"messrelay/internal/plaintext"
 	"messrelay/mess"
 )
 
@@ -56,7 +57,7 @@ func (s *Set) valueLines(form mess.Form, values mess.Value) string {
 			all = append(all, strings.TrimSuffix(in.Label, ":")+": "+text)
 		}
 	}
-	return lines(all...)
+	return plaintext.Lines(all...)
 }
 
 func (s *Set) inWords(v mess.Value) string {

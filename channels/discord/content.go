@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/bwmarrin/discordgo"
+
+	"messrelay/internal/plaintext"
 )
 
 // content is what a message shares with a forward of it.
@@ -62,7 +64,7 @@ func (e embed) text() string {
 	for _, field := range e.Fields {
 		said = append(said, field.Name+": "+field.Value)
 	}
-	return lines(append(said, e.Footer.Text, e.URL)...)
+	return plaintext.Lines(append(said, e.Footer.Text, e.URL)...)
 }
 
 type poll struct {
@@ -80,7 +82,7 @@ func (p poll) text() string {
 	for _, answer := range p.Answers {
 		said = append(said, "- "+strings.TrimSpace(answer.Media.Emoji.Name+" "+answer.Media.Text))
 	}
-	return lines(said...)
+	return plaintext.Lines(said...)
 }
 
 // component is as much of any component as the adapter reads.

@@ -5,11 +5,11 @@ import (
 	"context"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"messrelay/channels"
+	"messrelay/internal/plaintext"
 )
 
 // pickedGIF matches all that the GIF picker sends. People see the picture in its place,
@@ -81,7 +81,7 @@ func (r *reading) own(c content, bot string) {
 	for _, a := range c.Attachments {
 		file := fileOf(a, r.Spot)
 		if long, ok := r.longText(file); ok {
-			typed = lines(typed, long)
+			typed = plaintext.Lines(typed, long)
 			continue
 		}
 		r.Files = append(r.Files, file)
@@ -131,7 +131,7 @@ func (r *reading) quote(from string, c content) {
 	for _, a := range c.Attachments {
 		said = append(said, r.attach(a))
 	}
-	if text := r.readable(r.ctx, lines(said...), c, r.guild); text != "" {
+	if text := r.readable(r.ctx, plaintext.Lines(said...), c, r.guild); text != "" {
 		r.Parts = append(r.Parts, channels.Part{Kind: channels.Quote, From: from, Text: text})
 	}
 }
@@ -174,9 +174,4 @@ func (r *reading) authorOf(original reference) string {
 	}
 	m, _ := r.message(r.ctx, original.ChannelID, original.MessageID)
 	return personOf(m.Author, nil).Name
-}
-
-// lines joins the texts that are not empty.
-func lines(texts ...string) string {
-	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n")
 }

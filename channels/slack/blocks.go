@@ -10,6 +10,7 @@ import (
 	"github.com/slack-go/slack/slackutilsx"
 
 	"messrelay/channels"
+	"messrelay/internal/plaintext"
 )
 
 // block is any Block Kit object in a message that we read.
@@ -51,7 +52,7 @@ func (s *said) readBlocks(c content) (words string) {
 		switch b.Type {
 		case "divider":
 		case "rich_text", "section", "header", "markdown":
-			words = lines(words, b.markup())
+			words = plaintext.Lines(words, b.markup())
 			if b.Accessory != nil {
 				s.readBlocks(content{Blocks: []block{*b.Accessory}})
 			}
@@ -64,7 +65,7 @@ func (s *said) readBlocks(c content) (words string) {
 			if kept := b.SlackFile; kept.ID+kept.URL != "" {
 				s.files = append(s.files, channels.File{Name: cmp.Or(b.AltText, b.Type), Source: url.Values{"id": {kept.ID}, "url": {kept.URL}}.Encode()})
 			} else {
-				s.add(channels.Link, "", lines(b.AltText, b.ImageURL, b.VideoURL))
+				s.add(channels.Link, "", plaintext.Lines(b.AltText, b.ImageURL, b.VideoURL))
 			}
 		case "call":
 			s.unreadable("a call")
@@ -114,12 +115,12 @@ func (b block) markup() string {
 			}
 			inner[i] = strings.Repeat("    ", min(max(b.Indent, 0), 8)) + bullet + inner[i]
 		}
-		return b.bordered(lines(inner...))
+		return b.bordered(plaintext.Lines(inner...))
 	}
 	if len(inner) == 0 {
 		return b.styled(b.leaf())
 	}
-	return lines(b.leaf(), lines(inner...))
+	return plaintext.Lines(b.leaf(), plaintext.Lines(inner...))
 }
 
 func quoted(text string) string { return "&gt; " + strings.ReplaceAll(text, "\n", "\n&gt; ") }

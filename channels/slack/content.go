@@ -5,9 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"messrelay/channels"
+	"messrelay/internal/plaintext"
 )
 
 // content is all that a person can put in a message.
@@ -109,12 +109,12 @@ func (p *Platform) readAttachment(ctx context.Context, self *identity, s *said, 
 		if from == "" && a.AuthorID != "" {
 			from = s.nameOf(a.AuthorID)
 		}
-		s.addQuote(from, s.decode(lines(words...)), inner)
+		s.addQuote(from, s.decode(plaintext.Lines(words...)), inner)
 	case address != "":
 		// A preview adds to a link that the agent has, so what it cannot show is no loss.
-		s.add(channels.Link, "", lines(s.decode(lines(words...)), address))
+		s.add(channels.Link, "", plaintext.Lines(s.decode(plaintext.Lines(words...)), address))
 	default:
-		s.add(channels.Quote, a.AuthorName, s.decode(lines(append(words, a.Footer)...)))
+		s.add(channels.Quote, a.AuthorName, s.decode(plaintext.Lines(append(words, a.Footer)...)))
 		s.parts = append(s.parts, inner.parts...)
 	}
 	if len(s.parts) == parts && len(s.files) == files {
@@ -129,12 +129,12 @@ func (s *said) addQuote(from, text string, inner *said) {
 		if part.Kind == channels.Quote || part.Kind == channels.Unreadable {
 			apart = append(apart, part)
 		} else {
-			text = lines(text, part.Text)
+			text = plaintext.Lines(text, part.Text)
 		}
 	}
 	if blank(text) {
 		for _, f := range inner.files {
-			text = lines(text, f.Name)
+			text = plaintext.Lines(text, f.Name)
 		}
 	}
 	if blank(text) && len(apart) == 0 {
@@ -142,9 +142,4 @@ func (s *said) addQuote(from, text string, inner *said) {
 	}
 	s.add(channels.Quote, from, text)
 	s.parts = append(s.parts, apart...)
-}
-
-// lines joins the texts that are not empty.
-func lines(texts ...string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(texts), blank), "\n")
 }

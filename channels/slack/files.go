@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"messrelay/channels"
+	"messrelay/internal/plaintext"
 )
 
 // file is an attachment as Slack describes it.
@@ -56,7 +57,7 @@ func (p *Platform) readFile(ctx context.Context, s *said, f file) {
 	case f.obstacle() != "":
 		s.unreadable(f.obstacle())
 	case f.IsExternal:
-		s.add(channels.Link, "", lines(entities.Replace(cmp.Or(f.Title, f.Name)), f.URL))
+		s.add(channels.Link, "", plaintext.Lines(entities.Replace(cmp.Or(f.Title, f.Name)), f.URL))
 	default:
 		s.files = append(s.files, f.toDownload())
 		if description := f.description(); description != "" {
@@ -94,7 +95,7 @@ func (f file) description() string {
 	if f.Subtype != "" || title == f.Name || title == strings.TrimSuffix(f.Name, path.Ext(f.Name)) {
 		title = ""
 	}
-	return lines(title, f.AltText)
+	return plaintext.Lines(title, f.AltText)
 }
 
 // toDownload gives every image its thumbnail, since only its bytes will tell whether it is HEIC.

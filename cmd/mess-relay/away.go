@@ -31,15 +31,15 @@ func backCommand() *cobra.Command {
 func sayingWhere(away bool, cmd *cobra.Command) *cobra.Command {
 	cmd.Args = takes(cobra.NoArgs)
 	cmd.RunE = asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, _ []string) error {
-		standing, err := ops.SetAway.Call(cmd.Context(), exchange, prompts.Whereabouts{Away: away})
+		status, err := ops.SetAway.Call(cmd.Context(), exchange, prompts.Whereabouts{Away: away})
 		if err != nil {
 			return err
 		}
-		return printResult(cmd, standing, func(out *terminal.Screen) {
+		return printResult(cmd, status, func(out *terminal.Screen) {
 			switch {
 			case !away:
 				out.Linef("You are back. Prompts wait for you at the keyboard.")
-			case len(standing.AnsweredBy) == 0:
+			case len(status.AnsweredBy) == 0:
 				out.Linef("You are away. Prompts show only in the inbox, which `%s` opens. To get them in chat, run `%s`.", terminal.Command("open"), terminal.Command("link"))
 			default:
 				out.Linef("You are away. Prompts go out at once, until you run `%s`.", terminal.Command("back"))

@@ -8,9 +8,8 @@ import (
 	"messrelay/internal/drivers"
 )
 
-// variables notes those that the config is read from, those that the
-// file refers to included, so that a client without them can start the daemon
-// again as it was.
+// variables records each variable that the config reads, also through a ${NAME} in its file,
+// so that a client without them can start the daemon again as it was.
 type variables struct {
 	env config.Env
 

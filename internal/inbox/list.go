@@ -23,7 +23,7 @@ type inboxPage struct {
 	// Admin is set if the console is open to them.
 	Admin bool
 	// Prompts says whether the user is away, and AwayURL changes that.
-	Prompts prompts.Standing
+	Prompts prompts.Status
 	AwayURL string
 	List    list
 	Request *request
@@ -97,7 +97,7 @@ func (v Visit) inboxPage(chosen mess.Ref) (inboxPage, error) {
 		l.Rows = append(l.Rows, r)
 	}
 	page := inboxPage{Who: v.Pass.Actor.String(), Person: v.person(), Token: v.FormToken, Admin: v.Pass.Admin, AwayURL: here.at("/away"), List: l}
-	page.Prompts, err = ops.PromptStanding.Call(v.Context(), v.exchange, struct{}{})
+	page.Prompts, err = ops.PromptStatus.Call(v.Context(), v.exchange, struct{}{})
 	return page, err
 }
 

@@ -17,6 +17,6 @@ func Away(ctx context.Context, env config.Env) bool {
 		return false
 	}
 	defer client.Close()
-	standing, err := ops.PromptStanding.Call(ctx, client, struct{}{})
-	return err == nil && standing.Away
+	status, err := ops.PromptStatus.Call(ctx, client, struct{}{})
+	return err == nil && status.Away
 }

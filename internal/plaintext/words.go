@@ -1,6 +1,8 @@
 package plaintext
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -21,4 +23,17 @@ func Join[T ~string](items []T, between string) string {
 		texts[i] = string(item)
 	}
 	return strings.Join(texts, between)
+}
+
+// Lines joins the texts that are not blank, one a line.
+func Lines(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return strings.TrimSpace(text) == "" }), "\n")
+}
+
+// Count gives "1 thread" or "2 threads".
+func Count(n int, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return fmt.Sprint(n, " ", thing)
 }

@@ -147,8 +147,8 @@ func (d *draft) addAnswerer(executor string) {
 // awaitAnswerer returns once the daemon has reloaded the config.
 func awaitAnswerer(ctx context.Context, exchange *launch.Exchange, executor string) error {
 	for end := time.After(reloadTimeout); ; {
-		standing, err := ops.PromptStanding.Call(ctx, exchange, struct{}{})
-		if err != nil || slices.Contains(standing.AnsweredBy, executor) {
+		status, err := ops.PromptStatus.Call(ctx, exchange, struct{}{})
+		if err != nil || slices.Contains(status.AnsweredBy, executor) {
 			return err
 		}
 		select {

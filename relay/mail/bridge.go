@@ -50,7 +50,7 @@ func (b Bridge) Opened(ctx context.Context) (time.Time, error) {
 // Hear makes a post of a person's message, once however often it is heard. An
 // edit is a new post that replies to the version before, and takes over its alias.
 func (b Bridge) Hear(ctx context.Context, m channels.Reply) error {
-	note := mess.Note{Room: b.At.Config.Room, Text: wordsOf(m)}
+	note := mess.NoteBody{Room: b.At.Config.Room, Text: wordsOf(m)}
 	if note.Text == "" {
 		return nil
 	}

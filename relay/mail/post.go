@@ -24,7 +24,7 @@ func (o *Service) post(ctx context.Context, me agent, l Letter) (Posted, error) 
 	if err != nil {
 		return Posted{}, err
 	}
-	p, err := newPosting(ctx, o.Planner, mess.Note{Text: l.Body, Room: room, InReplyTo: l.InReplyTo}, me.ID)
+	p, err := newPosting(ctx, o.Planner, mess.NoteBody{Text: l.Body, Room: room, InReplyTo: l.InReplyTo}, me.ID)
 	if err != nil {
 		return Posted{}, err
 	}
@@ -54,7 +54,7 @@ func (o *Service) post(ctx context.Context, me agent, l Letter) (Posted, error) 
 // posting is a post by an agent or by a person, prepared outside its commit.
 type posting struct {
 	*planner.Planner
-	note mess.Note
+	note mess.NoteBody
 	// author is the ID of an agent's registration, or empty for a person.
 	author    string
 	mentioned []agent
@@ -63,7 +63,7 @@ type posting struct {
 // mention does not match after a letter or digit, so an email address is none.
 var mention = regexp.MustCompile(`(?:^|[^\pL\pN])@(` + nameLetters + `)`)
 
-func newPosting(ctx context.Context, l *planner.Planner, note mess.Note, author string) (posting, error) {
+func newPosting(ctx context.Context, l *planner.Planner, note mess.NoteBody, author string) (posting, error) {
 	p := posting{Planner: l, note: note, author: author}
 	matches := mention.FindAllStringSubmatch(note.Text, -1)
 	if len(matches) == 0 {

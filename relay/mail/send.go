@@ -82,7 +82,7 @@ func (o *Service) send(ctx context.Context, me, to agent, l Letter) (Posted, err
 		if err := d.keepPace(paceKey(between, ""), now, fmt.Sprintf("%s and %s may exchange %d messages", me.Name, to.Name, PaceCount)); err != nil {
 			return err
 		}
-		r := planner.NewNote(store.Mail, mess.Actor{ID: me.Name}, o.caller.Door, now, mess.Note{Text: l.Body, To: to.Name, InReplyTo: l.InReplyTo})
+		r := planner.NewNote(store.Mail, mess.Actor{ID: me.Name}, o.caller.Door, now, mess.NoteBody{Text: l.Body, To: to.Name, InReplyTo: l.InReplyTo})
 		r.Postmark = store.Postmark{From: me.ID, To: to.ID}
 		if l.Question || l.InReplyTo != "" {
 			r.Aliases = append(r.Aliases, twin)

@@ -42,7 +42,8 @@ func (s Service) Notify(ctx context.Context, n Message) (requests.Sent, error) {
 	if err != nil {
 		return requests.Sent{}, err
 	}
-	committed, err := s.Commit(ctx, s.Once("note", n.Key, s.Journalled("note", store.Change{Put: []store.Record{r}, Result: []byte(r.Thread.Ref)}.Write())))
+	w := store.Change{Put: []store.Record{r}, Result: []byte(r.Thread.Ref)}.Write()
+	committed, err := s.Commit(ctx, s.Once("note", n.Key, s.Journalled("note", w)))
 	if err != nil {
 		return requests.Sent{}, err
 	}
@@ -66,7 +67,7 @@ func (s Service) draftNote(ctx context.Context, n Message) (store.Record, error)
 	case length > MaxLength:
 		return store.Record{}, mess.Refuse(mess.OverLimit, "the note has %d characters, and the limit is %d; shorten it", length, MaxLength)
 	}
-	note := mess.Note{Text: n.Text, Unframed: n.Unframed}
+	note := mess.NoteBody{Text: n.Text, Unframed: n.Unframed}
 	if n.InReplyTo != "" {
 		about, _, err := s.Resolve(ctx, n.InReplyTo)
 		if err != nil {

@@ -56,11 +56,11 @@ var (
 
 // The prompts of coding agents.
 var (
-	Prompt         = row("prompt", write, "POST /prompts", "Put a coding agent's prompt to people, and wait for the decision", prompts.Service.Ask).defaults(prompts.Prompt{Timeout: defaultWait}).replay(prompts.Service.Decided)
-	PromptStanding = row("away", read, "GET /away", "Say whether the user is away, and who answers prompts", prompts.Service.Standing)
-	SetAway        = row("away", write|auth.Act, "PUT /away", "Say that the user is away, or back", prompts.Service.SetAway)
-	NewLinkCode    = row("link", adminWrite, "POST /link-codes", "Make a code that shows which chat account is the caller's", prompts.Service.NewLinkCode)
-	AwaitLink      = row("link", adminRead, "POST /link-codes/wait", "Wait until the code is sent to the bot", prompts.Service.AwaitLink).defaults(prompts.LinkWait{Timeout: defaultWait})
+	Prompt       = row("prompt", write, "POST /prompts", "Put a coding agent's prompt to people, and wait for the decision", prompts.Service.Ask).defaults(prompts.Prompt{Timeout: defaultWait}).replay(prompts.Service.Decided)
+	PromptStatus = row("away", read, "GET /away", "Say whether the user is away, and who answers prompts", prompts.Service.Status)
+	SetAway      = row("away", write|auth.Act, "PUT /away", "Say that the user is away, or back", prompts.Service.SetAway)
+	NewLinkCode  = row("link", adminWrite, "POST /link-codes", "Make a code that shows which chat account is the caller's", prompts.Service.NewLinkCode)
+	AwaitLink    = row("link", adminRead, "POST /link-codes/wait", "Wait until the code is sent to the bot", prompts.Service.AwaitLink).defaults(prompts.LinkWait{Timeout: defaultWait})
 )
 
 // Notifications, for a browser that is signed in.

@@ -11,8 +11,8 @@ type Whereabouts struct {
 	Away bool `json:"away"`
 }
 
-// Standing is how a tenant's prompts are handled now.
-type Standing struct {
+// Status is how a tenant's prompts are handled now.
+type Status struct {
 	Whereabouts
 	// AnsweredBy is empty where prompts show only to admins.
 	AnsweredBy []string `json:"answered_by"`
@@ -20,21 +20,21 @@ type Standing struct {
 	Yours bool `json:"yours"`
 }
 
-// Standing says where the user is, and who answers.
-func (s Service) Standing(ctx context.Context, _ struct{}) (Standing, error) {
+// Status says where the user is, and who answers.
+func (s Service) Status(ctx context.Context, _ struct{}) (Status, error) {
 	away, err := s.Away(ctx)
-	return Standing{Whereabouts{away}, append([]string{}, s.Config.Prompts.AnsweredBy...), s.Caller.SeesPrompts(s.Config)}, err
+	return Status{Whereabouts{away}, append([]string{}, s.Config.Prompts.AnsweredBy...), s.Caller.SeesPrompts(s.Config)}, err
 }
 
 // SetAway says where the user is. Prompts that are waiting follow within a second.
-func (s Service) SetAway(ctx context.Context, w Whereabouts) (Standing, error) {
+func (s Service) SetAway(ctx context.Context, w Whereabouts) (Status, error) {
 	if !s.Caller.SeesPrompts(s.Config) {
-		return Standing{}, mess.Refuse(mess.Forbidden, "only an admin, or someone in prompts.answered_by, can say where the user is")
+		return Status{}, mess.Refuse(mess.Forbidden, "only an admin, or someone in prompts.answered_by, can say where the user is")
 	}
 	if _, err := s.Store.Commit(ctx, s.Name, s.Journalled(w.Name(), s.SettingAway(w.Away))); err != nil {
-		return Standing{}, err
+		return Status{}, err
 	}
-	return s.Standing(ctx, struct{}{})
+	return s.Status(ctx, struct{}{})
 }
 
 // Name is the command that says so.

@@ -4,8 +4,9 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
+	"messrelay/channels"
+	"messrelay/internal/markdown"
 	"messrelay/internal/plaintext"
 	"messrelay/mess"
 	"messrelay/relay/internal/planner"
@@ -49,7 +50,7 @@ func (p Prompt) request() mess.Value {
 	}
 	if p.Code != "" {
 		// The code comes first, so that no long text pushes it off the card.
-		details = fenced(plaintext.Reveal(p.Code), p.Language) + "\n\n" + details
+		details = channels.Fenced(markdown.Code{Language: language.FindString(p.Language), Text: plaintext.Reveal(p.Code)}) + "\n\n" + details
 	}
 	var rule string
 	if p.Kind == mess.PermissionPrompt {
@@ -57,7 +58,7 @@ func (p Prompt) request() mess.Value {
 	}
 	// A card may cut a field, and the later ones first. Of details, it says when more follows.
 	if len(rule) > neverCut {
-		details += "\n\n" + fenced(rule, "")
+		details += "\n\n" + channels.Fenced(markdown.Code{Text: rule})
 	}
 	body := mess.Map().WithText("intent", plaintext.Line(p.Title)).WithText("details", details).WithText(mess.RuleField, rule).
 		WithText("folder", plaintext.Reveal(p.Folder)).WithText("reason_given", plaintext.Line(p.Reason))
@@ -84,17 +85,5 @@ func (q Question) field(number int) mess.Value {
 		WithText("type", string(input)).With("options", mess.Texts(q.Options...))
 }
 
-var (
-	backticks = regexp.MustCompile("`+")
-	language  = regexp.MustCompile(`^\w*`)
-)
-
-// fenced makes a Markdown code block that nothing in the code can close.
-func fenced(code, lang string) string {
-	longest := 2
-	for _, run := range backticks.FindAllString(code, -1) {
-		longest = max(longest, len(run))
-	}
-	fence := strings.Repeat("`", longest+1)
-	return fence + language.FindString(lang) + "\n" + code + "\n" + fence
-}
+// language matches as much of a name as can stand after a fence.
+var language = regexp.MustCompile(`^\w*`)

@@ -78,7 +78,8 @@ func (s Service) Ask(ctx context.Context, p Prompt) (Decision, error) {
 	if err != nil {
 		return Decision{}, err
 	}
-	committed, err := s.Commit(ctx, s.Once("prompt", p.Key, s.Journalled("prompt", store.Change{Put: []store.Record{r}, Result: []byte(r.Thread.Ref)}.Write())))
+	w := store.Change{Put: []store.Record{r}, Result: []byte(r.Thread.Ref)}.Write()
+	committed, err := s.Commit(ctx, s.Once("prompt", p.Key, s.Journalled("prompt", w)))
 	if err != nil {
 		return Decision{}, err
 	}

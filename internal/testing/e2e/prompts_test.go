@@ -360,7 +360,7 @@ func TestAPromptLastsAsLongAsItsHook(t *testing.T) {
 	d.card(lost.Title, "Withdrawn")
 	d.clickAfterRestart(card, "Allow")
 	kept.gets(prompts.Allowed, "")
-	if standing, err := ops.PromptStanding.Call(d.ctx, d.owner(), struct{}{}); err != nil || !standing.Away {
+	if standing, err := ops.PromptStatus.Call(d.ctx, d.owner(), struct{}{}); err != nil || !standing.Away {
 		t.Errorf("after a restart the user is %+v (%v)", standing, err)
 	}
 }

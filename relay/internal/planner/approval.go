@@ -38,7 +38,7 @@ func (l *Planner) NeedsApproval(r store.Record, from mess.Actor, role mess.Role)
 
 // MayTell refuses a sender whose requests need approval, since a note or a prompt cannot wait for it.
 func (l *Planner) MayTell(from mess.Actor, role mess.Role) error {
-	if l.Screen(NewNote(store.Note, from, "", l.Now(), mess.Note{}), role).AwaitingApproval() {
+	if l.Screen(NewNote(store.Note, from, "", l.Now(), mess.NoteBody{}), role).AwaitingApproval() {
 		return mess.Refuse(mess.Forbidden, "what you send to people needs an admin's approval, which only a request can wait for; nothing was posted, so make one")
 	}
 	return nil

@@ -10,7 +10,7 @@ import (
 )
 
 // NewNote makes the record of a note, which its author need not read.
-func NewNote(kind store.Kind, from mess.Actor, door string, at time.Time, n mess.Note) store.Record {
+func NewNote(kind store.Kind, from mess.Actor, door string, at time.Time, n mess.NoteBody) store.Record {
 	const randomLetters = 12
 	ref := mess.Ref(mess.NotePrefix + newKey()[:randomLetters])
 	r := store.Record{Kind: kind, Thread: mess.OpenNote(ref, from, door, at, n), Revision: 1, Read: 1, Announced: at}
