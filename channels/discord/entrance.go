@@ -10,7 +10,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"messrelay/channels"
-	"messrelay/channels/internal/adapter"
+	"messrelay/internal/sleep"
 )
 
 const (
@@ -77,7 +77,7 @@ func (g *gateway) admit(ctx context.Context, shard int) (terms, error) {
 	e.mu.Lock()
 	wait := identifyGap - g.clock.Since(e.identified[e.terms.keyOf(shard)])
 	e.mu.Unlock()
-	if wait > 0 && adapter.Sleep(ctx, g.clock, wait+rand.N(identifyGap/10)) != nil {
+	if wait > 0 && sleep.On(ctx, g.clock, wait+rand.N(identifyGap/10)) != nil {
 		return terms{}, ctx.Err()
 	}
 	t, err := g.terms(ctx, identifyGap)

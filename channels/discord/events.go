@@ -9,7 +9,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 
 	"messrelay/channels"
-	"messrelay/channels/internal/adapter"
+	"messrelay/internal/sleep"
 )
 
 const (
@@ -71,7 +71,7 @@ func (e *events) persist(handle func() error) error {
 		if err == nil || !channels.MayMend(err) || attempt == maxAttempts {
 			return err
 		}
-		if adapter.Sleep(e.ctx, e.clock, max(pauses.NextBackOff(), min(channels.Classify(err).RetryAfter, longestPause))) != nil {
+		if sleep.On(e.ctx, e.clock, max(pauses.NextBackOff(), min(channels.Classify(err).RetryAfter, longestPause))) != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/channels/internal/adapter"
+	"messrelay/internal/sleep"
 )
 
 const (
@@ -101,7 +102,7 @@ func (s *shard) run(ctx context.Context) {
 		}
 		pause := max(pauses.NextBackOff(), failure.RetryAfter)
 		s.log.Info("reconnecting to Discord", "shard", s.id, "in", pause.Round(time.Millisecond), "cause", failure.Message)
-		_ = adapter.Sleep(ctx, s.clock, pause) // The loop ends with ctx.
+		_ = sleep.On(ctx, s.clock, pause) // The loop ends with ctx.
 	}
 }
 

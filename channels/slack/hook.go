@@ -15,7 +15,7 @@ import (
 	"github.com/slack-go/slack/slackevents"
 
 	"messrelay/channels"
-	"messrelay/channels/internal/adapter"
+	"messrelay/internal/sleep"
 )
 
 const (
@@ -30,7 +30,7 @@ func (r *receiver) runHook(ctx context.Context) error {
 	r.report(channels.Status{Online: true})
 	for {
 		r.handler.Connected()
-		if err := adapter.Sleep(ctx, r.opts.Clock, catchUpEvery); err != nil {
+		if err := sleep.On(ctx, r.opts.Clock, catchUpEvery); err != nil {
 			return err
 		}
 	}

@@ -59,13 +59,6 @@ func (p *Platform) send(ctx context.Context, at spot, message payload) (string, 
 	return ts, nil
 }
 
-func (s spot) options(message payload) []api.MsgOption {
-	if s.thread == "" {
-		return []api.MsgOption{message.option()}
-	}
-	return []api.MsgOption{message.option(), api.MsgOptionTS(s.thread)}
-}
-
 var reactionNames = map[channels.Reaction]string{
 	channels.Received:  "+1",
 	channels.Completed: "white_check_mark",

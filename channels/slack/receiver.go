@@ -9,7 +9,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"messrelay/channels"
-	"messrelay/channels/internal/adapter"
+	"messrelay/internal/sleep"
 )
 
 // The kinds of delivery, by their names in Socket Mode.
@@ -64,7 +64,7 @@ func (a *app) Run(ctx context.Context, h channels.Handler) error {
 }
 
 func (r *receiver) run(ctx context.Context) error {
-	err := r.insist(ctx, newPacer(), func() (err error) {
+	err := r.retry(ctx, newPauses(), func() (err error) {
 		if !r.distributed() {
 			_, err = r.own.identity(ctx)
 		}
@@ -113,19 +113,19 @@ func (r *receiver) report(status channels.Status) {
 	}
 }
 
-// pacer spaces out attempts: the first is free, and the rest back off with jitter.
-type pacer struct {
+// pauses spaces out attempts: the first is free, and the rest back off with jitter.
+type pauses struct {
 	backoff *backoff.ExponentialBackOff
 	spent   bool
 }
 
-func newPacer() *pacer {
+func newPauses() *pauses {
 	b := backoff.NewExponentialBackOff()
 	b.InitialInterval, b.MaxInterval = 200*time.Millisecond, 30*time.Second
-	return &pacer{backoff: b}
+	return &pauses{backoff: b}
 }
 
-func (p *pacer) next() time.Duration {
+func (p *pauses) next() time.Duration {
 	if !p.spent {
 		p.spent = true
 		return 0
@@ -133,8 +133,8 @@ func (p *pacer) next() time.Duration {
 	return p.backoff.NextBackOff()
 }
 
-// insist repeats an attempt until it works, needs the operator, or ctx ends.
-func (r *receiver) insist(ctx context.Context, pace *pacer, attempt func() error) error {
+// retry repeats an attempt until it works, needs the operator, or ctx ends.
+func (r *receiver) retry(ctx context.Context, pause *pauses, attempt func() error) error {
 	for {
 		err := attempt()
 		if err == nil || ctx.Err() != nil {
@@ -145,7 +145,7 @@ func (r *receiver) insist(ctx context.Context, pace *pacer, attempt func() error
 			return failure
 		}
 		r.report(channels.Status{Problem: failure.Message})
-		if err := adapter.Sleep(ctx, r.opts.Clock, max(pace.next(), failure.RetryAfter)); err != nil {
+		if err := sleep.On(ctx, r.opts.Clock, max(pause.next(), failure.RetryAfter)); err != nil {
 			return err
 		}
 	}

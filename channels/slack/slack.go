@@ -3,7 +3,7 @@
 // that add it (oauth.go), whose tokens are stored (install.go, rotation.go).
 //
 // On the way out, render.go builds a card, post.go sends it, and client.go makes the
-// call. On the way in, socket.go or hook.go receives, route.go finds the workspace,
+// call. On the way in, socketmode.go or hook.go receives, route.go finds the workspace,
 // interact.go reads clicks and message.go and content.go replies. errors.go says what
 // kind each failure is.
 package slack

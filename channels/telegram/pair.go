@@ -9,7 +9,7 @@ import (
 	"github.com/PaulSonOfLars/gotgbot/v2"
 
 	"messrelay/channels"
-	"messrelay/channels/internal/adapter"
+	"messrelay/internal/sleep"
 )
 
 const pairingLife = 15 * time.Minute
@@ -45,7 +45,7 @@ func (p *Platform) Pair(ctx context.Context, show func(link string)) (channels.P
 			_, _ = p.poll(ctx, offset, 0) // If this fails, the relay only finds a code that it does not know.
 			return channels.Pairing{Channel: placeAround(paired).String(), Who: personOf(*paired.From)}, nil
 		}
-		if err := adapter.Sleep(ctx, p.clock, shortPoll); err != nil {
+		if err := sleep.On(ctx, p.clock, shortPoll); err != nil {
 			return channels.Pairing{}, err
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"messrelay/channels"
-	"messrelay/channels/internal/adapter"
+	"messrelay/internal/sleep"
 )
 
 const (
@@ -76,7 +76,7 @@ func (p *Platform) Run(ctx context.Context, h channels.Handler) error {
 				return err
 			}
 			wait = 0
-			_ = adapter.Sleep(ctx, p.clock, max(pause.NextBackOff(), channels.Classify(err).RetryAfter))
+			_ = sleep.On(ctx, p.clock, max(pause.NextBackOff(), channels.Classify(err).RetryAfter))
 			continue
 		}
 		// It counts as online once what people wrote meanwhile is stored.

@@ -2,7 +2,6 @@ package slack
 
 import (
 	"encoding/json"
-	"strings"
 
 	api "github.com/slack-go/slack"
 
@@ -17,17 +16,6 @@ const (
 	listingBytes = 7500
 	maxSections  = 40
 )
-
-// spot is where a person clicked, and so where they will see an answer.
-type spot struct{ channel, thread string }
-
-// String is a form's private_metadata: a submission names no channel by itself.
-func (s spot) String() string { return strings.TrimSpace(s.channel + " " + s.thread) }
-
-func parseSpot(metadata string) spot {
-	channel, thread, _ := strings.Cut(metadata, " ")
-	return spot{channel, thread}
-}
 
 // renderListing shares the room among the sections, so that a long one hides no other.
 func renderListing(list channels.Listing) payload {
