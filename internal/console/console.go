@@ -70,7 +70,7 @@ func sections() []section {
 
 type routes map[string]func(visit) error
 
-func (r routes) editing(path string, open edits) routes {
+func (r routes) editing(path string, open editorFunc) routes {
 	r["GET "+path], r["POST "+path] = open.show, open.submit
 	return r
 }

@@ -6,11 +6,10 @@ import (
 	"strings"
 )
 
-// kind says how a field is shown. The plain ones are types of an HTML input.
+// kind says how a field is shown. The zero one is a text box, and the next two are types of an HTML input.
 type kind string
 
 const (
-	text     kind = ""
 	password kind = "password"
 	dateTime kind = "datetime-local"
 	// oneOf is a menu, someOf a set of checkboxes, and toggle one checkbox.
