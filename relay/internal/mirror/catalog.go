@@ -14,6 +14,8 @@ import (
 	"slices"
 
 	"messrelay/mess"
+	"messrelay/relay/internal/planner"
+	"messrelay/relay/vault"
 	"messrelay/store"
 )
 
@@ -31,7 +33,8 @@ type Catalog struct {
 type catalogFile struct {
 	Catalog
 	Version store.Version `json:"version"`
-	// Source is an executor's file, as a Profile's JSON leaves out what is private.
+	// Source is an executor's file, as a Profile's JSON leaves out what is private. It is
+	// sealed if it has notifications.
 	Source []byte `json:"source,omitempty"`
 	// unread is a later version, or zero.
 	unread store.File
@@ -45,16 +48,36 @@ func (m *Mirror) AwaitExecutors(ctx context.Context, seen Catalog) Catalog {
 	return m.await(ctx, func(r *report) bool { return !reflect.DeepEqual(r.catalog.Executors, seen.Executors) }).catalog
 }
 
-// UnmarshalJSON completes a file that comes from the store.
-func (f *catalogFile) UnmarshalJSON(data []byte) error {
-	type plain catalogFile
-	if err := json.Unmarshal(data, (*plain)(f)); err != nil {
-		return err
+// decodeCatalogFile reads one from the store. An executor's that is not whole, or has webhooks
+// that are not sealed, loses its Version, so that it is read again.
+func decodeCatalogFile(ctx context.Context, l *planner.Planner, data []byte) (f catalogFile, _ error) {
+	if err := json.Unmarshal(data, &f); err != nil || len(f.Executors) == 0 {
+		return f, err
 	}
-	if profile, err := mess.ParseProfile(f.Source); err == nil {
+	source, _ := l.Vault.OpenText(ctx, l.Name, string(f.Source)) // What does not open does not parse.
+	profile, err := mess.ParseProfile([]byte(source))
+	if err == nil {
 		f.Executors = []mess.Profile{profile}
-	} else if len(f.Executors) > 0 {
-		f.Version = "" // It is read again.
+	}
+	if err != nil || len(profile.Notifications) > 0 && !vault.IsSealed(string(f.Source)) {
+		f.Version = ""
+	}
+	return f, nil
+}
+
+// keepSource gives an executor's file its Source.
+func (w *worker) keepSource(ctx context.Context, f *catalogFile, name string, data []byte) error {
+	if len(f.Executors[0].Notifications) == 0 {
+		f.Source = data
+		return nil
+	}
+	switch sealed, err := w.Vault.SealText(ctx, w.Planner.Name, string(data)); {
+	case errors.Is(err, vault.ErrNoKey):
+		f.Problems = append(f.Problems, fmt.Sprintf("%s: only one replica knows its notifications, as %v", name, err))
+	case err != nil:
+		return err
+	default:
+		f.Source = []byte(sealed)
 	}
 	return nil
 }
@@ -100,7 +123,9 @@ func (w *worker) readCatalog(ctx context.Context) error {
 		}
 		file = catalogFile{Catalog: parseCatalog(path.Dir(at), w.displayPath(at), data, err), Version: file.unread.Version}
 		if len(file.Executors) > 0 {
-			file.Source = data
+			if err := w.keepSource(ctx, &file, w.displayPath(at), data); err != nil {
+				return err
+			}
 		}
 		for _, problem := range file.Problems {
 			w.log().Warn("a file of the catalog was left as it is", "problem", problem)

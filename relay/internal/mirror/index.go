@@ -115,7 +115,7 @@ func (w *worker) load(ctx context.Context) error {
 				w.gone[h.Ref] = h
 			}
 		case catalogKey:
-			if file := (catalogFile{}); json.Unmarshal(data, &file) == nil {
+			if file, err := decodeCatalogFile(ctx, w.Planner, data); err == nil {
 				w.catalog[name], w.unlisted[name] = file, true
 			}
 		case shelfKey:

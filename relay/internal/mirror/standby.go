@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"maps"
 	"time"
@@ -116,7 +115,7 @@ func (m *Mirror) copyReport(ctx context.Context, read *summary) error {
 		}
 		files := map[string]catalogFile{}
 		for key, data := range state {
-			if file := (catalogFile{}); json.Unmarshal(data, &file) == nil {
+			if file, err := decodeCatalogFile(ctx, l, data); err == nil {
 				files[key] = file
 			}
 		}
