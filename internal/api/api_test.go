@@ -39,6 +39,7 @@ func (s spy) Do(_ context.Context, op *ops.Operation, in any) (any, error) {
 	switch in := in.(type) {
 	case *requests.Following:
 		in.Changed(requests.Change{Ref: "2026-01-31-001", Status: mess.Claimed, Revision: 2})
+		in.Reached(in.From + 1)
 	case *requests.Upload:
 		size, err := io.Copy(io.Discard, in.Content)
 		return &mess.Attachment{Name: in.Name, Size: size}, err
@@ -199,12 +200,16 @@ func TestErrorsKeepTheirWordsAndCode(t *testing.T) {
 	} {
 		c := newFixture(t, cause, "default").client("agent", ClientOptions{})
 		var changes []requests.Change
-		_, followed := ops.Follow.Call(t.Context(), c, requests.Following{Changed: func(change requests.Change) { changes = append(changes, change) }})
+		var reached store.Seq
+		_, followed := ops.Follow.Call(t.Context(), c, requests.Following{
+			From: 7, Reached: func(next store.Seq) { reached = next },
+			Changed: func(change requests.Change) { changes = append(changes, change) },
+		})
 		if got := errOf(ops.Health.Call(t.Context(), c, struct{}{})); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(followed, want) {
 			t.Errorf("got %#v and %#v, want %#v", got, followed, want)
 		}
-		if len(changes) != 1 || changes[0].Revision != 2 {
-			t.Errorf("followed %+v", changes)
+		if len(changes) != 1 || changes[0].Revision != 2 || reached != 8 {
+			t.Errorf("followed %+v up to %d", changes, reached)
 		}
 	}
 }

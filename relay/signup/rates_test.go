@@ -1,6 +1,7 @@
 package signup
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -32,7 +33,7 @@ func TestRatesOutlastTheServiceThatCountedThem(t *testing.T) {
 		clock.Advance(step.after)
 		restarted := &Service{Directory: directory.New(directory.Options{Store: db}), Clock: clock}
 		err := restarted.count(t.Context(), step.connection, rate{step.who, 2, 24 * time.Hour}, rate{"all", 3, time.Hour})
-		if step.want && err != nil || !step.want && err != (refusal{notice: templates.SetupTooFast}) {
+		if step.want && err != nil || !step.want && !errors.Is(err, refusal{notice: templates.SetupTooFast}) {
 			t.Errorf("step %d, %+v: got %v", i, step, err)
 		}
 	}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,6 +22,8 @@ func TestADaemonOnDemandKeepsItsThreadsInPostgreSQL(t *testing.T) {
 	answer := a.beginWait(ref)
 	contains(t, w.run("done", ref, "It is closed").stdout, ref)
 	answer().has("completed", "It is closed")
+	url, _ := listen(t, func(http.Header, []byte) bool { return true })
+	w.with("NOTIFY_HUMAN_WEBHOOK_URL="+url).failsWith("MESS_SECRET_KEY", "send", "Backed up")
 
 	if _, err := os.Stat(filepath.Join(w.dir, "relay", "relay.db")); err == nil {
 		t.Error("a store was made in MESS_DIR too")

@@ -14,10 +14,10 @@ func TestAFloodOfCallersSharesRunsWithRestsBetween(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, start := NewPacer(), time.Now()
 		var began []time.Duration
-		work := func(context.Context) error {
+		work := func(ctx context.Context) error {
 			began = append(began, time.Since(start))
 			time.Sleep(time.Second)
-			return nil
+			return ctx.Err()
 		}
 		var callers sync.WaitGroup
 		for range 100 {
