@@ -51,6 +51,9 @@ func (r *Relay) Configure(s Setup) error {
 	r.mu.Unlock()
 	r.switchTo(changed)
 	r.runLinks(links)
+	if lease := r.replica.lease; first && lease != nil && lease.Err() != nil {
+		r.takeTurn()
+	}
 	r.configured.Raise()
 	if first && r.replica.cluster == nil {
 		for _, t := range changed {
@@ -93,10 +96,11 @@ func (r *Relay) claimFor(tenants map[string]*config.Tenant, connections []string
 		}
 	}
 	names := slices.Sorted(maps.Keys(groups))
-	if r.tenants == nil {
-		_, _ = r.claim(names, connections)
-	} else {
+	if r.tenants != nil {
 		_, _ = r.claim(slices.Sorted(maps.Keys(r.replica.groups)), append(connections, names...))
+	} else if _, _ = r.claim(names, connections); r.replica.lease != nil && len(r.replica.owned) == 0 {
+		// The others would free its share, which would lie idle for as long as it loads. It joins again after that.
+		r.replica.lease.End()
 	}
 }
 

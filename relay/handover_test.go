@@ -1,9 +1,11 @@
 package relay_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -41,11 +43,13 @@ func newEstate(t *testing.T, url string, tenants int) *estate {
 }
 
 // join returns a rig on a further replica.
-func (e *estate) join() *rig {
+func (e *estate) join() *rig { return e.joinThrough(unchanged) }
+
+func (e *estate) joinThrough(view func(store.Cluster) store.Cluster) *rig {
 	db, err := postgres.Open(e.ctx, postgres.Options{URL: secret.New(e.url)})
 	e.must(err)
 	r := *e.rig
-	r.relay, r.bot = relay.New(relay.Options{Store: db, Clock: r.clock}), r.connect()
+	r.relay, r.bot = relay.New(relay.Options{Store: view(db), Clock: r.clock}), r.connect()
 	r.t.Cleanup(func() {
 		r.relay.Close()
 		r.must(db.Close())
@@ -81,10 +85,11 @@ func TestOnReplicas(t *testing.T) {
 	t.Parallel()
 	server := pgtest.Start(t)
 	for name, test := range map[string]func(*testing.T, string){
-		"tenants move and lose nothing":  handOver,
-		"a token has one limit":          shareATokensLimit,
-		"a bot has one allowance":        shareABotsAllowance,
-		"a former channel is still read": hearAFormerChannel,
+		"tenants move and lose nothing":   handOver,
+		"one that loads has no share yet": loadUncounted,
+		"a token has one limit":           shareATokensLimit,
+		"a bot has one allowance":         shareABotsAllowance,
+		"a former channel is still read":  hearAFormerChannel,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -134,6 +139,43 @@ func handOver(t *testing.T, url string) {
 	e.settle("the second has all", func() bool { return second.relay.Share().Tenants == 4 && e.chat.Connected() })
 	e.askEach(second)
 	same(e.rig, "cards posted", e.chat.Calls(sim.PostCard), 8)
+}
+
+// watched shows a replica's lease, and calls loading as each tenant is put in place.
+type watched struct {
+	store.Cluster
+	lease   atomic.Pointer[store.Lease]
+	loading func()
+}
+
+func (w *watched) view(c store.Cluster) store.Cluster {
+	w.Cluster = c
+	return w
+}
+
+func (w *watched) Join(ctx context.Context, answer func(context.Context, []byte) []byte) (store.Lease, error) {
+	lease, err := w.Cluster.Join(ctx, answer)
+	w.lease.Store(&lease)
+	return lease, err
+}
+
+func (w *watched) WatchPins(tenant store.Tenant, notify func(string)) func() {
+	w.loading()
+	return w.Cluster.WatchPins(tenant, notify)
+}
+
+func loadUncounted(t *testing.T, url string) {
+	e, first := newEstate(t, url, 1), &watched{loading: func() {}}
+	e.joinThrough(first.view)
+	replicas := func() int {
+		census, err := (*first.lease.Load()).Census(e.ctx)
+		e.must(err)
+		return census.Replicas
+	}
+	var meanwhile int
+	e.joinThrough((&watched{loading: sync.OnceFunc(func() { meanwhile = replicas() })}).view)
+	same(e.rig, "the replicas while the second loads", meanwhile, 1)
+	e.settle("the second is counted", func() bool { return replicas() == 2 })
 }
 
 func hearAFormerChannel(t *testing.T, url string) {

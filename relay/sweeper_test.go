@@ -9,7 +9,10 @@ import (
 	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/internal/testing/sim"
+	"messrelay/internal/testing/sim/discordsim"
 	"messrelay/mess"
+	"messrelay/relay/internal/planner"
+	"messrelay/store"
 )
 
 // crowd gives the bot twenty more tenants.
@@ -71,6 +74,37 @@ func TestACrowdedBotFindsALateReplyAfterAnyGap(t *testing.T) {
 			r.pass("the agent has it", func() bool { return strings.Contains(r.said(late), "The window") })
 		}
 	})
+}
+
+// forgetCard leaves the store as a crash does between a post and its commit.
+func (r *rig) forgetCard(ref string) {
+	_, err := r.store.Commit(r.ctx, "home", store.Write{Refs: []mess.Ref{mess.Ref(ref)}, Decide: func(s store.Snapshot) (store.Change, error) {
+		record := s.Records[mess.Ref(ref)]
+		d := record.Deliveries[0]
+		d.Post, d.Shown, d.State = store.Post{}, "", store.Queued
+		return store.Change{Put: []store.Record{planner.WithDelivery(record, d)}}, nil
+	}})
+	r.must(err)
+}
+
+func TestACardThatIsTakenOverCostsOneCallIfNoEventWasMissed(t *testing.T) {
+	t.Parallel()
+	r, server := discordRig(t, discordsim.Options{})
+	r.tenant.Stored = true
+	ref := r.crowd().start().ask("intent: Closed?")
+	card := r.delivered(ref)
+	// Once this is heard, the session is past its start, and can be resumed.
+	other := r.ask("intent: Locked?, response_hint: text")
+	server.ReplyInChannel(r.ana, r.delivered(other), "Yes")
+	r.settle("the reply is heard", func() bool { return r.status(other) == mess.Completed })
+	r.stop()
+	r.forgetCard(ref)
+
+	r.start().delivered(ref)
+	r.click(r.ana, card, "Done")
+	r.settle("the click counts", func() bool { return r.status(ref) == mess.Completed })
+	same(r, "cards", len(r.cards()), 2)
+	same(r, "reads of history", r.chat.Calls(sim.ReadBack), 0)
 }
 
 func TestATenantReadsWhatWasWrittenWhileItWasSuspended(t *testing.T) {

@@ -20,6 +20,7 @@ import (
 	"github.com/bwmarrin/discordgo"
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jonboulle/clockwork"
+	"golang.org/x/sync/singleflight"
 
 	"messrelay/channels"
 	"messrelay/channels/internal/adapter"
@@ -53,7 +54,8 @@ type Platform struct {
 	// settings are for signing up and signing in.
 	settings channels.Settings
 
-	botID atomic.Pointer[string]
+	botID     atomic.Pointer[string]
+	askingBot singleflight.Group
 	// readsContent is whether the message-content intent was on when last asked.
 	readsContent atomic.Bool
 	goodApp      atomic.Pointer[goodApp]

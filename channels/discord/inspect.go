@@ -51,10 +51,10 @@ func (p *Platform) user(ctx context.Context) (*discordgo.User, error) {
 	return user, err
 }
 
-// self is the bot's user ID.
+// self is the bot's user ID. Those who need it at once share one call.
 func (p *Platform) self(ctx context.Context) (string, error) {
 	if p.botID.Load() == nil {
-		if _, err := p.user(ctx); err != nil {
+		if _, err, _ := p.askingBot.Do("", func() (any, error) { return p.user(ctx) }); err != nil {
 			return "", err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jonboulle/clockwork"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"messrelay/channels"
@@ -18,8 +19,8 @@ import (
 
 const (
 	// Together these stay under Discord's 50 requests in any second.
-	pacePerSecond = 38
-	paceBurst     = 10
+	pacePerSecond = 44
+	paceBurst     = 5
 	// shortWait is the longest that a call waits in place for its bucket.
 	shortWait = 2 * time.Second
 )
@@ -56,6 +57,8 @@ type limiter struct {
 	clock clockwork.Clock
 	// pace waits for a turn within the bot's allowance.
 	pace func(context.Context) error
+	// background is held by the one background call that may wait for a turn.
+	background *semaphore.Weighted
 
 	mu sync.Mutex
 	// names holds Discord's name for the bucket of each pattern. Patterns may share one.
@@ -71,7 +74,10 @@ type bucket struct {
 }
 
 func newLimiter(clock clockwork.Clock) *limiter {
-	return &limiter{clock: clock, pace: rate.NewLimiter(pacePerSecond, paceBurst).Wait, names: map[string]string{}, buckets: adapter.NewCache[*bucket]()}
+	return &limiter{
+		clock: clock, pace: rate.NewLimiter(pacePerSecond, paceBurst).Wait, background: semaphore.NewWeighted(1),
+		names: map[string]string{}, buckets: adapter.NewCache[*bucket](),
+	}
 }
 
 // SharePace implements channels.Pacer.
@@ -90,10 +96,22 @@ func (l *limiter) wait(ctx context.Context, r route) error {
 			break
 		}
 	}
-	if err := l.pace(ctx); err != nil {
+	if err := l.awaitTurn(ctx); err != nil {
 		return adapter.Fail(channels.Temporary, "the call ended before its turn came: %v", err)
 	}
 	return nil
+}
+
+// awaitTurn lets background calls ask for their turns one at a time. Turns come in the order of
+// asking, so those calls fill an idle bot's allowance, yet only one of them is ever ahead of a card.
+func (l *limiter) awaitTurn(ctx context.Context) error {
+	if channels.IsBackground(ctx) {
+		if err := l.background.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer l.background.Release(1)
+	}
+	return l.pace(ctx)
 }
 
 // take claims a request from the route's bucket, or says how long until it can.

@@ -69,6 +69,40 @@ func TestABurstStaysUnderFiftyCallsASecond(t *testing.T) {
 	f.must(burst.Wait())
 }
 
+func TestOnlyOneBackgroundCallIsEverAheadOfACard(t *testing.T) {
+	f := start(t, discordsim.Options{})
+	asked, turn := make(chan struct{}, 2), make(chan struct{})
+	f.bot.SharePace(func(ctx context.Context, _ time.Duration, _ int) error {
+		if !channels.IsBackground(ctx) {
+			return nil
+		}
+		asked <- struct{}{}
+		select {
+		case <-turn:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	})
+	post, _ := f.post("card1")
+	read := func(ctx context.Context) error {
+		_, err := f.bot.Thumbs(channels.Background(ctx), post)
+		return err
+	}
+	var first errgroup.Group
+	first.Go(func() error { return read(f.ctx) })
+	next(f, asked)
+
+	brief, cancel := context.WithTimeout(f.ctx, 50*time.Millisecond)
+	defer cancel()
+	f.fails(read(brief), channels.Temporary, "before its turn came")
+	equal(f, len(asked), 0)
+	f.post("card2")
+	close(turn)
+	f.must(first.Wait())
+	f.must(read(f.ctx))
+}
+
 func TestARateLimitIsKeptWithoutAskingAgain(t *testing.T) {
 	f := start(t, discordsim.Options{})
 	f.server.InjectHTMLRateLimit(sim.PostCard, time.Minute)

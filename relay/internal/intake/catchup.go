@@ -13,6 +13,9 @@ import (
 	"messrelay/store"
 )
 
+// failurePause is how soon a catch-up that has failed goes on.
+const failurePause = 5 * time.Second
+
 // keepUp fetches what was missed in each gap.
 func (d *destination) keepUp() {
 	for {
@@ -40,7 +43,7 @@ func (d *destination) keepUp() {
 				pause = min(pause, max(failure.RetryAfter, time.Second))
 			} else {
 				d.planner.Log.Warn("missed replies will be looked for again", "destination", d.at.Name, "problem", err)
-				pause = min(pause, historyTimeout)
+				pause = min(pause, failurePause)
 			}
 		}
 		d.sleep(pause)
@@ -72,7 +75,7 @@ func (d *destination) catchUp() (failures []error) {
 		if !d.isBehind(ref) {
 			continue
 		}
-		if err := d.fetch(d.ctx, ref); d.ctx.Err() != nil || failed(err) && channels.Classify(err).Kind == channels.RateLimited {
+		if err := d.fetch(d.background, ref); d.ctx.Err() != nil || failed(err) && channels.Classify(err).Kind == channels.RateLimited {
 			break
 		}
 	}
@@ -221,7 +224,14 @@ func (d *destination) hasEdit(r store.Record, e *event) bool {
 	return last.Edited() && !last.Received.Before(e.Sent) && (last.Erased() || strings.Contains(mess.Words(last.Content()), strings.TrimSpace(e.Text)))
 }
 
+// catchUpTimeout bounds catchUpNow once its turn has come.
+const catchUpTimeout = 10 * time.Second
+
+// catchUpNow takes turns with other destinations, since after an outage thousands of timers are due at once.
 func (d *destination) catchUpNow(ctx context.Context, r store.Record, delivery store.Delivery) error {
+	defer d.at.Link.AwaitTurn(ctx)()
+	ctx, cancel := context.WithTimeout(channels.Background(ctx), catchUpTimeout)
+	defer cancel()
 	ref := r.Thread.Ref
 	if delivery.Post.ID == "" && d.outbox.Unconfirmed(d.at.Name, ref) {
 		return errors.New("its card may have been posted, and is being looked for")

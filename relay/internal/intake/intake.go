@@ -20,6 +20,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"messrelay/channels"
 	"messrelay/mess"
 	"messrelay/relay/internal/feed"
 	"messrelay/relay/internal/outbox"
@@ -42,7 +43,9 @@ type Intake struct {
 
 // destination takes in the events of one channel or direct conversation.
 type destination struct {
-	ctx     context.Context
+	// background is ctx, for the calls of a catch-up.
+	ctx, background context.Context
+
 	router  *Router
 	planner *planner.Planner
 	outbox  *outbox.Outbox
@@ -89,7 +92,7 @@ func New(l *planner.Planner, o *outbox.Outbox, router *Router, wake func() bool)
 	in := &Intake{planner: l, destinations: map[string]*destination{}, cancel: cancel, wake: wake}
 	for name, at := range l.Destinations {
 		in.destinations[name] = &destination{
-			ctx: ctx, router: router, planner: l, outbox: o, at: at, working: &in.working,
+			ctx: ctx, background: channels.Background(ctx), router: router, planner: l, outbox: o, at: at, working: &in.working,
 			queues: map[mess.Ref]*queue{}, behind: map[mess.Ref]lag{}, gap: feed.NewSignal(),
 		}
 		in.destinations[name].progress.Store(&progress{})

@@ -52,7 +52,7 @@ func (d *destination) checkCards(s *survey) error {
 	byChannel := map[string][]store.Record{}
 	for _, r := range open {
 		if !s.thumbsRead {
-			if err := d.fetchThumbs(d.ctx, r); err != nil {
+			if err := d.fetchThumbs(d.background, r); err != nil {
 				return err
 			}
 		}
@@ -72,7 +72,7 @@ func (d *destination) checkCards(s *survey) error {
 // checkCardsIn takes records newest first.
 func (d *destination) checkCardsIn(channel string, open []store.Record) error {
 	oldest := open[len(open)-1].Thread.Created
-	found, err := channels.HistoryOf(d.at.Link.Platform).FindCards(d.ctx, channel, oldest.Add(-time.Minute))
+	found, err := channels.HistoryOf(d.at.Link.Platform).FindCards(d.background, channel, oldest.Add(-time.Minute))
 	abandoned := err != nil && channels.Classify(err).Kind == channels.Broken && d.hasMovedFrom(channel)
 	if err != nil && !abandoned {
 		return ifMendable(err)
@@ -103,7 +103,8 @@ func (d *destination) checkCardsIn(channel string, open []store.Record) error {
 // hasMovedFrom reports whether the destination now works in another channel. Its cards
 // follow only if the bot is shut out of the old one, where nobody could answer them.
 func (d *destination) hasMovedFrom(channel string) bool {
-	ctx, cancel := context.WithTimeout(d.ctx, historyTimeout)
+	const checkTimeout = 5 * time.Second
+	ctx, cancel := context.WithTimeout(d.ctx, checkTimeout)
 	defer cancel()
 	d.at.AwaitCheck(ctx)
 	current := d.at.Place().Channel

@@ -81,7 +81,7 @@ func (d *destination) saveProgress(change func(*progress)) {
 
 func (d *destination) saveBehind() {
 	if channels.HasHistory(d.at.Link.Platform) && d.ctx.Err() == nil {
-		d.saveProgress(func(p *progress) { p.Behind = !d.isCaughtUp() })
+		d.saveProgress(func(p *progress) { p.Behind = !d.isCaughtUp() || d.outbox.HasGap(d.at.Name) })
 	}
 }
 

@@ -104,10 +104,8 @@ func (q *queue) insert(e *event) {
 const (
 	// orderTimeout is how long a queue waits for the replies that came before it.
 	orderTimeout = time.Minute
-	// historyTimeout bounds one try at reading them.
-	historyTimeout = 5 * time.Second
-	historyPause   = time.Second
-	retryPause     = 2 * time.Second
+	historyPause = time.Second
+	retryPause   = 2 * time.Second
 )
 
 func (d *destination) serve(ref mess.Ref, q *queue) {
@@ -127,14 +125,16 @@ func (d *destination) serve(ref mess.Ref, q *queue) {
 func (d *destination) awaitMissed(ref mess.Ref, q *queue) {
 	// Another gap may open during a read, so one that succeeds does not end this.
 	for d.isBehind(ref) && d.ctx.Err() == nil {
-		ctx, cancel := context.WithTimeout(d.ctx, historyTimeout)
+		// A read that gave up sooner on a busy bot would waste its turn, and make the bot busier.
+		began := d.planner.Clock.Now()
+		ctx, cancel := context.WithTimeout(d.ctx, orderTimeout)
 		err := d.fetch(ctx, ref)
 		cancel()
 		if err == nil {
 			continue
 		}
 		if q.stuckSince.IsZero() {
-			q.stuckSince = d.planner.Clock.Now()
+			q.stuckSince = began
 		}
 		if d.planner.Clock.Since(q.stuckSince)+channels.Classify(err).RetryAfter >= orderTimeout && !d.isOverdue(ref) {
 			return

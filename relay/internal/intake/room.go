@@ -87,7 +87,7 @@ func (r *room) catchUp() error {
 func (r *room) readThreads() error {
 	for ; len(r.threads) > 0; r.threads = r.threads[1:] {
 		thread := &r.threads[0]
-		replies, cursor, err := channels.HistoryOf(r.at.Link.Platform).History(r.ctx, channels.Post{Channel: r.at.Config.ID, ID: thread.root}, thread.cursor)
+		replies, cursor, err := channels.HistoryOf(r.at.Link.Platform).History(r.background, channels.Post{Channel: r.at.Config.ID, ID: thread.root}, thread.cursor)
 		r.missed(replies...)
 		if thread.cursor = cursor; err != nil && channels.MayMend(err) {
 			return err

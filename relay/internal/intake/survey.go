@@ -60,7 +60,7 @@ func (d *destination) runSurvey(s *survey) error {
 	reader, able := d.at.Link.Platform.(channels.ChangeReader)
 	for s.blind = s.blind || !able; able && len(s.channels) > 0; {
 		channel := s.channels[0]
-		changes, err := reader.Changes(d.ctx, channel, s.Gap, s.page)
+		changes, err := reader.Changes(d.background, channel, s.Gap, s.page)
 		switch {
 		case err == nil:
 			err = d.takeChanges(channel, changes)

@@ -1,10 +1,12 @@
 package intake
 
 import (
+	"context"
 	"encoding/json"
 	"sync"
 	"time"
 
+	"messrelay/channels"
 	"messrelay/store"
 )
 
@@ -12,16 +14,18 @@ const (
 	// sweepPause leaves the time just after a start to the replies.
 	sweepPause = 30 * time.Second
 	// A destination takes about surveyCalls, and one more for each open card. The
-	// sweeper rests for callPause after each of those.
+	// sweeper rests for callPause after each of those, or for briskPause where
+	// something is open and the platform lets other calls go first.
 	surveyCalls = 4
 	callPause   = time.Second
+	briskPause  = 25 * time.Millisecond
 	// unnoticed is how long a link may seem online while it misses events, as when
 	// a platform cannot reach our address.
 	unnoticed = 30 * time.Minute
 )
 
-// sweeper has a crowded bot's destinations read in full after a gap, one by one and slowly. That finds
-// what no platform announces: edits, thumbs, deleted cards, and replies to cards that were finished.
+// sweeper has a crowded bot's destinations read in full after a gap, one by one. That finds what no
+// platform announces: edits, thumbs, deleted cards, and replies to cards that were finished.
 type sweeper struct {
 	handler handler
 	begin   sync.Once
@@ -142,6 +146,16 @@ func (s *sweeper) noteOnline(gapTold bool) {
 	}
 }
 
+// sweepTask begins no survey while the link is busy with others, so a sweep goes only as fast as
+// the bot has calls to spare, and leaves room for a catch-up that is more urgent.
+var sweepTask = newTask("sweep", func(d *destination, ctx context.Context, m miss) (busy bool, err error) {
+	if d.at.Link.Busy() {
+		return true, nil
+	}
+	_, err = gapTask.run(d, ctx, m)
+	return false, err
+})
+
 // step has the next destination read that has had a card, and returns how long to rest.
 func (s *sweeper) step() time.Duration {
 	h := s.handler
@@ -153,21 +167,35 @@ func (s *sweeper) step() time.Duration {
 		open, all, err := d.countCards(h.ctx)
 		switch {
 		case err != nil:
+			s.add(d, heard)
+			return sweepPause
 		case open > 0 || last:
-			if err = gapTask.send(h.ctx, d, miss{Heard: heard}); err == nil {
-				return time.Duration(surveyCalls+open) * callPause
-			}
+			return s.survey(d, heard, open)
 		case all > 0:
 			s.mu.Lock()
 			s.idle[d.fullName()] = heard
 			s.mu.Unlock()
 		}
-		if err != nil {
-			s.add(d, heard)
-			break
-		}
 	}
 	return sweepPause
+}
+
+// survey has a destination read, or puts it back, and returns how long to rest.
+func (s *sweeper) survey(d *destination, heard time.Time, open int) time.Duration {
+	busy, err := sweepTask.do(s.handler.ctx, d, miss{Heard: heard})
+	_, paced := d.at.Link.Platform.(channels.Pacer)
+	calls := time.Duration(surveyCalls + open)
+	switch {
+	case err != nil:
+		s.add(d, heard)
+		return sweepPause
+	case busy:
+		s.add(d, heard)
+		return callPause
+	case paced && open > 0:
+		return calls * briskPause
+	}
+	return calls * callPause
 }
 
 // next takes any destination that is due, or else one of the idle, which come last. The order

@@ -59,9 +59,9 @@ func (q *queue) dispatchCheck() {
 		return
 	}
 	h.due, h.checking = false, true
-	first := !h.known
+	first, working := !h.known, h.ok
 	q.run(func() func() {
-		failure := q.check(first)
+		failure := q.check(first, working)
 		return func() {
 			h.known, h.checking, h.last = true, false, q.planner.Clock.Now()
 			if failure != nil {
@@ -81,7 +81,8 @@ func (q *queue) dispatchCheck() {
 }
 
 // check sets health.good, from the store if it can at first, or says what is wrong.
-func (q *queue) check(first bool) *channels.Error {
+// No card waits for the check of a destination that is working.
+func (q *queue) check(first, working bool) *channels.Error {
 	good := &q.health.good
 	if first {
 		var found bool
@@ -91,6 +92,9 @@ func (q *queue) check(first bool) *channels.Error {
 	}
 	var place channels.Place
 	failure := q.try(checkPlace, func(ctx context.Context) (err error) {
+		if working {
+			ctx = channels.Background(ctx)
+		}
 		place, err = q.platform.Check(ctx, q.to.Address())
 		return err
 	})

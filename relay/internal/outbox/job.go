@@ -20,6 +20,8 @@ type job struct {
 	turn uint64
 	// asleep is set while the job waits for a retry, and cancels that timer.
 	asleep func()
+	// gap is set if events have been missed while the card may have stood, unknown to the store.
+	gap bool
 	memory
 }
 

@@ -101,13 +101,29 @@ func (o *Outbox) Recheck(destination string) {
 	q.dispatch()
 }
 
-// NoteGap says that events were missed. A card that is being posted may have had
+// NoteGap says that events were missed. A card that is being posted, or may have been, can have
 // replies among them, so it is reported as found once it is stored.
 func (o *Outbox) NoteGap(destination string) {
 	q := o.queues[destination]
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.gapInPost = true
+	for _, j := range q.jobs {
+		j.gap = j.gap || j.delivery.Post.ID == "" && (j.running || j.card.unconfirmed)
+	}
+}
+
+// HasGap reports whether a noted gap still concerns a card that the next run would simply
+// post again. That run reads no replies to it unless it is told of the gap.
+func (o *Outbox) HasGap(destination string) bool {
+	q := o.queues[destination]
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, j := range q.jobs {
+		if j.gap && j.delivery.Post.ID == "" {
+			return q.to.Place().DropsRepeats
+		}
+	}
+	return false
 }
 
 // LookForDoubles looks for a second copy of a thread's card, soon and a while later.

@@ -17,8 +17,8 @@ import (
 // post sends a job's card, and returns how long the job should then wait.
 func (q *queue) post(j *job) time.Duration {
 	r, d := q.current(j)
-	ref, repeat := r.Thread.Ref, j.card.unconfirmed
-	if repeat && !q.mayRepeat(j, r, d) {
+	ref := r.Thread.Ref
+	if j.card.unconfirmed && !q.mayRepeat(j, r, d) {
 		j.card.inherited = false
 		return 0
 	}
@@ -75,7 +75,7 @@ func (q *queue) post(j *job) time.Duration {
 	}
 	// Check this after storing the card: the catch-up of any later gap finds it there.
 	q.mu.Lock()
-	missed := q.gapInPost || repeat
+	missed := j.gap
 	q.mu.Unlock()
 	if missed {
 		_ = q.listener.CardFound(q.to.Name, ref, func() error { return nil })

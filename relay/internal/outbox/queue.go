@@ -37,9 +37,7 @@ type queue struct {
 
 	toPost, toReconcile, toUpdate readyList
 	posting, reconciling          bool
-	// gapInPost is set if events have been missed since the last post began.
-	gapInPost bool
-	updating  int
+	updating                      int
 
 	// resent holds the cards that were just posted again, each with the time it was first queued.
 	resent map[mess.Ref]time.Time
@@ -191,7 +189,7 @@ func (q *queue) dispatch() {
 		q.dispatchReconcile()
 	}
 	if !q.posting && !q.toPost.empty() && q.health.ok && q.limitedFor(postCard) <= 0 {
-		q.posting, q.gapInPost = true, false
+		q.posting = true
 		j := q.toPost.pop()
 		q.run(func() func() {
 			pause := q.post(j)

@@ -53,15 +53,24 @@ func (l *Link) Count(tenants int64) { l.Whole().tenants.Add(tenants) }
 // Crowded reports whether they are too many to ask the platform about each.
 func (l *Link) Crowded() bool { return l.Whole().tenants.Load() > 20 }
 
-// AwaitTurn lets only a few destinations of a crowded link catch up at once. Calls go out in
-// the order in which they are made, so hundreds would keep new cards waiting.
-func (l *Link) AwaitTurn(ctx context.Context) (done func()) {
-	const atOnce = 8
+const maxReaders = 8
+
+func (l *Link) places() chan struct{} {
 	l = l.Whole()
-	if l.makeReaders.Do(func() { l.readers = make(chan struct{}, atOnce) }); l.Crowded() {
+	l.makeReaders.Do(func() { l.readers = make(chan struct{}, maxReaders) })
+	return l.readers
+}
+
+// Busy reports whether half of the places for catching up are taken.
+func (l *Link) Busy() bool { return len(l.places()) >= maxReaders/2 }
+
+// AwaitTurn lets only a few destinations of a crowded link catch up at once. Hundreds would
+// share the bot's calls so thinly that none finished in time.
+func (l *Link) AwaitTurn(ctx context.Context) (done func()) {
+	if places := l.places(); l.Crowded() {
 		select {
-		case l.readers <- struct{}{}:
-			return func() { <-l.readers }
+		case places <- struct{}{}:
+			return func() { <-places }
 		case <-ctx.Done():
 		}
 	}

@@ -19,19 +19,18 @@ import (
 const (
 	// longestNap is short because a timer stands still while a laptop sleeps.
 	longestNap = 5 * time.Second
-	// Before a timer fires, the replies that were sent before it are fetched. Each try
-	// may take catchUpTimeout, and after longestDelay the timer fires without them.
-	catchUpTimeout = 10 * time.Second
-	retryPause     = 2 * time.Second
-	longestDelay   = 15 * time.Minute
-	batch          = 100
+	// Before a timer fires, the replies that were sent before it are fetched.
+	// After longestDelay it fires without them.
+	retryPause   = 2 * time.Second
+	longestDelay = 15 * time.Minute
+	batch        = 100
 )
 
 // Timers runs one tenant's timers.
 type Timers struct {
 	Planner *planner.Planner
 	Feed    *feed.Feed
-	// CatchUp applies the replies to a thread that have not reached us.
+	// CatchUp applies the replies to a thread that have not reached us. It gives up by itself.
 	CatchUp func(context.Context, store.Record) error
 
 	delayed map[mess.Ref]delay
@@ -144,9 +143,7 @@ func (t *Timers) fire(ctx context.Context, ref mess.Ref) error {
 }
 
 func (t *Timers) caughtUp(ctx context.Context, r store.Record) bool {
-	limited, cancel := context.WithTimeout(ctx, catchUpTimeout)
-	defer cancel()
-	err := t.CatchUp(limited, r)
+	err := t.CatchUp(ctx, r)
 	if err == nil {
 		return true
 	}
