@@ -212,7 +212,12 @@ func (r *Relay) switchTo(changed tenants) {
 	for _, old := range leaving {
 		close(old.Replaced)
 	}
-	// A tenant that is needed meanwhile wakes out of turn.
+	// Starting thousands takes seconds. One that is needed meanwhile wakes out of turn.
+	for _, t := range changed {
+		if t != nil {
+			t.WakeOnRecords()
+		}
+	}
 	var starting errgroup.Group
 	starting.SetLimit(startsAtOnce)
 	for _, t := range changed {

@@ -50,6 +50,20 @@ func (t *Tenant) Succeed(old *Tenant) {
 	}
 }
 
+// WakeOnRecords has the next record wake a tenant that may sleep. It reads nothing, and comes before Start.
+func (t *Tenant) WakeOnRecords() {
+	if !t.MaySleep() || t.Standby() {
+		return
+	}
+	t.life.mu.Lock()
+	defer t.life.mu.Unlock()
+	t.life.unwatch = append(t.life.unwatch, t.Feed.Subscribe(t.Name, "", func(store.Record) {
+		if !t.Awake() {
+			go t.Wake()
+		}
+	}))
+}
+
 // Start wakes the tenant, unless it may sleep and has no work.
 func (t *Tenant) Start() {
 	if !t.MaySleep() || !t.Standby() && !t.doze() {
@@ -57,18 +71,13 @@ func (t *Tenant) Start() {
 	}
 }
 
-// doze reports whether the store has no work for the tenant, and has the next record wake it.
+// doze reports whether the store has no work for the tenant.
 func (t *Tenant) doze() bool {
 	t.life.mu.Lock()
 	defer t.life.mu.Unlock()
 	if t.Awake() || t.life.stopped.Load() {
 		return true
 	}
-	t.life.unwatch = append(t.life.unwatch, t.Feed.Subscribe(t.Name, "", func(store.Record) {
-		if !t.Awake() {
-			go t.Wake()
-		}
-	}))
 	ctx := t.life.ctx
 	undelivered, _, listErr := t.Store.List(ctx, t.Name, store.Query{Kind: store.AnyKind, Set: store.Undelivered, Limit: 1})
 	alarms, alarmsErr := t.Store.Alarms(ctx, t.Name, 1)
