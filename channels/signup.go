@@ -120,9 +120,9 @@ type ServerWatcher interface {
 	Added(ctx context.Context, server string) error
 	// Removed passes on the platform's word that the bot has been taken out of a server.
 	Removed(ctx context.Context, server string) error
-	// RemovedAll says that the bot is Absent from each server with a tenant for which gone is
+	// Unlisted says that the bot is Absent from each server with a tenant for which gone is
 	// true. It is for a platform that lists the bot's servers after a gap.
-	RemovedAll(ctx context.Context, gone func(server string) bool) error
+	Unlisted(ctx context.Context, gone func(server string) bool) error
 }
 
 // ServerMover is a Handler that follows a server of one channel when both get a new ID.
@@ -142,4 +142,4 @@ func (fallback) Added(context.Context, string) error { return nil }
 
 func (fallback) Removed(context.Context, string) error { return nil }
 
-func (fallback) RemovedAll(context.Context, func(string) bool) error { return nil }
+func (fallback) Unlisted(context.Context, func(string) bool) error { return nil }

@@ -31,7 +31,7 @@ func (s *shard) begun(guilds []guild) {
 	maps.DeleteFunc(s.Awaited, func(id string, _ time.Time) bool { return !crowded || !listed[id] })
 	s.feeds.Purge() // Their messages may have been edited or deleted in the gap.
 	s.events.enqueue(func() error {
-		return channels.ServersOf(s.handler).RemovedAll(s.ctx, func(id string) bool { return s.holds(id) && !listed[id] })
+		return channels.ServersOf(s.handler).Unlisted(s.ctx, func(id string) bool { return s.holds(id) && !listed[id] })
 	})
 	switch {
 	case !crowded:

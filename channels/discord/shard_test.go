@@ -136,7 +136,7 @@ func (w watcher) Removed(_ context.Context, server string) error {
 	return nil
 }
 
-func (w watcher) RemovedAll(ctx context.Context, gone func(string) bool) error {
+func (w watcher) Unlisted(ctx context.Context, gone func(string) bool) error {
 	for _, server := range w.servers {
 		if gone(server) {
 			_ = w.Removed(ctx, server)

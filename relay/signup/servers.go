@@ -41,8 +41,8 @@ func (e Events) Removed(ctx context.Context, server string) error {
 	return e.change(ctx, func(d *directory.Directory) error { return d.SetPresence(ctx, e.home(server), channels.Removed) })
 }
 
-// RemovedAll suspends the tenants of the servers that are gone.
-func (e Events) RemovedAll(ctx context.Context, gone func(server string) bool) error {
+// Unlisted suspends the tenants of the servers that are gone.
+func (e Events) Unlisted(ctx context.Context, gone func(server string) bool) error {
 	return e.change(ctx, func(d *directory.Directory) (err error) {
 		for _, home := range d.Homes(e.connection) {
 			if record, _ := d.Find(home); !record.Suspension.WithoutBot() && gone(home.Space) {

@@ -31,8 +31,8 @@ func (h handler) Removed(ctx context.Context, server string) error {
 	return h.servers().Removed(ctx, server)
 }
 
-func (h handler) RemovedAll(ctx context.Context, gone func(string) bool) error {
-	return h.servers().RemovedAll(ctx, gone)
+func (h handler) Unlisted(ctx context.Context, gone func(string) bool) error {
+	return h.servers().Unlisted(ctx, gone)
 }
 
 func (h handler) Moved(ctx context.Context, from, to string) error {
