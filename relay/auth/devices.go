@@ -2,19 +2,14 @@ package auth
 
 import (
 	"context"
-	"crypto/ecdh"
-	"crypto/rand"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"messrelay/channels"
 	"messrelay/config"
-	"messrelay/internal/secret"
 	"messrelay/mess"
 	"messrelay/relay/vault"
 	"messrelay/store"
@@ -81,7 +76,7 @@ func (s *Service) devices(ctx context.Context, tenant store.Tenant, prefix strin
 	if err != nil || len(live) == 0 {
 		return nil, err
 	}
-	tokens, err := s.stored(ctx, tenant, "")
+	tokens, err := s.readTokens(ctx, tenant, "")
 	slices.SortFunc(live, func(a, b Pass) int { return strings.Compare(a.key, b.key) })
 	return slices.DeleteFunc(live, func(p Pass) bool {
 		return p.Token != "" && !slices.ContainsFunc(tokens, func(t storedToken) bool { return t.ID == p.Token && t.Valid(s.Clock.Now()) })
@@ -106,10 +101,16 @@ func (s *Service) Subscribe(ctx context.Context, session Pass, to channels.Subsc
 			return err
 		}
 	}
-	earlier = slices.DeleteFunc(earlier, func(p Pass) bool { return p.Device.Endpoint != to.Endpoint })
-	w := changingDevices(append(earlier, session), func(key string, d *Device) {
-		if *d = (Device{}); key == session.key {
-			*d = device
+	keys := []string{session.key}
+	for _, p := range earlier {
+		if p.Device.Endpoint == to.Endpoint {
+			keys = append(keys, p.key)
+		}
+	}
+	w := changing(keys, func(key string, stored *Pass) {
+		stored.Device = Device{}
+		if key == session.key {
+			stored.Device = device
 		}
 	})
 	_, err = s.Store.Commit(ctx, session.Tenant, s.Journalled(session.Principal(), action, w))
@@ -118,75 +119,13 @@ func (s *Service) Subscribe(ctx context.Context, session Pass, to channels.Subsc
 
 // MarkGone records that the push service has ended a session's subscription.
 func (s *Service) MarkGone(ctx context.Context, session Pass) error {
-	_, err := s.Store.Commit(ctx, session.Tenant, changingDevices([]Pass{session}, func(_ string, d *Device) {
-		d.Gone = d.Gone || d.Sealed == session.Device.Sealed
+	_, err := s.Store.Commit(ctx, session.Tenant, changing([]string{session.key}, func(_ string, stored *Pass) {
+		if stored.Device.Sealed == session.Device.Sealed {
+			stored.Device.Gone = true
+		}
 	}))
 	return err
 }
 
-// changingDevices makes the write that changes the devices of those sessions that still exist.
-// change gets each as it is stored, without its Subscription.
-func changingDevices(sessions []Pass, change func(key string, d *Device)) (w store.Write) {
-	for _, p := range sessions {
-		w.StateKeys = append(w.StateKeys, p.key)
-	}
-	w.Decide = func(s store.Snapshot) (store.Change, error) {
-		state := map[string][]byte{}
-		for key, data := range s.State {
-			var p Pass
-			if err := json.Unmarshal(data, &p); err != nil {
-				return store.Change{}, err
-			}
-			was := p.Device
-			if change(key, &p.Device); p.Device != was {
-				state[key], _ = json.Marshal(p) // It has just been decoded.
-			}
-		}
-		return store.Change{State: state}, nil
-	}
-	return w
-}
-
 // ErrDeviceGone refuses a subscription that its push service has ended.
 var ErrDeviceGone = mess.Refuse(mess.NotFound, "The push service has ended this device's notifications. Turn them on again.")
-
-const pushKey = "push/key"
-
-// PushKey returns the tenant's VAPID key. Every subscription is bound to it, so it is kept in
-// the store, where replicas and backups have it too.
-func (s *Service) PushKey(ctx context.Context, tenant store.Tenant) (channels.PushKey, error) {
-	state, err := s.Store.State(ctx, tenant, pushKey)
-	if err != nil {
-		return channels.PushKey{}, err
-	}
-	private, err := s.Vault.OpenText(ctx, tenant, string(state[pushKey]))
-	if state[pushKey] == nil || errors.Is(err, vault.ErrOtherKey) {
-		private, err = s.makePushKey(ctx, tenant, state[pushKey])
-	}
-	if err != nil {
-		return channels.PushKey{}, err
-	}
-	key, err := ecdh.P256().NewPrivateKey([]byte(private))
-	if err != nil {
-		return channels.PushKey{}, fmt.Errorf("reading %s: %w", pushKey, err)
-	}
-	encode := base64.RawURLEncoding.EncodeToString
-	return channels.PushKey{Public: encode(key.PublicKey().Bytes()), Private: secret.New(encode(key.Bytes()))}, nil
-}
-
-// makePushKey stores one in place of none, or of one that is lost. It returns another's if that came first.
-func (s *Service) makePushKey(ctx context.Context, tenant store.Tenant, lost []byte) (string, error) {
-	key, err := ecdh.P256().GenerateKey(rand.Reader)
-	if err != nil {
-		return "", err
-	}
-	sealed, err := s.Vault.SealText(ctx, tenant, string(key.Bytes()))
-	if err != nil {
-		return "", err
-	}
-	first, err := s.Store.Commit(ctx, tenant, store.Swap(pushKey, lost, []byte(sealed)))
-	if err != nil {
-		return "", err
-	}
-	return s.Vault.OpenText(ctx, tenant, string(first.Result))
-}

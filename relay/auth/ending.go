@@ -2,7 +2,6 @@ package auth
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -13,7 +12,7 @@ import (
 // Revoke ends the token with an ID, or all with a name, and their open waits. It returns
 // them, whether or not they had ended before.
 func (s *Service) Revoke(ctx context.Context, by Principal, idOrName string) (named []Token, err error) {
-	stored, err := s.stored(ctx, by.Tenant, "")
+	stored, err := s.readTokens(ctx, by.Tenant, "")
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +30,7 @@ func (s *Service) Revoke(ctx context.Context, by Principal, idOrName string) (na
 		return nil, mess.Refuse(mess.NotFound, "the tenant %s has no token with that ID or name; `mess-relay token list` shows them", by.Tenant)
 	}
 	now := s.now()
-	revoking := changing(ids, func(t *storedToken) { t.Revoked = now })
+	revoking := changingTokens(func(t *storedToken) { t.Revoked = now }, ids...)
 	if _, err := s.Store.Commit(ctx, by.Tenant, s.Journalled(by, "token.revoke", revoking, ids...)); err != nil {
 		return nil, err
 	}
@@ -39,26 +38,6 @@ func (s *Service) Revoke(ctx context.Context, by Principal, idOrName string) (na
 		s.gateOf(by.Tenant, id).Recheck(ctx)
 	}
 	return named, nil
-}
-
-// changing makes the write that changes each of some stored tokens.
-func changing(ids []string, change func(*storedToken)) (w store.Write) {
-	for _, id := range ids {
-		w.StateKeys = append(w.StateKeys, tokenPrefix+id)
-	}
-	w.Decide = func(s store.Snapshot) (store.Change, error) {
-		state := map[string][]byte{}
-		for key, data := range s.State {
-			var token storedToken
-			if err := json.Unmarshal(data, &token); err != nil {
-				return store.Change{}, err
-			}
-			change(&token)
-			state[key], _ = json.Marshal(token) // It has just been decoded.
-		}
-		return store.Change{State: state}, nil
-	}
-	return w
 }
 
 // Ended describes the tokens that have expired or been revoked, and whose set-up remains.
@@ -77,7 +56,7 @@ func (e Ended) Has(id string) bool { return slices.Contains(e.IDs, id) }
 
 // Ended returns a tenant's ended tokens, until MarkCleared.
 func (s *Service) Ended(ctx context.Context, tenant store.Tenant) (e Ended, err error) {
-	tokens, err := s.stored(ctx, tenant, "")
+	tokens, err := s.readTokens(ctx, tenant, "")
 	now := s.Clock.Now()
 	for _, token := range tokens {
 		switch replaces := func(other storedToken) bool { return other.Name == token.Name && other.Valid(now) }; {
@@ -98,6 +77,6 @@ func (s *Service) Ended(ctx context.Context, tenant store.Tenant) (e Ended, err 
 
 // MarkCleared records that all that the tokens set up has been removed.
 func (s *Service) MarkCleared(ctx context.Context, tenant store.Tenant, e Ended) error {
-	_, err := s.Store.Commit(ctx, tenant, changing(e.IDs, func(t *storedToken) { t.Cleared = true }))
+	_, err := s.Store.Commit(ctx, tenant, changingTokens(func(t *storedToken) { t.Cleared = true }, e.IDs...))
 	return err
 }

@@ -195,7 +195,7 @@ func (s *Service) grantOf(ctx context.Context, text, client string) (store.Tenan
 	var found []storedToken
 	var err error
 	if tenant != "" {
-		found, err = s.stored(ctx, tenant, id)
+		found, err = s.readTokens(ctx, tenant, id)
 	}
 	if err != nil || len(found) == 0 || found[0].key(text) == nil || found[0].Client != Digest(client) {
 		return "", storedToken{}, cmp.Or(err, mess.Refuse(mess.Unauthenticated, "this client has no such code or token, or no longer; connect again"))

@@ -22,7 +22,7 @@ func (s *Service) IssueListenToken(ctx context.Context, p Principal, agent strin
 	}
 	now := s.now()
 	issued := ListenToken{Agent: agent, Secret: randomKey(p.Tenant, p.Token), Expires: now.Add(listenLife)}
-	adding := changing([]string{p.Token}, func(t *storedToken) { t.addKey(issued.Secret, ForWaiting(agent), now, listenLife) })
+	adding := changingTokens(func(t *storedToken) { t.addKey(issued.Secret, ForWaiting(agent), now, listenLife) }, p.Token)
 	_, err := s.Store.Commit(ctx, p.Tenant, s.Journalled(p, "listen_token", adding, agent))
 	return issued, err
 }

@@ -86,7 +86,7 @@ func (s *Service) tokenOf(ctx context.Context, p Pass) (id string, _ error) {
 
 // signIns returns the valid tokens that stand for Members in a role.
 func (s *Service) signIns(ctx context.Context, tenant store.Tenant, role mess.Role) ([]storedToken, error) {
-	tokens, err := s.stored(ctx, tenant, "")
+	tokens, err := s.readTokens(ctx, tenant, "")
 	return slices.DeleteFunc(tokens, func(t storedToken) bool { return t.Member.User == "" || t.Role != role || !t.Valid(s.now()) }), err
 }
 
@@ -96,7 +96,7 @@ func (s *Service) ConfirmAdmins(ctx context.Context, tenant store.Tenant, ask fu
 	for _, admin := range admins {
 		membership, err := ask(admin.Member.User)
 		if err == nil && membership == channels.Admin {
-			_, err = s.Store.Commit(ctx, tenant, changing([]string{admin.ID}, func(t *storedToken) { t.Confirmed = s.now() }))
+			_, err = s.Store.Commit(ctx, tenant, changingTokens(func(t *storedToken) { t.Confirmed = s.now() }, admin.ID))
 		} else if err == nil {
 			err = s.endRole(ctx, tenant, admin.ID)
 		}
@@ -152,7 +152,7 @@ func (s *Service) confirm(ctx context.Context, tenant store.Tenant, id string) (
 
 func (s *Service) endRole(ctx context.Context, tenant store.Tenant, id string) error {
 	now, relay := s.now(), Principal{Tenant: tenant, Actor: mess.Exchange}
-	revoking := changing([]string{id}, func(t *storedToken) { t.Revoked = now })
+	revoking := changingTokens(func(t *storedToken) { t.Revoked = now }, id)
 	_, err := s.Store.Commit(ctx, tenant, s.Journalled(relay, "token.revoke", revoking, id))
 	s.Chats.Revoked(tenant)
 	return err

@@ -3,14 +3,12 @@ package auth
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"time"
 
-	"messrelay/internal/plaintext"
 	"messrelay/mess"
 	"messrelay/store"
 )
@@ -84,8 +82,8 @@ func parseToken(text string) (tenant store.Tenant, id string) {
 	return store.Tenant(parts[1]), cmp.Or(parts[2], Digest(text)[:tokenIDLength])
 }
 
-// stored returns the tokens whose ID has a prefix, oldest first.
-func (s *Service) stored(ctx context.Context, tenant store.Tenant, id string) ([]storedToken, error) {
+// readTokens returns the tokens whose ID has a prefix, oldest first.
+func (s *Service) readTokens(ctx context.Context, tenant store.Tenant, id string) ([]storedToken, error) {
 	state, err := s.Store.State(ctx, tenant, tokenPrefix+id)
 	var tokens []storedToken
 	for key, data := range state {
@@ -95,7 +93,7 @@ func (s *Service) stored(ctx context.Context, tenant store.Tenant, id string) ([
 		}
 		// Asking its maker each time also covers a token made while that was being revoked.
 		if t.root = t.Token; t.MadeBy != "" && t.Revoked.IsZero() {
-			makers, err := s.stored(ctx, tenant, t.MadeBy)
+			makers, err := s.readTokens(ctx, tenant, t.MadeBy)
 			if err != nil {
 				return nil, err
 			}
@@ -110,7 +108,7 @@ func (s *Service) stored(ctx context.Context, tenant store.Tenant, id string) ([
 }
 
 func (s *Service) token(ctx context.Context, tenant store.Tenant, id string) (storedToken, error) {
-	found, err := s.stored(ctx, tenant, id)
+	found, err := s.readTokens(ctx, tenant, id)
 	if err != nil || len(found) == 0 {
 		return storedToken{}, cmp.Or(err, errUnknownToken)
 	}
@@ -118,7 +116,7 @@ func (s *Service) token(ctx context.Context, tenant store.Tenant, id string) (st
 }
 
 func (s *Service) tokens(ctx context.Context, tenant store.Tenant) ([]Token, error) {
-	stored, err := s.stored(ctx, tenant, "")
+	stored, err := s.readTokens(ctx, tenant, "")
 	tokens := make([]Token, len(stored))
 	for i, t := range stored {
 		tokens[i] = t.Token
@@ -136,85 +134,3 @@ func (s *Service) Tokens(ctx context.Context, tenant store.Tenant) ([]Token, err
 }
 
 func (s *Service) now() time.Time { return s.Clock.Now().UTC().Truncate(time.Millisecond) }
-
-// Grant says what a new token is for.
-type Grant struct {
-	Name string `json:"name"`
-	// Role is that of an agent unless given.
-	Role     mess.Role `json:"role,omitempty"`
-	ReadOnly bool      `json:"read_only,omitempty"`
-	// ExpiresIn is a duration such as 30d, or empty for never.
-	ExpiresIn string `json:"expires_in,omitempty"`
-}
-
-// Issued is a new token. Its Secret cannot be had again.
-type Issued struct {
-	Token
-	Secret string `json:"token"`
-}
-
-// Mint returns a token for a principal's own tenant, and the state that makes it work once stored.
-func (s *Service) Mint(ctx context.Context, by Principal, g Grant) (Issued, map[string][]byte, error) {
-	token, err := s.newToken(ctx, by, g)
-	if err != nil {
-		return Issued{}, nil, err
-	}
-	random := make([]byte, 16)
-	_, _ = rand.Read(random) // It never fails.
-	text := fmt.Sprintf("mess_%s_%x", by.Tenant, random)
-	hash := Digest(text)
-	token.ID = hash[:tokenIDLength]
-	data, err := json.Marshal(storedToken{Token: token, Hash: hash})
-	return Issued{token, text}, map[string][]byte{tokenPrefix + token.ID: data}, err
-}
-
-// newToken checks what a principal asks for, and describes the token but for its ID.
-func (s *Service) newToken(ctx context.Context, by Principal, g Grant) (Token, error) {
-	token := Token{Name: g.Name, Role: cmp.Or(g.Role, mess.AgentRole), ReadOnly: g.ReadOnly, Created: s.now(), MadeBy: by.Token}
-	if !slices.Contains([]mess.Role{mess.AgentRole, mess.ExecutorRole, mess.AdminRole}, token.Role) {
-		return Token{}, mess.Refuse(mess.Invalid, "there is no role %s; use agent, executor or admin", plaintext.Printable(string(g.Role)))
-	}
-	if g.ExpiresIn != "" {
-		life, err := mess.ParseDuration(g.ExpiresIn)
-		if err != nil || life <= 0 {
-			return Token{}, mess.Refuse(mess.Invalid, "a token cannot expire in %s; give a duration such as 12h or 30d", plaintext.Printable(g.ExpiresIn))
-		}
-		token.Expires = token.Created.Add(life)
-	}
-	if token.MadeBy != "" {
-		maker, err := s.token(ctx, by.Tenant, token.MadeBy)
-		if err != nil {
-			return Token{}, err
-		}
-		token.Expires = mess.Sooner(token.Expires, maker.Expires)
-	}
-	if !IsTokenName(token.Name) {
-		return Token{}, mess.Refuse(mess.Invalid, "a token needs a name of up to 64 letters, digits, dots, dashes and underscores")
-	}
-	return token, cmp.Or(s.CheckNewNames(ctx, by, token.Role, token.Name), s.checkQuota(ctx, by.Tenant))
-}
-
-// checkQuota keeps a tenant from multiplying its rates, which are for each token.
-func (s *Service) checkQuota(ctx context.Context, tenant store.Tenant) error {
-	people, err := s.People(tenant)
-	if err != nil || people.MaxTokens == 0 {
-		return err
-	}
-	tokens, err := s.stored(ctx, tenant, "")
-	var valid, today int
-	for _, t := range tokens {
-		if t.Member.User == "" && t.Valid(s.Clock.Now()) {
-			valid++
-		}
-		if t.Member.User == "" && s.Clock.Since(t.Created) < 24*time.Hour {
-			today++
-		}
-	}
-	switch most := people.MaxTokens; {
-	case valid >= most:
-		return mess.Refuse(mess.OverLimit, "the tenant may have %d tokens and connected apps; revoke one, or ask the relay's operator for more", most)
-	case today >= 4*most: // Ended ones are kept, and read with the rest.
-		return mess.Refuse(mess.OverLimit, "the tenant may make %d tokens and connected apps in a day; try again tomorrow", 4*most)
-	}
-	return err
-}
