@@ -68,7 +68,7 @@ func (r *rig) hiddenFrom(s *relay.Session, ref string) {
 func TestAnIssuedAgentKnowsOnlyItsOwnThreads(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).limited(1000, 100_000)
-	laptop, _ := r.issue(auth.Grant{Name: "laptop"})
+	laptop, _ := r.issue(auth.TokenSpec{Name: "laptop"})
 	mine, theirs := r.askAs(laptop, "intent: Mine"), r.ask("intent: Secret, id: gift")
 	r.hiddenFrom(laptop, theirs)
 
@@ -104,7 +104,7 @@ func TestATokensWaitsEndWithIt(t *testing.T) {
 		},
 		"expired": func(auth.Issued) { r.clock.Advance(time.Hour) },
 	} {
-		s, token := r.issue(auth.Grant{Name: why, ExpiresIn: "1h"})
+		s, token := r.issue(auth.TokenSpec{Name: why, ExpiresIn: "1h"})
 		ended := r.waitBehind(s, r.askAs(s, "intent: Shut?"))
 		end(token)
 		r.refused(<-ended, mess.Unauthenticated, why)
@@ -118,7 +118,7 @@ func TestATokensWaitsEndWithIt(t *testing.T) {
 func TestARevocationReachesAnotherRelayOnTheStore(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).limited(1000, 100_000)
-	s, _ := r.issue(auth.Grant{Name: "laptop"})
+	s, _ := r.issue(auth.TokenSpec{Name: "laptop"})
 	ended := r.waitBehind(s, r.askAs(s, "intent: Shut?"))
 	_, err := ops.RevokeTokens.Call(r.ctx, r.start().owner(), admin.Revocation{IDOrName: "laptop"})
 	r.must(err)
@@ -129,8 +129,8 @@ func TestARevocationReachesAnotherRelayOnTheStore(t *testing.T) {
 func TestRateLimitsSayHowLongToWait(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).limited(2, 1)
-	flooder, _ := r.issue(auth.Grant{Name: "flooder"})
-	other, _ := r.issue(auth.Grant{Name: "other"})
+	flooder, _ := r.issue(auth.TokenSpec{Name: "flooder"})
+	other, _ := r.issue(auth.TokenSpec{Name: "other"})
 	r.askAs(flooder, "intent: One")
 	r.askAs(flooder, "intent: Two")
 	err := r.sendAs(flooder, "- request: {intent: Three}")
@@ -154,9 +154,9 @@ func TestNamesKeepAgentsAndPeopleApart(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.tenant.Executors = map[string]config.Executor{"ana": {Name: "Ana"}}
-	r.limited(100, 100).issue(auth.Grant{Name: "vacuum", Role: mess.ExecutorRole})
-	_, laptop := r.issue(auth.Grant{Name: "laptop"})
-	for _, g := range []auth.Grant{
+	r.limited(100, 100).issue(auth.TokenSpec{Name: "vacuum", Role: mess.ExecutorRole})
+	_, laptop := r.issue(auth.TokenSpec{Name: "laptop"})
+	for _, g := range []auth.TokenSpec{
 		{Name: "ANA"}, {Name: "vacuum"}, {Name: "sam"}, {Name: "laptop", Role: mess.AdminRole}, {Name: "exchange"}, {Name: "discord:1"}, {},
 		{Name: "new", Role: "root"}, {Name: "new", ExpiresIn: "soon"}, {Name: "new", ExpiresIn: "0s"},
 	} {
@@ -173,7 +173,7 @@ func TestNamesKeepAgentsAndPeopleApart(t *testing.T) {
 func TestTheStoreHoldsNoSecret(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).limited(100, 100)
-	s, token := r.issue(auth.Grant{Name: "laptop"})
+	s, token := r.issue(auth.TokenSpec{Name: "laptop"})
 	_, err := ops.Get.Call(r.ctx, s, requests.Lookup{Ref: token.Secret})
 	r.refused(err, mess.NotFound, "")
 	r.stop()
@@ -187,7 +187,7 @@ func TestTheStoreHoldsNoSecret(t *testing.T) {
 func TestPagesByChangeReachOldThreadsAndHideOthers(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).limited(1000, 100)
-	house, _ := r.issue(auth.Grant{Name: "house"})
+	house, _ := r.issue(auth.TokenSpec{Name: "house"})
 	oldest := r.askAs(house, "intent: Oldest")
 	for batch := range 3 {
 		r.clock.Advance(time.Second)
@@ -224,7 +224,7 @@ func TestAnAgentCannotTakeTheNameOfAnExecutorOutsideTheConfig(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).start()
 	r.must(r.sendAs(r.owner(), "- config: {executor: {id: bo}}"))
-	_, err := ops.CreateToken.Call(r.ctx, r.owner(), auth.Grant{Name: "Bo"})
+	_, err := ops.CreateToken.Call(r.ctx, r.owner(), auth.TokenSpec{Name: "Bo"})
 	r.refused(err, mess.Invalid, "cannot share the name")
 }
 
@@ -246,7 +246,7 @@ func TestAMirrorsTroubleNamesNoOtherAgentsThread(t *testing.T) {
 		return relay.Trees{Folder: &failingDisk{sound().Folder, partIn("received", m.today("001-surprise-party"))}}
 	}
 	m.start().ask("id: surprise-party, intent: Buy a cake")
-	guest, _ := m.issue(auth.Grant{Name: "guest"})
+	guest, _ := m.issue(auth.TokenSpec{Name: "guest"})
 	ref := m.askAs(guest, "intent: Feed the cat")
 	m.pass("the owner's agent is told", func() bool { return strings.Contains(m.problems(), "surprise-party") })
 

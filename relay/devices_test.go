@@ -237,7 +237,7 @@ func TestADeviceEndsWithItsSignInOrItsSubscription(t *testing.T) {
 	r.limited(100, 100)
 	expired := r.device("expired")
 	r.clock.Advance(23 * time.Hour)
-	_, token := r.issue(auth.Grant{Name: "revoked", Role: mess.AdminRole})
+	_, token := r.issue(auth.TokenSpec{Name: "revoked", Role: mess.AdminRole})
 	revoked := r.deviceOf(auth.Pass{Actor: mess.Actor{ID: "revoked"}, Token: token.ID})
 	signedOut, off, gone, kept := r.device("out"), r.device("off"), r.device("gone"), r.device("kept")
 

@@ -88,7 +88,7 @@ func TestARefreshLoopIsSlowedAndKeepsItsGrant(t *testing.T) {
 
 func TestAGrantEndsWithItsMakerAndOutlastsAPause(t *testing.T) {
 	r := newRig(t).limited(100, 100)
-	admin, _ := r.issue(auth.Grant{Name: "boss", Role: mess.AdminRole, ExpiresIn: "2h"})
+	admin, _ := r.issue(auth.TokenSpec{Name: "boss", Role: mess.AdminRole, ExpiresIn: "2h"})
 	pair := r.connected(admin)
 
 	r.must(r.relay.Configure(relay.Setup{}))
@@ -104,7 +104,7 @@ func TestAGrantEndsWithItsMakerAndOutlastsAPause(t *testing.T) {
 
 func TestAListenTokenLastsADay(t *testing.T) {
 	r := newRig(t).limited(100, 100)
-	agent, _ := r.issue(auth.Grant{Name: "helper"})
+	agent, _ := r.issue(auth.TokenSpec{Name: "helper"})
 	listen, err := ops.ListenToken.Call(r.ctx, agent, struct{}{})
 	r.must(err)
 	r.must(r.opens(listen.Secret, auth.ForWaiting("Helper")))

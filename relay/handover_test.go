@@ -210,7 +210,7 @@ func shareATokensLimit(t *testing.T, url string) {
 	e.tenants["home"] = e.tenant
 	first, second := e.join(), e.join()
 	for name, turns := range map[string][]*rig{"roaming": {first, second, first, second}, "sticky": {second, second, second, first}} {
-		_, issued := first.issue(auth.Grant{Name: name})
+		_, issued := first.issue(auth.TokenSpec{Name: name})
 		for i, r := range turns {
 			caller, err := r.relay.Auth.Authenticate(r.ctx, auth.Credentials{Token: secret.New(issued.Secret), Door: "api"})
 			r.must(err)

@@ -41,7 +41,7 @@ func (r *rig) journalled(q relay.JournalQuery) string {
 func TestTheJournalHasEachWriteOnceAndEachRefusal(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).limited(100, 100)
-	reader, token := r.issue(auth.Grant{Name: "reader", ReadOnly: true})
+	reader, token := r.issue(auth.TokenSpec{Name: "reader", ReadOnly: true})
 	for range 2 {
 		_, err := ops.Send.Call(r.ctx, r.agent(), requests.Sending{Text: "- request: {intent: Shut?}", Key: "once"})
 		r.must(err)

@@ -30,7 +30,7 @@ func (r *rig) person(name string) *relay.Session { return r.as(name, mess.Execut
 
 func (r *rig) owner() *relay.Session { return r.as("sam", mess.AdminRole, "") }
 
-func (r *rig) issue(g auth.Grant) (*relay.Session, auth.Issued) {
+func (r *rig) issue(g auth.TokenSpec) (*relay.Session, auth.Issued) {
 	r.t.Helper()
 	issued, err := ops.CreateToken.Call(r.ctx, r.owner(), g)
 	r.must(err)

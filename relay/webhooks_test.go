@@ -207,7 +207,7 @@ func TestARobotHearsNoMoreOnceItsLastTokenIsRevoked(t *testing.T) {
 	notifications := mess.List(mess.Map().WithText("type", "webhook").WithText("url", h.URL))
 	first, err := ops.Register.Call(r.ctx, r.start().owner(), admin.Profile{ID: "robot", Fields: mess.Map().With("notifications", notifications)})
 	r.must(err)
-	r.issue(auth.Grant{Name: "robot", Role: mess.ExecutorRole})
+	r.issue(auth.TokenSpec{Name: "robot", Role: mess.ExecutorRole})
 
 	_, err = ops.RevokeTokens.Call(r.ctx, r.owner(), admin.Revocation{IDOrName: first.ID})
 	r.must(err)

@@ -27,7 +27,7 @@ Managing them takes the daemon's own machine, or an admin's token.`,
 }
 
 func tokenCreateCommand() *cobra.Command {
-	var grant auth.Grant
+	var spec auth.TokenSpec
 	cmd := &cobra.Command{
 		Use:   "create --name NAME",
 		Short: "Create a token, and print it once",
@@ -40,10 +40,10 @@ An admin does both, approves requests, and manages tokens.`,
   mess-relay token create --name prometheus --read-only`,
 		Args: takes(cobra.NoArgs),
 		RunE: asOwner(func(cmd *cobra.Command, exchange *launch.Exchange, _ []string) error {
-			if grant.Name == "" {
+			if spec.Name == "" {
 				return usageError(cmd, errors.New("--name must say who will use the token"))
 			}
-			issued, err := ops.CreateToken.Call(cmd.Context(), exchange, grant)
+			issued, err := ops.CreateToken.Call(cmd.Context(), exchange, spec)
 			if err != nil {
 				return usageIfInvalid(cmd, err)
 			}
@@ -52,10 +52,10 @@ An admin does both, approves requests, and manages tokens.`,
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&grant.Name, "name", "", "the `name` that its bearer acts under")
-	flags.StringVar((*string)(&grant.Role), "role", "agent", "its `role`: agent, executor or admin")
-	flags.BoolVar(&grant.ReadOnly, "read-only", false, "let it change nothing")
-	flags.StringVar(&grant.ExpiresIn, "expires", "", "end it after this `duration`, such as 30d (default never)")
+	flags.StringVar(&spec.Name, "name", "", "the `name` that its bearer acts under")
+	flags.StringVar((*string)(&spec.Role), "role", "agent", "its `role`: agent, executor or admin")
+	flags.BoolVar(&spec.ReadOnly, "read-only", false, "let it change nothing")
+	flags.StringVar(&spec.ExpiresIn, "expires", "", "end it after this `duration`, such as 30d (default never)")
 	completeFlag(cmd, "role", "agent", "executor", "admin")
 	return withJSON(cmd)
 }

@@ -67,7 +67,7 @@ func (v visit) access(status int, page accessPage) error {
 
 // createToken answers with the secret itself, since a redirect would have to store it somewhere.
 func (v visit) createToken() error {
-	issued, err := ops.CreateToken.Call(v.Context(), v.relay, auth.Grant{
+	issued, err := ops.CreateToken.Call(v.Context(), v.relay, auth.TokenSpec{
 		Name: v.typed("name"), Role: mess.Role(v.typed("role")), ExpiresIn: v.typed("expires_in"), ReadOnly: v.typed("read_only") != "",
 	})
 	status, page := http.StatusOK, newAccessPage()

@@ -26,7 +26,7 @@ func TestOnlyAnAdminSeesAndApprovesAHeldRequest(t *testing.T) {
 func TestASignInEndsWithTheTokenThatMadeIt(t *testing.T) {
 	s := newRig(t)
 	owner := s.relay.As(auth.Principal{Tenant: "home", Role: mess.AdminRole})
-	issued, err := ops.CreateToken.Call(t.Context(), owner, auth.Grant{Name: "sam", Role: mess.AdminRole})
+	issued, err := ops.CreateToken.Call(t.Context(), owner, auth.TokenSpec{Name: "sam", Role: mess.AdminRole})
 	s.must(err)
 	caller, err := s.relay.Auth.Authenticate(t.Context(), auth.Credentials{Token: secret.New(issued.Secret)})
 	s.must(err)

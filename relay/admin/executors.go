@@ -66,7 +66,7 @@ func (s Service) Register(ctx context.Context, p Profile) (auth.Issued, error) {
 	if id == "" {
 		return auth.Issued{}, mess.Refuse(mess.Invalid, "executor_id is missing; give the new executor a name")
 	}
-	issued, state, err := s.Auth.Mint(ctx, s.Caller, auth.Grant{Name: id, Role: mess.ExecutorRole})
+	issued, state, err := s.Auth.Mint(ctx, s.Caller, auth.TokenSpec{Name: id, Role: mess.ExecutorRole})
 	if err != nil {
 		return auth.Issued{}, err
 	}

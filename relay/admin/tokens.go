@@ -15,8 +15,8 @@ type Tokens struct {
 }
 
 // CreateToken issues a token. Several may share a name, so that one can be replaced without a gap.
-func (s Service) CreateToken(ctx context.Context, g auth.Grant) (auth.Issued, error) {
-	issued, state, err := s.Auth.Mint(ctx, s.Caller, g)
+func (s Service) CreateToken(ctx context.Context, spec auth.TokenSpec) (auth.Issued, error) {
+	issued, state, err := s.Auth.Mint(ctx, s.Caller, spec)
 	if err != nil {
 		return auth.Issued{}, err
 	}

@@ -51,7 +51,7 @@ type Consent struct {
 
 // MintGrant returns a grant, whose Secret is its code, and the state that makes it work once stored.
 func (s *Service) MintGrant(ctx context.Context, by Principal, c Consent) (Issued, map[string][]byte, error) {
-	token, err := s.newToken(ctx, by, Grant{Name: c.Name})
+	token, err := s.newToken(ctx, by, TokenSpec{Name: c.Name})
 	if err != nil {
 		return Issued{}, nil, err
 	}

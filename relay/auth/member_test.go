@@ -43,15 +43,15 @@ func TestAccessFollowsTheChatRoleWithinTheStatedTimes(t *testing.T) {
 	must(err)
 	cookie, err := s.StartSession(ctx, pass, 30*24*time.Hour)
 	must(err)
-	mint := func(by Principal, g Grant) Principal {
+	mint := func(by Principal, g TokenSpec) Principal {
 		issued, state, err := s.Mint(ctx, by, g)
 		must(err)
 		_, err = db.Commit(ctx, "club", store.Write{Decide: func(store.Snapshot) (store.Change, error) { return store.Change{State: state}, nil }})
 		must(err)
 		return Principal{Tenant: "club", Token: issued.ID, Role: issued.Role}
 	}
-	deputy := mint(pass.Managing(), Grant{Name: "deputy", Role: mess.AdminRole})
-	agent := mint(deputy, Grant{Name: "helper"})
+	deputy := mint(pass.Managing(), TokenSpec{Name: "deputy", Role: mess.AdminRole})
+	agent := mint(deputy, TokenSpec{Name: "helper"})
 	after := func(d time.Duration, forPeople, forAgent mess.Code, asked int) {
 		t.Helper()
 		clock.Advance(d)

@@ -14,8 +14,8 @@ import (
 	"messrelay/store"
 )
 
-// Grant says what a new token is for.
-type Grant struct {
+// TokenSpec says what a new token is for.
+type TokenSpec struct {
 	Name string `json:"name"`
 	// Role is that of an agent unless given.
 	Role     mess.Role `json:"role,omitempty"`
@@ -31,8 +31,8 @@ type Issued struct {
 }
 
 // Mint returns a token for a principal's own tenant, and the state that makes it work once stored.
-func (s *Service) Mint(ctx context.Context, by Principal, g Grant) (Issued, map[string][]byte, error) {
-	token, err := s.newToken(ctx, by, g)
+func (s *Service) Mint(ctx context.Context, by Principal, spec TokenSpec) (Issued, map[string][]byte, error) {
+	token, err := s.newToken(ctx, by, spec)
 	if err != nil {
 		return Issued{}, nil, err
 	}
@@ -46,15 +46,15 @@ func (s *Service) Mint(ctx context.Context, by Principal, g Grant) (Issued, map[
 }
 
 // newToken checks what a principal asks for, and describes the token but for its ID.
-func (s *Service) newToken(ctx context.Context, by Principal, g Grant) (Token, error) {
-	token := Token{Name: g.Name, Role: cmp.Or(g.Role, mess.AgentRole), ReadOnly: g.ReadOnly, Created: s.now(), MadeBy: by.Token}
+func (s *Service) newToken(ctx context.Context, by Principal, spec TokenSpec) (Token, error) {
+	token := Token{Name: spec.Name, Role: cmp.Or(spec.Role, mess.AgentRole), ReadOnly: spec.ReadOnly, Created: s.now(), MadeBy: by.Token}
 	if !slices.Contains([]mess.Role{mess.AgentRole, mess.ExecutorRole, mess.AdminRole}, token.Role) {
-		return Token{}, mess.Refuse(mess.Invalid, "there is no role %s; use agent, executor or admin", plaintext.Printable(string(g.Role)))
+		return Token{}, mess.Refuse(mess.Invalid, "there is no role %s; use agent, executor or admin", plaintext.Printable(string(spec.Role)))
 	}
-	if g.ExpiresIn != "" {
-		life, err := mess.ParseDuration(g.ExpiresIn)
+	if spec.ExpiresIn != "" {
+		life, err := mess.ParseDuration(spec.ExpiresIn)
 		if err != nil || life <= 0 {
-			return Token{}, mess.Refuse(mess.Invalid, "a token cannot expire in %s; give a duration such as 12h or 30d", plaintext.Printable(g.ExpiresIn))
+			return Token{}, mess.Refuse(mess.Invalid, "a token cannot expire in %s; give a duration such as 12h or 30d", plaintext.Printable(spec.ExpiresIn))
 		}
 		token.Expires = token.Created.Add(life)
 	}

@@ -106,7 +106,7 @@ func (f *fleet) seedTenants() {
 		r.Settings, r.Limits = r.Settings.Editable(), config.DefaultLimits
 		r.AddChannel(config.Proof{Connection: "bot", Kind: config.ChannelProof, ID: g.Channel(), Name: "cards"})
 		records["tenant/"+r.Name+"/"] = must(json.Marshal(r))
-		issued, state, err := tokens.Mint(f.ctx, auth.Principal{Tenant: g.tenant}, auth.Grant{Name: agentName})
+		issued, state, err := tokens.Mint(f.ctx, auth.Principal{Tenant: g.tenant}, auth.TokenSpec{Name: agentName})
 		check(err)
 		f.guilds[i].token = secret.New(issued.Secret)
 		state["checked/cards/"] = must(json.Marshal(map[string]any{

@@ -53,7 +53,7 @@ func (c *crew) asks(request args) (discord, slack *talk) {
 }
 
 func (c *crew) as(name string, role mess.Role) string {
-	return c.token("home", auth.Grant{Name: name, Role: role})
+	return c.token("home", auth.TokenSpec{Name: name, Role: role})
 }
 
 func TestATeamDecides(t *testing.T) {

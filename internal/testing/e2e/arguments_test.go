@@ -38,7 +38,7 @@ func (h *hub) understood(ref string) string {
 
 func TestRequestsMeanTheSameThroughEveryDoor(t *testing.T) {
 	h := newHub(t, twoTenants)
-	token := h.token("home", auth.Grant{Name: "house"})
+	token := h.token("home", auth.TokenSpec{Name: "house"})
 	a, serial := h.remote(token), 0
 	a.call("mess_request", args{"intent": "Unlock", "id": "key"})
 	// Each door returns the ref, or the words of its refusal.

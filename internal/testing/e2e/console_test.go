@@ -296,7 +296,7 @@ func TestTheConsole(t *testing.T) {
 	})
 
 	phone.run("figures and the journal", func(_ *world, phone *tab) {
-		house := h.token("family", auth.Grant{Name: "house-agent"})
+		house := h.token("family", auth.TokenSpec{Name: "house-agent"})
 		for i, asker := range []string{token, house, house, house, house} {
 			ref := h.http(asker, "POST", exchanges+"family/requests", fmt.Sprintf(`{"intent": "Is door %d shut?"}`, i)).is(201).field("ref")
 			if i < 3 {
@@ -384,7 +384,7 @@ func TestNoPageOfTheConsoleOpensToTheWrongPerson(t *testing.T) {
 	h.piping("executors: {vacuum: {name: "+private+"}}\nroutes: [{match: {agent: "+private+"}, to: vacuum}]", "tenant", "create", "home", "--settings", "-").is(t, 0)
 	h.succeeds("tenant", "create", "lab")
 	f, bearer := &fortress{hub: h}, h.adminToken("home")
-	f.specimen = h.specimen(h.token("home", auth.Grant{Name: private + "-agent"}), "door")
+	f.specimen = h.specimen(h.token("home", auth.TokenSpec{Name: private + "-agent"}), "door")
 	own, foreign := h.consoleUser("--console", "--tenant", "home"), h.consoleUser("--console", "--tenant", "lab")
 	member, nobody := h.consoleUser("--tenant", "home", "--as", "ana", "--admin"), consoleUser{visitor: h.visitor(), site: h.url}
 	before, settings := f.contents(), h.settings("home").Version

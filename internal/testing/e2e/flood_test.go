@@ -71,7 +71,7 @@ tenants:
 	loop.call("send", args{"message": "Looped again"})
 
 	// A batch costs a token one write for each request.
-	guest := h.token("home", auth.Grant{Name: "guest"})
+	guest := h.token("home", auth.TokenSpec{Name: "guest"})
 	contains(t, h.rest(guest, "POST", "/messages", manyRequests("Looped", 13)).body, "split it")
 	h.rest(guest, "POST", "/cancel", `{"agent": "loop"}`).is(403)
 	h.rest(guest, "POST", "/messages", manyRequests("Looped", 6)).is(200)
@@ -101,7 +101,7 @@ func TestPostsInABridgedRoomCountAgainstTheirSender(t *testing.T) {
 	r := discordRoom(t)
 	r.chat.SetBotAccess(r.chat.Channel(), false)
 	h := r.bare.hub(r.sharedBot() + fmt.Sprintf("tenants: {home: {channels: {lounge: {id: %q, room: general}}, limits: {open_per_agent: 2}}}", r.chat.Channel()))
-	loop := h.token("home", auth.Grant{Name: "loop"})
+	loop := h.token("home", auth.TokenSpec{Name: "loop"})
 	post := func(name string) response {
 		h.rest(loop, "POST", "/mail/register", `{"name": "`+name+`"}`, "Mess-Connection", name).is(200)
 		return h.rest(loop, "POST", "/mail/messages", `{"room": "general", "body": "From `+name+`"}`, "Mess-Connection", name)

@@ -33,7 +33,7 @@ tenants:
     channels: {chores: {id: %q}, office: {id: %q}, robot: {webhook: %q}}
     approval: {hold: [{agent: intern}], channel: office}
 `, r.chat.Channel(), office, url))
-		intern, robot := h.remote(h.token("home", auth.Grant{Name: "intern"})), h.token("home", auth.Grant{Name: "vacuum", Role: mess.ExecutorRole})
+		intern, robot := h.remote(h.token("home", auth.TokenSpec{Name: "intern"})), h.token("home", auth.TokenSpec{Name: "vacuum", Role: mess.ExecutorRole})
 		say := func(ref, words string) {
 			intern.call("mess_answer", args{"ref": ref, "answer": words}).has("code: approval_required", "state: waiting")
 		}
@@ -73,7 +73,7 @@ tenants:
 
 func TestEveryKindOfLaterMessageIsHeld(t *testing.T) {
 	h := newHub(t, holdIntern)
-	intern, robot := h.token("home", auth.Grant{Name: "intern"}), h.token("home", auth.Grant{Name: "vacuum", Role: mess.ExecutorRole})
+	intern, robot := h.token("home", auth.TokenSpec{Name: "intern"}), h.token("home", auth.TokenSpec{Name: "vacuum", Role: mess.ExecutorRole})
 	approved := func(body string) string {
 		ref := h.rest(intern, "POST", "/requests", body).is(201).field("ref")
 		h.succeeds("approve", ref)

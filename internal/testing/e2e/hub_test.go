@@ -53,7 +53,7 @@ func (h *hub) ownerOf(tenant string) *api.Client {
 	return client
 }
 
-func (h *hub) token(tenant string, g auth.Grant) string {
+func (h *hub) token(tenant string, g auth.TokenSpec) string {
 	h.t.Helper()
 	issued, err := ops.CreateToken.Call(h.ctx, h.ownerOf(tenant), g)
 	h.must(err)
@@ -61,7 +61,7 @@ func (h *hub) token(tenant string, g auth.Grant) string {
 }
 
 func (h *hub) adminToken(tenant string) string {
-	return h.token(tenant, auth.Grant{Name: "boss", Role: mess.AdminRole})
+	return h.token(tenant, auth.TokenSpec{Name: "boss", Role: mess.AdminRole})
 }
 
 // response is an HTTP answer. A stream's body is left unread.

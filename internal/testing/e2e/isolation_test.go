@@ -34,10 +34,10 @@ func newFortress(t *testing.T) *fortress {
 	front := newFront(t)
 	h := newWorld(t).hub(front.config(twoTenants))
 	f := &fortress{
-		hub: h, asker: h.token("home", auth.Grant{Name: "house"}), neighbour: h.token("home", auth.Grant{Name: "guest"}),
+		hub: h, asker: h.token("home", auth.TokenSpec{Name: "house"}), neighbour: h.token("home", auth.TokenSpec{Name: "guest"}),
 		// Under the asker's own name, in case anything goes by names alone.
-		foreign:  h.token("lab", auth.Grant{Name: "house", Role: mess.AdminRole}),
-		readOnly: h.token("home", auth.Grant{Name: "auditor", Role: mess.AdminRole, ReadOnly: true}),
+		foreign:  h.token("lab", auth.TokenSpec{Name: "house", Role: mess.AdminRole}),
+		readOnly: h.token("home", auth.TokenSpec{Name: "auditor", Role: mess.AdminRole, ReadOnly: true}),
 	}
 	public := front.before(h)
 	own := public.app("App").grantedBy(public.signedIn("--console", "--tenant", "home"), "house")
@@ -45,14 +45,14 @@ func newFortress(t *testing.T) *fortress {
 	f.dead = map[string]string{
 		"for a refresh": own.refresh, "of a relabelled grant": strings.Replace(f.foreignApp, "_lab_", "_home_", 1),
 		"none": "", "invented": "mess_home_" + strings.Repeat("0", 32), "relabelled": strings.Replace(f.foreign, "_lab_", "_home_", 1),
-		"expired": h.token("home", auth.Grant{Name: "old", Role: mess.AdminRole, ExpiresIn: "1s"}),
+		"expired": h.token("home", auth.TokenSpec{Name: "old", Role: mess.AdminRole, ExpiresIn: "1s"}),
 		"revoked": h.adminToken("home"),
 	}
 	h.rest(f.dead["revoked"], "POST", "/register", `{"executor_id": "vacuum"}`).is(201)
 	h.rest(f.dead["revoked"], "DELETE", "/tokens/boss", "").is(200)
 	f.specimen = h.specimen(f.asker, "door")
 	h.rest(f.asker, "POST", "/mail/register", "").is(200)
-	h.rest(h.token("home", auth.Grant{Name: "butler"}), "POST", "/mail/messages", `{"to": "house", "body": "`+private+`"}`).is(200)
+	h.rest(h.token("home", auth.TokenSpec{Name: "butler"}), "POST", "/mail/messages", `{"to": "house", "body": "`+private+`"}`).is(200)
 	h.eventually("the token has expired", func() bool { return h.rest(f.dead["expired"], "GET", "/catalog", "").status == 401 })
 	return f
 }
@@ -248,7 +248,7 @@ func TestAButtonOfAnotherTenantDoesNothing(t *testing.T) {
 	onEachPlatform(t, func(t *testing.T, r *room) {
 		bench := r.chat.AddChannel("bench")
 		h := r.bare.hub(r.sharedBot() + fmt.Sprintf("tenants:\n  home: {channels: {chores: {id: %q}}}\n  lab: {channels: {bench: {id: %q}}}\n", r.chat.Channel(), bench))
-		house, robot := h.remote(h.token("home", auth.Grant{Name: "house"})), h.remote(h.token("lab", auth.Grant{Name: "robot"}))
+		house, robot := h.remote(h.token("home", auth.TokenSpec{Name: "house"})), h.remote(h.token("lab", auth.TokenSpec{Name: "robot"}))
 		ref, twin := house.ask("Is the door shut?"), robot.ask("Is the laser off?")
 		ours, theirs := r.card("door"), r.cardIn(bench, "laser")
 

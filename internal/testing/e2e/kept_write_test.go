@@ -97,7 +97,7 @@ func fillWithTheRest(w *world) string {
 
 	intern := strings.TrimSpace(w.succeeds("token", "create", "--tenant", "lab", "--name", "intern", "--expires", "30d"))
 	w.with("MESS_URL="+w.daemon().URL, "MESS_TOKEN="+intern).post("Order a centrifuge")
-	issued, err := ops.CreateToken.Call(w.ctx, w.owner(), auth.Grant{Name: "boss", Role: mess.AdminRole})
+	issued, err := ops.CreateToken.Call(w.ctx, w.owner(), auth.TokenSpec{Name: "boss", Role: mess.AdminRole})
 	w.must(err)
 	return issued.Secret
 }

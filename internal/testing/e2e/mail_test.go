@@ -139,8 +139,8 @@ func TestMailAndNotesCrossReplicas(t *testing.T) {
 
 func TestAnAdminResetsALostMailKey(t *testing.T) {
 	h := newHub(t, "tenants: {home: {}}")
-	token := h.token("home", auth.Grant{Name: "laptop"})
-	before, after, other := h.session(token, "2025-11-25"), h.session(token, "2025-11-25"), h.remote(h.token("home", auth.Grant{Name: "other"}))
+	token := h.token("home", auth.TokenSpec{Name: "laptop"})
+	before, after, other := h.session(token, "2025-11-25"), h.session(token, "2025-11-25"), h.remote(h.token("home", auth.TokenSpec{Name: "other"}))
 	before.call("register", args{"name": "reviewer", "key": "the lost key"}).ok()
 	other.call("send_message", args{"to": "reviewer", "body": "Still here"})
 

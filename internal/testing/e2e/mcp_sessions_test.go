@@ -62,7 +62,7 @@ const mcpPing = `{"jsonrpc": "2.0", "id": "p", "method": "ping"}`
 
 func TestAnMCPSessionLastsUntilItIsEnded(t *testing.T) {
 	h := newHub(t, twoTenants)
-	token := h.token("home", auth.Grant{Name: "house"})
+	token := h.token("home", auth.TokenSpec{Name: "house"})
 	c := h.session(token, "2025-11-25")
 	c.call("register", args{"name": "builder"}).ok()
 	h.succeeds("stop")
@@ -72,7 +72,7 @@ func TestAnMCPSessionLastsUntilItIsEnded(t *testing.T) {
 
 	missing, unknown, odd, borrowed := c, c, c, c
 	missing.id, unknown.id, odd.id = "", strings.Repeat("A", len(c.id)), c.id[:5]
-	borrowed.token = c.h.token("home", auth.Grant{Name: "house"})
+	borrowed.token = c.h.token("home", auth.TokenSpec{Name: "house"})
 	for _, method := range []string{"POST", "GET", "DELETE"} {
 		missing.send(method, mcpPing).is(400, "Mcp-Session-Id")
 		for _, other := range []httpClient{unknown, odd, borrowed} {
@@ -94,7 +94,7 @@ func TestEveryReplicaKnowsAnMCPSession(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, 2, twoTenants)
 	first, second := &hub{world: f.world, url: f.daemon().URL}, &hub{world: f.replicas[1].world, url: f.replicas[1].daemon().URL}
-	here := first.session(first.token("home", auth.Grant{Name: "house"}), "2025-11-25")
+	here := first.session(first.token("home", auth.TokenSpec{Name: "house"}), "2025-11-25")
 	there := here
 	there.h = second
 	here.call("register", args{"name": "builder"}).ok()
@@ -107,7 +107,7 @@ func TestEveryReplicaKnowsAnMCPSession(t *testing.T) {
 
 func TestBatchesOverHTTP(t *testing.T) {
 	h := newHub(t, twoTenants)
-	token := h.token("home", auth.Grant{Name: "house"})
+	token := h.token("home", auth.TokenSpec{Name: "house"})
 	c := h.session(token, "2025-03-26")
 	const initialized = `{"jsonrpc": "2.0", "method": "notifications/initialized"}`
 	c.send("POST", "["+initialized+"]").is(202)
@@ -127,13 +127,13 @@ func TestBatchesOverHTTP(t *testing.T) {
 
 func TestClientsThatShareATokenShareNothingElse(t *testing.T) {
 	h := newHub(t, twoTenants)
-	writer := h.session(h.token("home", auth.Grant{Name: "writer"}), "2025-11-25")
+	writer := h.session(h.token("home", auth.TokenSpec{Name: "writer"}), "2025-11-25")
 	for name, connect := range map[string]func(token, own string) httpClient{
 		"sessions":     func(token, _ string) httpClient { return h.session(token, "2025-11-25") },
 		"headers":      func(token, own string) httpClient { return h.stateless(token, "e2e", "Mess-Connection", own) },
 		"applications": func(token, own string) httpClient { return h.stateless(token, own) },
 	} {
-		token := h.token("home", auth.Grant{Name: name})
+		token := h.token("home", auth.TokenSpec{Name: name})
 		one, two := connect(token, "one"), connect(token, "two")
 		registered, as := one.call("register", args{"name": name + "-one"}).ok(), args{}
 		if name == "applications" {
@@ -159,7 +159,7 @@ func TestClientsThatShareATokenShareNothingElse(t *testing.T) {
 
 func TestRESTClientsThatShareATokenKeepTheirMail(t *testing.T) {
 	h := newHub(t, twoTenants)
-	token, writer := h.token("home", auth.Grant{Name: "house"}), h.token("home", auth.Grant{Name: "writer"})
+	token, writer := h.token("home", auth.TokenSpec{Name: "house"}), h.token("home", auth.TokenSpec{Name: "writer"})
 	h.rest(token, "POST", "/mail/register", `{"name": "builder"}`).is(400, "Mess-Connection")
 	h.rest(token, "POST", "/mail/register", `{"name": "house", "bio": "Shared"}`).is(200)
 	h.rest(writer, "POST", "/mail/register", "").is(200)

@@ -10,7 +10,7 @@ import (
 
 func TestEveryDoorKeepsAgentsNamesFromPeoples(t *testing.T) {
 	h := newHub(t, "tenants: {home: {limits: {writes_per_minute: 10000}, executors: {ana: {name: Anabela}}}}")
-	admin, house, local := h.adminToken("home"), h.token("home", auth.Grant{Name: "house"}), h.daemon()
+	admin, house, local := h.adminToken("home"), h.token("home", auth.TokenSpec{Name: "house"}), h.daemon()
 	robot := h.rest(admin, "POST", "/register", `{"executor_id": "vacuum", "display_name": "Dusty"}`).is(201).field("api_key")
 	for _, person := range []string{"ANA", "anabela", "Vacuum", "dusty", "Boss", "Exchange", "ａｎａ"} {
 		body := fmt.Sprintf(`{"name": %q}`, person)
@@ -30,7 +30,7 @@ func TestEveryDoorKeepsAgentsNamesFromPeoples(t *testing.T) {
 
 func TestEveryDoorFiltersByTagInAnyCase(t *testing.T) {
 	h := newHub(t, twoTenants)
-	token := h.token("home", auth.Grant{Name: "house"})
+	token := h.token("home", auth.TokenSpec{Name: "house"})
 	a := h.remote(token)
 	for _, listed := range []string{
 		h.rest(token, "GET", "/capabilities?tag=SECURITY", "").body,

@@ -183,7 +183,7 @@ func TestAnIssuedTokensWebhookMustBePublic(t *testing.T) {
 	h := newHub(t, twoTenants)
 	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a loopback address was called") }))
 	defer receiver.Close()
-	agent := h.elsewhere(h.token("home", auth.Grant{Name: "house"})).agent("NOTIFY_HUMAN_WEBHOOK_URL=" + receiver.URL)
+	agent := h.elsewhere(h.token("home", auth.TokenSpec{Name: "house"})).agent("NOTIFY_HUMAN_WEBHOOK_URL=" + receiver.URL)
 	ref := agent.call("send", args{"message": "Deployed"}).field("ref")
 	h.eventually("it has failed", func() bool {
 		return strings.Contains(agent.call("delivery_status", args{"ref": ref}).text, "state: failed")

@@ -126,7 +126,7 @@ tenants: {home: {executors: {ana: {}}}, lab: {members_grant_apps: true}}`)))
 
 	run("discovery", func(t *testing.T, h *hub, _ *visitor) {
 		challenge := fmt.Sprintf(`Bearer resource_metadata="%s/.well-known/oauth-protected-resource/mcp", scope="mcp"`, h.url)
-		for token, want := range map[string]string{"": challenge, "wrong": challenge + `, error="invalid_token"`, h.token("home", auth.Grant{Name: "plain"}): ""} {
+		for token, want := range map[string]string{"": challenge, "wrong": challenge + `, error="invalid_token"`, h.token("home", auth.TokenSpec{Name: "plain"}): ""} {
 			if got := h.tryMCP(token); got.header.Get("WWW-Authenticate") != want || (got.status == 401) != (want != "") {
 				t.Errorf("got %d with %q, want %q", got.status, got.header.Get("WWW-Authenticate"), want)
 			}
@@ -262,7 +262,7 @@ tenants: {home: {executors: {ana: {}}}, lab: {members_grant_apps: true}}`)))
 
 		ana, ben := h.signedIn("--tenant", "lab", "--as", "ana"), h.signedIn("--tenant", "lab", "--as", "ben")
 		ref := h.remote(a.grantedBy(ana, "").access).ask("Is the laser off?")
-		h.remote(h.token("lab", auth.Grant{Name: "robot"})).call("register", args{"name": "pen-name"})
+		h.remote(h.token("lab", auth.TokenSpec{Name: "robot"})).call("register", args{"name": "pen-name"})
 		h.with("MESS_AGENT_ID=local").post("Sweep up", "--tenant", "lab")
 		h.succeeds("token", "revoke", "helper", "--tenant", "lab")
 		for _, name := range []string{"helper", "HELPER", "robot", "pen-name", "local"} {
@@ -275,7 +275,7 @@ tenants: {home: {executors: {ana: {}}}, lab: {members_grant_apps: true}}`)))
 
 	run("a listen token waits for one agent", func(t *testing.T, h *hub, admin *visitor) {
 		pair := h.app("Sleeper").grantedBy(admin, "")
-		sleeper, waker := h.remote(pair.access), h.remote(h.token("home", auth.Grant{Name: "waker"}))
+		sleeper, waker := h.remote(pair.access), h.remote(h.token("home", auth.TokenSpec{Name: "waker"}))
 		sleeper.call("set_status", args{"text": "Asleep"})
 		listen := sleeper.call("listen_token", nil).has("curl", h.url+"/wait?agent=sleeper").field("token")
 		h.http(listen, "GET", "/wait?agent=sleeper&wait=0", "").is(204)

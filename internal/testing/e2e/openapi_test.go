@@ -102,7 +102,7 @@ func TestEveryRouteAnswersAsOpenAPISays(t *testing.T) {
 	t.Parallel()
 	r := discordRoom(t)
 	h := r.bare.hub(r.sharedBot() + fmt.Sprintf("tenants: {home: {channels: {chores: {id: %q}}}}", r.chat.Channel()))
-	spec, admin, asker := h.openAPI(), h.adminToken("home"), h.token("home", auth.Grant{Name: "house"})
+	spec, admin, asker := h.openAPI(), h.adminToken("home"), h.token("home", auth.TokenSpec{Name: "house"})
 	h.rest(admin, "POST", "/register", `{"executor_id": "vacuum"}`).is(201)
 	h.rest(asker, "POST", "/mail/register", "").is(200)
 	h.succeeds("tenant", "create", "lab")

@@ -41,7 +41,7 @@ func TestTokensAndTheJournalAreSharedInPostgreSQL(t *testing.T) {
 		hubs = append(hubs, &hub{r.world, r.daemon().URL, r.process})
 	}
 	here, there := hubs[0], hubs[1]
-	intern, lab := here.token("home", auth.Grant{Name: "intern"}), here.adminToken("lab")
+	intern, lab := here.token("home", auth.TokenSpec{Name: "intern"}), here.adminToken("lab")
 	ref := there.rest(intern, "POST", "/requests", `{"intent": "Buy milk"}`).is(201, "approval_required").field("ref")
 	there.rest(lab, "GET", "/requests/"+ref, "").is(403)
 	there.http(lab, "GET", exchanges+"lab/requests/"+ref, "").is(404)

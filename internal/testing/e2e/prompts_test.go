@@ -261,8 +261,8 @@ func TestAPromptIsKeptFromEveryoneElse(t *testing.T) {
 		d.must(d.chat.Command(d.ctx, d.ben, d.chat.Channel(), "/mess"))
 		d.toldPrivately(d.ben, "Nothing is open")
 
-		ana := hub.token("home", auth.Grant{Name: "ana", Role: mess.ExecutorRole})
-		for _, token := range []string{d.daemon().AgentToken, hub.token("home", auth.Grant{Name: "coder"}), hub.token("home", auth.Grant{Name: "ben", Role: mess.ExecutorRole})} {
+		ana := hub.token("home", auth.TokenSpec{Name: "ana", Role: mess.ExecutorRole})
+		for _, token := range []string{d.daemon().AgentToken, hub.token("home", auth.TokenSpec{Name: "coder"}), hub.token("home", auth.TokenSpec{Name: "ben", Role: mess.ExecutorRole})} {
 			for _, path := range []string{"/threads?set=open", "/threads?notes=true&text=private", "/requests", "/deliveries"} {
 				omits(t, hub.rest(token, "GET", path, "", "Mess-Name", "coder").is(200).body, ref)
 			}

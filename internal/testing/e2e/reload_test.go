@@ -69,7 +69,7 @@ tenants: {home: {templates: ours, channels: {chores: {id: "${MESS_DISCORD_CHANNE
 
 func TestATenantGoesAndComesBackWithItsData(t *testing.T) {
 	h := newHub(t, twoTenants)
-	token, lab := h.token("home", auth.Grant{Name: "house"}), h.remote(h.token("lab", auth.Grant{Name: "robot"}))
+	token, lab := h.token("home", auth.TokenSpec{Name: "house"}), h.remote(h.token("lab", auth.TokenSpec{Name: "robot"}))
 	ref := h.specimen(token, "door").ref
 	waited := lab.beginWait(lab.ask("Is the laser off?"))
 	for _, step := range []struct {

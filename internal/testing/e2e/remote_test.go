@@ -59,12 +59,12 @@ func TestAskSuggestsReplyingOnlyToWhoMay(t *testing.T) {
 		return h.elsewhere(token).exits(0, "ask", "Is it shut?", "--no-wait").stderr
 	}
 	contains(t, ask(h.adminToken("home")), "Answer at", " reply ")
-	omits(t, ask(h.token("home", auth.Grant{Name: "laptop"})), "Answer at", " reply ")
+	omits(t, ask(h.token("home", auth.TokenSpec{Name: "laptop"})), "Answer at", " reply ")
 }
 
 func TestAFloodIsToldHowLongToWait(t *testing.T) {
 	h := newHub(t, "tenants: {home: {limits: {writes_per_minute: 1}}}")
-	token := h.token("home", auth.Grant{Name: "house"})
+	token := h.token("home", auth.TokenSpec{Name: "house"})
 	h.rest(token, "POST", "/requests", `{"intent": "One"}`).is(201)
 	contains(t, h.remote(token).refused("mess_request", args{"intent": "Two"}), "code: rate_limited", "retryAfter: ")
 	if got := h.rest(token, "POST", "/requests", `{"intent": "Two"}`).is(429); got.header.Get("Retry-After") != got.field("retry_after") {
@@ -74,7 +74,7 @@ func TestAFloodIsToldHowLongToWait(t *testing.T) {
 
 func TestAHeldRequestIsInNoFileUntilApproved(t *testing.T) {
 	h := newHub(t, "tenants: {default: {approval: {hold: [{agent: intern}]}}}")
-	intern := h.remote(h.token("default", auth.Grant{Name: "intern"}))
+	intern := h.remote(h.token("default", auth.TokenSpec{Name: "intern"}))
 	ref := intern.call("mess_request", args{"intent": "Buy a pony"}).has("code: approval_required").field("ref")
 	filed := func(ref string) bool {
 		found, err := filepath.Glob(filepath.Join(h.dir, "*", ref))
@@ -95,7 +95,7 @@ func TestAHeldRequestIsInNoFileUntilApproved(t *testing.T) {
 
 func TestMCPOverHTTPTurnsAwayWhatABrowserCouldSend(t *testing.T) {
 	h := newHub(t, "public_url: https://mess.example.org\n"+twoTenants)
-	token := h.token("home", auth.Grant{Name: "house"})
+	token := h.token("home", auth.TokenSpec{Name: "house"})
 	post := func(body string, headers ...string) response {
 		return h.http(token, "POST", "/mcp", body, append(headers, "Content-Type", "application/json")...)
 	}
@@ -121,13 +121,13 @@ func TestMCPOverHTTPTurnsAwayWhatABrowserCouldSend(t *testing.T) {
 	contains(t, status, " 413 ")
 
 	// The session is nobody's identity.
-	token = h.token("lab", auth.Grant{Name: "house"})
+	token = h.token("lab", auth.TokenSpec{Name: "house"})
 	post(`{"jsonrpc": "2.0", "id": 3, "method": "tools/call", "params": {"name": "mess_status"}}`, "Mcp-Session-Id", session).is(404)
 }
 
 func TestARobotWorksOverTheExchangeServersRoutes(t *testing.T) {
 	h := newHub(t, twoTenants)
-	admin, house := h.adminToken("home"), h.token("home", auth.Grant{Name: "house"})
+	admin, house := h.adminToken("home"), h.token("home", auth.TokenSpec{Name: "house"})
 	const profile = `{"executor_id": "vacuum", "display_name": "Vacuum", "capabilities": ["clean"]}`
 	h.http("", "GET", "/health", "").is(200, `"storage"`, `"mode"`)
 	h.rest(house, "POST", "/register", profile).is(403)
@@ -184,13 +184,13 @@ func TestMetricsShowATokenItsOwnTenant(t *testing.T) {
 	locked := r.chat.AddChannel("locked")
 	r.chat.SetBotAccess(locked, false)
 	h := r.bare.hub(r.sharedBot() + fmt.Sprintf("tenants:\n  home: {channels: {chores: {id: %q}}}\n  lab: {channels: {bench: {id: %q}}}\n", r.chat.Channel(), locked))
-	home, lab := h.token("home", auth.Grant{Name: "house"}), h.token("lab", auth.Grant{Name: "robot"})
+	home, lab := h.token("home", auth.TokenSpec{Name: "house"}), h.token("lab", auth.TokenSpec{Name: "robot"})
 	h.remote(lab).ask("Is the laser off?")
 	h.remote(home).ask("Is the door shut?")
 	r.click(r.card("door"), "Done")
 
 	omits(t, h.http(home, "GET", "/metrics", "").is(403, "--read-only").body, "mess_")
-	scraper := h.token("home", auth.Grant{Name: "prometheus", ReadOnly: true})
+	scraper := h.token("home", auth.TokenSpec{Name: "prometheus", ReadOnly: true})
 	var shown response
 	h.eventually("the card is closed", func() bool {
 		shown = h.http(scraper, "GET", "/metrics", "").is(200)

@@ -11,7 +11,7 @@ import (
 
 func TestRestoreBringsNoRevokedTokenBack(t *testing.T) {
 	h, file := newHub(t, "tenants: {home: {}}"), filepath.Join(t.TempDir(), "last.backup")
-	kept, leaked := h.token("home", auth.Grant{Name: "house"}), h.token("home", auth.Grant{Name: "leaked"})
+	kept, leaked := h.token("home", auth.TokenSpec{Name: "house"}), h.token("home", auth.TokenSpec{Name: "leaked"})
 	h.succeeds("backup", file)
 	h.succeeds("token", "revoke", "leaked")
 	h.succeeds("stop")

@@ -13,7 +13,7 @@ import (
 func TestARetryIsAnsweredWhateverHasChanged(t *testing.T) {
 	const config = "tenants: {home: {limits: {writes_per_minute: 1000}%s}}"
 	h := newHub(t, fmt.Sprintf(config, ""))
-	house, robot := h.token("home", auth.Grant{Name: "house"}), h.token("home", auth.Grant{Name: "vacuum", Role: mess.ExecutorRole})
+	house, robot := h.token("home", auth.TokenSpec{Name: "house"}), h.token("home", auth.TokenSpec{Name: "vacuum", Role: mess.ExecutorRole})
 	post := func(token, path, body, key string) response {
 		t.Helper()
 		return h.rest(token, "POST", path, body, "Idempotency-Key", key)
@@ -35,7 +35,7 @@ func TestARetryIsAnsweredWhateverHasChanged(t *testing.T) {
 	h.rest(robot, "POST", "/requests", `{"intent": "Charge me"}`).is(201)
 	post(robot, "/threads/last/actions", `{"action": "claim"}`, "act").is(200, own)
 
-	butler := h.token("home", auth.Grant{Name: "butler"})
+	butler := h.token("home", auth.TokenSpec{Name: "butler"})
 	h.rest(butler, "POST", "/mail/register", "").is(200)
 	const letter = `{"to": "butler", "body": "Tea at five"}`
 	first := post(house, "/mail/messages", letter, "mail").is(200).body
@@ -57,7 +57,7 @@ func TestARetryIsAnsweredWhateverHasChanged(t *testing.T) {
 
 func TestARetryIsAnsweredPastTheRateLimit(t *testing.T) {
 	h := newHub(t, "tenants: {home: {limits: {writes_per_minute: 1}}}")
-	house := h.token("home", auth.Grant{Name: "house"})
+	house := h.token("home", auth.TokenSpec{Name: "house"})
 	ask := func(key string) response {
 		return h.rest(house, "POST", "/requests", `{"intent": "Clean"}`, "Idempotency-Key", key)
 	}

@@ -120,7 +120,7 @@ func TestRouteKnowsWhoRegisteredOverTheAPI(t *testing.T) {
 	for _, w := range []*world{h.world, h.elsewhere(admin)} {
 		contains(t, w.succeeds(trial...), "Wed 1 Jul 2026 23:30 WEST", "vacuum  takes only priority urgent")
 	}
-	h.elsewhere(h.token("home", auth.Grant{Name: "house"})).failsWith("--role admin", trial...)
+	h.elsewhere(h.token("home", auth.TokenSpec{Name: "house"})).failsWith("--role admin", trial...)
 	h.succeeds("stop")
 	contains(t, h.run(trial...).stderr, "no daemon is running")
 }

@@ -145,7 +145,7 @@ func TestATenantIsLimitedSuspendedExportedAndDeleted(t *testing.T) {
 	t.Parallel()
 	r := discordRoom(t)
 	h, token, admin := r.storedHome()
-	agent := h.token("home", auth.Grant{Name: "house"})
+	agent := h.token("home", auth.TokenSpec{Name: "house"})
 	door := h.specimen(agent, "door")
 	h.rest(agent, "POST", "/notes", `{"text": "Backed up"}`).is(200)
 	h.rest(agent, "POST", "/mail/register", "").is(200)

@@ -44,7 +44,7 @@ func TestHTTPSFollowsItsCertificateFiles(t *testing.T) {
 
 	client := w.certify()
 	h := w.hub(config)
-	token := h.token("default", auth.Grant{Name: "laptop"})
+	token := h.token("default", auth.TokenSpec{Name: "laptop"})
 	h.url = "https://" + regexp.MustCompile(`HTTPS" address=(\S+)`).FindStringSubmatch(h.server.stderr.String())[1]
 	reaches := func(client *http.Client) {
 		t.Helper()

@@ -29,7 +29,7 @@ func TestWhatATokenSetUpEndsWithIt(t *testing.T) {
 			defer down.Close()
 
 			// All of these end with the admin's token that makes them.
-			boss := h.token("home", auth.Grant{Name: "boss", Role: mess.AdminRole, ExpiresIn: life})
+			boss := h.token("home", auth.TokenSpec{Name: "boss", Role: mess.AdminRole, ExpiresIn: life})
 			issue := func(name string, role mess.Role) string {
 				return h.rest(boss, "POST", "/tokens", fmt.Sprintf(`{"name": %q, "role": %q}`, name, role)).is(201).field("token")
 			}
@@ -49,7 +49,7 @@ func TestWhatATokenSetUpEndsWithIt(t *testing.T) {
 			}
 			h.eventually("the tokens have ended", func() bool { return h.rest(vacuum, "GET", "/catalog", "").status == 401 })
 			// A new token of the same name inherits no webhook.
-			h.token("home", auth.Grant{Name: "vacuum", Role: mess.ExecutorRole})
+			h.token("home", auth.TokenSpec{Name: "vacuum", Role: mess.ExecutorRole})
 			omits(t, h.rest(owner, "POST", "/messages", "request: The key is under the mat").is(200).body, "@webhook")
 			omits(t, h.rest(owner, "GET", "/executors", "").is(200).body, "vacuum", "mower", "spy")
 			omits(t, h.rest(owner, "GET", "/mail/agents", "").is(200).body, "house")
@@ -64,8 +64,8 @@ func TestWhatATokenSetUpEndsWithIt(t *testing.T) {
 func TestAWebhookEndsWithTheTokenThatSetItAcrossARestart(t *testing.T) {
 	h := newHub(t, localWebhooks)
 	url, _ := listen(t, func(http.Header, []byte) bool { return true })
-	h.token("home", auth.Grant{Name: "vacuum", Role: mess.ExecutorRole})
-	old := h.token("home", auth.Grant{Name: "vacuum", Role: mess.ExecutorRole, ExpiresIn: "3s"})
+	h.token("home", auth.TokenSpec{Name: "vacuum", Role: mess.ExecutorRole})
+	old := h.token("home", auth.TokenSpec{Name: "vacuum", Role: mess.ExecutorRole, ExpiresIn: "3s"})
 	h.rest(old, "PATCH", "/executors/vacuum", notifying(url)).is(200)
 	h.rest(old, "GET", "/health", "").is(200, "vacuum@webhook")
 	h.succeeds("stop")

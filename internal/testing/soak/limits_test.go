@@ -291,7 +291,7 @@ func (t *trial) answerWith(data []byte) string {
 
 // issue returns a client with a token that has rates.
 func (t *trial) issue() *api.Client {
-	issued, err := ops.CreateToken.Call(t.Context(), t.person, auth.Grant{Name: "robot"})
+	issued, err := ops.CreateToken.Call(t.Context(), t.person, auth.TokenSpec{Name: "robot"})
 	must(t, err)
 	client, err := api.NewClient(api.ClientOptions{URL: t.record.URL, Token: secret.New(issued.Secret)})
 	must(t, err)
