@@ -226,8 +226,10 @@ func (f findings) checkMirror(tenant int, name string, files map[string]string, 
 	parts := map[string][]mess.ThreadFile{}
 	for path, data := range files {
 		f.checkOwn(tenant, "the "+name, data)
-		if p, ok := mess.ParseFilePath(strings.TrimPrefix(path, store.ExchangeDir+"/")); ok && p.Part {
-			parts[p.Thread] = append(parts[p.Thread], mess.ThreadFile{Name: p.Name, Data: []byte(data)})
+		path = strings.TrimPrefix(path, store.ExchangeDir+"/")
+		if p, ok := mess.ParseFilePath(path); ok && p.Part {
+			dir := strings.TrimSuffix(path, "/"+p.Name)
+			parts[dir] = append(parts[dir], mess.ThreadFile{Name: p.Name, Data: []byte(data)})
 		}
 	}
 	if len(parts) != len(threads) {
