@@ -24,7 +24,7 @@ func (w *world) storeInTheClear(url string) {
 	db, err := bolt.Open(bolt.Options{Dir: config.RelayDir(w.dir)})
 	w.must(err)
 	now := time.Now().UTC()
-	note := mess.OpenNote(mess.NotePrefix+"old", mess.Actor{ID: "house"}, "cli", now, mess.Note{Text: "An old note"})
+	note := mess.OpenNote(mess.NotePrefix+"old", mess.Actor{ID: "house"}, "cli", now, mess.NoteBody{Text: "An old note"})
 	_, err = db.Commit(w.ctx, config.DefaultTenant, store.Write{Decide: func(store.Snapshot) (store.Change, error) {
 		return store.Change{
 			State: map[string][]byte{"config/executor/mower": fmt.Appendf(nil, `{"id": "mower", "notifications": [{"type": "webhook", "url": "%s/mower"}]}`, url)},
