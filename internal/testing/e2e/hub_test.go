@@ -91,7 +91,7 @@ func (h *hub) open(token, method, path, body string, headers ...string) *http.Re
 
 func (h *hub) http(token, method, path, body string, headers ...string) response {
 	h.t.Helper()
-	return h.read(h.open(token, method, path, body, headers...), nil)
+	return h.read(h.open(token, method, path, body, headers...), nil) //nolint:bodyclose // read closes it.
 }
 
 func (w *world) read(resp *http.Response, err error) response {
