@@ -163,8 +163,10 @@ const (
 func (f fence) delivery(v requests.View, textBytes, entries int) []mess.Field {
 	var cards []mess.Value
 	for _, d := range v.Deliveries {
-		// An edit that is on its way would read as a card that was never sent.
-		if d.State != store.Delivered && (!d.Posted || d.Problem != "") {
+		// An edit that is on its way would read as a card that was never sent, and so would
+		// a card that someone has acted on before its post is stored.
+		seen := d.Posted || d.State == store.Queued && v.Thread.Executor != ""
+		if d.State != store.Delivered && (!seen || d.Problem != "") {
 			cards = append(cards, present(
 				field("destination", token(d.Destination)),
 				field("state", token(string(d.State))),

@@ -60,7 +60,8 @@ func TestNothingTypedOrPickedIsLost(t *testing.T) {
 	phone := newWorld(t).phone()
 	phone.signIn()
 	photo := encodePNG(t, garage())
-	const hasPhoto = `document.querySelector(".dock .chip img")?.naturalWidth && Object.values(localStorage).join().includes("filesChanged")`
+	// filesChanged becomes a time once the browser has stored the photo.
+	const hasPhoto = `document.querySelector(".dock .chip img")?.naturalWidth && /"filesChanged":\["\d/.test(Object.values(localStorage).join())`
 
 	phone.run("to the list, a reload or a closed sheet", func(w *world, phone *tab) {
 		ref := phone.open("intent: Mend the gate")

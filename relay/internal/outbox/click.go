@@ -30,7 +30,9 @@ func (o *Outbox) Reserve(destination string, ref mess.Ref) (release func()) {
 // AnswerClick edits a reserved card in answer to a stored click on it, and reports whether
 // the person has seen it change. If not, the card is brought up to date like any other.
 func (o *Outbox) AnswerClick(destination string, ref mess.Ref, click channels.Click, deadline time.Time) bool {
-	changed := o.queues[destination].answer(ref, click)
+	q := o.queues[destination]
+	q.awaitTurn(ref, deadline)
+	changed := q.answer(ref, click)
 	switch {
 	case changed == nil:
 		return false
@@ -42,6 +44,25 @@ func (o *Outbox) AnswerClick(destination string, ref mess.Ref, click channels.Cl
 		return ok
 	case <-time.After(time.Until(deadline)):
 		return false
+	}
+}
+
+// awaitTurn waits for a job's running turn. A quick person clicks while the last post or edit is being stored.
+func (q *queue) awaitTurn(ref mess.Ref, deadline time.Time) {
+	q.mu.Lock()
+	j := q.jobs[ref]
+	if j == nil || !j.running {
+		q.mu.Unlock()
+		return
+	}
+	if j.released == nil {
+		j.released = make(chan struct{})
+	}
+	released := j.released
+	q.mu.Unlock()
+	select {
+	case <-released:
+	case <-time.After(time.Until(deadline)):
 	}
 }
 

@@ -14,6 +14,8 @@ type job struct {
 	record   store.Record
 	delivery store.Delivery
 	running  bool
+	// released is closed when the running turn ends, if a click waits for that.
+	released chan struct{}
 	// queued is the list that the job is in, if any.
 	queued *readyList
 	// turn is the one that the job last took.

@@ -169,6 +169,10 @@ func (q *queue) place(j *job) {
 // release ends a job's turn. It goes on at once, or after a pause.
 func (q *queue) release(j *job, pause time.Duration) {
 	j.running = false
+	if j.released != nil {
+		close(j.released)
+		j.released = nil
+	}
 	if pause <= 0 || !j.delivery.Unfinished() {
 		q.place(j)
 		return
