@@ -15,6 +15,7 @@ import (
 
 	"messrelay/channels"
 	"messrelay/channels/internal/adapter"
+	"messrelay/internal/sleep"
 )
 
 const (
@@ -92,7 +93,7 @@ func (l *limiter) wait(ctx context.Context, r route) error {
 		if l.clock.Now().Add(pause).After(deadline) {
 			return &channels.Error{Kind: channels.RateLimited, Message: "Discord's rate limit is used up", RetryAfter: pause}
 		}
-		if adapter.Sleep(ctx, l.clock, pause) != nil {
+		if sleep.On(ctx, l.clock, pause) != nil {
 			break
 		}
 	}

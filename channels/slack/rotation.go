@@ -5,11 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/jonboulle/clockwork"
 	api "github.com/slack-go/slack"
 
 	"messrelay/channels"
-	"messrelay/channels/internal/adapter"
+	"messrelay/internal/sleep"
 )
 
 // A refresh token works once, so one replica at a time renews an install: it takes the
@@ -63,7 +62,7 @@ func (p *Platform) authorize(ctx context.Context, refused string) (install, erro
 			return in, nil
 		case locked:
 			// Another process is at work, which takes real time.
-			err = adapter.Sleep(ctx, clockwork.NewRealClock(), lockPoll)
+			err = sleep.For(ctx, lockPoll)
 		default:
 			if err = p.renew(ctx, in); err != nil && works {
 				p.opts.Log.Warn("a Slack token will be renewed later", "workspace", p.team, "error", err)

@@ -90,7 +90,7 @@ func (v Invites) Create(ctx context.Context, wanted Invitation) (Invite, error) 
 		state[key] = nil
 	}
 	state[invitePrefix+invite.ID], _ = json.Marshal(storedInvite{Invite: invite, Hash: inviteHash(code)}) // A plain struct always encodes.
-	_, err = v.Store.Commit(ctx, reserved, store.Write{Decide: func(store.Snapshot) (store.Change, error) { return store.Change{State: state}, nil }})
+	_, err = v.Store.Commit(ctx, reserved, store.Change{State: state}.Write())
 	invite.Code = code
 	return invite, err
 }

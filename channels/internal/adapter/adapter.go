@@ -4,13 +4,10 @@
 package adapter
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"strconv"
 	"time"
-
-	"github.com/jonboulle/clockwork"
 
 	"messrelay/channels"
 )
@@ -42,17 +39,4 @@ func Seconds(seconds float64) time.Duration {
 		return time.Duration(min(seconds, longest.Seconds()) * float64(time.Second))
 	}
 	return 0
-}
-
-// Sleep waits on a clock, and returns the error of ctx if that ends first.
-func Sleep(ctx context.Context, clock clockwork.Clock, d time.Duration) error {
-	if d > 0 {
-		timer := clock.NewTimer(d)
-		defer timer.Stop()
-		select {
-		case <-timer.Chan():
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
 }
