@@ -165,7 +165,7 @@ func (f fence) delivery(v requests.View, textBytes, entries int) []mess.Field {
 	for _, d := range v.Deliveries {
 		// An edit that is on its way would read as a card that was never sent, and so would
 		// a card that someone has acted on before its post is stored.
-		seen := d.Posted || d.State == store.Queued && v.Thread.Executor != ""
+		seen := d.Posted || d.State == store.Queued && v.Thread.Executor.ID != ""
 		if d.State != store.Delivered && (!seen || d.Problem != "") {
 			cards = append(cards, present(
 				field("destination", token(d.Destination)),

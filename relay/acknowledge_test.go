@@ -27,6 +27,8 @@ type slowRig struct {
 	botClock *clockwork.FakeClock
 	// begun and ended get a value for each click that reaches the relay.
 	begun, ended chan struct{}
+	// connected gets one once the relay has stored the gap before a connection, until when no click is read.
+	connected chan struct{}
 }
 
 func withASlowStore(t *testing.T, test func(*slowRig)) {
@@ -34,7 +36,7 @@ func withASlowStore(t *testing.T, test func(*slowRig)) {
 	for _, kind := range []config.Platform{"discord", "slack"} {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
-			r := &slowRig{newRig(t), clockwork.NewFakeClockAt(time.Now()), make(chan struct{}, 16), make(chan struct{}, 16)}
+			r := &slowRig{newRig(t), clockwork.NewFakeClockAt(time.Now()), make(chan struct{}, 16), make(chan struct{}, 16), make(chan struct{}, 16)}
 			if kind == "discord" {
 				server := discordsim.New(t, discordsim.Options{HeartbeatInterval: time.Hour})
 				r.in(server, kind, func() (channels.Platform, error) {
@@ -49,6 +51,7 @@ func withASlowStore(t *testing.T, test func(*slowRig)) {
 				})
 			}
 			r.start()
+			r.take(r.connected)
 			test(r)
 		})
 	}
@@ -76,6 +79,11 @@ type watchedHandler struct {
 	rig *slowRig
 }
 
+func (h watchedHandler) Connected() {
+	h.Handler.Connected()
+	h.rig.connected <- struct{}{}
+}
+
 func (h watchedHandler) Act(ctx context.Context, click channels.Click) (channels.Response, error) {
 	h.rig.begun <- struct{}{}
 	defer func() { h.rig.ended <- struct{}{} }()
@@ -87,7 +95,7 @@ func (r *slowRig) take(signal <-chan struct{}) {
 	select {
 	case <-signal:
 	case <-r.ctx.Done():
-		r.t.Fatal("gave up waiting for a click")
+		r.t.Fatal("gave up waiting for the relay")
 	}
 }
 
