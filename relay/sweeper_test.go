@@ -97,6 +97,7 @@ func TestACardThatIsTakenOverCostsOneCallIfNoEventWasMissed(t *testing.T) {
 	other := r.ask("intent: Locked?, response_hint: text")
 	server.ReplyInChannel(r.ana, r.delivered(other), "Yes")
 	r.settle("the reply is heard", func() bool { return r.status(other) == mess.Completed })
+	r.delivered(other)
 	r.stop()
 	r.forgetCard(ref)
 
