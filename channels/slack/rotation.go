@@ -15,10 +15,10 @@ import (
 // install's lock in the store, asks Slack, and stores both new tokens before it uses one.
 
 const (
-	// refreshTimeout bounds each of the two attempts, so that they end well within lockLife.
-	refreshTimeout = 8 * time.Second
-	// lockLife is how long the lock of a replica that has died holds up the others.
-	lockLife = 20 * time.Second
+	refreshTimeout = 5 * time.Second
+	// lockLife outlasts one attempt and no more. If a replica dies with the new tokens, the
+	// next must ask again in the moments for which Slack still takes a used refresh token.
+	lockLife = refreshTimeout + time.Second
 	lockPoll = 50 * time.Millisecond
 )
 
@@ -58,10 +58,10 @@ func (p *Platform) authorize(ctx context.Context, refused string) (install, erro
 			return in, err
 		case in.Token == "", !works && in.Refresh == "":
 			return in, in.askAgain("no longer takes the app's token")
-		case works && (in.Refresh == "" || now.Before(in.RenewAt) || locked):
+		case works && (in.Refresh == "" || now.Before(in.RenewAt)):
 			return in, nil
 		case locked:
-			// Another process is at work, which takes real time.
+			// Another process is at work, which takes real time. It may die, so even a token that works waits.
 			err = sleep.For(ctx, lockPoll)
 		default:
 			if err = p.renew(ctx, in); err != nil && works {
@@ -78,7 +78,7 @@ func (p *Platform) authorize(ctx context.Context, refused string) (install, erro
 // renew trades the refresh token, unless another has been quicker.
 func (p *Platform) renew(ctx context.Context, old install) error {
 	// A caller that gives up must not take the only copy of the new tokens with it.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lockLife)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 4*refreshTimeout)
 	defer cancel()
 	now := p.opts.Clock.Now()
 	err := p.change(ctx, old, func(in *install) bool {
