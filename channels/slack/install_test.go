@@ -201,6 +201,16 @@ func TestARenewalOutlastsFaults(t *testing.T) {
 	must(t, h.tryPost(h.bot, acme))
 	must(t, h.tryPost(other, acme))
 
+	// A replica dies with the new tokens, while the old one still works. The next asks again within the grace.
+	h.clock.Advance(tokenLife - 5*time.Minute)
+	h.vault.pass, h.vault.fail = 1, 1
+	must(t, h.tryPost(newPlatform(t, h.chat, h.opts), acme))
+	posted := make(chan error)
+	go func() { posted <- h.tryPost(other, acme) }()
+	h.clock.Advance(10 * time.Second)
+	must(t, <-posted)
+	stillWorks()
+
 	wrong := h.opts
 	wrong.ClientSecret = secret.New("wrong")
 	acme.ExpireTokens()
