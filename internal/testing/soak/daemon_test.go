@@ -99,6 +99,7 @@ func (h *host) launch() *daemon {
 	h.t.Cleanup(func() {
 		d.end(syscall.SIGKILL)
 		if *logDir != "" {
+			must(h.t, os.MkdirAll(*logDir, 0o700))
 			must(h.t, os.WriteFile(filepath.Join(*logDir, fmt.Sprint(d.cmd.Process.Pid, ".log")), []byte(d.log()), 0o600))
 		}
 		found := findings{}
