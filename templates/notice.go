@@ -137,10 +137,8 @@ const (
 	LinkToConsole Notice = "link_to_console"
 	LinkToInbox   Notice = "link_to_inbox"
 	LinkIsYours   Notice = "link_is_yours"
-	// LinkWithoutBot takes the place of LinkIsYours once the bot has left the server.
-	LinkWithoutBot Notice = "link_without_bot"
-	LinkMCP        Notice = "link_mcp"      // Detail.Text is the address.
-	SetupWarning   Notice = "setup_warning" // Detail.Text is what will not work in the channel.
+	LinkMCP       Notice = "link_mcp"      // Detail.Text is the address.
+	SetupWarning  Notice = "setup_warning" // Detail.Text is what will not work in the channel.
 	// InPrivate is a channels.Mishap. A link to the bot follows it.
 	InPrivate Notice = "in_private"
 )

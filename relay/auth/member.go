@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"slices"
-	"time"
 
 	"messrelay/channels"
 	"messrelay/config"
@@ -64,10 +63,11 @@ func (s *Service) Enrol(ctx context.Context, tenant store.Tenant, m Member, stan
 // tokenOf finds or makes the token that stands for a pass's Member in its role.
 func (s *Service) tokenOf(ctx context.Context, p Pass) (id string, _ error) {
 	by := p.Managing()
-	peers, err := s.signIns(ctx, p.Tenant, by.Role)
+	tokens, err := s.readTokens(ctx, p.Tenant, "")
 	if err != nil {
 		return "", err
 	}
+	peers := slices.DeleteFunc(tokens, func(t storedToken) bool { return t.Member.User == "" || t.Role != by.Role || !t.Valid(s.now()) })
 	if i := slices.IndexFunc(peers, func(t storedToken) bool { return t.Member.is(p.Member) }); i >= 0 {
 		return peers[i].ID, nil
 	}
@@ -82,46 +82,6 @@ func (s *Service) tokenOf(ctx context.Context, p Pass) (id string, _ error) {
 	w := store.Change{State: map[string][]byte{tokenPrefix + token.ID: data}}.Write()
 	_, err = s.Store.Commit(ctx, p.Tenant, s.Journalled(by, "token.create", w, token.ID, token.Name))
 	return token.ID, err
-}
-
-// signIns returns the valid tokens that stand for Members in a role.
-func (s *Service) signIns(ctx context.Context, tenant store.Tenant, role mess.Role) ([]storedToken, error) {
-	tokens, err := s.readTokens(ctx, tenant, "")
-	return slices.DeleteFunc(tokens, func(t storedToken) bool { return t.Member.User == "" || t.Role != role || !t.Valid(s.now()) }), err
-}
-
-// ConfirmAdmins asks about each admin who has signed in, and stores the answer for WasAdmin.
-func (s *Service) ConfirmAdmins(ctx context.Context, tenant store.Tenant, ask func(user string) (channels.Membership, error)) error {
-	admins, failure := s.signIns(ctx, tenant, mess.AdminRole)
-	for _, admin := range admins {
-		membership, err := ask(admin.Member.User)
-		if err == nil && membership == channels.Admin {
-			_, err = s.Store.Commit(ctx, tenant, changingTokens(func(t *storedToken) { t.Confirmed = s.now() }, admin.ID))
-		} else if err == nil {
-			err = s.endRole(ctx, tenant, admin.ID)
-		}
-		failure = cmp.Or(failure, err)
-	}
-	return failure
-}
-
-// WasAdmin reports whether an account was known to be an admin within a time, and has not been found otherwise.
-func (s *Service) WasAdmin(ctx context.Context, tenant store.Tenant, m Member, within time.Duration) (bool, error) {
-	admins, err := s.signIns(ctx, tenant, mess.AdminRole)
-	return slices.ContainsFunc(admins, func(t storedToken) bool {
-		return t.Member.is(m) && s.Clock.Since(mess.Later(t.Created, t.Confirmed)) < within
-	}), err
-}
-
-// EndAdmin revokes the admin's sign-in of an account that has been found not to be one.
-func (s *Service) EndAdmin(ctx context.Context, tenant store.Tenant, m Member) error {
-	admins, err := s.signIns(ctx, tenant, mess.AdminRole)
-	for _, admin := range admins {
-		if admin.Member.is(m) {
-			err = cmp.Or(err, s.endRole(ctx, tenant, admin.ID))
-		}
-	}
-	return err
 }
 
 // confirm refuses a token that has ended, or that comes from a chat role which has. Its

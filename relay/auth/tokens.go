@@ -55,8 +55,6 @@ type storedToken struct {
 	// Client and Binding are a grant's: the digests of its client's ID, and of its code's Binding.
 	Client  string `json:"client,omitempty"`
 	Binding string `json:"binding,omitempty"`
-	// Confirmed is when ConfirmAdmins last found its Member to be an admin.
-	Confirmed time.Time `json:"confirmed,omitzero"`
 	// Cleared is set once it has ended, and what it set up has been removed.
 	Cleared bool `json:"cleared,omitempty"`
 

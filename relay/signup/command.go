@@ -58,7 +58,7 @@ func (c command) run(ctx context.Context, word, invite string) (*channels.Listin
 			return nil, err
 		}
 		return nil, c.howToBegin()
-	case c.where.Server == "" && word == channels.SetupWord:
+	case c.where.Server == "":
 		return nil, refusal{notice: templates.SetupInServer}
 	}
 	if err := c.count(ctx, c.bot.name, rate{"commands " + c.who.ID, commandsPerHour, time.Hour}); err != nil {
@@ -67,8 +67,6 @@ func (c command) run(ctx context.Context, word, invite string) (*channels.Listin
 	switch {
 	case word == channels.SetupWord:
 		return c.setUp(ctx, invite)
-	case c.where.Server == "":
-		return c.signInPrivately(ctx)
 	case !exists:
 		return nil, cmp.Or(c.maySignUp(ctx), c.howToBegin())
 	default:
@@ -215,9 +213,7 @@ func (c command) link(ctx context.Context, tenant string, standing auth.Standing
 		return nil, err
 	}
 	row, footer := templates.LinkToInbox, c.say(templates.LinkIsYours, "")
-	if record, _ := c.Directory.Get(tenant); record.Suspension.WithoutBot() {
-		news, row, footer = cmp.Or(record.Title, tenant), templates.LinkToConsole, c.say(templates.LinkWithoutBot, "")
-	} else if pass.Admin {
+	if pass.Admin {
 		row, footer = templates.LinkToConsole, footer+"\n"+c.say(templates.LinkMCP, c.Directory.Current().PublicURL+"/mcp")
 	}
 	return &channels.Listing{Sections: []channels.Section{{Title: news, Rows: []channels.Row{{Text: c.say(row, ""), URL: link.URL}}}}, Footer: footer}, nil

@@ -6,22 +6,19 @@ import (
 	"time"
 
 	"messrelay/channels"
-	"messrelay/config"
 	"messrelay/mess"
 	"messrelay/relay/auth"
 	"messrelay/relay/directory"
 	"messrelay/store"
-	"messrelay/templates"
 )
 
 // A bot without access to a server can ask about nobody's role, yet the admins may want their data
-// or want it gone. So there, an admin's sign-in stands for a few minutes.
+// or want it gone. So there, a sign-in that itself says who is an admin stands for a few minutes.
+// A remembered role would not do, as whoever has lost it since could delete the tenant.
 
 const (
 	vouchedPrefix = "vouched/"
 	vouchedFor    = 10 * time.Minute
-	// roleMemory is how long the bot's last word on a role does for a sign-in that names no roles.
-	roleMemory = 7 * 24 * time.Hour
 )
 
 // admit returns the Standing of someone who is signing in, with or without the bot.
@@ -33,26 +30,22 @@ func (s *Service) admit(ctx context.Context, b bot, tenant string, who channels.
 			return standing, nil
 		}
 		if !channels.MayMend(err) {
-			_ = s.check(ctx, b, record) // The bot may have gone unheard. If not, the cause is logged already.
+			_ = s.checkPresence(ctx, b, record.Home) // The bot may have gone unheard. If not, the cause is logged already.
 		}
 		if record, _ = s.Directory.Get(tenant); !record.Suspension.WithoutBot() {
 			return standing, auth.ErrRoleUnknown
 		}
 	}
-	return auth.Standing{Membership: channels.Admin}, s.vouch(ctx, b, record, who)
+	return auth.Standing{Membership: channels.Admin}, s.vouch(ctx, record, who)
 }
 
 // vouch stores for every replica that someone is an admin, or tells them the way back.
-func (s *Service) vouch(ctx context.Context, b bot, r directory.Record, who channels.Identity) (err error) {
-	admin := who.Manages[r.Home.Space]
-	if _, checkedDaily := b.platform.(channels.ServerChecker); checkedDaily {
-		admin, err = s.Auth.WasAdmin(ctx, store.Tenant(r.Name), b.member(who.Person), roleMemory)
-	}
-	if err != nil || !admin {
-		return cmp.Or(err, noWayIn(r))
+func (s *Service) vouch(ctx context.Context, r directory.Record, who channels.Identity) error {
+	if !who.Manages[r.Home.Space] {
+		return noWayIn(r)
 	}
 	until, _ := s.Clock.Now().Add(vouchedFor).MarshalText() // Only a year past 9999 fails.
-	_, err = s.Directory.Store.Commit(ctx, store.Tenant(r.Name), store.Write{Decide: func(store.Snapshot) (store.Change, error) {
+	_, err := s.Directory.Store.Commit(ctx, store.Tenant(r.Name), store.Write{Decide: func(store.Snapshot) (store.Change, error) {
 		return store.Change{State: map[string][]byte{vouchedKey(who.ID): until}}, nil
 	}})
 	return err
@@ -78,27 +71,4 @@ func noWayIn(r directory.Record) error {
 	}
 	return mess.Refuse(mess.Unauthenticated, "The bot %s %s, so the relay cannot confirm your role there. To get in, add it again at %s. %s",
 		what, cmp.Or(r.Title, r.Name), r.Suspension.InstallURL, fate)
-}
-
-// signInPrivately answers someone who writes to the bot outside any server. They get a link to
-// each tenant without a bot of which they were an admin.
-func (c command) signInPrivately(ctx context.Context) (*channels.Listing, error) {
-	var all channels.Listing
-	account := config.Proof{Connection: c.bot.name, Kind: config.AccountProof, ID: c.who.ID}
-	for _, home := range c.Directory.Homes(c.bot.name) {
-		record, _ := c.Directory.Find(home)
-		if !record.Suspension.WithoutBot() || record.Proofs.Index(account) < 0 {
-			continue
-		}
-		switch one, err := c.signIn(ctx, record.Name); {
-		case err == nil:
-			all.Sections, all.Footer = append(all.Sections, one.Sections...), one.Footer
-		case mess.CodeOf(err) != mess.Unauthenticated:
-			return nil, err
-		}
-	}
-	if all.Sections == nil {
-		return nil, refusal{notice: templates.SetupInServer}
-	}
-	return &all, nil
 }

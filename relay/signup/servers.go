@@ -10,7 +10,6 @@ import (
 	"messrelay/channels"
 	"messrelay/config"
 	"messrelay/relay/directory"
-	"messrelay/store"
 )
 
 // Events takes one connection's. It is a channels.ServerWatcher and a channels.ServerMover.
@@ -55,7 +54,7 @@ func (e Events) Unlisted(ctx context.Context, gone func(server string) bool) err
 
 // CheckSome asks about the servers whose hour of the day it is, and those from which the bot is
 // absent. A platform keeps its news for a short time only, and an idle tenant makes no call that
-// would show a removal, or an admin who has left.
+// would show a removal.
 func (e Events) CheckSome(ctx context.Context) error {
 	return e.change(ctx, func(d *directory.Directory) (first error) {
 		b, hour := e.service.bot(e.connection), uint32(e.service.Clock.Now().UTC().Hour())
@@ -63,29 +62,24 @@ func (e Events) CheckSome(ctx context.Context) error {
 			record, _ := d.Find(home)
 			absent := record.Suspension.WithoutBot() && record.Suspension.EraseAt.IsZero()
 			if absent || crc32.ChecksumIEEE([]byte(home.Space))%24 == hour {
-				first = cmp.Or(first, e.service.check(ctx, b, record))
+				first = cmp.Or(first, e.service.checkPresence(ctx, b, home))
 			}
 		}
 		return first
 	})
 }
 
-// check stores whether the bot is in a tenant's server and, if it is, who is still an admin there.
-func (s *Service) check(ctx context.Context, b bot, r directory.Record) error {
+// checkPresence asks whether the bot is in a server, and stores the answer.
+func (s *Service) checkPresence(ctx context.Context, b bot, home config.Home) error {
 	checker, able := b.platform.(channels.ServerChecker)
 	if !able {
 		return nil
 	}
-	presence, err := checker.Presence(ctx, r.Home.Space)
-	if err == nil {
-		err = s.Directory.SetPresence(ctx, r.Home, presence)
-	}
-	if err != nil || presence != channels.Present {
+	presence, err := checker.Presence(ctx, home.Space)
+	if err != nil {
 		return err
 	}
-	return s.Auth.ConfirmAdmins(ctx, store.Tenant(r.Name), func(user string) (channels.Membership, error) {
-		return b.Membership(ctx, r.Home.Space, user)
-	})
+	return s.Directory.SetPresence(ctx, home, presence)
 }
 
 // Moved has a tenant follow its server to a new ID. It keeps its name.

@@ -103,11 +103,6 @@ var errNotMember = mess.Refuse(mess.Forbidden, "Only the members of that server 
 
 // enrol returns a member's pass, and lets the tenant's settings name their account.
 func (s *Service) enrol(ctx context.Context, tenant string, m auth.Member, standing auth.Standing) (auth.Pass, error) {
-	if standing.Membership != channels.Admin {
-		if err := s.Auth.EndAdmin(ctx, store.Tenant(tenant), m); err != nil {
-			return auth.Pass{}, err
-		}
-	}
 	if standing.Membership == channels.NotMember {
 		return auth.Pass{}, errNotMember
 	}

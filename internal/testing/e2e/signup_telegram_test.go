@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"net/url"
 	"regexp"
 	"strings"
 	"testing"
@@ -76,16 +75,11 @@ func TestATelegramGroupsAdminPairsItByALink(t *testing.T) {
 	chat.SetBotAccess(moved, true)
 	r.awaitSuspended(tenant, false)
 
-	// Without the bot, its admin writes to it privately.
+	// Without the bot, nobody can tell that Bo is an admin no more.
+	chat.SetStatus(bo, moved, "left")
 	chat.SetBotAccess(moved, false)
 	r.awaitSuspended(tenant, true)
-	omits(t, r.types(r.ana, r.ana.ID, "/signin"), "/signin/", "Chess")
-	before := len(chat.Private(r.ana))
-	r.must(chat.Open(r.ana, "https://t.me/"+chat.BotMention()[1:]+"?start=signin_"+moved+"_0_", ""))
-	contains(t, r.answerTo(r.ana, before), "cannot confirm your role")
-	answer, browser = r.types(bo, bo.ID, "/signin"), r.visitor()
-	contains(t, answer, "Chess", "export or delete")
-	browser.useLink(answer).is(200, "was removed")
-	browser.submit("/console/data", "/console/delete", url.Values{"confirm": {tenant}}).is(200, "has erased")
-	omits(t, r.succeeds("tenant", "list"), tenant)
+	before := len(chat.Private(bo))
+	r.must(chat.Open(bo, "https://t.me/"+chat.BotMention()[1:]+"?start=signin_"+moved+"_0_", ""))
+	contains(t, r.answerTo(bo, before), "cannot confirm your role", publicSite+"/install/bot")
 }

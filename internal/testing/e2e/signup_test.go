@@ -2,18 +2,10 @@ package e2e
 
 import (
 	"fmt"
-	"net/url"
 	"strings"
 
 	"messrelay/internal/testing/sim"
 )
-
-// submit sends a form of a page.
-func (s *visitor) submit(page, action string, form url.Values) response {
-	s.t.Helper()
-	form.Set("token", s.visit(page).input("token"))
-	return s.read(s.client.PostForm(publicSite+action, form))
-}
 
 // types runs a command, and returns the private answer with its links.
 func (r *room) types(who sim.Person, channel, command string) string {
