@@ -175,7 +175,7 @@ func orFix(err error) error {
 func (c command) found(ctx context.Context, signup directory.Signup, code string) (directory.Record, error) {
 	c.founding.Lock()
 	defer c.founding.Unlock()
-	if len(c.Directory.Homes(c.bot.name)) >= c.bot.MaxTenants {
+	if c.placesTaken(c.bot.name) >= c.bot.MaxTenants {
 		c.Log.Warn("a sign-up was refused, as the connection has its max_tenants", "connection", c.bot.name)
 		return directory.Record{}, refusal{notice: templates.SetupFull}
 	}
@@ -200,6 +200,18 @@ func (c command) found(ctx context.Context, signup directory.Signup, code string
 		_, _ = invites.Revoke(ctx, inviteID(code))
 	}
 	return record, nil
+}
+
+// placesTaken counts a connection's tenants. One whose bot is absent is never erased, so it gives
+// up its place when one that removed the bot would.
+func (s *Service) placesTaken(connection string) (taken int) {
+	for _, home := range s.Directory.Homes(connection) {
+		r, _ := s.Directory.Find(home)
+		if !r.Suspension.WithoutBot() || s.Clock.Since(r.Suspension.AbsentSince) < directory.KeptAfterRemoval {
+			taken++
+		}
+	}
+	return taken
 }
 
 // link answers with one that signs the person in. news is what the command did.

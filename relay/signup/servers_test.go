@@ -74,9 +74,16 @@ func TestEachServerIsAskedAboutOnceADay(t *testing.T) {
 	if r, _ := d.Get("3"); !r.Suspension.WithoutBot() || !r.Suspension.EraseAt.IsZero() {
 		t.Errorf("with the bot absent, the tenant is %+v", r.Suspension)
 	}
+	taken := func(want int) {
+		t.Helper()
+		if got := s.placesTaken("bot"); got != want {
+			t.Errorf("%d places are taken, want %d", got, want)
+		}
+	}
+	taken(3)
+	clock.Advance(directory.KeptAfterRemoval)
+	taken(1)
 	chat.presence["3"] = channels.Present
 	pass(1)
-	if r, _ := d.Get("3"); r.Suspension.WithoutBot() {
-		t.Errorf("an hour after the bot's return, the tenant is %+v", r.Suspension)
-	}
+	taken(2)
 }
