@@ -15,6 +15,8 @@ import (
 type install struct {
 	// At tells it from the workspace's earlier and later installs.
 	At time.Time `json:"at"`
+	// ClientID is that of the app that was added.
+	ClientID string `json:"client_id"`
 	// Page is where the app is added.
 	Page string `json:"page"`
 	// Name is the workspace's, as it was then.
@@ -53,7 +55,8 @@ func (p *Platform) read(ctx context.Context) (install, error) {
 	if err != nil {
 		return in, err
 	}
-	if in.At.IsZero() {
+	// Another app cannot renew these tokens, and would take them for spent.
+	if in.ClientID != p.opts.ClientID {
 		return in, in.askAgain("has not added the app")
 	}
 	p.self.Store(&in.Bot)

@@ -216,6 +216,13 @@ func TestARenewalOutlastsFaults(t *testing.T) {
 	acme.ExpireTokens()
 	h.fails(h.tryPost(newPlatform(t, h.chat, wrong), acme), channels.Broken, "client_secret")
 	stillWorks()
+
+	another, renewals := h.opts, acme.Calls(refreshCall)
+	another.ClientID = "3000.4000"
+	acme.ExpireTokens()
+	h.fails(h.tryPost(newPlatform(t, h.chat, another), acme), channels.Broken, "has not added the app")
+	equal(t, "renewals by another app", acme.Calls(refreshCall), renewals)
+	stillWorks()
 }
 
 func TestAWorkspaceWithASpentTokenIsAskedToReinstallAndHoldsUpNoOther(t *testing.T) {

@@ -57,7 +57,10 @@ func (a *app) Installed(ctx context.Context, flow channels.Flow, code string) (c
 	if err != nil {
 		return channels.Server{}, err
 	}
-	added := install{At: a.opts.Clock.Now(), Page: strings.TrimSuffix(flow.Redirect, "/callback"), Name: granted.Team.Name, Bot: *bot, tokens: a.tokensOf(granted)}
+	added := install{
+		At: a.opts.Clock.Now(), ClientID: a.opts.ClientID, Page: strings.TrimSuffix(flow.Redirect, "/callback"),
+		Name: granted.Team.Name, Bot: *bot, tokens: a.tokensOf(granted),
+	}
 	return channels.Server{ID: granted.Team.ID, Name: granted.Team.Name}, update(ctx, a.opts.Vault, installKey(granted.Team.ID), func(in *install) bool {
 		added.Moved = in.Moved
 		*in = added
