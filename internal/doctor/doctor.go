@@ -105,7 +105,7 @@ func (e *exam) checkConfig() (loaded bool) {
 		return false
 	}
 	e.config = found.Config
-	e.secrets = append(e.secrets, e.config.Store)
+	e.secrets = append(e.secrets, e.config.Store, e.config.SecretKey)
 	for _, c := range e.config.Connections {
 		e.secrets = slices.AppendSeq(e.secrets, maps.Values(c.Secrets))
 	}

@@ -142,6 +142,7 @@ func TestDoctorFindsLocalMistakes(t *testing.T) {
 	w.configure("tenants:\n  default:\n    chanels: {}\n    timezone: Mars\n")
 	w.diagnose(1).has("failed config", "relay.yaml:3", "channels").has("failed config", "relay.yaml:4").has("warning daemon", "none can start")
 	w.with("MESS_CONFIG="+w.atHome("realy.yaml")).diagnose(0).has("warning config", "realy.yaml", "does not exist")
+	omits(t, w.with("MESS_CONFIG="+w.atHome("none.yaml"), "MESS_SECRET_KEY="+secretKey).succeeds("doctor"), "is ignored")
 
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	w.must(err)
