@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -38,6 +37,24 @@ func (w *world) storeInTheClear(url string) {
 	w.must(db.Close())
 }
 
+func notifiedAna(url string) string {
+	return fmt.Sprintf("executor_id: ana\nnotifications: [{type: webhook, url: %q}]", url)
+}
+
+func TestWithoutAKeyEveryReplicaStillNotifiesTheExecutorOfAFile(t *testing.T) {
+	t.Parallel()
+	url, _ := listen(t, func(http.Header, []byte) bool { return true })
+	disk := newWorld(t)
+	disk.put("mess/executors/ana.yaml", notifiedAna(url))
+	f := newFleet(t, 2, fmt.Sprintf("tenants: {home: {folder: %q, allow_private_webhooks: [127.0.0.1]}}", disk.dir), "MESS_SECRET_KEY=", "MESS_TENANT=home")
+	for _, r := range f.replicas {
+		r.eventually("a request goes to Ana", func() bool {
+			return strings.Contains(r.succeeds("show", r.post("Feed the cat")), "ana@webhook:")
+		})
+	}
+	f.eventually("doctor warns", func() bool { return strings.Contains(f.run("doctor").stdout, "unencrypted until") })
+}
+
 func TestASingleUsersWebhooksAreSealedAndOnlyTheyAreLostWithTheKey(t *testing.T) {
 	t.Parallel()
 	w, backup := newWorld(t), filepath.Join(t.TempDir(), "backup")
@@ -49,8 +66,7 @@ func TestASingleUsersWebhooksAreSealedAndOnlyTheyAreLostWithTheKey(t *testing.T)
 	hidden := strings.Repeat("/hunter", 3)
 	url += hidden
 	w.storeInTheClear(url)
-	w.must(os.Mkdir(filepath.Join(w.dir, "executors"), 0o700))
-	w.must(os.WriteFile(filepath.Join(w.dir, "executors", "ana.yaml"), fmt.Appendf(nil, "executor_id: ana\nnotifications: [{type: webhook, url: '%s'}]", url), 0o600))
+	w.put("mess/executors/ana.yaml", notifiedAna(url))
 
 	h := w.hub(settings)
 	owner := h.daemon().OwnerToken

@@ -34,7 +34,7 @@ type catalogFile struct {
 	Catalog
 	Version store.Version `json:"version"`
 	// Source is an executor's file, as a Profile's JSON leaves out what is private. It is
-	// sealed if it has notifications.
+	// sealed if it has notifications, and there is a key.
 	Source []byte `json:"source,omitempty"`
 	// unread is a later version, or zero.
 	unread store.File
@@ -67,13 +67,13 @@ func decodeCatalogFile(ctx context.Context, l *planner.Planner, data []byte) (f 
 
 // keepSource gives an executor's file its Source.
 func (w *worker) keepSource(ctx context.Context, f *catalogFile, name string, data []byte) error {
-	if len(f.Executors[0].Notifications) == 0 {
-		f.Source = data
+	if f.Source = data; len(f.Executors[0].Notifications) == 0 {
 		return nil
 	}
 	switch sealed, err := w.Vault.SealText(ctx, w.Planner.Name, string(data)); {
 	case errors.Is(err, vault.ErrNoKey):
-		f.Problems = append(f.Problems, fmt.Sprintf("%s: only one replica knows its notifications, as %v", name, err))
+		// A file cannot be refused, and a replica that lacked its notifications would route past the executor.
+		f.Problems = append(f.Problems, name+": its notifications are stored unencrypted until every replica has the same MESS_SECRET_KEY")
 	case err != nil:
 		return err
 	default:
