@@ -8,15 +8,15 @@ import (
 // Historian is a Platform that can read back what was posted.
 //
 // Without it, a card that may have been posted is uncertain until a click or a reply shows
-// it, and a note that may have been is sent again. A gap in the connection is then covered
+// it, and a remark that may have been is sent again. A gap in the connection is then covered
 // by a Backlog.
 type Historian interface {
 	// FindCards lists the bot's cards in a channel since a time, oldest first.
 	FindCards(ctx context.Context, channel string, since time.Time) ([]Found, error)
 	// Delete removes a card that was found twice. One that is already gone is no error.
 	Delete(ctx context.Context, post Post) error
-	// FindNote reports whether the note with this key stands in a conversation.
-	FindNote(ctx context.Context, post Post, key string, since time.Time) (bool, error)
+	// FindRemark reports whether the remark with this key stands in a conversation.
+	FindRemark(ctx context.Context, post Post, key string, since time.Time) (bool, error)
 	// History returns people's replies to a card after the cursor, oldest first,
 	// and the cursor to go on from. The empty cursor is the card itself. With an
 	// error it returns the pages that it did read, so that a rate limit costs none.
@@ -67,13 +67,13 @@ type Teller interface {
 
 // Wiper is a Platform that can take back what the bot has said.
 type Wiper interface {
-	// Wipe deletes all the bot's notes and files in a card's conversation, and leaves the
+	// Wipe deletes all the bot's remarks and files in a card's conversation, and leaves the
 	// card. With a name, that replaces the thread's, and the card loses its files. It may be repeated.
 	Wipe(ctx context.Context, post Post, name string) error
 }
 
-// Retractor is a Platform that cannot find its notes again, as a Wiper does. Its Say
-// reports each message to Note.Sent, and the relay keeps the IDs.
+// Retractor is a Platform that cannot find its remarks again, as a Wiper does. Its Say
+// reports each message to Remark.Sent, and the relay keeps the IDs.
 type Retractor interface {
 	// Retract takes back one of them, as far as it still can. It may be repeated.
 	Retract(ctx context.Context, post Post, id string) error
@@ -135,7 +135,7 @@ func (fallback) FindCards(context.Context, string, time.Time) ([]Found, error) {
 
 func (fallback) Delete(context.Context, Post) error { return errNoHistory }
 
-func (fallback) FindNote(context.Context, Post, string, time.Time) (bool, error) {
+func (fallback) FindRemark(context.Context, Post, string, time.Time) (bool, error) {
 	return false, errNoHistory
 }
 

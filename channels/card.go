@@ -97,11 +97,11 @@ const (
 	MentionEveryone MentionKind = "everyone"
 )
 
-// Note is a message in a card's conversation. Its text is plain, like a card's.
-type Note struct {
-	// Key names the note as Card.Key names a card.
+// Remark is a message in a card's conversation. Its text is plain, like a card's.
+type Remark struct {
+	// Key names the remark as Card.Key names a card.
 	Key string
-	// Text, and the formatted Details under it, together fit Limits.Note.
+	// Text, and the formatted Details under it, together fit Limits.Remark.
 	Text     string
 	Details  []markdown.Block
 	Mentions []Mention
@@ -109,12 +109,12 @@ type Note struct {
 	Card    string
 	Buttons []Button
 	Files   []Upload
-	// OnlyFor, if set, is the one person whom the note concerns. They get it
+	// OnlyFor, if set, is the one person whom the remark concerns. They get it
 	// privately where the platform can, else in a reply that pings only them.
 	OnlyFor string
 	// Subject is set only for a OneWay platform.
 	Subject Subject
-	// Sent, if set, is told the ID of each message that the note becomes on a Retractor.
+	// Sent, if set, is told the ID of each message that the remark becomes on a Retractor.
 	Sent func(id string)
 }
 

@@ -11,8 +11,8 @@ import (
 // Blocks returns the card's Body and then its Details.
 func (c Card) Blocks() []markdown.Block { return above(c.Body, c.Details) }
 
-// Blocks returns the note's Text and then its Details.
-func (n Note) Blocks() []markdown.Block { return above(n.Text, n.Details) }
+// Blocks returns the remark's Text and then its Details.
+func (r Remark) Blocks() []markdown.Block { return above(r.Text, r.Details) }
 
 func above(plain string, details []markdown.Block) []markdown.Block {
 	if plain == "" {
@@ -31,20 +31,20 @@ func (l Limits) FitDetails(details []markdown.Block, width int, more func(lines 
 	if more == nil {
 		more = func(lines int) string { return fmt.Sprintf("%s +%d", ellipsis, lines) }
 	}
-	note := func(lines int) markdown.Block {
+	ending := func(lines int) markdown.Block {
 		return markdown.Paragraph{{Text: l.Cut(more(lines), width/2), Style: markdown.Italic}}
 	}
 	const mostLines = 9_999_999
-	longestNote := []markdown.Block{note(mostLines)}
-	fits := func(start []markdown.Block) bool { return l.measure(slices.Concat(start, longestNote)) <= width }
+	longestEnding := []markdown.Block{ending(mostLines)}
+	fits := func(start []markdown.Block) bool { return l.measure(slices.Concat(start, longestEnding)) <= width }
 	shown, left := markdown.Cut(details, fits)
 	if len(shown) == 0 {
 		// Prose or a command can be one long line, and its start says more than nothing.
-		if start := l.startOf(details[0], width*3/4-l.measure(longestNote)); fits(start) {
+		if start := l.startOf(details[0], width*3/4-l.measure(longestEnding)); fits(start) {
 			shown = start
 		}
 	}
-	return append(slices.Clip(shown), note(left)), false
+	return append(slices.Clip(shown), ending(left)), false
 }
 
 func (l Limits) startOf(block markdown.Block, width int) []markdown.Block {

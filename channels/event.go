@@ -66,7 +66,7 @@ type Reply struct {
 	Spot
 	Origin
 	// Root is the ID of the card's Post. Where a reply answers one of the bot's
-	// notes, the adapter finds the card that the note stands under.
+	// remarks, the adapter finds the card that the remark stands under.
 	Root string
 	// Card is the card's key, where the reply shows it. Without history, that alone
 	// finds a card whose post was never confirmed.

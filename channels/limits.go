@@ -22,8 +22,8 @@ type Limits struct {
 	Title, Body, FieldName, FieldValue, Footer, Label int
 	// Card bounds title, body, fields and footer together.
 	Card int
-	// Note leaves room for the mentions that stand before the text.
-	Note                int
+	// Remark leaves room for the mentions that stand before the text.
+	Remark              int
 	Fields, MenuEntries int
 	// Inputs is how many one dialog holds, or 0 where there are no dialogs.
 	Inputs int
@@ -55,22 +55,22 @@ func (l Limits) Cut(text string, width int) string {
 	return ""
 }
 
-// Split divides text into notes, none of them blank.
+// Split divides text into remarks, none of them blank.
 func (l Limits) Split(text string) []string {
-	var notes []string
+	var remarks []string
 	for text != "" {
-		head, _ := l.take(text, l.Note, characterLength)
+		head, _ := l.take(text, l.Remark, characterLength)
 		if head == "" {
 			// One character piled with marks can be wider than the limit.
-			head, _ = l.take(text, l.Note, runeLength)
+			head, _ = l.take(text, l.Remark, runeLength)
 			head = text[:max(len(head), runeLength(text))]
 		}
 		text = text[len(head):]
 		if strings.TrimSpace(head) != "" {
-			notes = append(notes, head)
+			remarks = append(remarks, head)
 		}
 	}
-	return notes
+	return remarks
 }
 
 // take returns a start of text that fits, in whole units, ending at a line or

@@ -26,7 +26,7 @@ var small = channels.Limits{
 		return len(utf16.Encode([]rune(text))) + 4*strings.Count(text, "&")
 	},
 	Title: 40, Body: 300, FieldName: 30, FieldValue: 150, Footer: 60, Label: 20,
-	Card: 700, Note: 50, Fields: 6, MenuEntries: 3,
+	Card: 700, Remark: 50, Fields: 6, MenuEntries: 3,
 }
 
 func TestCut(t *testing.T) {
@@ -70,11 +70,11 @@ func TestSplit(t *testing.T) {
 	}
 }
 
-func TestACharacterWiderThanANoteIsSplitBetweenItsMarks(t *testing.T) {
+func TestACharacterWiderThanARemarkIsSplitBetweenItsMarks(t *testing.T) {
 	text := "e" + strings.Repeat("\u0301", 120)
-	notes := small.Split(text)
-	if len(notes) != 3 || strings.Join(notes, "") != text || !utf8.ValidString(notes[0]) {
-		t.Errorf("got %q", notes)
+	remarks := small.Split(text)
+	if len(remarks) != 3 || strings.Join(remarks, "") != text || !utf8.ValidString(remarks[0]) {
+		t.Errorf("got %q", remarks)
 	}
 }
 
@@ -124,16 +124,16 @@ func TestACutFitsAndEndsBetweenCharacters(t *testing.T) {
 	}
 }
 
-func TestNotesFitAndHoldEveryCharacterWhole(t *testing.T) {
+func TestRemarksFitAndHoldEveryCharacterWhole(t *testing.T) {
 	blank := func(s string) bool { return strings.TrimSpace(s) == "" }
 	for seed := range seeds {
 		text := texts.Example(seed)
 		var got []string
-		for _, note := range small.Split(text) {
-			if blank(note) || small.Width(note) > small.Note {
-				t.Fatalf("Split(%q) gave %q", text, note)
+		for _, remark := range small.Split(text) {
+			if blank(remark) || small.Width(remark) > small.Remark {
+				t.Fatalf("Split(%q) gave %q", text, remark)
 			}
-			got = append(got, characters(note)...)
+			got = append(got, characters(remark)...)
 		}
 		if !slices.Equal(slices.DeleteFunc(got, blank), slices.DeleteFunc(characters(text), blank)) {
 			t.Fatalf("Split(%q) = %q", text, small.Split(text))

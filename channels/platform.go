@@ -32,7 +32,7 @@ type Platform interface {
 	// EditCard replaces all of a card but its files, and pings nobody.
 	EditCard(ctx context.Context, post Post, card Card) error
 	// Say writes in a card's conversation, reopening it if need be.
-	Say(ctx context.Context, post Post, note Note) error
+	Say(ctx context.Context, post Post, remark Remark) error
 
 	// Download opens a file that a person sent, renewing its link if that has
 	// expired. A sign-in page in its place is an error.
@@ -95,5 +95,5 @@ type Reaction string
 const (
 	Received  Reaction = "received"  // 👍 passed on to the agent
 	Completed Reaction = "completed" // ✅ it finished the request
-	Troubled  Reaction = "troubled"  // ⚠️ a note says what went wrong
+	Troubled  Reaction = "troubled"  // ⚠️ a remark says what went wrong
 )

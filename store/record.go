@@ -179,7 +179,7 @@ type Delivery struct {
 	// Tasks are what must still be done in the card's conversation, in order.
 	Tasks []Task `json:"tasks,omitempty"`
 
-	// Said lists the IDs of the bot's notes, where the platform cannot find them again.
+	// Said lists the IDs of the bot's remarks, where the platform cannot find them again.
 	Said []string `json:"said,omitempty"`
 	// Heard lists the IDs of the replies that have been applied.
 	Heard []string `json:"heard,omitempty"`
@@ -229,7 +229,7 @@ type Post struct {
 // Task is one thing to do in a card's conversation: show a Message or the Rest,
 // say a Notice, React or Wipe.
 type Task struct {
-	// Key names the task, and the notes that it posts.
+	// Key names the task, and the remarks that it posts.
 	Key string `json:"key"`
 	// Open does nothing. Backups may hold it, and are refused for a field that is not known.
 	Open bool `json:"open,omitempty"`

@@ -85,7 +85,7 @@ func TestUnreadableHistoryIsNotTakenForEmpty(t *testing.T) {
 	f.server.SetPermission(f.channel, discordsim.ReadMessageHistory, false)
 	_, err := f.bot.FindCards(f.ctx, f.channel, f.clock.Now())
 	f.fails(err, channels.NoHistory, "Read Message History")
-	_, err = f.bot.FindNote(f.ctx, post, "Hello", f.clock.Now())
+	_, err = f.bot.FindRemark(f.ctx, post, "Hello", f.clock.Now())
 	f.fails(err, channels.NoHistory)
 }
 

@@ -65,7 +65,7 @@ type Platform struct {
 	// underBot holds, for threads that others opened, whether the bot wrote their first message.
 	underBot *lru.Cache[string, bool]
 	feeds    *lru.Cache[string, *feed]
-	notes    noteLog
+	remarks  remarkLog
 }
 
 var (
@@ -97,7 +97,7 @@ func New(opts Options) (*Platform, error) {
 	p := &Platform{
 		clock: opts.Clock, log: opts.Log,
 		rooms: adapter.NewCache[room](), knownRoles: adapter.NewCache[role](), underBot: adapter.NewCache[bool](), feeds: adapter.NewCache[*feed](),
-		notes: noteLog{sent: adapter.NewCache[gist](), owners: adapter.NewCache[string](), unconfirmed: adapter.NewCache[time.Time]()},
+		remarks: remarkLog{sent: adapter.NewCache[gist](), owners: adapter.NewCache[string](), unconfirmed: adapter.NewCache[time.Time]()},
 	}
 	if p.clock == nil {
 		p.clock = clockwork.NewRealClock()
@@ -136,7 +136,7 @@ func Limits() channels.Limits {
 		// Discord allows 6000. The rest is kept for times, whose markup may be
 		// longer than the text that stands for them.
 		Card:   5000,
-		Note:   maxContent - 250,
+		Remark: maxContent - 250,
 		Fields: 25, MenuEntries: 25, Inputs: maxRows,
 		Upload:    10 << 20,
 		CardFiles: true,

@@ -158,13 +158,13 @@ func (f *fixture) post(key string) (channels.Post, sim.Message) {
 	return post, last(f, f.server.Messages(f.channel))
 }
 
-// say returns the note as people see it.
+// say returns the remark as people see it.
 func (f *fixture) say(post channels.Post, under sim.Message, text string) sim.Message {
 	f.Helper()
-	f.must(f.bot.Say(f.ctx, post, channels.Note{Key: text, Text: text}))
-	note := last(f, f.server.Thread(under))
-	equal(f, note.Text, text)
-	return note
+	f.must(f.bot.Say(f.ctx, post, channels.Remark{Key: text, Text: text}))
+	remark := last(f, f.server.Thread(under))
+	equal(f, remark.Text, text)
+	return remark
 }
 
 // hears demands that the next reply is this one.

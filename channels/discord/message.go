@@ -71,7 +71,7 @@ func (m message) isCommandAnswer() bool {
 		m.Flags&(discordgo.MessageFlagsEphemeral|discordgo.MessageFlagsLoading) == 0
 }
 
-// isCard tells a card from a note, which has no footer and no embed.
+// isCard tells a card from a remark, which has no footer and no embed.
 func (m message) isCard(bot string) bool {
 	return m.Author.ID == bot && m.Type == discordgo.MessageTypeDefault && (len(m.Embeds) > 0 || m.smallPrint() != "")
 }

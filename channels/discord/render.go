@@ -110,7 +110,7 @@ func renderUnframed(card channels.Card) (message outgoing, fits bool) {
 	// An edit must clear the embed that a longer text had.
 	message.Embeds, message.Flags = []*discordgo.MessageEmbed{}, discordgo.MessageFlagsSuppressEmbeds
 	if len(card.Mentions) > 0 {
-		return message, length(text) <= Limits().Note && strings.HasSuffix(message.Content, text)
+		return message, length(text) <= Limits().Remark && strings.HasSuffix(message.Content, text)
 	}
 	return message, length(text) <= maxContent
 }
@@ -133,16 +133,16 @@ func renderField(field channels.Field) *discordgo.MessageEmbedField {
 	}
 }
 
-func renderNote(note channels.Note) outgoing {
-	mentions := note.Mentions
-	if note.OnlyFor != "" {
-		mentions = []channels.Mention{{Kind: channels.MentionUser, ID: note.OnlyFor}}
+func renderRemark(remark channels.Remark) outgoing {
+	mentions := remark.Mentions
+	if remark.OnlyFor != "" {
+		mentions = []channels.Mention{{Kind: channels.MentionUser, ID: remark.OnlyFor}}
 	}
-	message := pinging(mentions, formatted(note.Text, note.Details))
-	if message.Content == "" && len(note.Files) == 0 {
+	message := pinging(mentions, formatted(remark.Text, remark.Details))
+	if message.Content == "" && len(remark.Files) == 0 {
 		message.Content = zeroWidthSpace
 	}
-	message.Components = renderControls(note.Card, channels.Menu{}, note.Buttons)
+	message.Components = renderControls(remark.Card, channels.Menu{}, remark.Buttons)
 	message.Flags = discordgo.MessageFlagsSuppressEmbeds
 	return message
 }

@@ -88,14 +88,14 @@ func TestMentionsFitAndArmNothingElse(t *testing.T) {
 	f := start(t, discordsim.Options{})
 	role := f.server.AddRole("Gardeners")
 	post, shown := f.post("card1")
-	note := channels.Note{
-		Key: "note1", Text: discord.Limits().Split("@everyone " + strings.Repeat("x", 3000))[0],
+	remark := channels.Remark{
+		Key: "remark1", Text: discord.Limits().Split("@everyone " + strings.Repeat("x", 3000))[0],
 		Mentions: []channels.Mention{{Kind: channels.MentionHere}, {Kind: channels.MentionRole, ID: role}, {Kind: channels.MentionUser, ID: "ana"}},
 	}
 	for n := range 150 {
-		note.Mentions = append(note.Mentions, channels.Mention{Kind: channels.MentionUser, ID: fmt.Sprint(1e18 + int64(n))})
+		remark.Mentions = append(remark.Mentions, channels.Mention{Kind: channels.MentionUser, ID: fmt.Sprint(1e18 + int64(n))})
 	}
-	f.must(f.bot.Say(f.ctx, post, note))
+	f.must(f.bot.Say(f.ctx, post, remark))
 	said := last(f, f.server.Thread(shown))
 	equal(f, said.Pings, []string{role, "everyone"})
 	equal(f, strings.Contains(said.Text, "@everyone"), false)

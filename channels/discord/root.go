@@ -49,7 +49,7 @@ func (p *Platform) rootInChannel(ctx context.Context, in room, bot string, m mes
 		case target == "" && in.isDirect():
 			return p.cardAbove(ctx, in, bot, m.ID)
 		case target == "", m.Author.ID == bot:
-			return root{target, target != ""}, nil // the bot's notes answer the card itself
+			return root{target, target != ""}, nil // the bot's remarks answer the card itself
 		}
 		if m.Referenced == nil {
 			fetched, err := p.message(ctx, in.id, target)

@@ -62,18 +62,18 @@ func TestWithoutAThreadTheConversationGoesOnInReplies(t *testing.T) {
 			f := start(t, discordsim.Options{MaxActiveThreads: 1})
 			f.connect()
 			post, shown := post(f)
-			note := f.say(post, shown, "Which door?")
-			equal(f, len(note.Pings), 0)
-			f.server.ReplyInChannel(f.ana, note, "the left")
+			remark := f.say(post, shown, "Which door?")
+			equal(f, len(remark.Pings), 0)
+			f.server.ReplyInChannel(f.ana, remark, "the left")
 			f.hears(post, "the left")
 			f.history(post, "", "the left")
-			found, err := f.bot.FindNote(f.ctx, post, "Which door?", time.Time{})
+			found, err := f.bot.FindRemark(f.ctx, post, "Which door?", time.Time{})
 			f.must(err)
 			equal(f, found, true)
 			f.must(f.bot.Archive(f.ctx, post))
 
 			f.server.Delete(shown)
-			f.fails(f.bot.Say(f.ctx, post, channels.Note{Key: "late", Text: "Thanks"}), channels.CardLost)
+			f.fails(f.bot.Say(f.ctx, post, channels.Remark{Key: "late", Text: "Thanks"}), channels.CardLost)
 		})
 	}
 }
@@ -127,20 +127,20 @@ func TestARepeatedPostMakesOneCardAndADeletedOneComesBack(t *testing.T) {
 	}
 }
 
-func TestANoteIsNotRepeatedLongAfterACrash(t *testing.T) {
+func TestARemarkIsNotRepeatedLongAfterACrash(t *testing.T) {
 	discordTime := clockwork.NewFakeClockAt(time.Now())
 	f := start(t, discordsim.Options{Clock: discordTime})
 	since := discordTime.Now()
 	post, shown := f.post("card1")
-	f.must(f.bot.Say(f.ctx, post, channels.Note{Key: "note0", Text: "Hello?"}))
+	f.must(f.bot.Say(f.ctx, post, channels.Remark{Key: "remark0", Text: "Hello?"}))
 
 	discordTime.Advance(time.Hour) // the nonce is forgotten
 	f.restart(f.server.APIURL())
 	for i := range 2 {
-		key := fmt.Sprint("note", i)
-		_, err := f.bot.FindNote(f.ctx, post, key, since)
+		key := fmt.Sprint("remark", i)
+		_, err := f.bot.FindRemark(f.ctx, post, key, since)
 		f.must(err)
-		f.must(f.bot.Say(f.ctx, post, channels.Note{Key: key, Text: "Hello?"}))
+		f.must(f.bot.Say(f.ctx, post, channels.Remark{Key: key, Text: "Hello?"}))
 		equal(f, len(f.server.Thread(shown)), i+1)
 	}
 }

@@ -16,7 +16,7 @@ func (p *Platform) Wipe(ctx context.Context, post channels.Post, name string) er
 	if err != nil {
 		return err
 	}
-	p.forgetFeed(in.id) // It may hold notes that an earlier try has deleted.
+	p.forgetFeed(in.id) // It may hold remarks that an earlier try has deleted.
 	messages, _, err := p.conversation(ctx, in, bot, post.ID, cursor{})
 	if err == nil && len(messages) == 0 {
 		err = p.checkHistory(ctx, in)

@@ -54,7 +54,7 @@ func TestChangesCostOneCallAPageAndStopAtTheOldestCard(t *testing.T) {
 	slackClock.Advance(time.Hour)
 	gap.Since = slackClock.Now()
 	latest := o.chat.Broadcast(o.ana, answeredCard, "in the gap")
-	must(t, o.bot.Say(o.ctx, noted, channels.Note{Key: "note1", Text: "Only the bot wrote here"}))
+	must(t, o.bot.Say(o.ctx, noted, channels.Remark{Key: "remark1", Text: "Only the bot wrote here"}))
 	o.chat.Edit(dose, "5 mg")
 	o.chat.Post(o.ana, channel.Channel, "lunch?")
 
@@ -84,15 +84,15 @@ func TestDirectMessagesBelowACardAreItsChangeAndItsHistoryUnderTheLimit(t *testi
 	equal(t, "replies", heard, 41)
 }
 
-func TestANoteIsFoundAndWipedInALongThreadAtOnePageAMinute(t *testing.T) {
+func TestARemarkIsFoundAndWipedInALongThreadAtOnePageAMinute(t *testing.T) {
 	o, slackClock := limitedOffice(t)
 	post, card := o.post()
 	o.chatter(card, 20)
-	must(t, o.bot.Say(o.ctx, post, channels.Note{Key: "note1", Text: "Like this", Files: []channels.Upload{upload("door.jpg", jpeg)}}))
-	_, err := o.bot.FindNote(o.ctx, post, "note1", time.Time{})
+	must(t, o.bot.Say(o.ctx, post, channels.Remark{Key: "remark1", Text: "Like this", Files: []channels.Upload{upload("door.jpg", jpeg)}}))
+	_, err := o.bot.FindRemark(o.ctx, post, "remark1", time.Time{})
 	o.fails(err, channels.RateLimited)
 	slackClock.Advance(time.Minute)
-	found, err := o.bot.FindNote(o.ctx, post, "note1", time.Time{})
+	found, err := o.bot.FindRemark(o.ctx, post, "remark1", time.Time{})
 	must(t, err)
 	equal(t, "found", found, true)
 

@@ -34,7 +34,7 @@ func (s *session) onCommand(ctx context.Context, d delivery) {
 	answer, err := s.answer(ctx, c)
 	if err != nil {
 		s.opts.Log.Warn("a Slack command failed", "workspace", s.team, "error", err)
-		answer = renderNotice(channels.Note{Text: s.handler.Word(s.origin(c.Channel), channels.TryAgain)})
+		answer = renderNotice(channels.Remark{Text: s.handler.Word(s.origin(c.Channel), channels.TryAgain)})
 	}
 	if late.Stop() {
 		d.ack(answer)
@@ -46,7 +46,7 @@ func (s *session) onCommand(ctx context.Context, d delivery) {
 func (s *session) answer(ctx context.Context, c command) (payload, error) {
 	in, err := s.read(ctx)
 	if s.distributed() && in.Token == "" && (err == nil || isBroken(err)) {
-		return renderNotice(channels.Note{Text: s.handler.Word(s.origin(c.Channel), channels.Reinstall) + " " + in.Page}), nil
+		return renderNotice(channels.Remark{Text: s.handler.Word(s.origin(c.Channel), channels.Reinstall) + " " + in.Page}), nil
 	}
 	if err != nil {
 		return payload{}, err

@@ -45,7 +45,7 @@ func TestOnlyPeoplesRepliesAreHeard(t *testing.T) {
 	inBothModes(t, func(o *office) {
 		o.connect()
 		post, card := o.post()
-		must(o, o.bot.Say(o.ctx, post, channels.Note{Key: "note1", Text: "See https://example.org"}))
+		must(o, o.bot.Say(o.ctx, post, channels.Remark{Key: "remark1", Text: "See https://example.org"}))
 		o.chat.Unfurl(o.chat.Thread(card)[0])
 		o.chat.OtherBotReply(card, "beep")
 		o.chat.Post(o.ana, o.chat.Channel(), "lunch?")

@@ -118,14 +118,14 @@ func upload(name, content string) channels.Upload {
 	}}
 }
 
-func TestANoteThatIsSentAgainUploadsItsFilesOnce(t *testing.T) {
+func TestARemarkThatIsSentAgainUploadsItsFilesOnce(t *testing.T) {
 	o := newOffice(t, socketOptions)
 	post, card := o.post()
-	note := channels.Note{Key: "note1", Text: "Like this", Files: []channels.Upload{upload("door.jpg", jpeg), upload("empty.txt", "")}}
-	must(t, o.bot.Say(o.ctx, post, channels.Note{Key: "note0", Text: "First"}))
+	remark := channels.Remark{Key: "remark1", Text: "Like this", Files: []channels.Upload{upload("door.jpg", jpeg), upload("empty.txt", "")}}
+	must(t, o.bot.Say(o.ctx, post, channels.Remark{Key: "remark0", Text: "First"}))
 	o.chat.Inject(sim.Fault{Call: "chat.postMessage", Effect: sim.LostRequest})
-	o.fails(o.bot.Say(o.ctx, post, note), channels.Uncertain)
-	must(t, o.bot.Say(o.ctx, post, note))
+	o.fails(o.bot.Say(o.ctx, post, remark), channels.Uncertain)
+	must(t, o.bot.Say(o.ctx, post, remark))
 
 	thread := o.chat.Thread(card)
 	equal(t, "messages", len(thread), 3)

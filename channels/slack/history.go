@@ -35,14 +35,14 @@ func (p *Platform) FindCards(ctx context.Context, channel string, since time.Tim
 	return found, nil
 }
 
-// FindNote reports whether a note stands in a card's thread. An ephemeral one never does.
-func (p *Platform) FindNote(ctx context.Context, post channels.Post, key string, since time.Time) (bool, error) {
+// FindRemark reports whether a remark stands in a card's thread. An ephemeral one never does.
+func (p *Platform) FindRemark(ctx context.Context, post channels.Post, key string, since time.Time) (bool, error) {
 	self, err := p.identity(ctx)
 	if err != nil {
 		return false, err
 	}
 	messages, err := p.readAll(ctx, spot{post.Channel, post.ID}, timestamp(since))
-	if slices.ContainsFunc(messages, func(m message) bool { return m.is(noteMark, self) && m.Metadata.Payload.Key == key }) {
+	if slices.ContainsFunc(messages, func(m message) bool { return m.is(remarkMark, self) && m.Metadata.Payload.Key == key }) {
 		return true, nil
 	}
 	return false, err

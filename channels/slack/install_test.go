@@ -359,7 +359,7 @@ func TestAChannelKeepsItsFirstIDForTheRelay(t *testing.T) {
 		must(t, err)
 		equal(t, "the click's channel", next(h.office, h.relay.Clicks).Channel, post.Channel)
 		must(t, bot.EditCard(h.ctx, post, sampleCard("card1")))
-		must(t, bot.Say(h.ctx, post, channels.Note{Key: "n", Text: "Noted", Mentions: []channels.Mention{{Kind: channels.MentionUser, ID: acme.admin.ID}}}))
+		must(t, bot.Say(h.ctx, post, channels.Remark{Key: "n", Text: "Noted", Mentions: []channels.Mention{{Kind: channels.MentionUser, ID: acme.admin.ID}}}))
 	}
 }
 

@@ -167,7 +167,7 @@ func (s *session) notify(ctx context.Context, at spot, user, card string, respon
 	if blank(response.Notice) {
 		return
 	}
-	if err := s.whisper(ctx, at, user, channels.Note{Text: response.Notice, Card: card, Buttons: response.Buttons}); err != nil {
+	if err := s.whisper(ctx, at, user, channels.Remark{Text: response.Notice, Card: card, Buttons: response.Buttons}); err != nil {
 		s.opts.Log.Warn("a notice was not shown", "error", s.failed("write to "+user+" in Slack channel "+at.channel, err))
 	}
 }

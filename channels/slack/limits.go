@@ -19,7 +19,7 @@ func Limits() channels.Limits {
 		// With a full menu and its buttons a card stays under 8,000, well short of
 		// the undocumented size at which Slack refuses a message's blocks.
 		Card:        5000,
-		Note:        2800,
+		Remark:      2800,
 		Fields:      20,
 		MenuEntries: 25,
 		Inputs:      25,

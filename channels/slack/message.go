@@ -87,7 +87,7 @@ func (p *Platform) fromPerson(ctx context.Context, self *identity, m message) (b
 	return !known.bot, nil
 }
 
-// is reports whether the message is one of our own cards, or notes.
+// is reports whether the message is one of our own cards, or remarks.
 func (m message) is(kind string, self *identity) bool {
 	return m.Metadata.Kind == kind && m.BotID == self.Bot
 }

@@ -80,11 +80,11 @@ func TestMentionsPingButTheirIDsCarryNoMarkup(t *testing.T) {
 	equal(t, "pings", [][]string{shown[0].Pings, shown[1].Pings}, [][]string{{group}, {"everyone"}})
 }
 
-func TestANoteForSomeoneWhoLeftPingsOnlyThem(t *testing.T) {
+func TestARemarkForSomeoneWhoLeftPingsOnlyThem(t *testing.T) {
 	o := newOffice(t, socketOptions)
 	post, card := o.post()
 	o.chat.Leave(post.Channel, o.ana.ID)
-	must(t, o.bot.Say(o.ctx, post, channels.Note{Key: "note1", Text: "Ben has this one", OnlyFor: o.ana.ID}))
+	must(t, o.bot.Say(o.ctx, post, channels.Remark{Key: "remark1", Text: "Ben has this one", OnlyFor: o.ana.ID}))
 	equal(t, "pings", o.chat.Thread(card)[0].Pings, []string{o.ana.ID})
 }
 

@@ -15,7 +15,7 @@ import (
 // The kinds of message that the bot marks, and where the mark holds their key.
 const (
 	cardMark    = "mess_card"
-	noteMark    = "mess_note"
+	remarkMark  = "mess_note"
 	pointerMark = "mess_pointer"
 	keyField    = "key"
 )
@@ -142,32 +142,32 @@ func renderControls(card string, menu channels.Menu, buttons []channels.Button) 
 
 var buttonStyles = map[channels.Style]api.Style{channels.Primary: api.StylePrimary, channels.Danger: api.StyleDanger}
 
-func renderNote(note channels.Note) payload {
-	text := formatted(note.Blocks())
-	words := channels.PlainText(note.Blocks())
+func renderRemark(remark channels.Remark) payload {
+	text := formatted(remark.Blocks())
+	words := channels.PlainText(remark.Blocks())
 	if blank(words) || len(text) == 0 {
 		text = []api.Block{paragraph(spans(blankMark, nil))}
 	}
 	return payload{
 		Text:     notification(words),
-		Blocks:   slices.Concat(pings(note.Mentions), text, renderControls(note.Card, channels.Menu{}, note.Buttons)),
-		Metadata: mark(noteMark, note.Key),
+		Blocks:   slices.Concat(pings(remark.Mentions), text, renderControls(remark.Card, channels.Menu{}, remark.Buttons)),
+		Metadata: mark(remarkMark, remark.Key),
 	}
 }
 
-// renderPointer repeats a note for the whole channel, with a link to its card.
-func renderPointer(note channels.Note, card channels.Post) payload {
-	note.Text, note.Buttons = note.Text+"\n"+card.URL, nil
-	pointer := renderNote(note)
+// renderPointer repeats a remark for the whole channel, with a link to its card.
+func renderPointer(remark channels.Remark, card channels.Post) payload {
+	remark.Text, remark.Buttons = remark.Text+"\n"+card.URL, nil
+	pointer := renderRemark(remark)
 	pointer.Metadata = &api.SlackMetadata{EventType: pointerMark, EventPayload: map[string]any{"card": card.ID}}
 	return pointer
 }
 
 // renderNotice is for ephemeral messages, which take no metadata.
-func renderNotice(note channels.Note) payload {
-	note.Text = fit(note.Text, Limits().Note)
-	note.Mentions = nil
-	notice := renderNote(note)
+func renderNotice(remark channels.Remark) payload {
+	remark.Text = fit(remark.Text, Limits().Remark)
+	remark.Mentions = nil
+	notice := renderRemark(remark)
 	notice.Metadata = nil
 	return notice
 }

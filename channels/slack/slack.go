@@ -83,7 +83,7 @@ type Platform struct {
 	groups     *lru.Cache[string, dated[[]string]]
 	members    *lru.Cache[string, dated[[]string]]
 	unfinished *lru.Cache[string, dated[reading]]
-	// sent holds the finished steps of notes that take several, so that a retry repeats none.
+	// sent holds the finished steps of remarks that take several, so that a retry repeats none.
 	sent *lru.Cache[string, struct{}]
 	// present holds where in a channel each person has just written or clicked.
 	present *lru.Cache[string, dated[spot]]

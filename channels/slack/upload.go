@@ -12,11 +12,11 @@ import (
 
 const fileNameWidth = 200
 
-// caption is a note's text, naming any file that would otherwise leave no trace.
-func caption(note channels.Note) string {
-	text := note.Text
-	for _, file := range note.Files {
-		if file.Size == 0 || blank(note.Text) {
+// caption is a remark's text, naming any file that would otherwise leave no trace.
+func caption(remark channels.Remark) string {
+	text := remark.Text
+	for _, file := range remark.Files {
+		if file.Size == 0 || blank(remark.Text) {
 			text += fmt.Sprintf("\n%s (%d B)", fit(file.Name, fileNameWidth), file.Size)
 		}
 	}

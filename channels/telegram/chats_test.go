@@ -46,8 +46,8 @@ func TestAConversationFindsItsCardInEveryKindOfChat(t *testing.T) {
 	bo := f.AddPerson("Bo")
 	for _, channel := range []string{f.ana.ID, f.AddGroup("family"), f.AddTopic(f.AddChannel("forum"), "Chores")} {
 		post, card := f.card(channel)
-		must(t, f.bot.Say(f.ctx, post, channels.Note{Text: "The left one"}))
-		note := last(f.Thread(card))
+		must(t, f.bot.Say(f.ctx, post, channels.Remark{Text: "The left one"}))
+		remark := last(f.Thread(card))
 		stop := f.run()
 		ack, err := f.Click(f.ctx, f.ana, card, "Answer")
 		must(t, err)
@@ -60,8 +60,8 @@ func TestAConversationFindsItsCardInEveryKindOfChat(t *testing.T) {
 			got := next(f, f.relay.Replies)
 			equal(t, channel, []any{got.Text, got.Channel, got.Root, got.Form}, []any{text, channel, post.ID, submits})
 		}
-		f.Reply(f.ana, note, "under a note")
-		heard("under a note", channels.Choice{})
+		f.Reply(f.ana, remark, "under a remark")
+		heard("under a remark", channels.Choice{})
 		if channel != f.ana.ID {
 			f.Post(f.ana, channel, "chatter")
 			f.Reply(bo, sim.Message{ID: ack.Form.ID}, "not my form")
@@ -120,16 +120,16 @@ func TestADirectMessageImpliesOnlyACardThatWasThereToAnswer(t *testing.T) {
 	heard("a reply to that", "")
 }
 
-func TestANoteIsTakenBackAsFarAsItCanBe(t *testing.T) {
+func TestARemarkIsTakenBackAsFarAsItCanBe(t *testing.T) {
 	f := newFixture(t)
 	post, card := f.card(f.Channel())
 	var said []string
-	note := channels.Note{Text: "The code is 1234", Sent: func(id string) { said = append(said, id) }, Files: []channels.Upload{{
+	remark := channels.Remark{Text: "The code is 1234", Sent: func(id string) { said = append(said, id) }, Files: []channels.Upload{{
 		Name: "a.txt", Size: 1, Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("a")), nil },
 	}}}
-	must(t, f.bot.Say(f.ctx, post, note))
+	must(t, f.bot.Say(f.ctx, post, remark))
 	f.clock.Advance(48 * time.Hour)
-	must(t, f.bot.Say(f.ctx, post, note))
+	must(t, f.bot.Say(f.ctx, post, remark))
 	for _, id := range append(said, said...) {
 		must(t, f.bot.(channels.Retractor).Retract(f.ctx, post, id))
 	}
@@ -168,7 +168,7 @@ func TestAnImageIsAPhotoWhereItCanBe(t *testing.T) {
 	for height, kind := range map[int]string{40: `"photo"`, 1: `"document"`} {
 		var data bytes.Buffer
 		must(t, png.Encode(&data, image.NewGray(image.Rect(0, 0, 60, height))))
-		must(t, f.bot.Say(f.ctx, post, channels.Note{Files: []channels.Upload{{
+		must(t, f.bot.Say(f.ctx, post, channels.Remark{Files: []channels.Upload{{
 			Name: "счётчик.png", Size: int64(data.Len()), Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data.Bytes())), nil },
 		}}}))
 		shown := last(f.Thread(card))

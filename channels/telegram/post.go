@@ -38,26 +38,26 @@ func (p *Platform) edit(ctx context.Context, at place, id int64, m message) erro
 	return err
 }
 
-// Say implements channels.Platform. A note is a reply to its card, and so is each file.
-func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.Note) (err error) {
+// Say implements channels.Platform. A remark is a reply to its card, and so is each file.
+func (p *Platform) Say(ctx context.Context, post channels.Post, remark channels.Remark) (err error) {
 	at, card := placeOf(post.Channel), messageOf(post.ID)
 	under := message{tag: tag{root: card}, replyTo: card, mustReply: true}
 	report := func(sent *gotgbot.Message, err error) error {
-		if err == nil && note.Sent != nil {
-			note.Sent(at.id(sent.MessageId))
+		if err == nil && remark.Sent != nil {
+			remark.Sent(at.id(sent.MessageId))
 		}
 		return err
 	}
-	if blocks := note.Blocks(); len(blocks) > 0 || len(note.Files) == 0 {
+	if blocks := remark.Blocks(); len(blocks) > 0 || len(remark.Files) == 0 {
 		m := under
-		m.buttons, m.mentions = keyboard(note.Card, note.Buttons), note.Mentions
-		if note.OnlyFor != "" {
-			m.mentions = []channels.Mention{{Kind: channels.MentionUser, ID: note.OnlyFor}}
+		m.buttons, m.mentions = keyboard(remark.Card, remark.Buttons), remark.Mentions
+		if remark.OnlyFor != "" {
+			m.mentions = []channels.Mention{{Kind: channels.MentionUser, ID: remark.OnlyFor}}
 		}
 		m.section(blocks)
 		err = report(p.send(ctx, at, m))
 	}
-	for _, file := range note.Files {
+	for _, file := range remark.Files {
 		if err == nil {
 			err = report(p.upload(ctx, at, under, file))
 		}

@@ -93,7 +93,7 @@ func keyboard(card string, groups ...[]channels.Button) (markup gotgbot.InlineKe
 }
 
 func plain(words string) (m message) {
-	m.add(limits.Cut(words, limits.Note))
+	m.add(limits.Cut(words, limits.Remark))
 	return m
 }
 
@@ -104,7 +104,7 @@ const maxPlaceholder = 64
 func renderForm(form channels.Form, under tag, who int64) []message {
 	under.asked, under.Choice = who, form.Choice
 	title, hint := limits.Cut(form.Title, limits.FieldName), limits.Cut(form.Placeholder, limits.Footer)
-	label := limits.Cut(form.Label, limits.Note-limits.FieldName-limits.Footer)
+	label := limits.Cut(form.Label, limits.Remark-limits.FieldName-limits.Footer)
 	question := message{
 		tag:      under,
 		mentions: []channels.Mention{{Kind: channels.MentionUser, ID: decimal(who)}},

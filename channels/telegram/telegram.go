@@ -76,7 +76,7 @@ func open(s channels.Settings, r channels.Runtime) (channels.Connection, error) 
 var limits = channels.Limits{
 	Width: width, Measure: measure, Garbles: garbles,
 	Title: 256, Body: 3500, FieldName: 100, FieldValue: 1024, Footer: 400, Label: 60,
-	Card: 3500, Note: 3600, Fields: 25, MenuEntries: 25,
+	Card: 3500, Remark: 3600, Fields: 25, MenuEntries: 25,
 	Upload: 50_000_000, Download: 20 << 20,
 }
 

@@ -46,7 +46,7 @@ func (h slackHook) post(ctx context.Context, card channels.Card) (channels.Post,
 
 func (slackHook) edit(context.Context, channels.Post, channels.Card) error { return nil }
 
-func (h slackHook) say(ctx context.Context, _ channels.Post, note channels.Note) error {
-	_, err := h.post(ctx, asCard(note, h.limits()))
+func (h slackHook) say(ctx context.Context, _ channels.Post, remark channels.Remark) error {
+	_, err := h.post(ctx, asCard(remark, h.limits()))
 	return err
 }

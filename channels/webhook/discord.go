@@ -64,8 +64,8 @@ func (h *discordHook) edit(ctx context.Context, post channels.Post, card channel
 	return err
 }
 
-func (h *discordHook) say(ctx context.Context, post channels.Post, note channels.Note) error {
-	_, err := h.create(ctx, asCard(note, h.limits()), post.Thread, "")
+func (h *discordHook) say(ctx context.Context, post channels.Post, remark channels.Remark) error {
+	_, err := h.create(ctx, asCard(remark, h.limits()), post.Thread, "")
 	return err
 }
 

@@ -39,7 +39,7 @@ func newNtfy(c *client) (ntfy, error) {
 func (ntfy) limits() channels.Limits {
 	return channels.Limits{
 		Width: adapter.JSONWidth,
-		Title: 250, Body: 2000, FieldName: 100, FieldValue: 1000, Footer: 300, Card: 3600, Note: 3000, Fields: 20,
+		Title: 250, Body: 2000, FieldName: 100, FieldValue: 1000, Footer: 300, Card: 3600, Remark: 3000, Fields: 20,
 	}
 }
 
@@ -76,8 +76,8 @@ func verbatim(title string) string {
 
 func (ntfy) edit(context.Context, channels.Post, channels.Card) error { return nil }
 
-func (n ntfy) say(ctx context.Context, _ channels.Post, note channels.Note) error {
-	_, err := n.post(ctx, asCard(note, n.limits()))
+func (n ntfy) say(ctx context.Context, _ channels.Post, remark channels.Remark) error {
+	_, err := n.post(ctx, asCard(remark, n.limits()))
 	return err
 }
 

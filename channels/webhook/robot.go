@@ -30,7 +30,7 @@ func (*robot) limits() channels.Limits {
 	const plenty = 64 << 10
 	return channels.Limits{
 		Width: func(text string) int { return len(text) },
-		Title: plenty, Body: plenty, FieldName: plenty, FieldValue: plenty, Footer: plenty, Card: 4 * plenty, Note: plenty, Fields: 100,
+		Title: plenty, Body: plenty, FieldName: plenty, FieldValue: plenty, Footer: plenty, Card: 4 * plenty, Remark: plenty, Fields: 100,
 	}
 }
 
@@ -51,9 +51,9 @@ func (r *robot) edit(ctx context.Context, _ channels.Post, card channels.Card) e
 	return r.send(ctx, newEvent(id, "updated", card.Subject, card.Title, asText(card)), card.Subject)
 }
 
-// say leaves out the notes that only make up for what a card has no room for.
-func (r *robot) say(ctx context.Context, _ channels.Post, note channels.Note) error {
-	s := note.Subject
+// say leaves out the remarks that only make up for what a card has no room for.
+func (r *robot) say(ctx context.Context, _ channels.Post, remark channels.Remark) error {
+	s := remark.Subject
 	if r.newOnly || !s.Reminder {
 		return nil
 	}
@@ -61,7 +61,7 @@ func (r *robot) say(ctx context.Context, _ channels.Post, note channels.Note) er
 	if s.Thread.Status == mess.Pending {
 		kind = "reminder"
 	}
-	return r.send(ctx, newEvent(note.Key, kind, s, s.Thread.Intent, note.Text), s)
+	return r.send(ctx, newEvent(remark.Key, kind, s, s.Thread.Intent, remark.Text), s)
 }
 
 func (r *robot) send(ctx context.Context, e event, s channels.Subject) error {

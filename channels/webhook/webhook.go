@@ -51,7 +51,7 @@ type format interface {
 	// post returns the receiver's IDs for the card and its thread, if it gives any.
 	post(ctx context.Context, card channels.Card) (channels.Post, error)
 	edit(ctx context.Context, post channels.Post, card channels.Card) error
-	say(ctx context.Context, post channels.Post, note channels.Note) error
+	say(ctx context.Context, post channels.Post, remark channels.Remark) error
 }
 
 // Platform is one webhook.
@@ -117,10 +117,10 @@ func (p *Platform) EditCard(ctx context.Context, post channels.Post, card channe
 	return p.format.edit(ctx, post, card)
 }
 
-// Say posts a note by itself. One that may have arrived is given up, unless the
+// Say posts a remark by itself. One that may have arrived is given up, unless the
 // receiver can tell a repeat.
-func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.Note) error {
-	err := p.format.say(ctx, post, note)
+func (p *Platform) Say(ctx context.Context, post channels.Post, remark channels.Remark) error {
+	err := p.format.say(ctx, post, remark)
 	if failure := classified(err); failure != nil && failure.Kind == channels.Uncertain {
 		failure.Kind = channels.Rejected
 	}
@@ -132,15 +132,15 @@ func classified(err error) *channels.Error {
 	return failure
 }
 
-// asCard is a note for where there is no thread, so it names its request.
-func asCard(note channels.Note, limits channels.Limits) channels.Card {
-	s := note.Subject
+// asCard is a remark for where there is no thread, so it names its request.
+func asCard(remark channels.Remark, limits channels.Limits) channels.Card {
+	s := remark.Subject
 	return channels.Card{
 		Title:    limits.Cut(s.Thread.Intent, limits.Title),
-		Body:     strings.TrimSpace(note.Text + "\n" + s.PageURL),
-		Details:  note.Details,
+		Body:     strings.TrimSpace(remark.Text + "\n" + s.PageURL),
+		Details:  remark.Details,
 		Footer:   string(s.Thread.Ref),
-		Mentions: note.Mentions, Subject: s,
+		Mentions: remark.Mentions, Subject: s,
 	}
 }
 

@@ -214,7 +214,7 @@ func TestADiscordCardIsTextAndIsEdited(t *testing.T) {
 	posted := post(t, p, card)
 	card.Title = "Done"
 	same(t, p.EditCard(t.Context(), posted, card), nil)
-	same(t, p.Say(t.Context(), posted, channels.Note{Text: hostile, Subject: card.Subject}), nil)
+	same(t, p.Say(t.Context(), posted, channels.Remark{Text: hostile, Subject: card.Subject}), nil)
 
 	messages := server.Messages(server.Channel())
 	same(t, []int{len(messages), messages[0].Edits}, []int{2, 1})
@@ -278,7 +278,7 @@ func TestAForumsWebhookStartsAPostForEachCard(t *testing.T) {
 
 	p = open(t, address, Options{Format: "discord"})
 	same(t, p.EditCard(t.Context(), posted, card), nil)
-	same(t, p.Say(t.Context(), posted, channels.Note{Text: "Still open", Subject: card.Subject}), nil)
+	same(t, p.Say(t.Context(), posted, channels.Remark{Text: "Still open", Subject: card.Subject}), nil)
 	posts := server.Messages(forum)
 	same(t, []any{len(posts), server.ThreadInfo(posts[0]).Name, posts[0].Edits, len(server.Thread(posts[0]))}, []any{2, "Look", 1, 1})
 

@@ -72,7 +72,7 @@ func (Platform) Repeatable() bool { return true }
 
 // Limits leave half of a record for the tag and the path. A lock screen shows less.
 func (Platform) Limits() channels.Limits {
-	return channels.Limits{Width: adapter.JSONWidth, Title: 250, Body: 700, Card: 950, Note: 700}
+	return channels.Limits{Width: adapter.JSONWidth, Title: 250, Body: 700, Card: 950, Remark: 700}
 }
 
 const placeName = "push"
@@ -93,12 +93,12 @@ func (p Platform) EditCard(ctx context.Context, _ channels.Post, card channels.C
 }
 
 // Say replaces it with a reminder. The rest of a conversation is left to the page.
-func (p Platform) Say(ctx context.Context, _ channels.Post, note channels.Note) error {
-	if !note.Subject.Reminder {
+func (p Platform) Say(ctx context.Context, _ channels.Post, remark channels.Remark) error {
+	if !remark.Subject.Reminder {
 		return nil
 	}
 	limits := p.Limits()
-	return p.show(ctx, channels.Card{Title: limits.Cut(note.Subject.Thread.Intent, limits.Title), Body: note.Text, Subject: note.Subject})
+	return p.show(ctx, channels.Card{Title: limits.Cut(remark.Subject.Thread.Intent, limits.Title), Body: remark.Text, Subject: remark.Subject})
 }
 
 func (p Platform) show(ctx context.Context, card channels.Card) error {

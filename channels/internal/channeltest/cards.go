@@ -72,7 +72,7 @@ func deletedCardIsLost(f *fixture) {
 
 func cardsAreFound(f *fixture) {
 	first, _ := f.post(sampleCard("card1"))
-	f.say(first, channels.Note{Key: "note1", Text: "Finished?", Card: "card1", Buttons: sampleCard("").Buttons})
+	f.say(first, channels.Remark{Key: "remark1", Text: "Finished?", Card: "card1", Buttons: sampleCard("").Buttons})
 	second, _ := f.post(sampleCard("card2"))
 
 	found, err := f.history.FindCards(f.ctx, f.channel, longAgo())
@@ -88,10 +88,10 @@ func cardsAreFound(f *fixture) {
 	equal(f, "cards from the future", len(found), 0)
 }
 
-func notesStandUnderTheCard(f *fixture) {
+func remarksStandUnderTheCard(f *fixture) {
 	post, card := f.post(sampleCard("card1"))
-	f.say(post, channels.Note{
-		Key: "note1", Text: "The left one",
+	f.say(post, channels.Remark{
+		Key: "remark1", Text: "The left one",
 		Mentions: []channels.Mention{{Kind: channels.MentionUser, ID: f.ana.ID}},
 	})
 	equal(f, "pings", f.under(card, "The left one").Pings, []string{f.ana.ID})
@@ -101,17 +101,17 @@ func notesStandUnderTheCard(f *fixture) {
 	if f.history == nil {
 		return
 	}
-	for key, want := range map[string]bool{"note1": true, "note2": false} {
-		found, err := f.history.FindNote(f.ctx, post, key, longAgo())
+	for key, want := range map[string]bool{"remark1": true, "remark2": false} {
+		found, err := f.history.FindRemark(f.ctx, post, key, longAgo())
 		f.must(err)
 		equal(f, "found "+key, found, want)
 	}
 }
 
-func noteForOnePerson(f *fixture) {
+func remarkForOnePerson(f *fixture) {
 	const refusal = "Ben has this one"
 	post, card := f.post(sampleCard("card1"))
-	f.say(post, channels.Note{Key: "note1", Text: refusal, OnlyFor: f.ana.ID})
+	f.say(post, channels.Remark{Key: "remark1", Text: refusal, OnlyFor: f.ana.ID})
 	if !slices.ContainsFunc(f.chat.Private(f.ana), holding(refusal)) {
 		equal(f, "pings", f.under(card, refusal).Pings, []string{f.ana.ID})
 	}
@@ -127,7 +127,7 @@ func filesAreUploaded(f *fixture) {
 		card.Files = files
 	}
 	post, shown := f.post(card)
-	f.say(post, channels.Note{Key: "note1", Files: files})
+	f.say(post, channels.Remark{Key: "remark1", Files: files})
 	equal(f, "photo in the thread", slices.ContainsFunc(f.chat.Thread(shown), holdsPhoto), true)
 	equal(f, "photo on the edited card", holdsPhoto(f.edit(post, card)), f.platform.Limits().CardFiles)
 }

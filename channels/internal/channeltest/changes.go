@@ -79,12 +79,12 @@ func changesNameWhatPeopleWrote(f *fixture) {
 
 func wipingLeavesTheCard(f *fixture) {
 	post, card := f.post(sampleCard("card1"))
-	f.say(post, channels.Note{Key: "note1", Text: "The code is 1234", Files: []channels.Upload{upload(photo())}})
+	f.say(post, channels.Remark{Key: "remark1", Text: "The code is 1234", Files: []channels.Upload{upload(photo())}})
 	f.chat.Reply(f.ana, card, "Thanks")
 	for range 2 {
 		f.deliver(func() error { return f.platform.(channels.Wiper).Wipe(f.ctx, post, "Erased") })
 	}
 	f.under(f.shown(post), "Thanks")
 	left := func(m sim.Message) bool { return holding("1234")(m) || len(m.Files) > 0 }
-	equal(f, "a note or a file is left", slices.ContainsFunc(f.chat.Thread(card), left), false)
+	equal(f, "a remark or a file is left", slices.ContainsFunc(f.chat.Thread(card), left), false)
 }

@@ -31,12 +31,12 @@ func RunWithoutSocket(t *testing.T, start func(t *testing.T) (sim.Chat, channels
 		})
 	}
 	for name, test := range map[string]func(*fixture){
-		"a card is posted and edited in place":    cardIsPostedAndEdited,
-		"a card pings whom it names once":         cardPingsOnce,
-		"a blank card is accepted":                blankCardIsAccepted,
-		"notes stand under the card":              notesStandUnderTheCard,
-		"a note for one person pings nobody else": noteForOnePerson,
-		"files are uploaded":                      filesAreUploaded,
+		"a card is posted and edited in place":      cardIsPostedAndEdited,
+		"a card pings whom it names once":           cardPingsOnce,
+		"a blank card is accepted":                  blankCardIsAccepted,
+		"remarks stand under the card":              remarksStandUnderTheCard,
+		"a remark for one person pings nobody else": remarkForOnePerson,
+		"files are uploaded":                        filesAreUploaded,
 
 		"replies arrive in order as typed":     repliesArriveAsTyped,
 		"a photo needs no caption":             photoNeedsNoCaption,
@@ -45,7 +45,7 @@ func RunWithoutSocket(t *testing.T, start func(t *testing.T) (sim.Chat, channels
 		"a direct message is a destination":    directMessagesWork,
 		"a click gets a private notice":        clickGetsNotice,
 		"a menu entry is a click":              menuEntryIsAClick,
-		"a note's button acts on its card":     noteButtonActsOnCard,
+		"a remark's button acts on its card":   remarkButtonActsOnCard,
 		"a form brings text and files":         formBringsTextAndFiles,
 		"a failed click is explained":          failedClickIsExplained,
 		"a slow reply holds up no click":       slowReplyHoldsUpNoClick,

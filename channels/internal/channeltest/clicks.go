@@ -100,11 +100,11 @@ func option(number int, label string) channels.Button {
 	return channels.Button{Choice: channels.Choice{Action: channels.ActOption, Arg: strconv.Itoa(number)}, Label: label}
 }
 
-func noteButtonActsOnCard(f *fixture) {
+func remarkButtonActsOnCard(f *fixture) {
 	f.connect()
 	post, card := f.post(sampleCard("card1"))
 	done := channels.Button{Choice: channels.Choice{Action: channels.ActDone}, Label: "Done"}
-	f.say(post, channels.Note{Key: "note1", Text: "Finished?", Card: "card1", Buttons: []channels.Button{done}})
+	f.say(post, channels.Remark{Key: "remark1", Text: "Finished?", Card: "card1", Buttons: []channels.Button{done}})
 
 	click, _ := f.click(f.under(card, "Finished?"), "Done")
 	equal(f, "card", click.Card, "card1")

@@ -36,10 +36,10 @@ var operations = []operation{
 	{
 		call: sim.PostReply,
 		do: func(f *fixture, post channels.Post, _ channels.Reply) error {
-			return f.platform.Say(f.ctx, post, channels.Note{Key: "note1", Text: "The left one"})
+			return f.platform.Say(f.ctx, post, channels.Remark{Key: "remark1", Text: "The left one"})
 		},
 		found: func(f *fixture, post channels.Post) bool {
-			found, err := f.history.FindNote(f.ctx, post, "note1", longAgo())
+			found, err := f.history.FindRemark(f.ctx, post, "remark1", longAgo())
 			f.must(err)
 			return found
 		},

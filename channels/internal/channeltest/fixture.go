@@ -117,9 +117,9 @@ func (f *fixture) post(card channels.Card) (channels.Post, sim.Message) {
 	return post, f.shown(post)
 }
 
-func (f *fixture) say(post channels.Post, note channels.Note) {
+func (f *fixture) say(post channels.Post, remark channels.Remark) {
 	f.Helper()
-	f.deliver(func() error { return f.platform.Say(f.ctx, post, note) })
+	f.deliver(func() error { return f.platform.Say(f.ctx, post, remark) })
 }
 
 func (f *fixture) edit(post channels.Post, card channels.Card) sim.Message {

@@ -45,10 +45,10 @@ func noMarkdownIsRejectedOrLive(f *fixture) {
 		key, details := fmt.Sprint("card", i), markdown.Parse(source)
 		_, post, shown := f.withDetails(key, details)
 		f.inert(shown)
-		details, _ = limits.FitDetails(details, limits.Note, nil)
-		f.say(post, channels.Note{Key: key + "note", Details: details})
-		for _, note := range f.chat.Thread(shown) {
-			f.inert(note)
+		details, _ = limits.FitDetails(details, limits.Remark, nil)
+		f.say(post, channels.Remark{Key: key + "remark", Details: details})
+		for _, remark := range f.chat.Thread(shown) {
+			f.inert(remark)
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 func repliesArriveAsTyped(f *fixture) {
 	f.connect()
 	post, card := f.post(sampleCard("card1"))
-	f.say(post, channels.Note{Key: "note1", Text: "The bot's own words, with https://example.org/preview"})
+	f.say(post, channels.Remark{Key: "remark1", Text: "The bot's own words, with https://example.org/preview"})
 
 	texts := []string{"salt & pepper <3 > 2, &amp; so on", "see https://example.org/a_b?c=1&d=2", "閉まっています 👍🏽\nمغلق"}
 	var sent []sim.Message
@@ -98,7 +98,7 @@ func historyGoesOnFromCursor(f *fixture) {
 	post, card := f.post(sampleCard("card1"))
 	_, other := f.post(sampleCard("card2"))
 	f.chat.Reply(f.ana, other, "about something else")
-	f.say(post, channels.Note{Key: "note1", Text: "The bot's own words"})
+	f.say(post, channels.Remark{Key: "remark1", Text: "The bot's own words"})
 	var want []string
 	for i := range 230 { // several pages
 		want = append(want, fmt.Sprint("reply ", i))
@@ -136,7 +136,7 @@ func directMessagesWork(f *fixture) {
 
 	post, card := f.post(sampleCard("card1"))
 	f.post(sampleCard("card2"))
-	f.say(post, channels.Note{Key: "note1", Text: "The left one"})
+	f.say(post, channels.Remark{Key: "remark1", Text: "The left one"})
 	f.under(card, "The left one")
 
 	f.chat.Reply(f.ana, card, "It is closed")

@@ -13,7 +13,7 @@ func markupIsShownAsTyped(f *fixture) {
 	card := sampleCard("card1")
 	card.Body = text
 	post, shown := f.post(card)
-	f.say(post, channels.Note{Key: "note1", Text: text})
+	f.say(post, channels.Remark{Key: "remark1", Text: text})
 	for _, m := range []sim.Message{shown, f.under(shown, "heading")} {
 		f.shows(m, text)
 		f.inert(m)
@@ -21,7 +21,7 @@ func markupIsShownAsTyped(f *fixture) {
 }
 
 func noTextIsRejectedOrLive(f *fixture) {
-	const seeds, notesPerSeed = 24, 2
+	const seeds, remarksPerSeed = 24, 2
 	limits, texts := f.platform.Limits(), sim.AnyText(f.ana)
 	for seed := range seeds {
 		drawn := 0
@@ -39,12 +39,12 @@ func noTextIsRejectedOrLive(f *fixture) {
 		card, _ = limits.Fit(cardOf(key, draw, seed%4))
 		f.inert(f.edit(post, card))
 
-		notes := limits.Split(draw() + overflow)
-		for i, text := range notes[:min(len(notes), notesPerSeed)] {
-			f.say(post, channels.Note{Key: fmt.Sprint(key, "note", i), Text: text})
+		remarks := limits.Split(draw() + overflow)
+		for i, text := range remarks[:min(len(remarks), remarksPerSeed)] {
+			f.say(post, channels.Remark{Key: fmt.Sprint(key, "remark", i), Text: text})
 		}
-		for _, note := range f.chat.Thread(shown) {
-			f.inert(note)
+		for _, remark := range f.chat.Thread(shown) {
+			f.inert(remark)
 		}
 	}
 }

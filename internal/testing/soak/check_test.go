@@ -70,8 +70,8 @@ type promises struct {
 	tenant     int
 	requests   []acknowledged
 	rivalFiles []string
-	// repeatsNotes is set where one that may have been posted is sent again.
-	repeatsNotes bool
+	// repeatsRemarks is set where one that may have been posted is sent again.
+	repeatsRemarks bool
 }
 
 // check holds what can be seen to what was acknowledged.
@@ -83,7 +83,7 @@ func (f findings) check(p promises, s sight) {
 	}
 	for _, c := range s.cards {
 		cards[firstMark(c.Text)] = append(cards[firstMark(c.Text)], c)
-		f.checkOwn(p.tenant, "a card", c.Text+c.notes())
+		f.checkOwn(p.tenant, "a card", c.Text+c.remarks())
 	}
 	f.checkOwn(p.tenant, "the settings", string(s.settings.JSON()))
 	f.checkSealed("the settings", string(s.settings.JSON()))
@@ -99,7 +99,7 @@ func (f findings) check(p promises, s sight) {
 		for _, t := range threads[a.mark] {
 			f.checkThread(a, t, s.photos[t.Ref])
 			for _, c := range cards[a.mark] {
-				f.checkCard(a, t, c, p.repeatsNotes)
+				f.checkCard(a, t, c, p.repeatsRemarks)
 			}
 		}
 	}
@@ -124,8 +124,8 @@ func wordsOf(t mess.Thread) string {
 	return words.String()
 }
 
-// notes is what the bot said under a card.
-func (c card) notes() (text string) {
+// remarks is what the bot said under a card.
+func (c card) remarks() (text string) {
 	for _, m := range c.beneath {
 		if m.FromBot {
 			text += m.Text + "\n"
@@ -203,7 +203,7 @@ func (f findings) checkThread(a acknowledged, t mess.Thread, photos []string) {
 	}
 }
 
-func (f findings) checkCard(a acknowledged, t mess.Thread, c card, repeatsNotes bool) {
+func (f findings) checkCard(a acknowledged, t mess.Thread, c card, repeatsRemarks bool) {
 	outcome, _ := t.Outcome()
 	status := map[mess.Status]string{
 		mess.Pending: "Open", mess.Completed: "Done by " + outcome.From.String(), mess.Declined: "Declined by " + outcome.From.String(), mess.Cancelled: "Cancelled",
@@ -216,7 +216,7 @@ func (f findings) checkCard(a acknowledged, t mess.Thread, c card, repeatsNotes 
 		f.add(wrongCard, "%s should show %q, and shows %q with %q", a.mark, shown, c.Text, c.Buttons)
 	}
 	for _, m := range a.answers {
-		if count := strings.Count(c.notes(), m.String()); count == 0 || !repeatsNotes {
+		if count := strings.Count(c.remarks(), m.String()); count == 0 || !repeatsRemarks {
 			f.once(count, wrongNotes, wrongNotes, m)
 		}
 	}

@@ -147,7 +147,7 @@ func (r *run) settle(wanted func(findings) bool) (findings, []sight) {
 		if until(ctx, func() bool { return t.hasDelivered(r.t.Context()) }) != nil {
 			r.t.Errorf("%s still has cards to deliver", t.name)
 		}
-		r.promises[i].repeatsNotes = t.lacksHistory()
+		r.promises[i].repeatsRemarks = t.lacksHistory()
 		for {
 			for _, a := range r.promises[i].requests {
 				t.settleUncertain(ctx, a.mark, a.ref)

@@ -16,7 +16,7 @@ import (
 )
 
 // lacksHistory reports whether the relay cannot find out what became of a post. A card
-// is then uncertain, and a note is sent again.
+// is then uncertain, and a remark is sent again.
 func (t *tenant) lacksHistory() bool {
 	_, is := t.chat.(*telegramsim.Server)
 	return is

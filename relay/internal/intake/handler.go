@@ -80,7 +80,7 @@ func (h handler) Act(ctx context.Context, click channels.Click) (channels.Respon
 	}
 	response, err := clickTask.do(ctx, d, on(r, click))
 	limits := h.link.Platform.Limits()
-	response.Notice = limits.Cut(response.Notice, limits.Note)
+	response.Notice = limits.Cut(response.Notice, limits.Remark)
 	return response, err
 }
 

@@ -30,14 +30,14 @@ type job struct {
 // memory is what a job knows beyond the store. A restart forgets it, and
 // assumes the worst.
 type memory struct {
-	// card is the last attempt to post the card, and note that for the first task's notes.
-	card, note attempt
+	// card is the last attempt to post the card, and remark that for the first task's remarks.
+	card, remark attempt
 	// resent is set if the card was posted again after an unconfirmed attempt.
 	resent bool
 	// resumed is set while the first task is one that an earlier run left, which
-	// may have posted any number of its notes.
+	// may have posted any number of its remarks.
 	resumed bool
-	// said holds the keys of the first task's notes that have been posted.
+	// said holds the keys of the first task's remarks that have been posted.
 	said map[string]bool
 	// edited is the card's last edit, until that is stored.
 	edited edit

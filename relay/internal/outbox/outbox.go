@@ -3,7 +3,7 @@
 // Each destination has a queue, so that a slow or broken one delays no other. A
 // queue has a job for each thread with unfinished work there. A job posts its
 // card (post.go), searches history if the post was not confirmed (reconcile.go),
-// and then edits the card and writes in its conversation (update.go, notes.go).
+// and then edits the card and writes in its conversation (update.go, remarks.go).
 // click.go makes the edit that a click causes while the person still waits.
 // Every call to a platform passes calls.go, and health.go pauses new cards
 // while their destination is broken. oneway.go and adhoc.go are for webhooks.

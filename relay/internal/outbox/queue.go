@@ -64,8 +64,8 @@ func (q *queue) start(backlog []store.Record, listener Listener) {
 		if j := q.jobs[r.Thread.Ref]; j != nil {
 			j.card.unconfirmed = j.delivery.Post.ID == "" && q.mayStand(j.delivery)
 			j.card.inherited = j.card.unconfirmed && j.delivery.State == store.Queued
-			j.note.unconfirmed = j.delivery.Post.ID != "" && len(j.delivery.Tasks) > 0
-			j.resumed = j.note.unconfirmed
+			j.remark.unconfirmed = j.delivery.Post.ID != "" && len(j.delivery.Tasks) > 0
+			j.resumed = j.remark.unconfirmed
 			if q.to.OneWay() == nil {
 				j.edited = edit{post: j.delivery.Post.ID}
 			}
@@ -127,7 +127,7 @@ func (q *queue) track(r store.Record) {
 		q.checkSoon()
 	}
 	// A change to the thread ends the wait for a retry, so that it shows at once.
-	wake := isNews(j.record, j.delivery, r, d) && d.Post.ID != "" && (j.running || !j.note.unconfirmed) || d.Post.ID != j.delivery.Post.ID
+	wake := isNews(j.record, j.delivery, r, d) && d.Post.ID != "" && (j.running || !j.remark.unconfirmed) || d.Post.ID != j.delivery.Post.ID
 	j.record, j.delivery = r, d
 	if !j.running && (j.asleep == nil || wake || !d.Unfinished()) {
 		q.place(j)

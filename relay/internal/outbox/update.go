@@ -23,7 +23,7 @@ func (q *queue) update(j *job) time.Duration {
 	var taskFailure *channels.Error
 	if len(d.Tasks) > 0 && !isLost(failure) {
 		if post, taskFailure = q.perform(j, r.Thread, d, d.Tasks[0]); taskFailure == nil {
-			done, j.note, j.resumed, j.said, j.pause = d.Tasks[0].Key, attempt{}, false, nil, nil
+			done, j.remark, j.resumed, j.said, j.pause = d.Tasks[0].Key, attempt{}, false, nil, nil
 		}
 	}
 	if failure == nil || isLost(taskFailure) {
@@ -49,7 +49,7 @@ func (q *queue) update(j *job) time.Duration {
 			}
 		})
 		if err != nil {
-			j.note.unconfirmed = done != ""
+			j.remark.unconfirmed = done != ""
 			return j.nextPause()
 		}
 	}
@@ -64,7 +64,7 @@ func (q *queue) update(j *job) time.Duration {
 		return q.giveUp(j, d, store.Failed, failure.Message)
 	}
 	pause := q.postpone(j, failure)
-	if latest, now := q.current(j); isNews(r, d, latest, now) && !j.note.unconfirmed {
+	if latest, now := q.current(j); isNews(r, d, latest, now) && !j.remark.unconfirmed {
 		return 0
 	}
 	return pause
@@ -128,8 +128,8 @@ func (q *queue) perform(j *job, t mess.Thread, d store.Delivery, task store.Task
 			return channels.ReactionsOf(q.platform).React(ctx, post, channels.Spot{ID: task.ReplyID, In: task.ReplyIn}, channels.Reaction(task.React))
 		})
 	}
-	notes := q.notes(t, d, task)
-	if post.Thread == "" && needsThread(t, task, len(notes)) {
+	remarks := q.remarks(t, d, task)
+	if post.Thread == "" && needsThread(t, task, len(remarks)) {
 		failure := q.optional(changeThread, "open a thread", func(ctx context.Context) error {
 			opened, err := channels.ThreadsOf(q.platform).OpenThread(ctx, post, q.to.Templates.ThreadName(t))
 			if err == nil {
@@ -141,18 +141,18 @@ func (q *queue) perform(j *job, t mess.Thread, d store.Delivery, task store.Task
 			return d.Post, failure
 		}
 	}
-	for _, note := range notes {
-		if failure := q.sayOnce(j, t, d, note); failure != nil {
+	for _, remark := range remarks {
+		if failure := q.sayOnce(j, t, d, remark); failure != nil {
 			return d.Post, failure
 		}
 	}
 	return d.Post, nil
 }
 
-// needsThread reports whether a task's notes start a conversation, or would crowd the channel.
-// A notice or a last word does neither, and few notes get a reply.
-func needsThread(t mess.Thread, task store.Task, notes int) bool {
-	return !t.IsNote() && (notes > 1 || notes == 1 && task.Notice == "" && planner.WantsCard(t))
+// needsThread reports whether a task's remarks start a conversation, or would crowd the channel.
+// A notice or a last word does neither, and few remarks get a reply.
+func needsThread(t mess.Thread, task store.Task, remarks int) bool {
+	return !t.IsNote() && (remarks > 1 || remarks == 1 && task.Notice == "" && planner.WantsCard(t))
 }
 
 // wipe is not optional: words that must go are tried until they have.

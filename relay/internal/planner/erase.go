@@ -121,7 +121,7 @@ func (l *Planner) AdvanceErasing(r store.Record, next mess.Thread, now time.Time
 	return r
 }
 
-// retelling says again what a wipe takes away. No platform can find the notes that one
+// retelling says again what a wipe takes away. No platform can find the remarks that one
 // message became, so all of them go.
 func (l *Planner) retelling(r store.Record, d store.Delivery) []store.Task {
 	if r.Thread.Messages[0].Erased() {

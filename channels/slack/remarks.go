@@ -11,34 +11,34 @@ import (
 )
 
 // Say writes in a card's thread. Files cannot carry a key, so they go first:
-// a note that FindNote sees is then whole.
-func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.Note) error {
+// a remark that FindRemark sees is then whole.
+func (p *Platform) Say(ctx context.Context, post channels.Post, remark channels.Remark) error {
 	at := spot{post.Channel, post.ID}
-	if note.OnlyFor != "" {
-		if shown, err := p.sayPrivately(ctx, at, note); shown || err != nil {
+	if remark.OnlyFor != "" {
+		if shown, err := p.sayPrivately(ctx, at, remark); shown || err != nil {
 			return err
 		}
-		note.Mentions = []channels.Mention{{Kind: channels.MentionUser, ID: note.OnlyFor}}
+		remark.Mentions = []channels.Mention{{Kind: channels.MentionUser, ID: remark.OnlyFor}}
 	}
 	// send takes back a message that missed its thread, but a ping or a file would have been seen.
-	if len(note.Files)+len(note.Mentions) > 0 {
+	if len(remark.Files)+len(remark.Mentions) > 0 {
 		if _, err := p.api.GetPermalinkContext(ctx, &api.PermalinkParameters{Channel: at.channel, Ts: at.thread}); err != nil {
 			return p.failed("find a card in Slack channel "+at.channel, err)
 		}
 	}
 
-	filesKey, textKey := at.String()+" files "+note.Key, at.String()+" text "+note.Key
-	if len(note.Files) > 0 {
-		note.Text = caption(note)
-		if err := p.once(filesKey, func() error { return p.share(ctx, at, note.Files) }); err != nil {
+	filesKey, textKey := at.String()+" files "+remark.Key, at.String()+" text "+remark.Key
+	if len(remark.Files) > 0 {
+		remark.Text = caption(remark)
+		if err := p.once(filesKey, func() error { return p.share(ctx, at, remark.Files) }); err != nil {
 			return p.failed("upload to Slack channel "+at.channel, err)
 		}
 	}
-	pointer := note
-	pointer.Mentions = slices.DeleteFunc(slices.Clone(note.Mentions), func(m channels.Mention) bool { return !pingsChannel(m) })
-	note.Mentions = slices.DeleteFunc(slices.Clone(note.Mentions), pingsChannel)
+	pointer := remark
+	pointer.Mentions = slices.DeleteFunc(slices.Clone(remark.Mentions), func(m channels.Mention) bool { return !pingsChannel(m) })
+	remark.Mentions = slices.DeleteFunc(slices.Clone(remark.Mentions), pingsChannel)
 	err := p.once(textKey, func() error {
-		_, err := p.send(ctx, at, renderNote(note))
+		_, err := p.send(ctx, at, renderRemark(remark))
 		return err
 	})
 	if err == nil && len(pointer.Mentions) > 0 && !isDirect(at.channel) {
@@ -52,7 +52,7 @@ func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.No
 	return nil
 }
 
-// once runs a step of a note, unless an earlier attempt finished it.
+// once runs a step of a remark, unless an earlier attempt finished it.
 func (p *Platform) once(key string, step func() error) error {
 	if p.sent.Contains(key) {
 		return nil
@@ -70,12 +70,12 @@ func pingsChannel(m channels.Mention) bool {
 
 // point posts a pointer to a card: a message in the channel itself, because @here and
 // @channel notify nobody in a thread.
-func (p *Platform) point(ctx context.Context, card channels.Post, note channels.Note) error {
+func (p *Platform) point(ctx context.Context, card channels.Post, remark channels.Remark) error {
 	self, err := p.identity(ctx)
 	if err != nil {
 		return err
 	}
-	ts, err := p.send(ctx, spot{channel: card.Channel}, renderPointer(note, self.locate(card)))
+	ts, err := p.send(ctx, spot{channel: card.Channel}, renderPointer(remark, self.locate(card)))
 	if err == nil {
 		p.pointers.Add(spot{card.Channel, ts}.String(), card.ID)
 	}
@@ -94,38 +94,38 @@ func (p *Platform) sawPerson(user string, at spot) {
 	p.present.Add(at.channel+" "+user, dated[spot]{at, p.opts.Clock.Now()})
 }
 
-// sayPrivately shows a note to its one person, if they are sure to see it. Slack shows an
+// sayPrivately shows a remark to its one person, if they are sure to see it. Slack shows an
 // ephemeral message only to someone who is online, and none in an empty thread.
-func (p *Platform) sayPrivately(ctx context.Context, at spot, note channels.Note) (shown bool, err error) {
-	seen, present := recall(p.opts.Clock, p.present, presenceLife, at.channel+" "+note.OnlyFor)
+func (p *Platform) sayPrivately(ctx context.Context, at spot, remark channels.Remark) (shown bool, err error) {
+	seen, present := recall(p.opts.Clock, p.present, presenceLife, at.channel+" "+remark.OnlyFor)
 	// A direct conversation is private already, and files cannot be ephemeral.
-	if !present || isDirect(at.channel) || len(note.Files) > 0 {
+	if !present || isDirect(at.channel) || len(remark.Files) > 0 {
 		return false, nil
 	}
 	if card, _ := p.pointers.Get(seen.String()); seen != at && card != at.thread {
 		seen.thread = ""
 	}
-	err = p.whisper(ctx, seen, note.OnlyFor, note)
-	return err == nil, p.failed("write to "+note.OnlyFor+" in Slack channel "+at.channel, except(err, "user_not_in_channel"))
+	err = p.whisper(ctx, seen, remark.OnlyFor, remark)
+	return err == nil, p.failed("write to "+remark.OnlyFor+" in Slack channel "+at.channel, except(err, "user_not_in_channel"))
 }
 
-// whisper shows a note to one person.
-func (p *Platform) whisper(ctx context.Context, at spot, user string, note channels.Note) error {
-	_, err := p.api.PostEphemeralContext(ctx, at.channel, user, at.options(renderNotice(note))...)
+// whisper shows a remark to one person.
+func (p *Platform) whisper(ctx context.Context, at spot, user string, remark channels.Remark) error {
+	_, err := p.api.PostEphemeralContext(ctx, at.channel, user, at.options(renderNotice(remark))...)
 	return err
 }
 
 // Tell implements channels.Teller.
 func (p *Platform) Tell(ctx context.Context, about channels.Reply, text string) error {
-	at, note := spot{about.Channel, about.Root}, channels.Note{Text: text, OnlyFor: about.Who.ID}
-	if shown, err := p.sayPrivately(ctx, at, note); shown || err != nil {
+	at, remark := spot{about.Channel, about.Root}, channels.Remark{Text: text, OnlyFor: about.Who.ID}
+	if shown, err := p.sayPrivately(ctx, at, remark); shown || err != nil {
 		return err
 	}
 	if !about.Direct {
 		at.thread = cmp.Or(about.Root, about.ID)
 	}
-	note.Text, note.Mentions = fit(text, Limits().Note), []channels.Mention{{Kind: channels.MentionUser, ID: about.Who.ID}}
-	if _, err := p.send(ctx, at, renderNote(note)); err != nil {
+	remark.Text, remark.Mentions = fit(text, Limits().Remark), []channels.Mention{{Kind: channels.MentionUser, ID: about.Who.ID}}
+	if _, err := p.send(ctx, at, renderRemark(remark)); err != nil {
 		return p.classify("answer in Slack channel "+at.channel, err)
 	}
 	return nil

@@ -9,44 +9,44 @@ import (
 	"messrelay/internal/testing/sim"
 )
 
-func TestANoteUnderADeletedCardLeavesNothingInTheChannel(t *testing.T) {
+func TestARemarkUnderADeletedCardLeavesNothingInTheChannel(t *testing.T) {
 	o := newOffice(t, socketOptions)
 	post, card := o.post()
 	o.chat.Delete(card)
-	for _, note := range []channels.Note{
-		{Key: "note1", Text: "The left one"},
-		{Key: "note2", Files: []channels.Upload{upload("door.jpg", jpeg)}},
-		{Key: "note3", Text: "Still waiting", Mentions: []channels.Mention{{Kind: channels.MentionHere}}},
+	for _, remark := range []channels.Remark{
+		{Key: "remark1", Text: "The left one"},
+		{Key: "remark2", Files: []channels.Upload{upload("door.jpg", jpeg)}},
+		{Key: "remark3", Text: "Still waiting", Mentions: []channels.Mention{{Kind: channels.MentionHere}}},
 	} {
-		o.fails(o.bot.Say(o.ctx, post, note), channels.CardLost)
-		equal(t, "messages after "+note.Key, len(o.chat.Messages(post.Channel)), 0)
+		o.fails(o.bot.Say(o.ctx, post, remark), channels.CardLost)
+		equal(t, "messages after "+remark.Key, len(o.chat.Messages(post.Channel)), 0)
 	}
 }
 
-func TestANoteForOnePersonIsShownWhereTheyWillSeeIt(t *testing.T) {
+func TestARemarkForOnePersonIsShownWhereTheyWillSeeIt(t *testing.T) {
 	o := newOffice(t, socketOptions)
 	o.connect()
 	post, card := o.post()
 	tell := func() {
 		t.Helper()
-		must(t, o.bot.Say(o.ctx, post, channels.Note{Key: "note1", Text: "Ben has this one", OnlyFor: o.ana.ID}))
+		must(t, o.bot.Say(o.ctx, post, channels.Remark{Key: "remark1", Text: "Ben has this one", OnlyFor: o.ana.ID}))
 	}
 
 	_, err := o.chat.Click(o.ctx, o.ana, card, "Claim")
 	must(t, err)
 	o.toldPrivately("Noted")
 	tell()
-	equal(t, "the thread of a note after a click", o.chat.Private(o.ana)[1].Root, "")
+	equal(t, "the thread of a remark after a click", o.chat.Private(o.ana)[1].Root, "")
 
 	reply := o.chat.Reply(o.ana, card, "Mine")
 	next(o, o.relay.Replies)
 	tell()
-	equal(t, "the thread of a note after a reply", o.chat.Private(o.ana)[2].Root, post.ID)
+	equal(t, "the thread of a remark after a reply", o.chat.Private(o.ana)[2].Root, post.ID)
 
 	o.chat.Delete(reply)
 	next(o, o.relay.Retractions)
 	tell()
-	equal(t, "the thread of a note after it was emptied", o.chat.Private(o.ana)[3].Root, "")
+	equal(t, "the thread of a remark after it was emptied", o.chat.Private(o.ana)[3].Root, "")
 
 	o.clock.Advance(time.Hour)
 	tell()
@@ -56,7 +56,7 @@ func TestANoteForOnePersonIsShownWhereTheyWillSeeIt(t *testing.T) {
 func TestAReplyUnderAnEarlierRunsPointerIsForItsCard(t *testing.T) {
 	earlier := newOffice(t, socketOptions)
 	post, _ := earlier.post()
-	reminder := channels.Note{Key: "note1", Text: "Still waiting", Mentions: []channels.Mention{{Kind: channels.MentionEveryone}}}
+	reminder := channels.Remark{Key: "remark1", Text: "Still waiting", Mentions: []channels.Mention{{Kind: channels.MentionEveryone}}}
 	must(t, earlier.bot.Say(earlier.ctx, post, reminder))
 
 	o := officeIn(t, earlier.chat, socketOptions)

@@ -15,15 +15,15 @@ import (
 	"messrelay/channels/internal/adapter"
 )
 
-// noteLog recognises notes by what they say. A Discord message has no hidden
+// remarkLog recognises remarks by what they say. A Discord message has no hidden
 // place for a key, and history does not return its nonce.
-type noteLog struct {
-	// sent holds the gist of each note that this process has tried to send.
+type remarkLog struct {
+	// sent holds the gist of each remark that this process has tried to send.
 	sent *lru.Cache[string, gist]
-	// owners holds the note behind each message ID, so that two notes with the
+	// owners holds the remark behind each message ID, so that two remarks with the
 	// same words are told apart.
 	owners *lru.Cache[string, string]
-	// unconfirmed holds the notes that were asked for before their words were known,
+	// unconfirmed holds the remarks that were asked for before their words were known,
 	// as after a restart, and since when they may stand. Say looks for them first.
 	unconfirmed *lru.Cache[string, time.Time]
 }
@@ -49,19 +49,19 @@ func (m message) gist() gist {
 	return g
 }
 
-func noteName(post channels.Post, key string) string { return "note " + post.ID + " " + key }
+func remarkName(post channels.Post, key string) string { return "remark " + post.ID + " " + key }
 
 // Say implements channels.Platform.
-func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.Note) error {
+func (p *Platform) Say(ctx context.Context, post channels.Post, remark channels.Remark) error {
 	in, err := p.room(ctx, post.Channel)
 	if err != nil {
 		return err
 	}
-	key, m := cmp.Or(note.Key, rand.Text()), renderNote(note)
-	name := noteName(post, key)
-	p.notes.sent.Add(name, gistOfSent(m, note.Files))
-	if since, asked := p.notes.unconfirmed.Get(name); asked {
-		if found, err := p.FindNote(ctx, post, key, since); found || err != nil {
+	key, m := cmp.Or(remark.Key, rand.Text()), renderRemark(remark)
+	name := remarkName(post, key)
+	p.remarks.sent.Add(name, gistOfSent(m, remark.Files))
+	if since, asked := p.remarks.unconfirmed.Get(name); asked {
+		if found, err := p.FindRemark(ctx, post, key, since); found || err != nil {
 			return err
 		}
 	}
@@ -71,20 +71,20 @@ func (p *Platform) Say(ctx context.Context, post channels.Post, note channels.No
 	if len(m.Pings.Parse) > 0 && !in.isForum() {
 		beside.Thread = ""
 	}
-	id, err := p.writeUnder(ctx, in, beside, name, m, note.Files)
+	id, err := p.writeUnder(ctx, in, beside, name, m, remark.Files)
 	if hasCode(err, codeNoHistory) && beside != post {
-		id, err = p.writeUnder(ctx, in, post, name, m, note.Files)
+		id, err = p.writeUnder(ctx, in, post, name, m, remark.Files)
 	}
 	if err != nil {
 		return p.explain(ctx, in, err)
 	}
-	p.notes.owners.Add(id, name)
+	p.remarks.owners.Add(id, name)
 	return nil
 }
 
 // Tell implements channels.Teller. Only the answer to a click can be private.
 func (p *Platform) Tell(ctx context.Context, about channels.Reply, text string) error {
-	m := renderNote(channels.Note{Text: cut(text, Limits().Note), OnlyFor: about.Who.ID})
+	m := renderRemark(channels.Remark{Text: cut(text, Limits().Remark), OnlyFor: about.Who.ID})
 	_, err := p.createMessage(ctx, about.In, "tell "+about.ID, m, nil)
 	return err
 }
@@ -112,13 +112,13 @@ func (p *Platform) writeUnder(ctx context.Context, in room, post channels.Post, 
 	return id, err
 }
 
-// FindNote implements channels.Historian. A note that this process has not tried
+// FindRemark implements channels.Historian. A remark that this process has not tried
 // to send is reported missing, and Say then leaves it out if it is there.
-func (p *Platform) FindNote(ctx context.Context, post channels.Post, key string, since time.Time) (bool, error) {
-	name := noteName(post, key)
-	want, known := p.notes.sent.Get(name)
+func (p *Platform) FindRemark(ctx context.Context, post channels.Post, key string, since time.Time) (bool, error) {
+	name := remarkName(post, key)
+	want, known := p.remarks.sent.Get(name)
 	if !known {
-		p.notes.unconfirmed.Add(name, since)
+		p.remarks.unconfirmed.Add(name, since)
 		return false, nil
 	}
 	in, bot, err := p.roomAndBot(ctx, post.Channel)
@@ -132,7 +132,7 @@ func (p *Platform) FindNote(ctx context.Context, post channels.Post, key string,
 	}
 	for _, m := range messages {
 		if m.Author.ID == bot && m.gist() == want {
-			if owner := adapter.GetOrAdd(p.notes.owners, m.ID, name); owner == name {
+			if owner := adapter.GetOrAdd(p.remarks.owners, m.ID, name); owner == name {
 				return true, nil
 			}
 		}

@@ -16,11 +16,11 @@ import (
 	"messrelay/templates"
 )
 
-// maxNotes is how many notes one text may take before it goes as a file instead.
-const maxNotes = 5
+// maxRemarks is how many remarks one text may take before it goes as a file instead.
+const maxRemarks = 5
 
-// notes returns what a task says, in pieces that the platform takes.
-func (q *queue) notes(t mess.Thread, d store.Delivery, task store.Task) []channels.Note {
+// remarks returns what a task says, in pieces that the platform takes.
+func (q *queue) remarks(t mess.Thread, d store.Delivery, task store.Task) []channels.Remark {
 	if task.While != "" && task.While != q.to.Sees(t).Status {
 		return nil
 	}
@@ -41,10 +41,10 @@ func (q *queue) notes(t mess.Thread, d store.Delivery, task store.Task) []channe
 	}
 
 	limits := q.platform.Limits()
-	var notes []channels.Note
+	var remarks []channels.Remark
 	if blocks := markdown.ParseFences(text); (task.Message != "" || task.Held > 0) && channels.HoldsCode(blocks...) {
-		shown, whole := limits.FitDetails(blocks, limits.Note, q.to.Templates.More)
-		notes, text = []channels.Note{{Details: shown}}, ""
+		shown, whole := limits.FitDetails(blocks, limits.Remark, q.to.Templates.More)
+		remarks, text = []channels.Remark{{Details: shown}}, ""
 		if !whole {
 			var file []channels.Upload
 			text, file = q.inFull(t.Ref, blocks, shown)
@@ -57,59 +57,59 @@ func (q *queue) notes(t mess.Thread, d store.Delivery, task store.Task) []channe
 		limit = files.Size(limits.Upload)
 	}
 	switch {
-	case len(pieces) <= maxNotes:
+	case len(pieces) <= maxRemarks:
 	case limits.Upload == 0:
-		pieces = append(pieces[:maxNotes], q.notice(templates.RestLeftOut, t, templates.Detail{}))
+		pieces = append(pieces[:maxRemarks], q.notice(templates.RestLeftOut, t, templates.Detail{}))
 	default:
 		pieces = []string{pieces[0], q.notice(templates.RestInFile, t, templates.Detail{Limit: limit})}
 		uploads = append([]channels.Upload{textFile(string(t.Ref)+".txt", text)}, uploads...)
 	}
 	for _, piece := range pieces {
-		notes = append(notes, channels.Note{Text: piece})
+		remarks = append(remarks, channels.Remark{Text: piece})
 	}
-	// One file a note, so that one which is refused takes no other with it.
+	// One file a remark, so that one which is refused takes no other with it.
 	for _, upload := range uploads {
-		note := channels.Note{Files: []channels.Upload{upload}}
+		remark := channels.Remark{Files: []channels.Upload{upload}}
 		if upload.Size == 0 {
-			note = channels.Note{Text: q.notice(templates.FileNotShown, t, templates.Detail{Text: upload.Name})}
+			remark = channels.Remark{Text: q.notice(templates.FileNotShown, t, templates.Detail{Text: upload.Name})}
 		} else if upload.Size > limits.Upload {
-			note = channels.Note{Text: q.notice(templates.FileNotShown, t, templates.Detail{Text: upload.Name, Limit: limit})}
+			remark = channels.Remark{Text: q.notice(templates.FileNotShown, t, templates.Detail{Text: upload.Name, Limit: limit})}
 		}
-		notes = append(notes, note)
+		remarks = append(remarks, remark)
 	}
 
-	for i := range notes {
-		notes[i].Key, notes[i].Subject = task.Key+strconv.Itoa(i), q.to.Subject(t)
-		notes[i].Subject.Reminder = task.While != ""
+	for i := range remarks {
+		remarks[i].Key, remarks[i].Subject = task.Key+strconv.Itoa(i), q.to.Subject(t)
+		remarks[i].Subject.Reminder = task.While != ""
 		switch {
 		case task.Notice != "" && !task.OfferDone && task.While == "":
-			notes[i].OnlyFor = task.For
+			remarks[i].OnlyFor = task.For
 		case i == 0 && task.For != "":
-			notes[i].Mentions = []channels.Mention{{Kind: channels.MentionUser, ID: task.For}}
+			remarks[i].Mentions = []channels.Mention{{Kind: channels.MentionUser, ID: task.For}}
 		case i == 0 && task.While == mess.Pending:
-			notes[i].Mentions = q.mentions(t)
+			remarks[i].Mentions = q.mentions(t)
 		}
 	}
 	if task.OfferDone && t.Status.Final() {
 		return nil
 	}
-	if task.Held > 0 && len(notes) > 0 {
+	if task.Held > 0 && len(remarks) > 0 {
 		// The buttons come last, so that nobody approves before the files are there.
-		if last := notes[len(notes)-1]; len(last.Files) > 0 {
+		if last := remarks[len(remarks)-1]; len(last.Files) > 0 {
 			heading := q.notice(templates.MessageHeld, t, templates.Detail{Text: strconv.Itoa(task.Held)})
-			notes = append(notes, channels.Note{Key: task.Key + strconv.Itoa(len(notes)), Text: heading})
+			remarks = append(remarks, channels.Remark{Key: task.Key + strconv.Itoa(len(remarks)), Text: heading})
 		}
-		last := &notes[len(notes)-1]
+		last := &remarks[len(remarks)-1]
 		last.Card, last.Buttons = d.Key, q.verdictButtons(t, task.Held)
-	} else if offer := q.offerWith(t, task); offer != "" && len(notes) > 0 {
-		last := &notes[len(notes)-1]
+	} else if offer := q.offerWith(t, task); offer != "" && len(remarks) > 0 {
+		last := &remarks[len(remarks)-1]
 		last.Card = d.Key
 		last.Buttons = limits.FitButtons([]channels.Button{q.to.Templates.Button(t, channels.Choice{Action: offer})})
 	}
-	return notes
+	return remarks
 }
 
-// offerWith picks the button, if any, that goes under a task's notes.
+// offerWith picks the button, if any, that goes under a task's remarks.
 func (q *queue) offerWith(t mess.Thread, task store.Task) channels.Action {
 	switch {
 	case task.OfferDone:
@@ -123,57 +123,57 @@ func (q *queue) offerWith(t mess.Thread, task store.Task) channels.Action {
 
 func (q *queue) notice(n templates.Notice, t mess.Thread, detail templates.Detail) string {
 	limits := q.platform.Limits()
-	return limits.Cut(q.to.Templates.Notice(n, t, detail), limits.Note)
+	return limits.Cut(q.to.Templates.Notice(n, t, detail), limits.Remark)
 }
 
-// errUnconfirmed has history read once more before a note is sent again.
+// errUnconfirmed has history read once more before a remark is sent again.
 var errUnconfirmed = &channels.Error{Kind: channels.Uncertain, Message: "looking for a message that may have been sent"}
 
-// sayOnce posts a note, unless it stands already.
-func (q *queue) sayOnce(j *job, t mess.Thread, d store.Delivery, note channels.Note) *channels.Error {
-	if j.said[note.Key] {
+// sayOnce posts a remark, unless it stands already.
+func (q *queue) sayOnce(j *job, t mess.Thread, d store.Delivery, remark channels.Remark) *channels.Error {
+	if j.said[remark.Key] {
 		return nil
 	}
 	post, found := channels.Post(d.Post), false
-	if j.note.unconfirmed || j.resumed {
+	if j.remark.unconfirmed || j.resumed {
 		failure := q.try(readHistory, func(ctx context.Context) (err error) {
-			found, err = channels.HistoryOf(q.platform).FindNote(ctx, post, note.Key, d.Queued.Add(-clockSkew))
+			found, err = channels.HistoryOf(q.platform).FindRemark(ctx, post, remark.Key, d.Queued.Add(-clockSkew))
 			return err
 		})
 		switch {
 		case failure != nil && failure.Kind == channels.NoHistory:
 			// Better to say it twice than not at all.
-			j.note, j.resumed = attempt{}, false
+			j.remark, j.resumed = attempt{}, false
 		case failure != nil:
 			return failure
-		case !found && j.note.unconfirmed && !j.note.miss():
+		case !found && j.remark.unconfirmed && !j.remark.miss():
 			return errUnconfirmed
 		}
 	}
 
 	if !found {
-		note.Sent = func(id string) {
-			// If this fails, the note only cannot be taken back.
+		remark.Sent = func(id string) {
+			// If this fails, the remark only cannot be taken back.
 			_ = q.save(t.Ref, d, func(_ store.Record, d *store.Delivery) { d.Said = append(slices.Clip(d.Said), id) })
 		}
-		send := func(ctx context.Context) error { return q.platform.Say(ctx, post, note) }
+		send := func(ctx context.Context) error { return q.platform.Say(ctx, post, remark) }
 		failure := q.try(say, send)
-		if len(note.Files) > 0 && isRefused(failure) {
+		if len(remark.Files) > 0 && isRefused(failure) {
 			q.planner.Log.Warn("a file was refused", "ref", t.Ref, "destination", q.to.Name, "problem", failure.Message)
-			note.Text, note.Files = q.notice(templates.FileNotShown, t, templates.Detail{Text: note.Files[0].Name}), nil
+			remark.Text, remark.Files = q.notice(templates.FileNotShown, t, templates.Detail{Text: remark.Files[0].Name}), nil
 			failure = q.try(say, send)
 		}
 		if isRejected(failure) {
 			q.planner.Log.Error("a message was refused", "ref", t.Ref, "destination", q.to.Name, "problem", failure.Message)
 		} else if failure != nil {
-			j.note.unconfirmed = failure.Kind == channels.Uncertain
+			j.remark.unconfirmed = failure.Kind == channels.Uncertain
 			return failure
 		}
 	}
 	if j.said == nil {
 		j.said = map[string]bool{}
 	}
-	j.said[note.Key] = true
+	j.said[remark.Key] = true
 	return nil
 }
 
