@@ -87,8 +87,8 @@ func (b *batch) checkProfile(id string, fields mess.Value) error {
 	ignore("capabilities", fields.Get("capabilities"), e.Capabilities != nil, outranked)
 	ignore("notifications", fields.Get("notifications"), len(e.Webhooks) > 0, outranked)
 	ignore("min_priority", preferences.Get("min_priority"), e.MinPriority != "", outranked)
-	ignore("quiet_hours", quiet, e.QuietHours.Start != e.QuietHours.End, outranked)
-	ignore("quiet_hours", quiet, quiet.Get("enabled").IsZero(), "they count only with enabled: true")
+	ignore("quiet_hours", preferences.Get("quiet_hours"), e.QuietHours.Start != e.QuietHours.End, outranked)
+	ignore("quiet_hours", preferences.Get("quiet_hours"), quiet.Get("enabled").IsZero(), "they count only with enabled: true")
 	return nil
 }
 

@@ -56,6 +56,7 @@ func TestAnAdminChangesTheSettingsOfAStoredTenant(t *testing.T) {
 	h.rest(token, "POST", "/messages", "config: {routing: {}}").is(400, "rules: []")
 	h.rest(token, "POST", "/messages", "config: {executor: {id: cy, preferences: {quiet_hours: {enabled: true, from: '20:00'}}}}").is(400, "has no key", "from")
 	h.rest(token, "POST", "/messages", "config: {executor: {id: cy, preferences: {quiet_hours: {start: '20:00'}}}}").is(200, "only with enabled: true")
+	omits(t, h.rest(token, "POST", "/messages", "config: {executor: {id: cy}}").is(200).body, "ignored")
 	admin.succeeds("settings", "set", "routes", "[{match: {min_priority: urgent}, to: [ben]}]")
 	rules := h.rest(token, "POST", "/messages", "config: {routing: {rules: [{match: {agent: boss}, prefer: ben}, {match: {agent: cook, priority: urgent}, prefer: ben}]}}")
 	omits(t, rules.is(200, "rule 2: route 1").body, "rule 1")
