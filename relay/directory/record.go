@@ -54,7 +54,7 @@ func (s Suspension) String() string {
 	case s.Reason != "":
 		return "the relay's operator has suspended it: " + s.Reason
 	case !s.EraseAt.IsZero():
-		return fmt.Sprintf("the bot was removed from its chat; add the bot again by %s, when its data is erased, at %s", s.EraseAt.UTC().Format(time.DateOnly), s.InstallURL)
+		return fmt.Sprintf("the bot was removed from its chat; to keep its data, add the bot again by %s at %s", s.EraseAt.UTC().Format(time.DateOnly), s.InstallURL)
 	case s.WithoutBot():
 		return fmt.Sprintf("the bot has had no access to its chat since %s; its data is kept, so add the bot again at %s", s.AbsentSince.UTC().Format(time.DateOnly), s.InstallURL)
 	}
