@@ -108,6 +108,44 @@ func TestACardThatIsTakenOverCostsOneCallIfNoEventWasMissed(t *testing.T) {
 	same(r, "reads of history", r.chat.Calls(sim.ReadBack), 0)
 }
 
+func TestAGapIsKeptForTheRunThatPostsACardAgain(t *testing.T) {
+	t.Parallel()
+	r, server := discordRig(t, discordsim.Options{})
+	r.tenant.Stored = true
+	ref, other := r.crowd().start().ask("intent: Closed?"), r.ask("intent: Locked?")
+	card, otherCard := r.delivered(ref), r.delivered(other)
+	r.missOut(func() {
+		r.forgetCard(ref)
+		server.Reply(r.ana, card, "The window is open")
+	})
+	// This run is told of the gap, but cannot post. The next resumes its session, and is told of none.
+	server.SetPermission(server.Channel(), discordsim.SendMessages, false)
+	r.start().await("the channel is read", func() bool { return r.chat.Calls(sim.ReadBack) > 0 })
+	server.Reply(r.ana, otherCard, "And the gate")
+	r.settle("a live reply is heard", func() bool { return strings.Contains(r.said(other), "And the gate") })
+	r.stop()
+
+	server.SetPermission(server.Channel(), discordsim.SendMessages, true)
+	r.start().settle("the agent has the missed reply", func() bool { return strings.Contains(r.said(ref), "The window") })
+	same(r, "cards", len(r.cards()), 2)
+}
+
+func TestAThumbCountsOnACardThatIsFoundAfterTheCatchUp(t *testing.T) {
+	t.Parallel()
+	r, server := discordRig(t, discordsim.Options{})
+	ref, other := r.start().ask("intent: Deploy?, response_hint: confirmation"), r.ask("intent: Restart?, response_hint: confirmation")
+	card, otherCard := r.delivered(ref), r.delivered(other)
+	r.missOut(func() {
+		r.forgetCard(ref)
+		server.React(r.ana, card, "👍")
+		server.React(r.ana, otherCard, "👍")
+	})
+	server.Inject(sim.Fault{Call: sim.PostCard, Effect: sim.Unavailable})
+	r.start().settle("the catch-up has read the thumbs", func() bool { return r.status(other) == mess.Completed })
+	r.pass("the thumb counts", func() bool { return r.status(ref) == mess.Completed })
+	same(r, "cards", len(r.cards()), 2)
+}
+
 func TestATenantReadsWhatWasWrittenWhileItWasSuspended(t *testing.T) {
 	inEachChat(t, func(r *rig) {
 		r.crowd().tenant.Stored = true

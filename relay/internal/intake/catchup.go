@@ -112,6 +112,9 @@ func (d *destination) fetch(ctx context.Context, ref mess.Ref) error {
 	}
 
 	moved, err := d.fetchHistory(ctx, ref, was.reread)
+	if err == nil && was.found {
+		err = d.fetchThumbsOf(ctx, ref)
+	}
 	if err != nil && !channels.MayMend(err) {
 		d.planner.Log.Error("cannot read missed replies", "ref", ref, "destination", d.at.Name, "problem", err)
 		if err = nil; behind {

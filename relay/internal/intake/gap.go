@@ -24,6 +24,8 @@ type lag struct {
 	changed bool
 	// reread is set if it has replies, which may have been edited. No platform says which were.
 	reread bool
+	// found is set if its card stood unknown to the store, so that no survey has read its thumbs.
+	found bool
 }
 
 // rank orders the reading, since some apps may read one thread a minute.
@@ -121,7 +123,7 @@ func (d *destination) listening(ctx context.Context) ([]store.Record, error) {
 func (d *destination) addLag(ref mess.Ref, l lag) {
 	was := d.behind[ref]
 	d.gaps++
-	d.behind[ref] = lag{gap: d.gaps, open: l.open || was.open, changed: l.changed || was.changed, reread: l.reread || was.reread}
+	d.behind[ref] = lag{gap: d.gaps, open: l.open || was.open, changed: l.changed || was.changed, reread: l.reread || was.reread, found: l.found || was.found}
 	d.gap.Raise()
 }
 
@@ -130,6 +132,13 @@ func (d *destination) markChanged(ref mess.Ref, open bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.addLag(ref, lag{open: open, changed: true})
+}
+
+// markFound has its thumbs read too.
+func (d *destination) markFound(ref mess.Ref) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.addLag(ref, lag{open: true, changed: true, found: true})
 }
 
 func (d *destination) isBehind(ref mess.Ref) bool {

@@ -217,7 +217,7 @@ func (in *Intake) CardFound(destination string, ref mess.Ref, adopt func() error
 	// Every reply takes this lock, so none finds the card before it is marked.
 	d.bufferMu.Lock()
 	defer d.bufferMu.Unlock()
-	defer d.markChanged(ref, true)
+	defer d.markFound(ref)
 	return adopt()
 }
 

@@ -2,6 +2,7 @@ package intake
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"time"
@@ -55,6 +56,16 @@ func (h handler) Vote(ctx context.Context, thumb channels.Thumb) error {
 		posting = []*destination{d}
 	}
 	return each(posting, func(d *destination) error { return thumbTask.send(ctx, d, on(r, thumb)) })
+}
+
+func (d *destination) fetchThumbsOf(ctx context.Context, ref mess.Ref) error {
+	r, err := d.planner.Store.Get(ctx, d.planner.Name, ref)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return d.fetchThumbs(ctx, r)
 }
 
 // fetchThumbs applies the thumbs that were given in a gap, unless they disagree: their
