@@ -76,6 +76,21 @@ func TestACrowdedBotFindsALateReplyAfterAnyGap(t *testing.T) {
 	})
 }
 
+func TestACrowdedBotReadsACardBeforeItsDeadline(t *testing.T) {
+	t.Parallel()
+	r, server := discordRig(t, discordsim.Options{})
+	ref := r.crowd().start().ask("intent: Closed?, response_hint: text, needed_by: 1m")
+	card := r.delivered(ref)
+	r.missOut(func() {
+		// A new session shows nothing of an archived thread, and with the clock still no sweep comes.
+		server.Reply(r.ana, card, "It is")
+		server.ArchiveThread(card)
+		r.clock.Advance(2 * time.Minute)
+	})
+	r.start().settle("the request ends", func() bool { return r.status(ref).Final() })
+	same(r, "status", r.status(ref), mess.Completed)
+}
+
 // forgetCard leaves the store as a crash does between a post and its commit.
 func (r *rig) forgetCard(ref string) {
 	_, err := r.store.Commit(r.ctx, "home", store.Write{Refs: []mess.Ref{mess.Ref(ref)}, Decide: func(s store.Snapshot) (store.Change, error) {
