@@ -13,7 +13,6 @@ import (
 
 	"messrelay/channels"
 	"messrelay/mess"
-	"messrelay/relay"
 	"messrelay/relay/ops"
 	"messrelay/relay/prompts"
 	"messrelay/relay/requests"
@@ -136,13 +135,12 @@ func TestRetentionSparesAnOldFileThatIsAttachedDuringASweep(t *testing.T) {
 	r.stop()
 
 	chosen, swept, attached := make(chan struct{}), make(chan struct{}), make(chan time.Time)
-	db := slowSweep{Store: r.store, swept: sync.OnceFunc(func() { close(swept) }), meanwhile: sync.OnceValue(func() time.Time {
+	r.through = slowSweep{Store: r.store, swept: sync.OnceFunc(func() { close(swept) }), meanwhile: sync.OnceValue(func() time.Time {
 		close(chosen)
 		return <-attached
 	})}
-	r.tenant.Retention, r.relay = week, relay.New(relay.Options{Store: db, Clock: r.clock})
-	t.Cleanup(r.relay.Close)
-	r.reload()
+	r.tenant.Retention = week
+	r.start()
 	<-chosen
 	before := time.Now().Add(20 * time.Millisecond)
 	time.Sleep(50 * time.Millisecond) // A file's age is real time.

@@ -1,6 +1,7 @@
 package relay_test
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	"messrelay/mess"
 	"messrelay/relay"
 	"messrelay/relay/vault"
+	"messrelay/store"
 	"messrelay/store/bolt"
 )
 
@@ -25,12 +27,14 @@ import (
 // if there is one, runs in real time. The other rig_*_test.go files hold its callers,
 // its chat and its mirror.
 type rig struct {
-	t      *testing.T
-	ctx    context.Context
-	clock  *clockwork.FakeClock
-	store  *bolt.Store
-	relay  *relay.Relay
-	tenant config.Tenant
+	t     *testing.T
+	ctx   context.Context
+	clock *clockwork.FakeClock
+	store *bolt.Store
+	// through, if set, stands between the relay and the store.
+	through store.Store
+	relay   *relay.Relay
+	tenant  config.Tenant
 	// key is the vault's.
 	key string
 	// neighbours are served beside it.
@@ -68,7 +72,7 @@ func (r *rig) start() *rig {
 // launch is start without waiting for the bot to connect.
 func (r *rig) launch() *rig {
 	r.t.Helper()
-	r.relay = relay.New(relay.Options{Store: r.store, Vault: r.vault(), Clock: r.clock, OpenWebhook: openWebhook, OpenDevice: drivers.OpenDevice})
+	r.relay = relay.New(relay.Options{Store: cmp.Or[store.Store](r.through, r.store), Vault: r.vault(), Clock: r.clock, OpenWebhook: openWebhook, OpenDevice: drivers.OpenDevice})
 	r.t.Cleanup(r.relay.Close)
 	if r.chat != nil {
 		r.bot = r.connect()

@@ -1,6 +1,7 @@
 package relay_test
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -17,13 +18,17 @@ import (
 // uncertain leaves a request whose card may or may not stand.
 func uncertain(t *testing.T, effect sim.Effect) (*rig, string) {
 	r, server := discordRig(t, discordsim.Options{})
+	return r, r.leaveUncertain(server, effect)
+}
+
+func (r *rig) leaveUncertain(server *discordsim.Server, effect sim.Effect) string {
 	r.start()
 	r.delivered(r.ask("intent: First"))
 	server.SetPermission(server.Channel(), discordsim.ReadMessageHistory, false)
 	r.chat.Inject(sim.Fault{Call: sim.PostCard, Effect: effect})
 	ref := r.ask("intent: Look")
 	r.pass("it is given up", func() bool { return r.view(ref).Deliveries[0].State == store.Uncertain })
-	return r, ref
+	return ref
 }
 
 func TestOnlyAPersonSettlesAnUncertainCard(t *testing.T) {
@@ -42,6 +47,33 @@ func TestOnlyAPersonSettlesAnUncertainCard(t *testing.T) {
 	r.delivered(ref)
 	_, err = ops.Settle.Call(r.ctx, r.agent(), deliveries.Settlement{Ref: ref, As: deliveries.Retry})
 	r.refused(err, mess.Invalid, "would make a double")
+}
+
+// slowToGiveUp holds back the answer to the commit that calls a card uncertain.
+type slowToGiveUp struct {
+	store.Store
+	until context.Context
+}
+
+func (s slowToGiveUp) Commit(ctx context.Context, tenant store.Tenant, w store.Write) (store.Committed, error) {
+	committed, err := s.Store.Commit(ctx, tenant, w)
+	if slices.ContainsFunc(committed.Records, store.Stuck.Has) {
+		<-s.until.Done()
+	}
+	return committed, err
+}
+
+func TestACardThatIsSettledAsTheOutboxGivesUpIsSentAgain(t *testing.T) {
+	t.Parallel()
+	r, server := discordRig(t, discordsim.Options{})
+	settling, settled := context.WithCancel(r.ctx)
+	defer settled()
+	r.through = slowToGiveUp{r.store, settling}
+	ref := r.leaveUncertain(server, sim.LostRequest)
+	_, err := ops.Settle.Call(r.ctx, r.owner(), deliveries.Settlement{Ref: ref, As: deliveries.Missing})
+	r.must(err)
+	settled()
+	r.delivered(ref)
 }
 
 func TestACardThatIsVouchedForIsNeverSentAgain(t *testing.T) {

@@ -135,10 +135,14 @@ func (q *queue) postFailed(j *job, failure *channels.Error) time.Duration {
 
 func (q *queue) giveUp(j *job, d store.Delivery, state store.DeliveryState, problem string) time.Duration {
 	r, _ := q.current(j)
-	return q.pauseAfter(j, q.save(r.Thread.Ref, d, func(_ store.Record, d *store.Delivery) {
-		// Whoever queues an uncertain card again has decided that it is to be posted.
+	err := q.save(r.Thread.Ref, d, func(_ store.Record, d *store.Delivery) {
 		d.State, d.Problem, d.Sending = state, problem, d.Sending && state != store.Uncertain
-	}))
+	})
+	if err == nil {
+		// Whoever queues the card again, even before this turn ends, has decided that it is to be posted.
+		j.card = attempt{}
+	}
+	return q.pauseAfter(j, err)
 }
 
 // pauseAfter keeps a job from spinning on a store that fails.
