@@ -3,6 +3,7 @@ package relay_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -224,19 +225,25 @@ func shareATokensLimit(t *testing.T, url string) {
 }
 
 func shareABotsAllowance(t *testing.T, url string) {
-	r, server := discordRig(t, discordsim.Options{RealisticRateLimits: true})
+	r, server := discordRig(t, discordsim.Options{})
 	e := &estate{rig: r, url: url}
-	var posting sync.WaitGroup
-	// A post to a new channel is two calls, and Discord refuses more than 50 in a second.
-	for _, replica := range []*rig{e.join(), e.join()} {
-		for range 16 {
-			channel := server.AddChannel("cards")
-			posting.Go(func() {
-				if _, err := replica.bot.Platform.PostCard(e.ctx, channel, channels.Card{Title: "Chore"}); err != nil {
-					t.Error(err)
-				}
-			})
+	post := func(replica *rig) {
+		if _, err := replica.bot.Platform.PostCard(e.ctx, server.Channel(), channels.Card{Title: "Chore"}); err != nil {
+			t.Error(err)
 		}
 	}
+	replicas := []*rig{e.join(), e.join()}
+	for _, replica := range replicas {
+		post(replica) // The first may also look the channel up.
+	}
+	var posting sync.WaitGroup
+	began := time.Now()
+	for _, replica := range slices.Repeat(replicas, 32) {
+		posting.Go(func() { post(replica) })
+	}
 	posting.Wait()
+	// Only the least time is checked, as a stall can bunch up calls that were paced well.
+	if took := time.Since(began); took < time.Second {
+		t.Errorf("64 posts took %v, and Discord allows 50 calls in a second", took)
+	}
 }

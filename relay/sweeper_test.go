@@ -104,22 +104,23 @@ func (r *rig) forgetCard(ref string) {
 
 func TestACardThatIsTakenOverCostsOneCallIfNoEventWasMissed(t *testing.T) {
 	t.Parallel()
-	r, server := discordRig(t, discordsim.Options{})
+	r, _ := discordRig(t, discordsim.Options{})
 	r.tenant.Stored = true
-	ref := r.crowd().start().ask("intent: Closed?")
+	r.crowd().start().settle("the session is stored as past its start", func() bool {
+		state, err := r.store.State(r.ctx, "_connections", "bookmark/")
+		r.must(err)
+		bookmark := string(state["bookmark/bot/"])
+		return strings.Contains(bookmark, `"session"`) && !strings.Contains(bookmark, `"awaited"`)
+	})
+	ref := r.ask("intent: Closed?")
 	card := r.delivered(ref)
-	// Once this is heard, the session is past its start, and can be resumed.
-	other := r.ask("intent: Locked?, response_hint: text")
-	server.ReplyInChannel(r.ana, r.delivered(other), "Yes")
-	r.settle("the reply is heard", func() bool { return r.status(other) == mess.Completed })
-	r.delivered(other)
 	r.stop()
 	r.forgetCard(ref)
 
 	r.start().delivered(ref)
 	r.click(r.ana, card, "Done")
 	r.settle("the click counts", func() bool { return r.status(ref) == mess.Completed })
-	same(r, "cards", len(r.cards()), 2)
+	same(r, "cards", len(r.cards()), 1)
 	same(r, "reads of history", r.chat.Calls(sim.ReadBack), 0)
 }
 
