@@ -39,13 +39,17 @@ func clientKey(c auth.Principal, id string) string { return clientsPrefix + c.Cr
 
 func (r *Relay) clients(ctx context.Context, tenant store.Tenant, prefix string) (map[string]client, error) {
 	state, err := r.services.Store.State(ctx, tenant, prefix)
+	return decodeClients(state), err
+}
+
+func decodeClients(state map[string][]byte) map[string]client {
 	all := make(map[string]client, len(state))
 	for key, data := range state {
 		var c client
 		_ = json.Unmarshal(data, &c) // One that does not read has lapsed.
 		all[key] = c
 	}
-	return all, err
+	return all
 }
 
 func (r *Relay) lapsed(c client) bool { return r.services.Clock.Since(c.Used) > clientLife }
@@ -53,11 +57,12 @@ func (r *Relay) lapsed(c client) bool { return r.services.Clock.Since(c.Used) > 
 // OpenClient starts a session and returns its ID. Past the caller's limit, it ends
 // the one that has been unused for longest.
 func (r *Relay) OpenClient(ctx context.Context, c auth.Principal) (id string, err error) {
-	others, err := r.clients(ctx, c.Tenant, clientKey(c, ""))
+	state, err := r.services.Store.State(ctx, c.Tenant, clientKey(c, ""))
 	if err != nil {
 		return "", err
 	}
-	if len(others) >= maxClients {
+	if len(state) >= maxClients {
+		others := decodeClients(state)
 		oldest := slices.MinFunc(slices.Collect(maps.Keys(others)), func(a, b string) int { return others[a].Used.Compare(others[b].Used) })
 		if err := r.endClients(ctx, c.Tenant, map[string]client{oldest: others[oldest]}); err != nil {
 			return "", err

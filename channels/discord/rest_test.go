@@ -57,16 +57,21 @@ func TestAnEmptyBucketIsWaitedOutOnlyIfThatIsShort(t *testing.T) {
 }
 
 func TestABurstStaysUnderFiftyCallsASecond(t *testing.T) {
-	f := start(t, discordsim.Options{RealisticRateLimits: true, Clock: clockwork.NewRealClock()})
+	f := start(t, discordsim.Options{})
+	f.post("card1") // The first also looks the channel up.
 	var burst errgroup.Group
-	for n := range 40 {
-		channel := f.server.AddChannel(fmt.Sprint("room-", n))
+	began := time.Now()
+	for range 51 {
 		burst.Go(func() error {
-			_, err := f.bot.PostCard(f.ctx, channel, card("card1"))
+			_, err := f.bot.PostCard(f.ctx, f.server.Channel(), card("card1"))
 			return err
 		})
 	}
 	f.must(burst.Wait())
+	// Only the least time is checked, as a stall can bunch up calls that were paced well.
+	if took := time.Since(began); took < time.Second {
+		t.Errorf("51 posts took %v", took)
+	}
 }
 
 func TestOnlyOneBackgroundCallIsEverAheadOfACard(t *testing.T) {
