@@ -29,7 +29,7 @@ func TestWhatIsTypedIntoAFileIsTakenUp(t *testing.T) {
 			m := onDisk(newRig(t)).start()
 			ref := m.ask("intent: Shut the dor")
 			m.save(partIn("received", ref), edit(m.written(partIn("received", ref), "pending")))
-			m.settle("it is taken up with the clock still", func() bool { return m.status(ref) == mess.Completed })
+			m.pass("it is taken up", func() bool { return m.status(ref) == mess.Completed })
 			same(m.rig, "unread", m.view(ref).Unread, true)
 			m.written(partIn("finished", ref), "status: completed")
 			same(m.rig, "the old file", m.text(partIn("received", ref)), "")
@@ -107,7 +107,7 @@ func TestADamagedFileIsLeftAloneAndADeletedOneComesBack(t *testing.T) {
 	const damaged = "ref: x\nstatus: pending\nintent: a: b\n"
 	m.save(file, damaged)
 	where := filepath.Join(m.tenant.Folder, file) + ": not valid YAML (line 3"
-	m.settle("it is reported", func() bool { return strings.Contains(m.problems(), where) })
+	m.pass("it is reported", func() bool { return strings.Contains(m.problems(), where) })
 
 	m.act("ana", ref, channels.ActDone, "Did the first")
 	m.act("ana", other, channels.ActDone, "Did the second")

@@ -91,6 +91,7 @@ func (m *mirrored) written(name, text string) string {
 	return m.text(name)
 }
 
+// save writes a file as an editor does. One that is replaced while it is read is read again once time passes.
 func (m *mirrored) save(name, text string) {
 	m.t.Helper()
 	path, draft := filepath.Join(m.tenant.Folder, name), filepath.Join(m.tenant.Folder, ".draft")

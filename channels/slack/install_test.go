@@ -329,10 +329,10 @@ func TestEachWorkspaceOfASharedChannelHearsItWhileItsBotIsThere(t *testing.T) {
 
 	// A bot that has left hears no more, once the list of members is stale.
 	birch.SetBotAccess(shared, false)
-	h.chat.SetReachable(false)
-	h.chat.SetReachable(true)
-	h.clock.Advance(2 * time.Minute)
+	h.settle()
+	h.clock.Advance(2 * time.Minute) // The socket is then taken for dead.
 	next(h.office, h.relay.Connections)
+	h.await("the old socket's end", func() bool { return h.chat.Connections() == 1 })
 	acme.Reply(acme.admin, card, "between us")
 	h.hears(acme, shared, "between us")
 	h.settle()
