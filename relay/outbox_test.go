@@ -193,7 +193,8 @@ func TestDiscordThreadsLoseNothing(t *testing.T) {
 
 func TestCardsInDoubtShareTheirLooksThroughARateLimit(t *testing.T) {
 	r, _ := slackRig(t)
-	r.start()
+	r.chat.SetReachable(false) // Connecting would read history too.
+	r.launch()
 	r.chat.Inject(sim.Fault{Call: sim.PostCard, Effect: sim.LostAnswer, Times: 4})
 	var refs []string
 	for _, sent := range r.send("[{request: a}, {request: b}, {request: c}, {request: d}]") {
@@ -209,7 +210,6 @@ func TestCardsInDoubtShareTheirLooksThroughARateLimit(t *testing.T) {
 
 	const look = "conversations.history"
 	r.chat.Inject(sim.Fault{Call: sim.ReadBack, Effect: sim.RateLimited, RetryAfter: time.Minute})
-	r.chat.SetReachable(false) // Connecting would read history too.
 	before := r.chat.Calls(look)
 	r.launch().settle("all say that they wait", all(store.Waiting))
 	r.pass("all are found", all(store.Delivered))
