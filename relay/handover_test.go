@@ -227,12 +227,13 @@ func shareATokensLimit(t *testing.T, url string) {
 func shareABotsAllowance(t *testing.T, url string) {
 	r, server := discordRig(t, discordsim.Options{})
 	e := &estate{rig: r, url: url}
+	replicas := []*rig{e.join(), e.join()}
+	rooms := map[*rig]string{replicas[0]: server.Channel(), replicas[1]: server.AddChannel("cards")}
 	post := func(replica *rig) {
-		if _, err := replica.bot.Platform.PostCard(e.ctx, server.Channel(), channels.Card{Title: "Chore"}); err != nil {
+		if _, err := replica.bot.Platform.PostCard(e.ctx, rooms[replica], channels.Card{Title: "Chore"}); err != nil {
 			t.Error(err)
 		}
 	}
-	replicas := []*rig{e.join(), e.join()}
 	for _, replica := range replicas {
 		post(replica) // The first may also look the channel up.
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -58,14 +59,18 @@ func TestAnEmptyBucketIsWaitedOutOnlyIfThatIsShort(t *testing.T) {
 
 func TestABurstStaysUnderFiftyCallsASecond(t *testing.T) {
 	f := start(t, discordsim.Options{})
-	f.post("card1") // The first also looks the channel up.
+	post := func(channel string) error {
+		_, err := f.bot.PostCard(f.ctx, channel, card("card1"))
+		return err
+	}
+	rooms := []string{f.server.Channel(), f.server.AddChannel("second"), f.server.AddChannel("third")}
+	for _, channel := range rooms {
+		f.must(post(channel)) // The first also looks the channel up.
+	}
 	var burst errgroup.Group
 	began := time.Now()
-	for range 51 {
-		burst.Go(func() error {
-			_, err := f.bot.PostCard(f.ctx, f.server.Channel(), card("card1"))
-			return err
-		})
+	for _, channel := range slices.Repeat(rooms, 17) {
+		burst.Go(func() error { return post(channel) })
 	}
 	f.must(burst.Wait())
 	// Only the least time is checked, as a stall can bunch up calls that were paced well.
